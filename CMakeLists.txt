@@ -1,0 +1,33 @@
+cmake_minimum_required(VERSION 3.20)
+project(ambi VERSION 0.1.0 LANGUAGES C)
+
+option(AMBI_PYTHON "Build the Python extension" OFF)
+option(AMBI_TESTS "Build the C tests and examples" OFF)
+option(AMBI_WERROR "Treat warnings as errors" OFF)
+set(AMBI_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+find_package(Threads REQUIRED)
+
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
+                    -Wno-missing-field-initializers $<$<BOOL:${AMBI_WERROR}>:-Werror>)
+if(AMBI_SANITIZE)
+  add_compile_options(-g -fsanitize=${AMBI_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${AMBI_SANITIZE})
+endif()
+
+include(cmake/library.cmake)
+if(AMBI_PYTHON)
+  include(cmake/python.cmake)
+endif()
+if(AMBI_TESTS)
+  enable_testing()
+  include(cmake/tests.cmake)
+endif()

@@ -1,0 +1,24 @@
+# Each tests/c/test_*.c is a program, run on every instruction set. AMBI_ISA is a cap, so a machine
+# that lacks one runs its best instead. The C examples use the public headers alone, and run too.
+
+file(GLOB test_sources CONFIGURE_DEPENDS tests/c/test_*.c)
+foreach(source IN LISTS test_sources)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE ambi_static ambi_internal)
+  foreach(isa IN LISTS AMBI_INSTRUCTION_SETS)
+    add_test(NAME ${name}.${isa} COMMAND ${name})
+    set_tests_properties(${name}.${isa} PROPERTIES
+                         ENVIRONMENT "AMBI_ISA=${isa};AMBI_CACHE_DIR=${CMAKE_BINARY_DIR}/kernels")
+  endforeach()
+endforeach()
+
+file(GLOB example_sources CONFIGURE_DEPENDS examples/c/*.c)
+foreach(source IN LISTS example_sources)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE ambi)
+  add_test(NAME example.${name} COMMAND ${name})
+  set_tests_properties(example.${name} PROPERTIES
+                       ENVIRONMENT "AMBI_CACHE_DIR=${CMAKE_BINARY_DIR}/kernels")
+endforeach()

@@ -1,0 +1,15 @@
+/* All of Ambi. Read base.h first: it explains errors and ownership. */
+#ifndef AMBI_AMBI_H
+#define AMBI_AMBI_H
+
+#include <ambi/autograd.h>
+#include <ambi/base.h>
+#include <ambi/dims.h>
+#include <ambi/dtype.h>
+#include <ambi/elementwise.h>
+#include <ambi/init.h>
+#include <ambi/program.h>
+#include <ambi/shape.h>
+#include <ambi/tensor.h>
+
+#endif

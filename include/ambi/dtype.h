@@ -1,0 +1,37 @@
+/* Element types and devices. */
+#ifndef AMBI_DTYPE_H
+#define AMBI_DTYPE_H
+
+#include <ambi/base.h>
+
+AMBI_BEGIN_API
+
+typedef enum {
+    AMBI_DEFAULT_DTYPE = -1, /* as an argument: let the function choose */
+    AMBI_BOOL,
+    AMBI_INT8,
+    AMBI_INT16,
+    AMBI_INT32,
+    AMBI_INT64,
+    AMBI_UINT8,
+    AMBI_UINT16,
+    AMBI_UINT32,
+    AMBI_UINT64,
+    AMBI_FLOAT16,
+    AMBI_BFLOAT16,
+    AMBI_FLOAT32,
+    AMBI_FLOAT64,
+    AMBI_COMPLEX64,
+    AMBI_COMPLEX128,
+} ambi_dtype;
+
+typedef enum { AMBI_CPU } ambi_device;
+
+const char *ambi_dtype_name(ambi_dtype dtype);
+int64_t ambi_dtype_size(ambi_dtype dtype);
+
+/* NumPy's promotion, except that an integer with a floating type gives that floating type. */
+ambi_dtype ambi_promote_types(ambi_dtype a, ambi_dtype b);
+
+AMBI_END_API
+#endif

@@ -1,0 +1,82 @@
+/* What a row of a binding table is written with.
+ *
+ *     FUNCTION(namespace, name, "parameters", "docstring", result)
+ *
+ * `namespace` is ARRAY (ambi), METHOD (ambi, and a method of Tensor), RANDOM (ambi.random), NN
+ * (ambi.nn.functional), ARRAY_AND_NN, METHOD_AND_NN, or PRIVATE (ambi._native alone). "parameters"
+ * is a Python parameter list, from which keywords and defaults are read. `result` is a C expression
+ * that gives a tensor, or a new reference to any Python object, from the converters below.
+ *
+ * A row runs in a scope of its own. A converter that fails records the sticky error and returns a
+ * harmless value, so a row needs no checks; the error is raised when the row ends. */
+#pragma once
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#include "ops/ops.h"
+
+typedef struct {
+    const char *function;
+    PyObject *names;   /* of the parameters, as a tuple */
+    PyObject **values; /* borrowed, with defaults filled in */
+} ambi_py_call;
+
+typedef struct {
+    ambi_tensor **at;
+    int count;
+} ambi_py_tensors;
+
+/* Converters of the current call's argument i. */
+#define OBJECT(i) (call->values[i])
+#define IS_NONE(i) (OBJECT(i) == Py_None)
+#define TENSOR(i) ambi_py_tensor_argument(call, i) /* also an array, a list or a scalar */
+#define OPTIONAL_TENSOR(i) (IS_NONE(i) ? NULL : TENSOR(i))
+#define TARGET(i) ambi_py_target_argument(call, i)   /* a Tensor, and nothing converted to one */
+#define TENSORS(i) ambi_py_tensors_argument(call, i) /* a sequence; belongs to the scope */
+#define INTEGER(i) ambi_py_integer_argument(call, i) /* never a symbol */
+#define SIZE(i) ambi_py_size_argument(call, i)       /* an ambi_dim */
+#define REAL(i) ambi_py_real_argument(call, i)
+#define FLAG(i) ambi_py_flag_argument(call, i)
+#define DTYPE(i) ambi_py_dtype_argument(call, i) /* None gives AMBI_DEFAULT_DTYPE */
+#define DIMS(i) ambi_py_dims_argument(call, i)   /* one size, or a sequence of them */
+#define AXES(i) (IS_NONE(i) ? AMBI_ALL_AXES : DIMS(i))
+/* The position of a string among the given ones. */
+#define CHOICE(i, ...) ambi_py_choice_argument(call, i, (const char *const[]){__VA_ARGS__, NULL})
+/* Checks the device in argument i, and gives `tensor`. */
+#define ON_DEVICE(i, tensor) (ambi_py_device_argument(call, i), (tensor))
+
+ambi_tensor *ambi_py_tensor_argument(const ambi_py_call *call, int index);
+ambi_tensor *ambi_py_target_argument(const ambi_py_call *call, int index);
+ambi_py_tensors ambi_py_tensors_argument(const ambi_py_call *call, int index);
+int64_t ambi_py_integer_argument(const ambi_py_call *call, int index);
+ambi_dim ambi_py_size_argument(const ambi_py_call *call, int index);
+double ambi_py_real_argument(const ambi_py_call *call, int index);
+bool ambi_py_flag_argument(const ambi_py_call *call, int index);
+ambi_dtype ambi_py_dtype_argument(const ambi_py_call *call, int index);
+ambi_dims ambi_py_dims_argument(const ambi_py_call *call, int index);
+int ambi_py_choice_argument(const ambi_py_call *call, int index, const char *const *choices);
+ambi_device ambi_py_device_argument(const ambi_py_call *call, int index);
+
+/* Results other than one tensor. Each gives a new reference, or NULL after an error. */
+#define NOTHING(statement) ((statement), Py_NewRef(Py_None))
+PyObject *ambi_py_wrap(ambi_tensor *tensor); /* None for NULL */
+PyObject *ambi_py_wrap_tuple(ambi_tensor *const *tensors, int count);
+
+/* Outside tables: conversions that record the sticky error, and the way back to Python's. */
+
+/* The tensor inside a Tensor, or NULL for any other object. */
+ambi_tensor *ambi_py_unwrap(PyObject *object);
+
+/* A Tensor's tensor, a weak scalar for a Python number, or a tensor of an array or nested lists. */
+ambi_tensor *ambi_py_to_tensor(PyObject *object);
+
+/* An int, anything with __index__, or a symbolic size. An int beyond +-2^62 is an error, unless
+ * `clamp` is set. */
+ambi_dim ambi_py_to_dim(PyObject *object, bool clamp);
+
+/* Turns the Python exception just set into the sticky error; it is raised as it is. */
+void ambi_py_fail(void);
+
+/* Closes `scope`. Returns `result`, or releases it and raises the pending error. */
+PyObject *ambi_py_finish(ambi_scope scope, PyObject *result);

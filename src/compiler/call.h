@@ -1,0 +1,16 @@
+/* Calling a program, for a front end that keeps several captures of one function. */
+#pragma once
+
+#include <ambi/program.h>
+
+/* Whether the arguments and the program's variables are as the traced code found them: dtypes,
+ * shapes, conditions on symbols, gradient requests, and layouts where they matter. Records no
+ * error; `reason`, unless NULL, receives text that names the first difference and belongs to the
+ * scope. ambi_program_call is more lenient, and needs only the types to fit. */
+bool ambi_program_accepts(const ambi_program *program, ambi_tensor *const *arguments, int count,
+                          const char **reason);
+
+/* ambi_program_call for arguments that were just accepted, or just traced with. The call is
+ * recorded on the tape as the traced code would have been, whatever the present mode. */
+void ambi_program_call_accepted(ambi_program *program, ambi_tensor *const *arguments,
+                                ambi_tensor **results);

@@ -1,0 +1,33 @@
+/* The one door through which every primitive is called. Its stages come in a fixed order:
+ *
+ *     prepare   determine recipes, lift outside tensors into the trace, bring views up to date
+ *     infer     check the call, and find the outputs' types
+ *     trace     if a program is being built, append a node; otherwise
+ *     execute   run the kernel, or lay out the view
+ *     autograd  record on the tape, if an input needs gradients
+ *
+ * After an error nothing happens, and every output is poison. */
+#pragma once
+
+#include "ir/primitive.h"
+#include "tensor/tensor.h"
+
+void ambi_apply_many(const ambi_primitive *primitive, const void *attributes,
+                     ambi_tensor *const *inputs, int input_count, ambi_tensor **outputs,
+                     int output_count);
+
+/* For a primitive with one output. */
+ambi_tensor *ambi_apply(const ambi_primitive *primitive, const void *attributes,
+                        ambi_tensor *const *inputs, int input_count);
+
+/* Expands to an array of tensors and its length: ambi_apply(&p, NULL, AMBI_TENSORS(x, y)). */
+#define AMBI_TENSORS(...)                                                                          \
+    ((ambi_tensor *[]){__VA_ARGS__}),                                                              \
+        (int)(sizeof((ambi_tensor *[]){__VA_ARGS__}) / sizeof(ambi_tensor *))
+
+/* The first stage alone: the tensor that an operation on `x` really works on. */
+ambi_tensor *ambi_prepare(ambi_tensor *x);
+
+/* Called around work long enough that a language binding should let its other threads run. `enter`
+ * returns what `leave` is given. No tensor is touched in between. */
+void ambi_set_blocking_hooks(void *(*enter)(void), void (*leave)(void *state));

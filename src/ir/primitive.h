@@ -1,0 +1,113 @@
+/* A primitive: one descriptor with all of an operation's rules side by side.
+ *
+ * Primitives are pure and strict. They promote no dtype and take no negative axis; the public
+ * functions composed from them do that. */
+#pragma once
+
+#include <ambi/tensor.h>
+
+#include "kernels/array.h"
+
+/* Attributes are a struct of 8-byte words (int64_t, double, pointers) and ambi_dims. A schema lists
+ * its fields in order, and ends with an empty one. From it, attributes are compared, hashed and
+ * printed, their symbols replaced by sizes, and their objects kept alive. */
+typedef enum {
+    AMBI_FIELD_INT,    /* int64_t: a flag, an axis, or an ambi_dim that may be a symbol */
+    AMBI_FIELD_FLOAT,  /* double */
+    AMBI_FIELD_DTYPE,  /* int64_t */
+    AMBI_FIELD_DIMS,   /* ambi_dims */
+    AMBI_FIELD_TENSOR, /* a dense tensor that is never written */
+    AMBI_FIELD_OBJECT, /* any other object, compared by address */
+} ambi_field_kind;
+
+typedef struct {
+    const char *name;
+    ambi_field_kind kind;
+} ambi_field;
+
+/* A dtype and a shape, whose sizes may be symbols. */
+typedef struct {
+    ambi_dtype dtype;
+    ambi_dims shape;
+} ambi_type;
+
+typedef struct ambi_primitive ambi_primitive;
+
+/* One use of a primitive, as its shape rule and its kernel see it. */
+typedef struct {
+    const ambi_primitive *primitive;
+    const void *attributes;
+    const ambi_array *in, *out;
+    int in_count, out_count;
+    const ambi_epilogue *epilogue; /* or NULL; only with AMBI_TAKES_EPILOGUE */
+} ambi_launch;
+
+/* One use of a primitive, as its gradient rule sees it. An input or output that the rule did not
+ * declare in `reads` has its shape and dtype, and no data. */
+typedef struct {
+    const ambi_primitive *primitive;
+    const void *attributes;
+    ambi_tensor *const *in, *const *out;
+    ambi_tensor *const *heads; /* the outputs' gradients; NULL where there is none, but not all */
+    const bool *needed;        /* which inputs want a gradient */
+    int in_count, out_count;
+} ambi_pullback;
+
+/* A view, which computes nothing. */
+typedef struct {
+    /* Stores the result's strides, and its distance in elements from the input's start; either may
+     * be symbolic. Returns false if the input's strides do not allow the view. */
+    bool (*layout)(const ambi_launch *call, const ambi_dims *shape, ambi_dim *strides,
+                   ambi_dim *offset);
+    /* The value of `base` after `view` of it was overwritten. NULL if the view is read-only. */
+    ambi_tensor *(*put_back)(ambi_tensor *base, ambi_tensor *view, const void *attributes);
+} ambi_view_rule;
+
+enum {
+    AMBI_DENSE_INPUTS = 1,   /* the kernel is given C-contiguous inputs */
+    AMBI_ELEMENTWISE = 2,    /* inputs broadcast; the output may be strided, or one of the inputs */
+    AMBI_TAKES_EPILOGUE = 4, /* the kernel runs launch->epilogue over its one output */
+    AMBI_PASSES_THROUGH = 8, /* output i is input i; only the gradient differs; there is no kernel */
+    AMBI_ROW_COMPOSITE = 16, /* decomposes into elementwise nodes and sums or maxima over the last
+                                axis of input 0, so it may join the loop that makes that input */
+};
+
+#define AMBI_ANY_COUNT (-1)
+#define AMBI_READS_IN(i) (1U << (i))
+#define AMBI_READS_OUT(i) (1U << (16 + (i)))
+#define AMBI_READS_ALL UINT32_MAX
+
+struct ambi_primitive {
+    const char *name;
+    const ambi_field *fields; /* NULL if it has no attributes */
+    int inputs, outputs;      /* how many; with AMBI_ANY_COUNT, `infer` checks the number */
+    int flags;
+
+    /* Checks the inputs' dtypes and shapes and the attributes, fully enough that the kernel cannot
+     * go out of bounds, and stores the outputs' types. Sizes may be symbols; `data`, `strides` and
+     * `out` are not to be used. */
+    void (*infer)(const ambi_launch *call, ambi_type *types);
+
+    /* Fills the outputs, which are dense and uninitialised. It is not called if all are empty. It
+     * reports bad data, such as an index out of range, with ambi_fail. */
+    void (*kernel[AMBI_DEVICE_COUNT])(const ambi_launch *call);
+    const ambi_view_rule *view; /* instead of a kernel */
+
+    /* in_place[j] == AMBI_READS_IN(i): the kernel also works if output j is input i's memory. */
+    uint32_t in_place[4];
+
+    /* Stores a gradient for each needed input, written with public operators; NULL stands for zero.
+     * The engine sums it down to the input's shape and casts it to the input's dtype. */
+    void (*gradient)(const ambi_pullback *back, ambi_tensor **gradients);
+    /* reads[i]: the values that the gradient for input i needs. Later inputs share the last. */
+    uint32_t reads[4];
+
+    /* Optional, for a gradient that touches little of input 0: adds it into `total` in place. The
+     * engine prefers this to `gradient`, so that n reads of rows cost n rows, not n tensors. */
+    void (*add_gradient)(const ambi_pullback *back, ambi_tensor *total);
+
+    /* Optional: the same outputs from simpler operators. It is the kernel's reference in tests, and
+     * the engine differentiates it if there is no `gradient`. */
+    void (*decompose)(ambi_tensor *const *in, int in_count, const void *attributes,
+                      ambi_tensor **out);
+};

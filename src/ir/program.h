@@ -1,0 +1,121 @@
+/* The one program representation: SSA nodes in a block, and how the block meets the outside.
+ *
+ * The block is a pure function. Ports say where its inputs come from, and which of its outputs are
+ * written back to them. A program does not change once its trace has ended, apart from what is
+ * derived from it on demand. Nodes and values live in the program's arena. */
+#pragma once
+
+#include <ambi/autograd.h>
+#include <ambi/program.h>
+
+#include "base/containers.h"
+#include "base/object.h"
+#include "ir/primitive.h"
+
+typedef struct ambi_node ambi_node;
+
+typedef struct ambi_value {
+    ambi_array type;     /* dtype and shape */
+    ambi_node *producer; /* NULL for an input of the block */
+    int index;           /* among the producer's outputs, or the block's inputs */
+    int id;              /* below the program's value_count */
+    bool differentiable; /* a gradient could flow from it to an input */
+} ambi_value;
+
+/* A line of the user's source. `file` is NULL if unknown. */
+typedef struct {
+    const char *file;
+    int line;
+} ambi_location;
+
+struct ambi_node {
+    const ambi_primitive *primitive;
+    void *attributes;
+    ambi_value **in, **out;
+    int in_count, out_count;
+    ambi_location location;
+};
+
+typedef struct {
+    AMBI_LIST(ambi_value *) inputs, outputs;
+    AMBI_LIST(ambi_node *) nodes; /* each after the producers of its inputs */
+} ambi_block;
+
+typedef enum {
+    AMBI_PORT_ARGUMENT,
+    AMBI_PORT_VARIABLE,
+    AMBI_PORT_GRADIENT,     /* the gradient of port `owner`, or zeros if it has none */
+    AMBI_PORT_HAS_GRADIENT, /* a bool: whether it has one */
+} ambi_port_kind;
+
+/* A tensor that a call has in hand once the block has run. */
+typedef struct {
+    enum { AMBI_FROM_NOWHERE, AMBI_FROM_PORT, AMBI_FROM_OUTPUT } from;
+    int index;
+} ambi_source;
+
+/* What the traced code found out about a port's tensor, beyond its type. */
+typedef struct {
+    bool holds; /* false for an argument that was declared without an example */
+    ambi_grad_req grad_req;
+    bool requires_grad;
+    bool asked_for_gradient, has_gradient;
+    ambi_dim *strides; /* if they were not those of C order */
+} ambi_assumptions;
+
+typedef struct {
+    ambi_port_kind kind;
+    const char *name;      /* of an argument */
+    ambi_tensor *variable; /* owned */
+    int owner;
+    ambi_assumptions assumed;
+
+    int update;           /* the output to write into the tensor, or -1 */
+    bool update_recorded; /* the write was differentiated */
+
+    bool sets_grad_req, cuts_history;
+    ambi_grad_req grad_req;
+
+    bool sets_gradient;
+    ambi_source gradient;
+    int has_gradient; /* the output that says whether to keep `gradient`, or -1 */
+} ambi_port;
+
+/* A result that shares memory with another tensor is that tensor, seen through `views`. */
+typedef struct {
+    ambi_source source;
+    ambi_node *views; /* only their primitives and attributes */
+    int view_count;
+    bool weak;
+} ambi_result;
+
+/* What the compiler keeps with a program. */
+typedef enum { AMBI_DERIVED_EXECUTABLE, AMBI_DERIVED_GRADIENTS, AMBI_DERIVED_COUNT } ambi_derived;
+
+struct ambi_program {
+    ambi_object object;
+    ambi_arena arena;
+    struct ambi_symbols *symbols;
+    ambi_block block;
+    int value_count;
+    AMBI_LIST(ambi_port) ports; /* one for each input of the block; the arguments come first */
+    AMBI_LIST(ambi_result) results;
+    int argument_count;
+    void *_Atomic derived[AMBI_DERIVED_COUNT]; /* objects */
+};
+
+/* An empty program that belongs to the scope, with a copy of the symbols of `parent` if given. */
+ambi_program *ambi_program_new(const ambi_program *parent);
+
+/* Appends an input to the block, and its port. The port's variable is retained. */
+ambi_value *ambi_program_add_input(ambi_program *program, const ambi_port *port,
+                                   const ambi_array *type);
+
+/* Appends a node, with new values of the given types as its outputs. Everything is copied. */
+ambi_node *ambi_program_add_node(ambi_program *program, const ambi_node *node,
+                                 const ambi_type *types);
+
+/* Fails, naming the fault, unless the program is well formed and every node obeys its shape rule. */
+bool ambi_program_verify(const ambi_program *program);
+
+void ambi_program_print(ambi_text *text, const ambi_program *program);

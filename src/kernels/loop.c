@@ -1,0 +1,281 @@
+#include "kernels/loop.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/threads.h"
+#include "kernels/convert.h"
+
+enum {
+    GRAIN = 24576,       /* additions that are worth a thread */
+    STAGE_BYTES = 16384, /* all of a call's tiles together; a third of a small L1 cache */
+    ROW_PIECE = 16384,   /* columns, where a few long rows are shared among threads */
+};
+
+/* The iteration space, with at least two axes: outer ones, then rows, then columns. */
+typedef struct {
+    const ambi_loop *loop;
+    int count, ndim;
+    int64_t shape[AMBI_MAX_DIMS + 2];
+    uint64_t staged;     /* operands that go through a tile, by bit */
+    int64_t staged_size; /* bytes per element of all those together */
+    struct {
+        char *data;
+        ambi_dtype dtype;
+        int64_t strides[AMBI_MAX_DIMS + 2]; /* in bytes */
+    } operands[AMBI_MAX_OPERANDS];
+} space;
+
+static const ambi_array *operand_at(const ambi_loop *loop, const ambi_array *inputs,
+                                    const ambi_array *outputs, int index) {
+    return index < loop->inputs ? &inputs[index] : &outputs[index - loop->inputs];
+}
+
+static bool is_per_row(const ambi_loop *loop, int index) {
+    return loop->per_row >> index & 1;
+}
+
+/* Adds an axis inside the others, merged with the last one if every operand allows it. */
+static void add_axis(space *s, int64_t size, const int64_t *strides, bool may_merge) {
+    for (int i = 0; i < s->count && may_merge; i++)
+        may_merge = s->operands[i].strides[s->ndim - 1] == strides[i] * size;
+    may_merge = may_merge || (s->ndim == 2 && s->shape[1] == 1);
+    if (may_merge)
+        s->shape[s->ndim - 1] *= size;
+    else
+        s->shape[s->ndim++] = size;
+    for (int i = 0; i < s->count; i++)
+        s->operands[i].strides[s->ndim - 1] = strides[i];
+}
+
+static void choose_staging(space *s) {
+    const ambi_loop *loop = s->loop;
+    s->staged = 0;
+    s->staged_size = 0;
+    for (int i = 0; i < s->count && loop->body; i++) {
+        int64_t size = ambi_dtypes[loop->dtypes[i]].size;
+        bool adjacent = is_per_row(loop, i) || s->shape[s->ndim - 1] == 1 ||
+                        s->operands[i].strides[s->ndim - 1] == size;
+        if (!adjacent || s->operands[i].dtype != loop->dtypes[i]) {
+            s->staged |= UINT64_C(1) << i;
+            s->staged_size += size;
+        }
+    }
+}
+
+/* With `keep_last`, the columns are exactly the operands' last axis. Returns false if empty. */
+static bool lay_out(space *s, const ambi_loop *loop, const ambi_array *inputs,
+                    const ambi_array *outputs, bool keep_last) {
+    s->loop = loop;
+    s->count = loop->inputs + loop->outputs;
+    s->ndim = 2;
+    s->shape[0] = s->shape[1] = 1;
+    int ndim = 0;
+    for (int i = 0; i < s->count; i++) {
+        const ambi_array *array = operand_at(loop, inputs, outputs, i);
+        s->operands[i].data = array->data;
+        s->operands[i].dtype = array->dtype;
+        s->operands[i].strides[0] = s->operands[i].strides[1] = 0;
+        ndim = array->ndim > ndim ? array->ndim : ndim;
+    }
+    for (int from_end = ndim; from_end > 0; from_end--) {
+        int64_t size = 1, strides[AMBI_MAX_OPERANDS];
+        for (int i = 0; i < s->count; i++) {
+            const ambi_array *array = operand_at(loop, inputs, outputs, i);
+            int axis = array->ndim - from_end;
+            bool varies = axis >= 0 && array->shape[axis] != 1;
+            size = varies ? array->shape[axis] : size;
+            strides[i] = varies ? array->strides[axis] * ambi_dtypes[array->dtype].size : 0;
+        }
+        if (size == 0)
+            return false;
+        bool kept = from_end == 1 && (keep_last || (size == 1 && loop->per_row));
+        if (size != 1 || kept)
+            add_axis(s, size, strides, !kept);
+    }
+    choose_staging(s);
+    return true;
+}
+
+static ambi_block block_of(const space *s, int index, char *data) {
+    const int64_t *strides = s->operands[index].strides + s->ndim - 2;
+    return (ambi_block){data, s->operands[index].dtype, strides[0], strides[1]};
+}
+
+/* Runs the body on one tile. `fresh` is false if the tile is no larger than the one before, which
+ * leaves operands that are the same everywhere already in place. */
+static void run_tile(const space *s, char *const *data, int64_t rows, int64_t columns,
+                     int64_t capacity, bool fresh, char *memory) {
+    const ambi_loop *loop = s->loop;
+    char *seen[AMBI_MAX_OPERANDS], *next = memory + ambi_round_up(loop->scratch_bytes, 64);
+    int64_t row_strides[AMBI_MAX_OPERANDS];
+    for (int i = 0; i < s->count; i++) {
+        ambi_block source = block_of(s, i, data[i]);
+        seen[i] = data[i];
+        row_strides[i] = source.row_stride;
+        if (!(s->staged >> i & 1))
+            continue;
+        int64_t size = ambi_dtypes[loop->dtypes[i]].size;
+        int64_t width = is_per_row(loop, i) ? 1 : columns;
+        bool one_row = source.row_stride == 0 && i < loop->inputs;
+        seen[i] = next;
+        next += ambi_round_up(capacity * size, 64);
+        row_strides[i] = one_row ? 0 : width * size;
+        if (i < loop->inputs && (fresh || !one_row || source.stride != 0))
+            ambi_convert_block((ambi_block){seen[i], loop->dtypes[i], row_strides[i], size}, source,
+                               one_row ? 1 : rows, width);
+    }
+    loop->body(seen, row_strides, rows, columns, memory);
+    for (int i = loop->inputs; i < s->count; i++) {
+        if (!(s->staged >> i & 1))
+            continue;
+        ambi_block tile = {seen[i], loop->dtypes[i], row_strides[i],
+                           ambi_dtypes[loop->dtypes[i]].size};
+        ambi_convert_block(block_of(s, i, data[i]), tile, rows, is_per_row(loop, i) ? 1 : columns);
+    }
+}
+
+typedef struct {
+    int64_t rows, columns;
+} extent;
+
+static extent tile_extent(const space *s, int64_t rows, int64_t columns) {
+    if (!s->staged)
+        return (extent){rows, columns};
+    int64_t elements = ambi_max64(STAGE_BYTES / s->staged_size / 64 * 64, 64);
+    int64_t width = elements;
+    for (int i = 0; i < s->count; i++) {
+        ambi_block block = block_of(s, i, NULL);
+        /* An operand whose rows are adjacent is read best in tiles a cache line or more high. */
+        if (block.row_stride == ambi_dtypes[block.dtype].size && block.stride != 0 && rows >= 16)
+            width = ambi_max64(elements / 16 / 16 * 16, 16);
+    }
+    width = s->loop->whole_rows ? columns : ambi_min64(width, columns);
+    return (extent){ambi_min64(ambi_max64(elements / width, 1), rows), width};
+}
+
+static void run_matrix(const space *s, char *const *data, extent matrix, extent tile,
+                       char *memory) {
+    if (!s->loop->body) {
+        ambi_convert_block(block_of(s, 1, data[1]), block_of(s, 0, data[0]), matrix.rows,
+                           matrix.columns);
+        return;
+    }
+    for (int64_t row = 0; row < matrix.rows; row += tile.rows) {
+        for (int64_t column = 0; column < matrix.columns; column += tile.columns) {
+            char *corner[AMBI_MAX_OPERANDS];
+            for (int i = 0; i < s->count; i++) {
+                ambi_block block = block_of(s, i, data[i]);
+                corner[i] = block.data + row * block.row_stride + column * block.stride;
+            }
+            run_tile(s, corner, ambi_min64(tile.rows, matrix.rows - row),
+                     ambi_min64(tile.columns, matrix.columns - column), tile.rows * tile.columns,
+                     row == 0 && column == 0, memory);
+        }
+    }
+}
+
+/* Runs a block of the space, seen as one matrix whose rows are all the axes but the last. */
+static void run_block(const void *context, int64_t row, int64_t rows, int64_t column,
+                      int64_t columns) {
+    const space *s = context;
+    if (rows <= 0 || columns <= 0)
+        return;
+    int64_t matrix_rows = s->shape[s->ndim - 2];
+    extent tile = tile_extent(s, ambi_min64(rows, matrix_rows), columns);
+    int64_t bytes = s->loop->scratch_bytes + tile.rows * tile.columns * s->staged_size +
+                    64 * (int64_t)(s->count + 1);
+    _Alignas(AMBI_ALIGNMENT) char small[2 * STAGE_BYTES];
+    char *memory = bytes <= (int64_t)sizeof small ? small : ambi_buffer_new(bytes);
+    for (int64_t end = row + rows; row < end && memory;) {
+        char *data[AMBI_MAX_OPERANDS];
+        for (int i = 0; i < s->count; i++)
+            data[i] = s->operands[i].data + column * s->operands[i].strides[s->ndim - 1];
+        for (int64_t axis = s->ndim - 2, rest = row; rest; rest /= s->shape[axis--])
+            for (int i = 0; i < s->count; i++)
+                data[i] += rest % s->shape[axis] * s->operands[i].strides[axis];
+        int64_t run = ambi_min64(end - row, matrix_rows - (row ? row % matrix_rows : 0));
+        run_matrix(s, data, (extent){run, columns}, tile, memory);
+        row += run;
+    }
+    if (memory != small)
+        ambi_buffer_free(memory, bytes);
+}
+
+static int64_t row_count(const space *s) {
+    int64_t rows = 1;
+    for (int axis = 0; axis < s->ndim - 1; axis++)
+        rows *= s->shape[axis];
+    return rows;
+}
+
+static void run_part(void *context, int part, int parts) {
+    const space *s = context;
+    int64_t rows = row_count(s), columns = s->shape[s->ndim - 1];
+    if (s->loop->whole_rows || rows % parts == 0 || rows >= 8 * (int64_t)parts ||
+        (rows >= parts && columns < ROW_PIECE)) {
+        int64_t first = ambi_part_start(rows, part, parts);
+        run_block(s, first, ambi_part_start(rows, part + 1, parts) - first, 0, columns);
+        return;
+    }
+    int64_t lines = ambi_ceil_div(columns, 64); /* threads do not share a cache line */
+    int64_t first = 64 * ambi_part_start(lines, part, parts);
+    int64_t end = ambi_min64(64 * ambi_part_start(lines, part + 1, parts), columns);
+    run_block(s, 0, rows, first, end - first);
+}
+
+/* The commonest small case needs no iteration: alike, dense operands of the body's dtypes. */
+static bool run_directly(const ambi_loop *loop, const ambi_array *inputs,
+                         const ambi_array *outputs) {
+    static const int64_t no_strides[AMBI_MAX_OPERANDS];
+    int64_t count = ambi_array_count(outputs);
+    if (!loop->body || loop->per_row || loop->whole_rows || count * loop->cost >= 2L * GRAIN)
+        return false;
+    char *data[AMBI_MAX_OPERANDS];
+    for (int i = 0; i < loop->inputs + loop->outputs; i++) {
+        const ambi_array *array = operand_at(loop, inputs, outputs, i);
+        if (array->dtype != loop->dtypes[i] || ambi_array_count(array) != count ||
+            !ambi_array_is_dense(array))
+            return false;
+        data[i] = array->data;
+    }
+    loop->body(data, no_strides, 1, count, NULL);
+    return true;
+}
+
+void ambi_loop_run(const ambi_loop *loop, const ambi_array *inputs, const ambi_array *outputs) {
+    space s;
+    if (run_directly(loop, inputs, outputs) ||
+        !lay_out(&s, loop, inputs, outputs, loop->whole_rows))
+        return;
+    int64_t rows = row_count(&s), columns = s.shape[s.ndim - 1];
+    int parts = ambi_parts(rows * columns, GRAIN / loop->cost);
+    if (parts == 1)
+        run_block(&s, 0, rows, 0, columns);
+    else
+        ambi_parallel(parts, run_part, &s);
+}
+
+void ambi_loop_run_after(const ambi_loop *loop, const ambi_array *inputs, const ambi_array *outputs,
+                         void (*kernel)(const void *context, const ambi_epilogue *epilogue),
+                         const void *context) {
+    space s;
+    if (lay_out(&s, loop, inputs, outputs, true))
+        kernel(context, &(ambi_epilogue){run_block, &s});
+}
+
+void ambi_array_copy(const ambi_array *to, const ambi_array *from) {
+    static const ambi_loop copy = {.inputs = 1, .outputs = 1, .cost = 1};
+    if (!ambi_arrays_coincide(to, from))
+        ambi_loop_run(&copy, from, to);
+}
+
+ambi_array ambi_dense_array(void *data, ambi_dtype dtype, int ndim, const int64_t *shape,
+                            int64_t *strides) {
+    int64_t stride = 1;
+    for (int axis = ndim - 1; axis >= 0; axis--) {
+        strides[axis] = stride;
+        stride *= shape[axis];
+    }
+    return (ambi_array){data, dtype, ndim, shape, strides};
+}

@@ -1,0 +1,33 @@
+/* What the files that define primitives and compose operators have in common. */
+#pragma once
+
+#include <ambi/ambi.h>
+
+#include "base/containers.h"
+#include "dispatch/apply.h"
+#include "tensor/dtype.h"
+#include "tensor/shape.h"
+
+/* Applies a primitive and assigns output i to targets[i], straight from the kernel where the
+ * primitive's `in_place` and the targets' layouts allow it. */
+void ambi_apply_into(const ambi_primitive *primitive, const void *attributes,
+                     ambi_tensor *const *inputs, int input_count, ambi_tensor *const *targets,
+                     int target_count);
+
+/* target += value, in place. */
+void ambi_add_into(ambi_tensor *target, ambi_tensor *value);
+
+/* Casts the tensors, in their array, to the dtype that they promote to, and returns it. With
+ * `inexact`, that is a floating or complex type. NULL items are skipped. */
+ambi_dtype ambi_promote(ambi_tensor **tensors, int count, bool inexact);
+
+/* Sums `x` over the axes along which `shape` would be broadcast to reach it. */
+ambi_tensor *ambi_sum_to_shape(ambi_tensor *x, ambi_dims shape);
+
+/* The gradient of `x` for code that runs alike whether or not there is one, such as an optimizer.
+ * Returns NULL if there surely is none. Otherwise `*present` is NULL if there surely is one, or
+ * else a lazy 0-d bool; where that turns out false, the gradient reads as zeros. */
+ambi_tensor *ambi_grad_if_present(ambi_tensor *x, ambi_tensor **present);
+
+/* Read-only zeros that take no memory. */
+ambi_tensor *ambi_zeros_view(ambi_dims shape, ambi_dtype dtype);

@@ -1,0 +1,86 @@
+/* The tensor: a handle whose value and history may change, and its storage.
+ *
+ * A tensor has at most one of `storage` (it is concrete), `value` (it is lazy) and `recipe` (it is
+ * undetermined). With none it is a ghost: a shape and a dtype that the tape keeps in place of data
+ * that no gradient reads. A lazy tensor has the strides that it would have eagerly, so that the
+ * same calls make views in both modes. Pointers to objects are owned unless they say otherwise. */
+#pragma once
+
+#include <ambi/tensor.h>
+
+#include "base/error.h"
+#include "base/object.h"
+#include "kernels/array.h"
+
+typedef struct ambi_storage {
+    ambi_object object;
+    void *data;
+    int64_t bytes;
+    ambi_device device;
+    bool foreign;            /* memory that others may write: imported, or exported as writable */
+    _Atomic bool locked;     /* guards `saved` */
+    _Atomic int64_t version; /* counts writes */
+    struct ambi_saved *saved; /* values on the tape that use this memory; not owned */
+    void (*release)(void *context);
+    void *context;
+} ambi_storage;
+
+/* Where a gradient goes: an output of a node on the tape. */
+typedef struct {
+    struct ambi_tape_node *node;
+    int output;
+} ambi_edge;
+
+struct ambi_tensor {
+    ambi_object object;
+    ambi_array array; /* its shape and strides point into `dims` */
+
+    ambi_storage *storage;
+    struct ambi_value *value; /* belongs to `program` */
+    struct ambi_program *program;
+    struct ambi_recipe *recipe;
+
+    ambi_edge history;           /* its node is NULL unless the tensor requires gradients */
+    struct ambi_grad_slot *slot; /* holds its gradient */
+
+    struct ambi_view *view; /* how it was taken from another tensor */
+    int64_t generation;     /* of a base, counts changes of value or history; of a view, the
+                               base's count when the view last caught up */
+
+    bool weak;      /* a scalar that takes the dtype of the operands beside it */
+    bool literal;   /* never changes, so a program takes it as a constant */
+    bool read_only;
+    void *wrapper; /* the object that stands for it in a language binding; not owned */
+    ambi_dim dims[];
+};
+
+/* What a failed function returns: 0-d, float32, with no data. */
+ambi_tensor *ambi_poison(void);
+
+/* Records an error and gives poison: `return AMBI_RAISE(AMBI_VALUE_ERROR, "...", ...);` */
+#define AMBI_RAISE(...) (ambi_fail(__VA_ARGS__), ambi_poison())
+
+/* Like all functions that return tensors, these give the result to the innermost scope. None of
+ * them is recorded or traced. */
+
+/* A ghost with dense strides. */
+ambi_tensor *ambi_tensor_ghost(ambi_dtype dtype, const ambi_dim *shape, int ndim);
+
+/* A dense tensor with storage of its own. */
+ambi_tensor *ambi_tensor_new(ambi_dtype dtype, const ambi_dim *shape, int ndim, bool zeroed);
+
+/* A new handle on the same data, with no history and no link to a base. */
+ambi_tensor *ambi_tensor_alias(const ambi_tensor *x);
+
+/* A dense copy of concrete memory. */
+ambi_tensor *ambi_tensor_clone(const ambi_array *array, ambi_dtype dtype);
+
+/* A concrete tensor on the caller's memory. */
+ambi_tensor *ambi_tensor_wrap(const ambi_memory *memory);
+
+/* Gives `x` the data, dtype and layout of `source`, which has the same rank. */
+void ambi_tensor_take_data(ambi_tensor *x, const ambi_tensor *source);
+
+static inline ambi_dim *ambi_tensor_strides(ambi_tensor *x) {
+    return x->dims + x->array.ndim;
+}
