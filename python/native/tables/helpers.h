@@ -1,0 +1,2 @@
+/* The functions that rows too long for one expression call. */
+#pragma once
