@@ -1,0 +1,253 @@
+/* The result is cut into one rectangle for each thread. Each packs the panels that it needs, so no
+ * thread waits for another, and walks its rectangle in blocks that fit the second cache. */
+#include "kernels/gemm.h"
+
+#include <string.h>
+
+#include "base/threads.h"
+#include "kernels/convert.h"
+#include "kernels/panel.h"
+#include "kernels/workspace.h"
+
+enum {
+    GRAIN = 1 << 18,   /* multiplications that are worth a thread */
+    READ_COST = 16,    /* of bringing in an element of an operand, in multiplications */
+    FEW_ROWS = 6,      /* so few that packing the other operand cannot pay */
+    BLOCK_ROWS = 48,   /* a multiple of every tile's height */
+    STREAMED_ROWS = 16 /* that the hardware can prefetch at once */
+};
+
+/* A rectangle of a product, which one thread computes. */
+typedef struct {
+    ambi_gemm product;
+    int64_t row, column; /* where it lies in the whole result */
+    ambi_dtype operand_dtype;
+    const ambi_panel_kernels *kernels;
+} piece;
+
+static void finish(const piece *p, int64_t row, int64_t rows, int64_t column, int64_t columns) {
+    const ambi_epilogue *epilogue = p->product.epilogue;
+    if (epilogue)
+        epilogue->run(epilogue->context, p->row + row, rows, p->column + column, columns);
+}
+
+static void *result_at(const ambi_gemm *g, int64_t row, int64_t column) {
+    return (char *)g->c + (row * g->c_stride + column) * ambi_dtypes[g->dtype].size;
+}
+
+/* Blocked products */
+
+typedef struct {
+    int64_t rows, columns, depth;
+    bool copy_a, pack_b;
+} blocking;
+
+/* The size of equal blocks, a multiple of `unit`, that cover `count` and are near `limit`. */
+static int64_t even_block(int64_t count, int64_t limit, int64_t unit) {
+    if (count <= limit)
+        return count;
+    return ambi_round_up(ambi_ceil_div(count, ambi_ceil_div(count, limit)), unit);
+}
+
+static blocking choose_blocking(const piece *p) {
+    const ambi_gemm *g = &p->product;
+    int64_t size = p->kernels->size, width = p->kernels->width, lanes = p->kernels->lanes;
+    int64_t budget = ambi_cpu.l2_bytes / 2 / size;
+    bool converts = p->operand_dtype != g->dtype;
+    bool b_usable = !converts && g->b.column_stride == 1 && g->n % lanes == 0;
+    bool b_small = g->k * ambi_max64(g->b.row_stride, g->n) * size <= ambi_cpu.l1_bytes / 2;
+
+    blocking block = {.pack_b = !b_usable || !(g->m <= FEW_ROWS || b_small)};
+    block.copy_a = converts || (g->a.column_stride != 1 && g->n > 2 * width &&
+                                g->k * g->a.column_stride * size > ambi_cpu.l1_bytes);
+    if (!block.pack_b && !b_small) {
+        block.depth = ambi_min64(g->k, STREAMED_ROWS);
+        block.rows = g->m;
+        block.columns = ambi_min64(g->n, 16 * width);
+        return block;
+    }
+    block.depth = even_block(g->k, ambi_panel_depth(p->kernels), lanes);
+    if (g->m * block.depth <= budget / 2 && g->m <= 8L * BLOCK_ROWS && !block.copy_a) {
+        /* The rows of a stay in cache anyway, so a panel is best used as soon as it is packed. */
+        block.rows = g->m;
+        block.columns = ambi_min64(g->n, ambi_round_up(4096 / g->m, width));
+        block.columns = ambi_min64(block.columns, 4 * width);
+    } else {
+        block.rows = ambi_min64(g->m, g->n <= 2 * width ? 2 * BLOCK_ROWS : BLOCK_ROWS);
+        block.columns =
+            even_block(g->n, ambi_max64(budget / block.depth / width, 1) * width, width);
+    }
+    return block;
+}
+
+static void multiply_in_place(const ambi_panel_kernels *kernels, ambi_panel_product panel) {
+    for (int64_t left = panel.columns; left > 0; left -= kernels->width) {
+        panel.columns = ambi_min64(left, kernels->width);
+        kernels->multiply(&panel);
+        panel.b = (const char *)panel.b + panel.columns * kernels->size;
+        panel.c = (char *)panel.c + panel.columns * kernels->size;
+    }
+}
+
+/* Adds the product of a's columns from `k` on and the block of b in `panel`, down all the rows. */
+static void sweep_rows(const piece *p, const blocking *block, ambi_panel_product *panel, int64_t k,
+                       int64_t column, ambi_block a_copy) {
+    const ambi_gemm *g = &p->product;
+    int64_t size = ambi_dtypes[p->operand_dtype].size;
+    for (int64_t row = 0; row < g->m; row += block->rows) {
+        panel->rows = ambi_min64(block->rows, g->m - row);
+        panel->a = ambi_matrix_at(g->a, row, k, size).data;
+        panel->c = result_at(g, row, column);
+        if (block->copy_a) {
+            ambi_block from = {(char *)panel->a, p->operand_dtype, g->a.row_stride * size,
+                               g->a.column_stride * size};
+            ambi_convert_block(a_copy, from, panel->rows, panel->depth);
+            panel->a = a_copy.data;
+        }
+        if (block->pack_b)
+            ambi_multiply_packed(p->kernels, panel);
+        else
+            multiply_in_place(p->kernels, *panel);
+        if (k + panel->depth == g->k)
+            finish(p, row, panel->rows, column, panel->columns);
+    }
+}
+
+static void run_blocked(const piece *p) {
+    const ambi_gemm *g = &p->product;
+    blocking block = choose_blocking(p);
+    int64_t size = p->kernels->size, lanes = p->kernels->lanes;
+    int64_t a_stride = ambi_round_up(block.depth, lanes);
+    int64_t b_bytes = block.pack_b ? block.depth * ambi_round_up(block.columns, lanes) * size : 0;
+    int64_t a_bytes = block.copy_a ? block.rows * a_stride * size : 0;
+    int64_t bytes = b_bytes + a_bytes + (2 * block.rows + block.depth) * (int64_t)sizeof(int64_t);
+    char *memory = ambi_workspace_take(bytes);
+    if (!memory)
+        return;
+    ambi_block a_copy = {memory + b_bytes, g->dtype, a_stride * size, size};
+    int64_t *a_rows = (int64_t *)(a_copy.data + a_bytes), *c_rows = a_rows + block.rows;
+    int64_t *a_columns = c_rows + block.rows;
+    ambi_fill_offsets(a_rows, block.rows, block.copy_a ? a_stride : g->a.row_stride);
+    ambi_fill_offsets(a_columns, block.depth, block.copy_a ? 1 : g->a.column_stride);
+    ambi_fill_offsets(c_rows, block.rows, g->c_stride);
+
+    ambi_panel_product panel = {.a_rows = a_rows,
+                                .a_columns = a_columns,
+                                .c_rows = c_rows,
+                                .b_stride = g->b.row_stride,
+                                .alpha = g->alpha};
+    for (int64_t column = 0; column < g->n; column += block.columns) {
+        for (int64_t k = 0; k < g->k; k += block.depth) {
+            ambi_matrix b = ambi_matrix_at(g->b, k, column, ambi_dtypes[p->operand_dtype].size);
+            panel.columns = ambi_min64(block.columns, g->n - column);
+            panel.depth = ambi_min64(block.depth, g->k - k);
+            panel.accumulate = g->accumulate || k > 0;
+            panel.b = block.pack_b ? memory : b.data;
+            if (block.pack_b)
+                ambi_pack_panels(p->kernels, memory, b, p->operand_dtype, panel.depth,
+                                 panel.columns);
+            sweep_rows(p, &block, &panel, k, column, a_copy);
+        }
+    }
+    ambi_workspace_return(memory, bytes);
+}
+
+/* One thread's share */
+
+static bool suits_dots(const piece *p) {
+    const ambi_gemm *g = &p->product;
+    return p->operand_dtype == g->dtype && g->a.column_stride == 1 && g->b.row_stride == 1 &&
+           (g->m <= FEW_ROWS || g->n < 4) && g->k >= p->kernels->lanes * ambi_min64(g->m, g->n);
+}
+
+static void run_piece(piece p) {
+    ambi_gemm *g = &p.product;
+    if (g->m == 0 || g->n == 0)
+        return;
+    if (g->k == 0) {
+        for (int64_t row = 0; row < g->m && !g->accumulate; row++)
+            memset(result_at(g, row, 0), 0, (size_t)(g->n * p.kernels->size));
+        finish(&p, 0, g->m, 0, g->n);
+    } else if (g->n == 1 && g->m > 1 && g->c_stride == 1) {
+        /* A dense column is also a row, along which the kernels have their vectors. */
+        piece turned = p;
+        turned.product.a = ambi_matrix_transposed(g->b);
+        turned.product.b = ambi_matrix_transposed(g->a);
+        turned.product.m = 1;
+        turned.product.n = g->m;
+        turned.product.epilogue = NULL;
+        if (suits_dots(&turned))
+            p.kernels->dots(&turned.product);
+        else
+            run_blocked(&turned);
+        finish(&p, 0, g->m, 0, 1);
+    } else if (suits_dots(&p)) {
+        p.kernels->dots(g);
+        finish(&p, 0, g->m, 0, g->n);
+    } else {
+        run_blocked(&p);
+    }
+}
+
+void ambi_gemm_run_converting(const ambi_gemm *product, ambi_dtype dtype) {
+    run_piece((piece){*product, 0, 0, dtype, ambi_panel_kernels_for(product->dtype)});
+}
+
+/* Threads */
+
+typedef struct {
+    piece whole;
+    int column_parts;
+} grid;
+
+/* Columns are dealt out in whole cache lines. */
+static int64_t column_unit(const piece *p) {
+    return AMBI_ALIGNMENT / p->kernels->size;
+}
+
+/* The cut that gives the busiest thread the least to multiply and to read. Packing b costs more
+ * than reading a in place. */
+static int choose_column_parts(const piece *p, int parts) {
+    int best = 1;
+    int64_t least = INT64_MAX, unit = column_unit(p);
+    for (int column_parts = 1; column_parts <= parts; column_parts++) {
+        if (parts % column_parts)
+            continue;
+        int64_t rows = ambi_ceil_div(p->product.m, parts / column_parts);
+        int64_t columns = ambi_round_up(ambi_ceil_div(p->product.n, column_parts), unit);
+        int64_t cost = rows * columns + READ_COST * (rows + 2 * columns);
+        if (cost < least) {
+            least = cost;
+            best = column_parts;
+        }
+    }
+    return best;
+}
+
+static void run_part(void *context, int part, int parts) {
+    const grid *cut = context;
+    const ambi_gemm *whole = &cut->whole.product;
+    int across = cut->column_parts, down = parts / across;
+    int64_t unit = column_unit(&cut->whole), units = ambi_ceil_div(whole->n, unit);
+    int64_t end = ambi_min64(unit * ambi_part_start(units, part % across + 1, across), whole->n);
+    piece p = cut->whole;
+    p.row = ambi_part_start(whole->m, part / across, down);
+    p.column = ambi_min64(unit * ambi_part_start(units, part % across, across), end);
+    p.product.m = ambi_part_start(whole->m, part / across + 1, down) - p.row;
+    p.product.n = end - p.column;
+    p.product.a = ambi_matrix_at(whole->a, p.row, 0, p.kernels->size);
+    p.product.b = ambi_matrix_at(whole->b, 0, p.column, p.kernels->size);
+    p.product.c = result_at(whole, p.row, p.column);
+    run_piece(p);
+}
+
+void ambi_gemm_run(const ambi_gemm *product) {
+    piece whole = {*product, 0, 0, product->dtype, ambi_panel_kernels_for(product->dtype)};
+    int64_t per_step = product->m * product->n + READ_COST * (product->m + product->n);
+    int parts =
+        ambi_parts(ambi_min64(per_step, INT32_MAX) * ambi_min64(product->k, INT32_MAX), GRAIN);
+    if (parts == 1)
+        run_piece(whole);
+    else
+        ambi_parallel(parts, run_part, &(grid){whole, choose_column_parts(&whole, parts)});
+}

@@ -1,0 +1,38 @@
+/* Matrix products on raw memory. */
+#pragma once
+
+#include "kernels/array.h"
+
+/* Strides count elements, and may be zero or negative. Swapping them transposes the matrix. */
+typedef struct {
+    const void *data;
+    int64_t row_stride, column_stride;
+} ambi_matrix;
+
+/* c = alpha * a b, or c += alpha * a b, where a is m x k, b is k x n and c is m x n. */
+typedef struct {
+    ambi_dtype dtype; /* of all three: float32 or float64 */
+    int64_t m, n, k;
+    ambi_matrix a, b;
+    void *c; /* has adjacent columns, and overlaps neither operand */
+    int64_t c_stride;
+    double alpha;
+    bool accumulate;
+    const ambi_epilogue *epilogue; /* or NULL */
+} ambi_gemm;
+
+/* Uses all threads, or only the caller's inside a parallel region. Any size may be zero. */
+void ambi_gemm_run(const ambi_gemm *product);
+
+/* The same on the calling thread, for operands of `dtype`, which are converted as they are read. */
+void ambi_gemm_run_converting(const ambi_gemm *product, ambi_dtype dtype);
+
+/* The matrix that starts at (row, column) of one whose elements have `size` bytes. */
+static inline ambi_matrix ambi_matrix_at(ambi_matrix x, int64_t row, int64_t column, int64_t size) {
+    x.data = (const char *)x.data + (row * x.row_stride + column * x.column_stride) * size;
+    return x;
+}
+
+static inline ambi_matrix ambi_matrix_transposed(ambi_matrix x) {
+    return (ambi_matrix){x.data, x.column_stride, x.row_stride};
+}

@@ -1,0 +1,64 @@
+/* The micro-kernel under matrix products and convolutions, and the packing that feeds it.
+ *
+ * The right operand is cut into panels, a few vectors wide. The left one is read in place, a scalar
+ * at a time, through two tables of offsets: element (i, k) is a[a_rows[i] + a_columns[k]]. That
+ * describes any strided matrix, and also the matrix of an image's patches, which is never built. */
+#pragma once
+
+#include "kernels/gemm.h"
+#include "kernels/isa.h"
+
+/* c = alpha * a b, or c += alpha * a b, for one panel b. Offsets and strides count elements. */
+typedef struct {
+    int64_t rows, columns, depth;
+    const void *a;
+    const int64_t *a_rows, *a_columns;
+    const void *b; /* its rows can be read up to a whole number of vectors */
+    int64_t b_stride;
+    void *c;
+    const int64_t *c_rows;
+    double alpha;
+    bool accumulate;
+} ambi_panel_product;
+
+typedef struct {
+    ambi_dtype dtype;
+    int64_t size;  /* of an element */
+    int64_t lanes; /* of a vector */
+    int64_t width; /* of a full panel */
+    void (*multiply)(const ambi_panel_product *product);
+
+    /* ambi_pack_panels, for a matrix of this dtype with adjacent columns. */
+    void (*pack)(void *to, const void *from, int64_t stride, int64_t depth, int64_t columns);
+
+    /* A product as dot products, with no packing: a's rows and b's columns must be dense. */
+    void (*dots)(const ambi_gemm *product);
+} ambi_panel_kernels;
+
+typedef struct {
+    ambi_panel_kernels f32, f64;
+} ambi_panel_table;
+
+AMBI_ISA_DECLARE(ambi_panel_table, ambi_panels);
+
+static inline const ambi_panel_kernels *ambi_panel_kernels_for(ambi_dtype dtype) {
+    const ambi_panel_table *table = AMBI_ISA_PICK(ambi_panels);
+    return dtype == AMBI_FLOAT64 ? &table->f64 : &table->f32;
+}
+
+/* Copies `b`, of any real dtype, into panels. The one for column j starts at element j * depth, and
+ * is dense, with its rows padded by zeros to whole vectors. */
+void ambi_pack_panels(const ambi_panel_kernels *kernels, void *to, ambi_matrix b, ambi_dtype dtype,
+                      int64_t depth, int64_t columns);
+
+/* Multiplies by a matrix of any width that was packed so. `b_stride` is not used. */
+void ambi_multiply_packed(const ambi_panel_kernels *kernels, const ambi_panel_product *product);
+
+/* The most rows that a panel should have, to stay in cache while it is used. */
+int64_t ambi_panel_depth(const ambi_panel_kernels *kernels);
+
+/* offsets[i] = i * stride */
+static inline void ambi_fill_offsets(int64_t *offsets, int64_t count, int64_t stride) {
+    for (int64_t i = 0; i < count; i++)
+        offsets[i] = i * stride;
+}

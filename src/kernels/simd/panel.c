@@ -1,0 +1,38 @@
+/* No generated kernel has to match a product's bits, so multiplications and additions may fuse. */
+#if defined(__clang__)
+#pragma clang fp contract(fast)
+#else
+#pragma GCC optimize("fp-contract=fast")
+#endif
+
+#include "kernels/panel.h"
+
+#include "base/memory.h"
+
+/* A tile of the result stays in registers: 6 rows of 2 or 4 vectors, which leaves room for a row of
+ * the panel and one scalar. Narrower tiles are taller, to keep enough sums in flight. */
+#define PANEL_VECTORS (AMBI_VECTOR_REGISTERS / 8)
+#define TILE_ROWS(vectors) ((vectors)*2 <= PANEL_VECTORS ? 8 : 6)
+#define MAX_TILE_ROWS 8
+
+#define LANES (AMBI_VECTOR_BYTES / (int64_t)sizeof(T))
+#define WIDTH (PANEL_VECTORS * LANES)
+#define UNROLLED _Pragma("GCC unroll 16")
+
+#define T f32
+#define NAME(name) name##_f32
+#include "panel.inc"
+
+#define T f64
+#define NAME(name) name##_f64
+#include "panel.inc"
+
+#define KERNELS(dtype, type)                                                                       \
+    {                                                                                              \
+        dtype, sizeof(type), AMBI_VECTOR_BYTES / sizeof(type),                                     \
+            AMBI_VECTOR_BYTES / sizeof(type) * PANEL_VECTORS, multiply_##type, pack_##type,        \
+            dots_##type                                                                            \
+    }
+
+const ambi_panel_table AMBI_ISA_NAME(ambi_panels) = {KERNELS(AMBI_FLOAT32, f32),
+                                                     KERNELS(AMBI_FLOAT64, f64)};

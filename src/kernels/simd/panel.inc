@@ -1,0 +1,165 @@
+/* The kernels of panel.h for elements of type T. */
+
+typedef T NAME(vector)
+    __attribute__((vector_size(AMBI_VECTOR_BYTES), aligned(sizeof(T)), may_alias));
+#define VECTOR NAME(vector)
+
+/* Stores the first lanes of each row's last vector. Where there are masks, this loop uses one. */
+static void NAME(store_edge)(const ambi_panel_product *p, const int64_t *c_rows, int rows,
+                             const VECTOR *sums) {
+    int count = (int)(p->columns % LANES);
+    bool accumulate = p->accumulate;
+    for (int i = 0; i < rows; i++) {
+        T *c = (T *)p->c + c_rows[i] + p->columns - count;
+        const T *sum = (const T *)&sums[i];
+#pragma omp simd
+        for (int lane = 0; lane < (int)LANES; lane++) {
+            T value = sum[lane];
+            if (accumulate & (lane < count))
+                value += c[lane];
+            if (lane < count)
+                c[lane] = value;
+        }
+    }
+}
+
+/* `rows` and `vectors` are constants wherever this is inlined. */
+AMBI_INLINE void NAME(tile)(const ambi_panel_product *p, int64_t row, int rows, int vectors) {
+    VECTOR sums[MAX_TILE_ROWS][PANEL_VECTORS];
+    const T *a[MAX_TILE_ROWS];
+    const int64_t *c_rows = p->c_rows + row;
+    T *c = p->c;
+    UNROLLED for (int i = 0; i < rows; i++) {
+        a[i] = (const T *)p->a + p->a_rows[row + i];
+        UNROLLED for (int j = 0; j < vectors; j++) {
+            sums[i][j] = (VECTOR){0};
+            if (j * AMBI_VECTOR_BYTES % 64 == 0)
+                __builtin_prefetch(c + c_rows[i] + j * LANES, 1);
+        }
+    }
+
+    const T *b = p->b;
+    int64_t b_stride = p->b_stride;
+    for (const int64_t *k = p->a_columns, *end = k + p->depth; k < end; k++, b += b_stride) {
+        VECTOR line[PANEL_VECTORS];
+        UNROLLED for (int j = 0; j < vectors; j++) line[j] = ((const VECTOR *)b)[j];
+        UNROLLED for (int i = 0; i < rows; i++) {
+            UNROLLED for (int j = 0; j < vectors; j++) sums[i][j] += a[i][*k] * line[j];
+        }
+    }
+
+    T alpha = (T)p->alpha;
+    bool accumulate = p->accumulate, ragged = p->columns < vectors * LANES;
+    VECTOR edge[MAX_TILE_ROWS];
+    UNROLLED for (int i = 0; i < rows; i++) {
+        VECTOR *to = (VECTOR *)(c + c_rows[i]);
+        UNROLLED for (int j = 0; j < vectors; j++) {
+            if (j == vectors - 1 && ragged)
+                edge[i] = alpha * sums[i][j];
+            else
+                to[j] = accumulate ? to[j] + alpha * sums[i][j] : alpha * sums[i][j];
+        }
+    }
+    if (ragged)
+        NAME(store_edge)(p, c_rows, rows, edge);
+}
+
+AMBI_INLINE void NAME(tiles)(const ambi_panel_product *p, int vectors) {
+    int tall = TILE_ROWS(vectors);
+    int64_t row = 0, rows = p->rows;
+    /* Eight last rows go faster as 4 + 4 than as 6 + 2. */
+    for (; rows - row >= tall && (tall == 8 || rows - row != 8); row += tall)
+        NAME(tile)(p, row, tall, vectors);
+    for (; rows - row >= 4; row += 4)
+        NAME(tile)(p, row, 4, vectors);
+    for (; rows - row >= 2; row += 2)
+        NAME(tile)(p, row, 2, vectors);
+    if (row < rows)
+        NAME(tile)(p, row, 1, vectors);
+}
+
+static void NAME(multiply)(const ambi_panel_product *p) {
+    if (p->columns <= LANES)
+        NAME(tiles)(p, 1);
+    else if (p->columns > WIDTH - LANES)
+        NAME(tiles)(p, PANEL_VECTORS);
+#if PANEL_VECTORS > 2
+    else if (p->columns <= 2 * LANES)
+        NAME(tiles)(p, 2);
+    else
+        NAME(tiles)(p, 3);
+#endif
+}
+
+static void NAME(pack)(void *panels, const void *matrix, int64_t stride, int64_t depth,
+                       int64_t columns) {
+    int64_t whole = columns / WIDTH * WIDTH, last_stride = ambi_round_up(columns - whole, LANES);
+    for (int64_t k = 0; k < depth; k++) {
+        const T *from = (const T *)matrix + k * stride;
+        for (int64_t column = 0; column < whole; column += WIDTH) {
+            VECTOR *to = (VECTOR *)((T *)panels + column * depth + k * WIDTH);
+            UNROLLED for (int j = 0; j < PANEL_VECTORS; j++) to[j] =
+                ((const VECTOR *)(from + column))[j];
+        }
+        T *last = (T *)panels + whole * depth + k * last_stride;
+        for (int64_t done = 0; done < last_stride; done += LANES) {
+            int count = (int)(columns - whole - done);
+            const T *source = from + whole + done;
+#pragma omp simd
+            for (int lane = 0; lane < (int)LANES; lane++)
+                last[done + lane] = lane < count ? source[lane] : 0;
+        }
+    }
+}
+
+AMBI_INLINE T NAME(sum_lanes)(VECTOR x) {
+    typedef T quarter __attribute__((vector_size(16)));
+    union {
+        VECTOR whole;
+        quarter parts[AMBI_VECTOR_BYTES / 16];
+    } split = {x};
+    quarter sum = split.parts[0];
+    UNROLLED for (int i = 1; i < AMBI_VECTOR_BYTES / 16; i++) sum += split.parts[i];
+    T total = sum[0];
+    UNROLLED for (int lane = 1; lane < (int)(16 / sizeof(T)); lane++) total += sum[lane];
+    return total;
+}
+
+/* The products of row i of a with `count` columns of b. Long ones are summed in pieces, which
+ * bounds the rounding error. */
+AMBI_INLINE void NAME(dot_group)(const ambi_gemm *p, int64_t i, int64_t column, int count) {
+    enum { PIECE = 4096 };
+    const T *a = (const T *)p->a.data + i * p->a.row_stride;
+    const T *b = (const T *)p->b.data + column * p->b.column_stride;
+    int64_t stride = p->b.column_stride, whole = p->k / LANES * LANES;
+    VECTOR totals[4] = {{0}};
+    for (int64_t start = 0; start < whole; start += PIECE) {
+        VECTOR sums[4] = {{0}};
+        for (int64_t k = start, end = ambi_min64(start + PIECE, whole); k < end; k += LANES) {
+            UNROLLED for (int j = 0; j < count; j++) sums[j] +=
+                *(const VECTOR *)(a + k) * *(const VECTOR *)(b + j * stride + k);
+        }
+        UNROLLED for (int j = 0; j < count; j++) totals[j] += sums[j];
+    }
+    T *c = (T *)p->c + i * p->c_stride + column;
+    UNROLLED for (int j = 0; j < count; j++) {
+        T sum = NAME(sum_lanes)(totals[j]);
+        for (int64_t k = whole; k < p->k; k++)
+            sum += a[k] * b[j * stride + k];
+        c[j] = (T)p->alpha * sum + (p->accumulate ? c[j] : 0);
+    }
+}
+
+static void NAME(dots)(const ambi_gemm *p) {
+    int64_t column = 0;
+    for (; column + 4 <= p->n; column += 4)
+        for (int64_t i = 0; i < p->m; i++)
+            NAME(dot_group)(p, i, column, 4);
+    for (int64_t i = 0; i < p->m; i++)
+        for (int64_t j = column; j < p->n; j++)
+            NAME(dot_group)(p, i, j, 1);
+}
+
+#undef VECTOR
+#undef NAME
+#undef T

@@ -1,0 +1,113 @@
+/* Matrix products against a plain loop. Small integers make every sum exact. */
+#include <stdlib.h>
+
+#include "check.h"
+#include "kernels/gemm.h"
+
+static double get(const void *data, ambi_dtype dtype, int64_t i) {
+    return dtype == AMBI_FLOAT32 ? ((const float *)data)[i] : ((const double *)data)[i];
+}
+
+static void set(void *data, ambi_dtype dtype, int64_t i, double value) {
+    if (dtype == AMBI_FLOAT32)
+        ((float *)data)[i] = (float)value;
+    else
+        ((double *)data)[i] = value;
+}
+
+static int64_t draw(int64_t limit) {
+    static uint64_t state = 1;
+    state = state * 6364136223846793005U + 1442695040888963407U;
+    return (int64_t)(state >> 33) % limit;
+}
+
+static void *random_elements(ambi_dtype dtype, int64_t count) {
+    void *data = malloc((size_t)((count ? count : 1) * ambi_dtypes[dtype].size));
+    for (int64_t i = 0; i < count; i++)
+        set(data, dtype, i, (double)(draw(9) - 4));
+    return data;
+}
+
+enum { BY_ROWS, BY_COLUMNS, REVERSED_WITH_GAPS, REPEATED_ROW, LAYOUTS };
+
+static ambi_matrix random_matrix(ambi_dtype dtype, int64_t rows, int64_t columns, int layout,
+                                 void **memory) {
+    int64_t count = rows * columns * (layout == REVERSED_WITH_GAPS ? 2 : 1);
+    *memory = random_elements(dtype, count);
+    if (layout == REVERSED_WITH_GAPS && count)
+        return (ambi_matrix){(char *)*memory + (count - 1) * ambi_dtypes[dtype].size, -2 * columns,
+                             -2};
+    if (layout == BY_COLUMNS)
+        return (ambi_matrix){*memory, 1, rows};
+    return (ambi_matrix){*memory, layout == REPEATED_ROW ? 0 : columns, 1};
+}
+
+/* Shows in the result whether it ran once on each element, after that was final. */
+static void double_and_add_one(const void *context, int64_t row, int64_t rows, int64_t column,
+                               int64_t columns) {
+    const ambi_gemm *g = context;
+    for (int64_t i = row; i < row + rows; i++)
+        for (int64_t at = i * g->c_stride + column; at < i * g->c_stride + column + columns; at++)
+            set(g->c, g->dtype, at, 2 * get(g->c, g->dtype, at) + 1);
+}
+
+static double expected_element(const ambi_gemm *g, int64_t i, int64_t j, double before) {
+    if (j >= g->n)
+        return before;
+    double sum = 0;
+    for (int64_t k = 0; k < g->k; k++)
+        sum += get(g->a.data, g->dtype, i * g->a.row_stride + k * g->a.column_stride) *
+               get(g->b.data, g->dtype, k * g->b.row_stride + j * g->b.column_stride);
+    sum = g->alpha * sum + (g->accumulate ? before : 0);
+    return g->epilogue ? 2 * sum + 1 : sum;
+}
+
+static void check_product(int64_t m, int64_t n, int64_t k, int a_layout, int b_layout) {
+    ambi_gemm g = {.dtype = draw(2) ? AMBI_FLOAT32 : AMBI_FLOAT64, .m = m, .n = n, .k = k};
+    ambi_epilogue epilogue = {double_and_add_one, &g};
+    void *a, *b;
+    g.a = random_matrix(g.dtype, m, k, a_layout, &a);
+    g.b = random_matrix(g.dtype, k, n, b_layout, &b);
+    g.c_stride = n + 3 * draw(2);
+    g.c = random_elements(g.dtype, m * g.c_stride);
+    g.alpha = draw(2) ? 1 : -0.5;
+    g.accumulate = draw(2);
+    g.epilogue = draw(2) ? &epilogue : NULL;
+    int64_t count = m * g.c_stride, wrong = 0;
+    double *expected = malloc((size_t)(count + 1) * sizeof *expected);
+    for (int64_t i = 0; i < count; i++)
+        expected[i] = expected_element(&g, i / g.c_stride, i % g.c_stride, get(g.c, g.dtype, i));
+    ambi_set_num_threads(1 + (int)draw(4));
+    ambi_gemm_run(&g);
+    for (int64_t i = 0; i < count; i++)
+        wrong += get(g.c, g.dtype, i) != expected[i];
+    if (wrong)
+        REPORT("%d wrong in %d x %d x %d, layouts %d and %d", (int)wrong, (int)m, (int)n, (int)k,
+               a_layout, b_layout);
+    free(expected);
+    free(g.c);
+    free(b);
+    free(a);
+}
+
+static void test_every_edge_tile(void) {
+    for (int64_t m = 0; m <= 17; m++)
+        for (int64_t n = 0; n <= 81; n++)
+            check_product(m, n, draw(40), (int)draw(LAYOUTS), (int)draw(LAYOUTS));
+}
+
+static void test_blocks_and_threads(void) {
+    static const int64_t sizes[][3] = {
+        {50, 45, 1100}, {400, 150, 20}, {7, 700, 520}, {1, 1040, 300}, {700, 1, 300}, {1, 1, 70001},
+        {3, 2080, 90},  {500, 3, 200},  {5, 7, 20000}, {1000, 70, 1},  {200, 300, 0}};
+    for (size_t i = 0; i < sizeof sizes / sizeof sizes[0]; i++)
+        for (int layouts = 0; layouts < 9; layouts++)
+            check_product(sizes[i][0], sizes[i][1], sizes[i][2], layouts / 3, layouts % 3);
+    check_product(130, 330, 530, BY_COLUMNS, BY_ROWS);
+}
+
+int main(void) {
+    RUN(test_every_edge_tile);
+    RUN(test_blocks_and_threads);
+    return FINISH();
+}
