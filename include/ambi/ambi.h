@@ -7,9 +7,14 @@
 #include <ambi/dims.h>
 #include <ambi/dtype.h>
 #include <ambi/elementwise.h>
+#include <ambi/index.h>
 #include <ambi/init.h>
 #include <ambi/program.h>
+#include <ambi/random.h>
+#include <ambi/reduce.h>
+#include <ambi/resample.h>
 #include <ambi/shape.h>
+#include <ambi/sort.h>
 #include <ambi/tensor.h>
 
 #endif

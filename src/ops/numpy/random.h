@@ -1,0 +1,11 @@
+/* The two halves of a draw, for code that takes its place in the stream now and samples later. */
+#pragma once
+
+#include <ambi/random.h>
+
+/* Takes the next place in the stream of `generator`, or of the default one if that is NULL. */
+ambi_tensor *ambi_random_key(ambi_generator *generator);
+
+/* Pure functions of the key, in a real dtype. Uniform values are in [0, 1). */
+ambi_tensor *ambi_uniform_from_key(ambi_tensor *key, ambi_dims shape, ambi_dtype dtype);
+ambi_tensor *ambi_normal_from_key(ambi_tensor *key, ambi_dims shape, ambi_dtype dtype);
