@@ -1,0 +1,138 @@
+"""Batches from a data set, and a reader for MNIST-style files."""
+
+from __future__ import annotations
+
+import math
+import operator
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+import ambi
+from ambi import Tensor
+
+__all__ = ["DataLoader", "read_idx"]
+
+_SEED_LIMIT = 2**62
+# Odd and far from small numbers, so that near seeds do not share their epochs' orders.
+_EPOCH_STRIDE = 0x1E3779B97F4A7C15
+_IDX_DTYPES = {0x08: "u1", 0x09: "i1", 0x0B: "i2", 0x0C: "i4", 0x0D: "f4", 0x0E: "f8"}
+
+
+def _collate(samples: Sequence[Any]) -> Any:
+    """Stacks samples, keeping their tuples, lists and dicts. Strings stay as a list."""
+    first = samples[0]
+    if isinstance(first, str | bytes):
+        return list(samples)
+    if isinstance(first, Mapping):
+        return {name: _collate([sample[name] for sample in samples]) for name in first}
+    if isinstance(first, tuple | list):
+        fields = [_collate(field) for field in zip(*samples, strict=True)]
+        return type(first)(*fields) if hasattr(first, "_fields") else type(first)(fields)
+    if isinstance(first, Tensor | np.ndarray | np.generic):
+        return ambi.stack([ambi.asarray(sample) for sample in samples])
+    return ambi.asarray(samples)
+
+
+class DataLoader:
+    """Yields batches of tensors. Each pass over it is an epoch, with an order of its own.
+
+    `dataset` is a tuple of arrays with one example per row, or anything with `__len__` and
+    `__getitem__`. The order depends on `seed` and the epoch's number alone. If `seed` is None, it
+    is drawn once from `ambi.random`.
+    """
+
+    def __init__(
+        self,
+        dataset: Any,
+        batch_size: int,
+        shuffle: bool = False,
+        drop_last: bool = False,
+        seed: int | None = None,
+    ) -> None:
+        if operator.index(batch_size) < 1:
+            raise ValueError(f"DataLoader: batch_size must be at least 1, not {batch_size}")
+        if isinstance(dataset, tuple):
+            dataset = tuple(a if isinstance(a, np.ndarray) else ambi.asarray(a) for a in dataset)
+            if len({len(array) for array in dataset}) != 1:
+                lengths = [len(array) for array in dataset]
+                raise ValueError(f"DataLoader: the arrays must have one length, not {lengths}")
+        if seed is None:
+            seed = int(ambi.random.randint(_SEED_LIMIT)) if shuffle else 0
+        self.dataset, self.batch_size = dataset, batch_size
+        self.shuffle, self.drop_last = shuffle, drop_last
+        self._seed = operator.index(seed)
+        self._epoch = self._batches_done = 0
+        self._resuming = False
+
+    def _example_count(self) -> int:
+        return len(self.dataset[0] if isinstance(self.dataset, tuple) else self.dataset)
+
+    def __len__(self) -> int:
+        whole, rest = divmod(self._example_count(), self.batch_size)
+        return whole + (rest > 0 and not self.drop_last)
+
+    def _order(self) -> Any:
+        if not self.shuffle:
+            return np.arange(self._example_count())
+        generator = ambi.random.default_rng(
+            (self._seed + self._epoch * _EPOCH_STRIDE) % _SEED_LIMIT
+        )
+        return generator.permutation(self._example_count()).numpy()
+
+    def _batch(self, indices: Any) -> Any:
+        if isinstance(self.dataset, tuple):
+            return tuple(ambi.asarray(array[indices]) for array in self.dataset)
+        return _collate([self.dataset[index] for index in indices.tolist()])
+
+    def __iter__(self) -> Iterator[Any]:
+        if self._batches_done and not self._resuming:  # The last pass was abandoned.
+            self._epoch, self._batches_done = self._epoch + 1, 0
+        self._resuming = False
+        epoch, order = self._epoch, self._order()
+        for number in range(self._batches_done, len(self)):
+            batch = self._batch(order[number * self.batch_size : (number + 1) * self.batch_size])
+            if self._epoch == epoch:
+                self._batches_done = number + 1
+            yield batch
+        if self._epoch == epoch:
+            self._epoch, self._batches_done = epoch + 1, 0
+
+    def state_dict(self) -> dict[str, int]:
+        """The position, as plain numbers."""
+        return {"seed": self._seed, "epoch": self._epoch, "batches_done": self._batches_done}
+
+    def load_state_dict(self, state: Mapping[str, int]) -> None:
+        """Makes the next pass yield what was left of the epoch in which `state` was taken."""
+        seed, epoch, done = (int(state[name]) for name in ("seed", "epoch", "batches_done"))
+        if not 0 <= done <= len(self):
+            raise ValueError(f"DataLoader: cannot resume at batch {done} of {len(self)}")
+        self._seed, self._epoch, self._batches_done, self._resuming = seed, epoch, done, True
+
+
+def read_idx(path: str | os.PathLike[str]) -> Tensor:
+    """Reads an IDX file, the format of MNIST, gzipped or not."""
+    import gzip
+    import zlib
+
+    with open(path, "rb") as file:
+        content = file.read()
+    if content.startswith(b"\x1f\x8b"):
+        try:
+            content = gzip.decompress(content)
+        except (OSError, EOFError, zlib.error) as error:
+            raise ValueError(f"read_idx: {path} is a damaged gzip file: {error}") from None
+
+    if len(content) < 4 or content[:2] != b"\0\0" or content[2] not in _IDX_DTYPES:
+        raise ValueError(f"read_idx: {path} is not an IDX file")
+    dtype, start = np.dtype(_IDX_DTYPES[content[2]]), 4 + 4 * content[3]
+    shape = [int.from_bytes(content[at : at + 4], "big") for at in range(4, start, 4)]
+    expected = start + math.prod(shape) * dtype.itemsize
+    if len(content) != expected:
+        raise ValueError(
+            f"read_idx: {path} holds {len(content)} bytes, but its header calls for {expected}"
+        )
+    values = np.frombuffer(content, dtype.newbyteorder(">"), offset=start)
+    return ambi.asarray(values.astype(dtype).reshape(shape))

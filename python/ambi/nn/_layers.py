@@ -1,0 +1,135 @@
+"""Linear, embedding, dropout and reshaping layers."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ambi.init import Initializer
+
+import ambi
+from ambi import Tensor, _native
+from ambi.nn import functional as F
+from ambi.nn._module import Module, explains_axis
+from ambi.nn._parameter import infer_size, make_bias, make_parameter, make_weight
+
+_ACTIVATIONS = (
+    "elu", "gelu", "hardsigmoid", "hardswish", "hardtanh", "leaky_relu", "logsigmoid", "mish",
+    "relu", "relu6", "sigmoid", "silu", "softplus", "tanh",
+)  # fmt: skip
+
+
+class Linear(Module):
+    """`x @ weight.T + bias`, then the function of `F` named by `activation`, if any.
+
+    An `in_features` of None is inferred at the first call, or from a checkpoint.
+    """
+
+    _shown_first = ("in_features", "out_features")
+
+    def __init__(
+        self,
+        in_features: int | None,
+        out_features: int,
+        bias: bool = True,
+        *,
+        activation: str | None = None,
+        weight_init: Initializer | None = None,
+        bias_init: Initializer | None = None,
+        dtype: Any = None,
+    ) -> None:
+        super().__init__()
+        if activation is not None and activation not in _ACTIVATIONS:
+            raise ValueError(
+                f"Linear: unknown activation {activation!r}; choose from {', '.join(_ACTIVATIONS)}"
+            )
+        self.activation = activation
+        self.weight = make_weight((out_features, in_features), weight_init, dtype)
+        self.register_parameter(
+            "bias", make_bias(out_features, self.weight, bias_init) if bias else None
+        )
+
+    @property
+    def in_features(self) -> int | None:
+        return self.weight.shape[1]
+
+    @property
+    def out_features(self) -> int:
+        return self.weight.shape[0]
+
+    def forward(self, x: Tensor) -> Tensor:
+        infer_size(self.weight, x, -1)
+        y = F.linear(x, self.weight, self.bias)
+        return y if self.activation is None else getattr(F, self.activation)(y)
+
+
+class Embedding(Module):
+    """Looks up rows of `weight`. Row `padding_idx` starts as zeros and gets no gradient."""
+
+    _shown_first = ("num_embeddings", "embedding_dim")
+
+    def __init__(
+        self,
+        num_embeddings: int,
+        embedding_dim: int,
+        padding_idx: int | None = None,
+        *,
+        weight_init: Initializer | None = None,
+        dtype: Any = None,
+    ) -> None:
+        super().__init__()
+        if padding_idx is not None and not -num_embeddings <= padding_idx < num_embeddings:
+            raise IndexError(
+                f"Embedding: padding_idx {padding_idx} is out of range for {num_embeddings} rows"
+            )
+        self.padding_idx = None if padding_idx is None else padding_idx % num_embeddings
+        shape = (num_embeddings, embedding_dim)
+        self.weight = make_parameter(shape, weight_init or ambi.init.Normal(0, 1), dtype)
+        if padding_idx is not None and weight_init is None:
+            with ambi.no_grad():
+                self.weight[padding_idx] = 0
+
+    @property
+    def num_embeddings(self) -> int:
+        return self.weight.shape[0]
+
+    @property
+    def embedding_dim(self) -> int:
+        return self.weight.shape[1]
+
+    def forward(self, indices: Tensor) -> Tensor:
+        return F.embedding(indices, self.weight, self.padding_idx)
+
+
+class Dropout(Module):
+    """In train mode, zeroes each element with probability `p` and scales the rest to match."""
+
+    def __init__(self, p: float = 0.5) -> None:
+        super().__init__()
+        if not 0 <= p <= 1:
+            raise ValueError(f"Dropout: p must be between 0 and 1, not {p}")
+        self.p = p
+
+    def forward(self, x: Tensor) -> Tensor:
+        return F.dropout(x, self.p, self.training)
+
+
+class Flatten(Module):
+    """Merges the axes from `start_axis` to `end_axis`, both included."""
+
+    @explains_axis
+    def __init__(self, start_axis: int = 1, end_axis: int = -1) -> None:
+        super().__init__()
+        self.start_axis, self.end_axis = start_axis, end_axis
+
+    def forward(self, x: Tensor) -> Tensor:
+        return _native.flatten(x, self.start_axis, self.end_axis)
+
+
+class Identity(Module):
+    """Returns its input. It ignores its arguments, so that it can stand in for any layer."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__()
+
+    def forward(self, x: Any) -> Any:
+        return x

@@ -1,0 +1,350 @@
+"""The base class of layers and models."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, ParamSpec, Self
+
+import ambi
+from ambi import Tensor, _native
+from ambi._state import copy_into, fits, snapshot
+from ambi.nn._parameter import Parameter
+
+Hook = Callable[..., Any]
+Arguments = ParamSpec("Arguments")
+
+
+class HookHandle:
+    """Takes a hook off again, by `remove()` or at the end of a `with` block."""
+
+    def __init__(self, hooks: dict[HookHandle, Hook], hook: Hook) -> None:
+        self._hooks = hooks
+        hooks[self] = hook
+
+    def remove(self) -> None:
+        self._hooks.pop(self, None)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.remove()
+
+
+class UnmatchedKeys(NamedTuple):
+    missing_keys: list[str]
+    unexpected_keys: list[str]
+
+
+def explains_axis(init: Callable[Arguments, None]) -> Callable[Arguments, None]:
+    """Makes a constructor answer PyTorch's keywords `dim`, `start_dim` and so on with ours."""
+
+    @functools.wraps(init)
+    def checked(*args: Arguments.args, **kwargs: Arguments.kwargs) -> None:
+        for name in kwargs:
+            if name.endswith("dim"):
+                ours = name.replace("dim", "axis")
+                raise TypeError(f"{type(args[0]).__name__}: the word is '{ours}', not '{name}'")
+        init(*args, **kwargs)
+
+    return checked
+
+
+def _join(prefix: str, name: str) -> str:
+    return f"{prefix}.{name}" if prefix else name
+
+
+class Module:
+    """A computation with named parameters, buffers and submodules. Subclasses define `forward`.
+
+    Members are ordinary attributes, so reading one runs no Python. Assignment also lists them, in
+    order, in `_parameters`, `_buffers` or `_modules`.
+    """
+
+    # Attributes that repr shows first, such as sizes that are read from a weight's shape.
+    _shown_first: ClassVar[tuple[str, ...]] = ()
+    # Entries that a checkpoint may lack.
+    _optional_state: ClassVar[tuple[str, ...]] = ()
+
+    def __init__(self) -> None:
+        self._parameters: dict[str, Parameter | None] = {}
+        self._buffers: dict[str, Tensor | None] = {}
+        self._modules: dict[str, Module | None] = {}
+        self._unsaved_buffers: set[str] = set()
+        self._pre_hooks: dict[HookHandle, Hook] = {}
+        self._post_hooks: dict[HookHandle, Hook] = {}
+        self._static_options: dict[str, Any] | None = None
+        self._static_forward: Any = None
+        self.training = True
+
+    # Calling
+
+    if TYPE_CHECKING:
+        forward: Callable[..., Any]
+
+        def __getattr__(self, name: str) -> Any: ...
+
+    else:
+
+        def forward(self, *args, **kwargs):
+            raise NotImplementedError(f"{type(self).__name__} does not define forward")
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        forward = self.forward if self._static_forward is None else self._static_forward
+        if not (self._pre_hooks or self._post_hooks):
+            return forward(*args, **kwargs)
+        for hook in list(self._pre_hooks.values()):
+            changed = hook(self, args)
+            if changed is not None:
+                args = changed if isinstance(changed, tuple) else (changed,)
+        result = forward(*args, **kwargs)
+        for hook in list(self._post_hooks.values()):
+            changed = hook(self, args, result)
+            if changed is not None:
+                result = changed
+        return result
+
+    def register_forward_pre_hook(self, hook: Hook) -> HookHandle:
+        """Calls `hook(module, args)` before `forward`. It may return other arguments."""
+        return HookHandle(self._pre_hooks, hook)
+
+    def register_forward_hook(self, hook: Hook) -> HookHandle:
+        """Calls `hook(module, args, result)` after `forward`. It may return another result."""
+        return HookHandle(self._post_hooks, hook)
+
+    def hybridize(self, active: bool = True, **options: Any) -> Self:
+        """Runs `forward` through `ambi.to_static(forward, **options)` from now on, or stops."""
+        self._static_forward = ambi.to_static(self.forward, **options) if active else None
+        self._static_options = options if active else None
+        return self
+
+    def program(self, *args: Any, **kwargs: Any) -> Any:
+        """The program that `forward` becomes for these arguments."""
+        static = self._static_forward or ambi.to_static(self.forward)
+        return static.program(*args, **kwargs)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Programs are tied to this module's tensors, so a copy captures its own.
+        return self.__dict__ | {"_static_forward": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        if self._static_options is not None:
+            self.hybridize(**self._static_options)
+
+    # Members
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if "_modules" not in self.__dict__:
+            if isinstance(value, Parameter | Module):
+                raise AttributeError(f"call super().__init__() before assigning '{name}'")
+        elif isinstance(value, Parameter):
+            self._enter(self._parameters, name, value)
+        elif isinstance(value, Module):
+            self._enter(self._modules, name, value)
+        elif name in self._parameters:
+            self.register_parameter(name, value)
+        elif name in self._modules:
+            self.add_module(name, value)
+        elif name in self._buffers:
+            self.register_buffer(name, value, name not in self._unsaved_buffers)
+            return
+        super().__setattr__(name, value)
+
+    def __delattr__(self, name: str) -> None:
+        super().__delattr__(name)
+        for members in (self._parameters, self._buffers, self._modules):
+            members.pop(name, None)
+
+    def _enter(self, members: dict[str, Any], name: str, value: Any) -> None:
+        if not name or "." in name:
+            raise KeyError(f"a member's name cannot be empty or contain '.': {name!r}")
+        if callable(getattr(type(self), name, None)):
+            raise KeyError(f"'{name}' is a method of {type(self).__name__}; choose another name")
+        for others in (self._parameters, self._buffers, self._modules):
+            if others is not members:
+                others.pop(name, None)
+        members[name] = self.__dict__[name] = value
+
+    def register_parameter(self, name: str, parameter: Parameter | None) -> None:
+        if not isinstance(parameter, Parameter | None):
+            raise TypeError(
+                f"parameter '{name}' takes an nn.Parameter or None, not {type(parameter).__name__}"
+            )
+        self._enter(self._parameters, name, parameter)
+
+    def register_buffer(self, name: str, tensor: Any, persistent: bool = True) -> None:
+        """Adds state that is not trained. Only a persistent buffer is in `state_dict`."""
+        self._enter(self._buffers, name, None if tensor is None else ambi.asarray(tensor))
+        if persistent:
+            self._unsaved_buffers.discard(name)
+        else:
+            self._unsaved_buffers.add(name)
+
+    def add_module(self, name: str, module: Module | None) -> None:
+        if not isinstance(module, Module | None):
+            raise TypeError(
+                f"submodule '{name}' takes an nn.Module or None, not {type(module).__name__}"
+            )
+        self._enter(self._modules, name, module)
+
+    def get_submodule(self, path: str) -> Module:
+        """The module at a dotted path, such as "encoder.layers.0"."""
+        found = dict(self.named_modules(remove_duplicate=False)).get(path)
+        if found is None:
+            raise AttributeError(f"{type(self).__name__} has no submodule '{path}'")
+        return found
+
+    # Walking
+
+    def named_children(self) -> Iterator[tuple[str, Module]]:
+        return _distinct(iter(self._modules.items()))
+
+    def children(self) -> Iterator[Module]:
+        return (child for _, child in self.named_children())
+
+    def named_modules(
+        self, prefix: str = "", remove_duplicate: bool = True
+    ) -> Iterator[tuple[str, Module]]:
+        """This module and all below it, parents first."""
+        seen = set()
+        pending: list[tuple[str, Module | None]] = [(prefix, self)]
+        while pending:
+            path, module = pending.pop()
+            if module is None or (remove_duplicate and id(module) in seen):
+                continue
+            seen.add(id(module))
+            yield path, module
+            pending += [(_join(path, name), m) for name, m in reversed(module._modules.items())]
+
+    def modules(self) -> Iterator[Module]:
+        return (module for _, module in self.named_modules())
+
+    def named_parameters(
+        self, prefix: str = "", recurse: bool = True
+    ) -> Iterator[tuple[str, Parameter]]:
+        """Each parameter once, even if it is tied."""
+        return _distinct(
+            (_join(path, name), parameter)
+            for path, module in (self.named_modules(prefix) if recurse else [(prefix, self)])
+            for name, parameter in module._parameters.items()
+        )
+
+    def parameters(self, recurse: bool = True) -> Iterator[Parameter]:
+        return (parameter for _, parameter in self.named_parameters(recurse=recurse))
+
+    def named_buffers(self, prefix: str = "", recurse: bool = True) -> Iterator[tuple[str, Tensor]]:
+        return _distinct(
+            (_join(path, name), buffer)
+            for path, module in (self.named_modules(prefix) if recurse else [(prefix, self)])
+            for name, buffer in module._buffers.items()
+        )
+
+    def buffers(self, recurse: bool = True) -> Iterator[Tensor]:
+        return (buffer for _, buffer in self.named_buffers(recurse=recurse))
+
+    def apply(self, function: Callable[[Module], object]) -> Self:
+        """Calls `function` on each module, children first."""
+        for child in self.children():
+            child.apply(function)
+        function(self)
+        return self
+
+    # Modes and conversions
+
+    def train(self, mode: bool = True) -> Self:
+        self.training = bool(mode)
+        for child in self.children():
+            child.train(mode)
+        return self
+
+    def eval(self) -> Self:
+        return self.train(False)
+
+    def requires_grad_(self, requires_grad: bool = True) -> Self:
+        for parameter in self.parameters():
+            parameter.requires_grad = requires_grad
+        return self
+
+    def zero_grad(self) -> None:
+        for parameter in self.parameters():
+            parameter.grad = None
+
+    def to(self, dtype: Any) -> Self:
+        """Converts the floating parameters and buffers in place, keeping their identity."""
+        floats = (ambi.float16, ambi.bfloat16, ambi.float32, ambi.float64)
+        if ambi.undetermined((), dtype).dtype not in floats:
+            raise TypeError(f"Module.to takes a floating dtype, not {dtype}")
+        for tensor in (*self.parameters(), *self.buffers()):
+            if tensor.dtype in floats:
+                _native.set_dtype(tensor, dtype)
+        return self
+
+    # State
+
+    def _state(self) -> Iterator[tuple[str, Tensor, bool]]:
+        """The name and tensor of each saved entry, and whether a checkpoint may lack it."""
+        for path, module in self.named_modules(remove_duplicate=False):
+            for name, tensor in (module._parameters | module._buffers).items():
+                unsaved = name in module._buffers and name in module._unsaved_buffers
+                if tensor is not None and not unsaved:
+                    yield _join(path, name), tensor, name in module._optional_state
+
+    def state_dict(self) -> dict[str, Tensor]:
+        """Parameters and persistent buffers by dotted name. They share this module's memory."""
+        return {name: snapshot(tensor) for name, tensor, _ in self._state()}
+
+    def load_state_dict(self, state: Mapping[str, Any], strict: bool = True) -> UnmatchedKeys:
+        """Copies tensors or arrays in by name. It raises before it changes anything."""
+        own = {name: tensor for name, tensor, _ in self._state()}
+        values = {name: ambi.asarray(state[name]) for name in own if name in state}
+        unmatched = UnmatchedKeys(
+            [name for name, _, optional in self._state() if name not in state and not optional],
+            [name for name in state if name not in own],
+        )
+        faults = [
+            f"'{name}' has shape {value.shape} in the checkpoint and {own[name].shape} here"
+            for name, value in values.items()
+            if not fits(own[name], value)
+        ]
+        if strict:
+            kinds = zip(("missing", "unexpected"), unmatched, strict=True)
+            faults += [f"{kind} keys: {', '.join(map(repr, keys))}" for kind, keys in kinds if keys]
+        if faults:
+            raise RuntimeError("\n  ".join([f"cannot load {type(self).__name__}:", *faults]))
+        for name, value in values.items():
+            copy_into(own[name], value)
+        return unmatched
+
+    # Display
+
+    def extra_repr(self) -> str:
+        """The settings that repr shows: by default, public attributes that hold plain values."""
+        plain = int | float | str | tuple
+        names = [
+            name
+            for name, value in self.__dict__.items()
+            if isinstance(value, plain) and not name.startswith("_") and name != "training"
+        ]
+        shown = [f"{name}={getattr(self, name)!r}" for name in (*self._shown_first, *names)]
+        if self._parameters.get("bias", self) is None:
+            shown.append("bias=False")
+        return ", ".join(shown)
+
+    def __repr__(self) -> str:
+        settings = self.extra_repr()
+        if not self._modules:
+            return f"{type(self).__name__}({settings})"
+        lines = [settings] if settings else []
+        lines += [f"({name}): {child!r}" for name, child in self._modules.items()]
+        body = "\n".join(lines).replace("\n", "\n  ")
+        return f"{type(self).__name__}(\n  {body}\n)"
+
+
+def _distinct(members: Iterator[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
+    seen = {id(None)}
+    for name, member in members:
+        if id(member) not in seen:
+            seen.add(id(member))
+            yield name, member

@@ -1,0 +1,52 @@
+"""Layer functions, with the signatures of torch.nn.functional and `axis` for `dim`."""
+
+from ambi._native import nn as _nn
+
+adaptive_avg_pool1d = _nn.adaptive_avg_pool1d
+adaptive_avg_pool2d = _nn.adaptive_avg_pool2d
+adaptive_max_pool1d = _nn.adaptive_max_pool1d
+adaptive_max_pool2d = _nn.adaptive_max_pool2d
+avg_pool1d = _nn.avg_pool1d
+avg_pool2d = _nn.avg_pool2d
+batch_norm = _nn.batch_norm
+binary_cross_entropy = _nn.binary_cross_entropy
+binary_cross_entropy_with_logits = _nn.binary_cross_entropy_with_logits
+conv1d = _nn.conv1d
+conv2d = _nn.conv2d
+conv_transpose2d = _nn.conv_transpose2d
+cross_entropy = _nn.cross_entropy
+dropout = _nn.dropout
+elu = _nn.elu
+embedding = _nn.embedding
+gelu = _nn.gelu
+glu = _nn.glu
+group_norm = _nn.group_norm
+hardsigmoid = _nn.hardsigmoid
+hardswish = _nn.hardswish
+hardtanh = _nn.hardtanh
+interpolate = _nn.interpolate
+kl_div = _nn.kl_div
+l1_loss = _nn.l1_loss
+layer_norm = _nn.layer_norm
+leaky_relu = _nn.leaky_relu
+linear = _nn.linear
+log_softmax = _nn.log_softmax
+logsigmoid = _nn.logsigmoid
+max_pool1d = _nn.max_pool1d
+max_pool2d = _nn.max_pool2d
+mish = _nn.mish
+mse_loss = _nn.mse_loss
+nll_loss = _nn.nll_loss
+normalize = _nn.normalize
+one_hot = _nn.one_hot
+pad = _nn.pad
+relu = _nn.relu
+relu6 = _nn.relu6
+rms_norm = _nn.rms_norm
+scaled_dot_product_attention = _nn.scaled_dot_product_attention
+sigmoid = _nn.sigmoid
+silu = _nn.silu
+smooth_l1_loss = _nn.smooth_l1_loss
+softmax = _nn.softmax
+softplus = _nn.softplus
+tanh = _nn.tanh

@@ -1,0 +1,212 @@
+"""What all optimizers share: parameter groups, state and its checkpoints.
+
+A captured step runs no Python, so everything that may change between steps is a variable: the
+state, the step counts and the numeric settings. All of it is made by the constructor.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, MutableMapping
+from typing import Any, ClassVar
+
+import ambi
+from ambi import Tensor, _native
+from ambi._state import copy_into, fits, snapshot
+
+Parameters = Iterable[Tensor] | Iterable[Mapping[str, Any]]
+State = dict[str, Tensor]
+
+_BELOW_ONE = ("beta1", "beta2")
+_NUMBERS = ("lr", "momentum", "dampening", "weight_decay", "eps", "alpha", *_BELOW_ONE)
+_FLAGS = ("nesterov", "centered", "momentum")
+
+
+class ParameterGroup(MutableMapping[str, Any]):
+    """A dict of parameters, under "params", and of their settings.
+
+    Setting a number also writes the 0-d tensor of that name in `variables`, and setting what
+    decides the form of a step updates `flags`. A step reads only those two, so that a new learning
+    rate needs no new capture.
+    """
+
+    _unguarded_ = ("_settings",)
+
+    def __init__(self, settings: Mapping[str, Any]) -> None:
+        self._settings: dict[str, Any] = {}
+        self.parameters: list[Tensor] = []
+        self.variables: dict[str, Tensor] = {}
+        self.flags: dict[str, bool] = {}
+        self.update(settings)
+
+    def __len__(self) -> int:
+        return len(self._settings)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._settings)
+
+    def __getitem__(self, name: str) -> Any:
+        return self._settings[name]
+
+    def __delitem__(self, name: str) -> None:
+        del self._settings[name]
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        if name == "params":
+            value = self.parameters = list(value)
+        elif name == "betas":
+            first, second = value = tuple(map(float, value))
+            self._set_variables({"beta1": first, "beta2": second})
+        elif name in _NUMBERS:
+            value = float(value)
+            self._set_variables({name: value})
+        if name in _FLAGS:
+            self.flags[name] = bool(value)
+        self._settings[name] = value
+
+    def _set_variables(self, numbers: dict[str, float]) -> None:
+        for name, number in numbers.items():
+            limit = 1 if name in _BELOW_ONE else math.inf
+            if not 0 <= number < limit:
+                raise ValueError(f"{name} must be at least 0 and below {limit}, not {number}")
+        for name, number in numbers.items():
+            value = ambi.asarray(number, dtype=ambi.float64)
+            if name in self.variables:
+                self.variables[name][...] = value
+            else:
+                initializer = ambi.init.Constant(value)
+                self.variables[name] = ambi.undetermined((), ambi.float64, initializer)
+
+    def __repr__(self) -> str:
+        return repr(self._settings)
+
+
+class Optimizer:
+    """Updates `params`: tensors, or dicts that hold some under "params" with their own settings.
+
+    A subclass names its state in `_state_names` and defines `_update`, or overrides `step`.
+    """
+
+    _unguarded_ = ("defaults",)
+    _state_names: ClassVar[tuple[str, ...]] = ()
+
+    def __init__(self, params: Parameters, defaults: Mapping[str, Any]) -> None:
+        if isinstance(params, Tensor):
+            raise TypeError(f"{type(self).__name__} takes a list of tensors, not one tensor")
+        self.defaults = dict(defaults)
+        self.param_groups: list[ParameterGroup] = []
+        self.state: dict[Tensor, State] = {}
+        given: list[Any] = list(params)
+        if not given:
+            raise ValueError(f"{type(self).__name__} was given no parameters")
+        for group in given if isinstance(given[0], Mapping) else [{"params": given}]:
+            self.add_param_group(group)
+
+    def add_param_group(self, settings: Mapping[str, Any]) -> None:
+        given = settings["params"]
+        if isinstance(given, set):
+            raise TypeError("parameters need a fixed order, for state_dict; give a list, not a set")
+        parameters = [given] if isinstance(given, Tensor) else list(given)
+        for parameter in parameters:
+            if not isinstance(parameter, Tensor):
+                raise TypeError(f"cannot optimize a {type(parameter).__name__}, only tensors")
+            if not parameter.is_leaf:
+                raise ValueError("cannot optimize a tensor that is computed from others")
+        if len({*parameters, *self.state}) != len(parameters) + len(self.state):
+            raise ValueError("a parameter appears more than once among the optimizer's groups")
+        group = ParameterGroup({"params": parameters, **self.defaults} | dict(settings))
+        group["params"] = parameters
+        self._check(group)
+        self.param_groups.append(group)
+        for parameter in parameters:
+            # A recipe takes no memory, so state that the settings leave unused costs nothing.
+            state = {name: _native.undetermined_like(parameter) for name in self._state_names}
+            self.state[parameter] = {"step": ambi.undetermined((), ambi.int64), **state}
+
+    def _check(self, group: ParameterGroup) -> None:
+        """Raises if the group's settings contradict each other."""
+
+    def _update(self, parameter: Tensor, state: State, group: ParameterGroup) -> None:
+        """Updates one parameter and its state, unless it has no gradient."""
+        raise NotImplementedError(f"{type(self).__name__} does not define a step")
+
+    def step(self, closure: Callable[[], Any] | None = None) -> Any:
+        """Updates each parameter that has a gradient. Calls `closure` first, and returns that."""
+        loss = None
+        if closure is not None:
+            with ambi.autograd.record():
+                loss = closure()
+        for group in self.param_groups:
+            for parameter in group.parameters:
+                self._update(parameter, self.state[parameter], group)
+        return loss
+
+    def zero_grad(self) -> None:
+        """Sets each parameter's gradient to None."""
+        for group in self.param_groups:
+            for parameter in group.parameters:
+                parameter.grad = None
+
+    def _numbered(self) -> list[Tensor]:
+        return [parameter for group in self.param_groups for parameter in group.parameters]
+
+    def state_dict(self) -> dict[str, Any]:
+        """The settings, and the state in use, with parameters given by number. It shares memory."""
+        numbers = {parameter: number for number, parameter in enumerate(self._numbered())}
+        state = {
+            number: {name: snapshot(t) for name, t in self.state[p].items() if t.is_determined}
+            for p, number in numbers.items()
+        }
+        return {
+            "state": {number: used for number, used in state.items() if used},
+            "param_groups": [
+                {**group, "params": [numbers[parameter] for parameter in group.parameters]}
+                for group in self.param_groups
+            ],
+        }
+
+    def load_state_dict(self, checkpoint: Mapping[str, Any]) -> None:
+        """Copies a `state_dict` in. Steps that were captured before go on from the new state."""
+        groups = checkpoint["param_groups"]
+        sizes = [len(group["params"]) for group in groups]
+        own_sizes = [len(group.parameters) for group in self.param_groups]
+        if sizes != own_sizes:
+            raise ValueError(f"the checkpoint has groups of {sizes} parameters, not {own_sizes}")
+        saved = {int(number): state for number, state in checkpoint["state"].items()}
+        numbers = [number for group in groups for number in group["params"]]
+        copies = [
+            copy
+            for number, parameter in zip(numbers, self._numbered(), strict=True)
+            for copy in self._plan_copies(number, parameter, saved.get(number, {}))
+        ]
+        for group, settings in zip(self.param_groups, groups, strict=True):
+            group.update({name: value for name, value in settings.items() if name != "params"})
+        for target, value in copies:
+            copy_into(target, value)
+
+    def _plan_copies(
+        self, number: int, parameter: Tensor, saved: Mapping[str, Any]
+    ) -> Iterator[tuple[Tensor, Tensor]]:
+        own = self.state[parameter]
+        if unknown := sorted(saved.keys() - own.keys()):
+            raise ValueError(f"{type(self).__name__} has no state named {', '.join(unknown)}")
+        for name, target in own.items():
+            if saved.get(name) is not None:
+                value = ambi.asarray(saved[name])
+                if not fits(target, value):
+                    raise ValueError(
+                        f"'{name}' of parameter {number} has shape {value.shape} in the checkpoint "
+                        f"and {target.shape} here"
+                    )
+                yield target, value
+            elif name == "step" and saved:
+                yield target, ambi.asarray(1)  # PyTorch's SGD has stepped, but keeps no count.
+            elif target.is_determined:
+                yield target, ambi.asarray(0)
+
+    def __repr__(self) -> str:
+        lines = [
+            ", ".join(f"{name}={value!r}" for name, value in group.items() if name != "params")
+            for group in self.param_groups
+        ]
+        return f"{type(self).__name__}({'; '.join(lines)})"
