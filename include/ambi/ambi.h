@@ -4,11 +4,13 @@
 
 #include <ambi/autograd.h>
 #include <ambi/base.h>
+#include <ambi/conv.h>
 #include <ambi/dims.h>
 #include <ambi/dtype.h>
 #include <ambi/elementwise.h>
 #include <ambi/index.h>
 #include <ambi/init.h>
+#include <ambi/linalg.h>
 #include <ambi/program.h>
 #include <ambi/random.h>
 #include <ambi/reduce.h>

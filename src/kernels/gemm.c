@@ -10,8 +10,8 @@
 #include "kernels/workspace.h"
 
 enum {
-    GRAIN = 1 << 18,   /* multiplications that are worth a thread */
     READ_COST = 16,    /* of bringing in an element of an operand, in multiplications */
+    CALL_COST = 4096,  /* of setting a product up, likewise */
     FEW_ROWS = 6,      /* so few that packing the other operand cannot pay */
     BLOCK_ROWS = 48,   /* a multiple of every tile's height */
     STREAMED_ROWS = 16 /* that the hardware can prefetch at once */
@@ -42,13 +42,6 @@ typedef struct {
     bool copy_a, pack_b;
 } blocking;
 
-/* The size of equal blocks, a multiple of `unit`, that cover `count` and are near `limit`. */
-static int64_t even_block(int64_t count, int64_t limit, int64_t unit) {
-    if (count <= limit)
-        return count;
-    return ambi_round_up(ambi_ceil_div(count, ambi_ceil_div(count, limit)), unit);
-}
-
 static blocking choose_blocking(const piece *p) {
     const ambi_gemm *g = &p->product;
     int64_t size = p->kernels->size, width = p->kernels->width, lanes = p->kernels->lanes;
@@ -66,7 +59,7 @@ static blocking choose_blocking(const piece *p) {
         block.columns = ambi_min64(g->n, 16 * width);
         return block;
     }
-    block.depth = even_block(g->k, ambi_panel_depth(p->kernels), lanes);
+    block.depth = ambi_panel_step(p->kernels, g->k);
     if (g->m * block.depth <= budget / 2 && g->m <= 8L * BLOCK_ROWS && !block.copy_a) {
         /* The rows of a stay in cache anyway, so a panel is best used as soon as it is packed. */
         block.rows = g->m;
@@ -75,7 +68,7 @@ static blocking choose_blocking(const piece *p) {
     } else {
         block.rows = ambi_min64(g->m, g->n <= 2 * width ? 2 * BLOCK_ROWS : BLOCK_ROWS);
         block.columns =
-            even_block(g->n, ambi_max64(budget / block.depth / width, 1) * width, width);
+            ambi_even_block(g->n, ambi_max64(budget / block.depth / width, 1) * width, width);
     }
     return block;
 }
@@ -207,14 +200,14 @@ static int64_t column_unit(const piece *p) {
 
 /* The cut that gives the busiest thread the least to multiply and to read. Packing b costs more
  * than reading a in place. */
-static int choose_column_parts(const piece *p, int parts) {
+int ambi_gemm_column_parts(int64_t m, int64_t n, int64_t unit, int parts) {
     int best = 1;
-    int64_t least = INT64_MAX, unit = column_unit(p);
+    int64_t least = INT64_MAX;
     for (int column_parts = 1; column_parts <= parts; column_parts++) {
         if (parts % column_parts)
             continue;
-        int64_t rows = ambi_ceil_div(p->product.m, parts / column_parts);
-        int64_t columns = ambi_round_up(ambi_ceil_div(p->product.n, column_parts), unit);
+        int64_t rows = ambi_ceil_div(m, parts / column_parts);
+        int64_t columns = ambi_round_up(ambi_ceil_div(n, column_parts), unit);
         int64_t cost = rows * columns + READ_COST * (rows + 2 * columns);
         if (cost < least) {
             least = cost;
@@ -241,13 +234,18 @@ static void run_part(void *context, int part, int parts) {
     run_piece(p);
 }
 
+int64_t ambi_gemm_work(int64_t m, int64_t n, int64_t k) {
+    int64_t per_step = m * n + READ_COST * (m + n);
+    return ambi_min64(per_step, INT32_MAX) * ambi_min64(k, INT32_MAX) + CALL_COST;
+}
+
 void ambi_gemm_run(const ambi_gemm *product) {
     piece whole = {*product, 0, 0, product->dtype, ambi_panel_kernels_for(product->dtype)};
-    int64_t per_step = product->m * product->n + READ_COST * (product->m + product->n);
-    int parts =
-        ambi_parts(ambi_min64(per_step, INT32_MAX) * ambi_min64(product->k, INT32_MAX), GRAIN);
-    if (parts == 1)
+    int parts = ambi_parts(ambi_gemm_work(product->m, product->n, product->k), AMBI_GEMM_GRAIN);
+    if (parts == 1) {
         run_piece(whole);
-    else
-        ambi_parallel(parts, run_part, &(grid){whole, choose_column_parts(&whole, parts)});
+        return;
+    }
+    grid cut = {whole, ambi_gemm_column_parts(product->m, product->n, column_unit(&whole), parts)};
+    ambi_parallel(parts, run_part, &cut);
 }

@@ -27,6 +27,15 @@ void ambi_gemm_run(const ambi_gemm *product);
 /* The same on the calling thread, for operands of `dtype`, which are converted as they are read. */
 void ambi_gemm_run_converting(const ambi_gemm *product, ambi_dtype dtype);
 
+/* A product's cost, counted in multiplications and at least 1, and the cost that is worth a thread.
+ */
+int64_t ambi_gemm_work(int64_t m, int64_t n, int64_t k);
+#define AMBI_GEMM_GRAIN (INT64_C(1) << 18)
+
+/* Into how many ranges of whole `unit`s to cut the columns of an m x n result. It divides `parts`,
+ * and the rows are cut into the quotient. */
+int ambi_gemm_column_parts(int64_t m, int64_t n, int64_t unit, int parts);
+
 /* The matrix that starts at (row, column) of one whose elements have `size` bytes. */
 static inline ambi_matrix ambi_matrix_at(ambi_matrix x, int64_t row, int64_t column, int64_t size) {
     x.data = (const char *)x.data + (row * x.row_stride + column * x.column_stride) * size;

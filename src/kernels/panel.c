@@ -38,8 +38,7 @@ void ambi_multiply_packed(const ambi_panel_kernels *kernels, const ambi_panel_pr
 
 /* A narrow panel lives in the first cache. One too wide for a useful depth of it to fit there is
  * streamed from the second, and may as well be deep, which saves passes over the result. */
-int64_t ambi_panel_depth(const ambi_panel_kernels *kernels) {
-    int64_t row_bytes = kernels->width * kernels->size;
-    int64_t depth = ambi_cpu.l1_bytes * 3 / 4 / row_bytes;
-    return depth >= 256 ? ambi_min64(depth, 512) : 512;
+int64_t ambi_panel_step(const ambi_panel_kernels *kernels, int64_t depth) {
+    int64_t fitting = ambi_cpu.l1_bytes * 3 / 4 / (kernels->width * kernels->size);
+    return ambi_even_block(depth, fitting >= 256 ? ambi_min64(fitting, 512) : 512, kernels->lanes);
 }

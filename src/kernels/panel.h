@@ -5,6 +5,7 @@
  * describes any strided matrix, and also the matrix of an image's patches, which is never built. */
 #pragma once
 
+#include "base/memory.h"
 #include "kernels/gemm.h"
 #include "kernels/isa.h"
 
@@ -54,8 +55,15 @@ void ambi_pack_panels(const ambi_panel_kernels *kernels, void *to, ambi_matrix b
 /* Multiplies by a matrix of any width that was packed so. `b_stride` is not used. */
 void ambi_multiply_packed(const ambi_panel_kernels *kernels, const ambi_panel_product *product);
 
-/* The most rows that a panel should have, to stay in cache while it is used. */
-int64_t ambi_panel_depth(const ambi_panel_kernels *kernels);
+/* How many of `depth` rows to multiply by at a time, for a panel to stay in cache. */
+int64_t ambi_panel_step(const ambi_panel_kernels *kernels, int64_t depth);
+
+/* The size of equal blocks, a multiple of `unit`, that cover `count` and are near `limit`. */
+static inline int64_t ambi_even_block(int64_t count, int64_t limit, int64_t unit) {
+    if (count <= limit)
+        return count;
+    return ambi_round_up(ambi_ceil_div(count, ambi_ceil_div(count, limit)), unit);
+}
 
 /* offsets[i] = i * stride */
 static inline void ambi_fill_offsets(int64_t *offsets, int64_t count, int64_t stride) {

@@ -1,32 +1,7 @@
-/* Matrix products against a plain loop. Small integers make every sum exact. */
-#include <stdlib.h>
-
+/* Matrix products against a plain loop. */
 #include "check.h"
+#include "exact.h"
 #include "kernels/gemm.h"
-
-static double get(const void *data, ambi_dtype dtype, int64_t i) {
-    return dtype == AMBI_FLOAT32 ? ((const float *)data)[i] : ((const double *)data)[i];
-}
-
-static void set(void *data, ambi_dtype dtype, int64_t i, double value) {
-    if (dtype == AMBI_FLOAT32)
-        ((float *)data)[i] = (float)value;
-    else
-        ((double *)data)[i] = value;
-}
-
-static int64_t draw(int64_t limit) {
-    static uint64_t state = 1;
-    state = state * 6364136223846793005U + 1442695040888963407U;
-    return (int64_t)(state >> 33) % limit;
-}
-
-static void *random_elements(ambi_dtype dtype, int64_t count) {
-    void *data = malloc((size_t)((count ? count : 1) * ambi_dtypes[dtype].size));
-    for (int64_t i = 0; i < count; i++)
-        set(data, dtype, i, (double)(draw(9) - 4));
-    return data;
-}
 
 enum { BY_ROWS, BY_COLUMNS, REVERSED_WITH_GAPS, REPEATED_ROW, LAYOUTS };
 
@@ -42,15 +17,6 @@ static ambi_matrix random_matrix(ambi_dtype dtype, int64_t rows, int64_t columns
     return (ambi_matrix){*memory, layout == REPEATED_ROW ? 0 : columns, 1};
 }
 
-/* Shows in the result whether it ran once on each element, after that was final. */
-static void double_and_add_one(const void *context, int64_t row, int64_t rows, int64_t column,
-                               int64_t columns) {
-    const ambi_gemm *g = context;
-    for (int64_t i = row; i < row + rows; i++)
-        for (int64_t at = i * g->c_stride + column; at < i * g->c_stride + column + columns; at++)
-            set(g->c, g->dtype, at, 2 * get(g->c, g->dtype, at) + 1);
-}
-
 static double expected_element(const ambi_gemm *g, int64_t i, int64_t j, double before) {
     if (j >= g->n)
         return before;
@@ -64,12 +30,12 @@ static double expected_element(const ambi_gemm *g, int64_t i, int64_t j, double 
 
 static void check_product(int64_t m, int64_t n, int64_t k, int a_layout, int b_layout) {
     ambi_gemm g = {.dtype = draw(2) ? AMBI_FLOAT32 : AMBI_FLOAT64, .m = m, .n = n, .k = k};
-    ambi_epilogue epilogue = {double_and_add_one, &g};
     void *a, *b;
     g.a = random_matrix(g.dtype, m, k, a_layout, &a);
     g.b = random_matrix(g.dtype, k, n, b_layout, &b);
     g.c_stride = n + 3 * draw(2);
     g.c = random_elements(g.dtype, m * g.c_stride);
+    ambi_epilogue epilogue = {double_and_add_one, &(marked_result){g.c, g.dtype, g.c_stride}};
     g.alpha = draw(2) ? 1 : -0.5;
     g.accumulate = draw(2);
     g.epilogue = draw(2) ? &epilogue : NULL;

@@ -1,2 +1,3 @@
 /* The functions that rows too long for one expression call. */
 #pragma once
+#include "dense.h"

@@ -15,7 +15,6 @@
 #define TILE_ROWS(vectors) ((vectors)*2 <= PANEL_VECTORS ? 8 : 6)
 #define MAX_TILE_ROWS 8
 
-#define LANES (AMBI_VECTOR_BYTES / (int64_t)sizeof(T))
 #define WIDTH (PANEL_VECTORS * LANES)
 #define UNROLLED _Pragma("GCC unroll 16")
 

@@ -1,25 +1,17 @@
 /* The kernels of panel.h for elements of type T. */
 
-typedef T NAME(vector)
-    __attribute__((vector_size(AMBI_VECTOR_BYTES), aligned(sizeof(T)), may_alias));
-#define VECTOR NAME(vector)
+#include "vector.inc"
 
-/* Stores the first lanes of each row's last vector. Where there are masks, this loop uses one. */
+/* Stores the lanes of each row's last vector that lie within the result. */
 static void NAME(store_edge)(const ambi_panel_product *p, const int64_t *c_rows, int rows,
                              const VECTOR *sums) {
-    int count = (int)(p->columns % LANES);
-    bool accumulate = p->accumulate;
+    int64_t count = p->columns % LANES;
     for (int i = 0; i < rows; i++) {
         T *c = (T *)p->c + c_rows[i] + p->columns - count;
-        const T *sum = (const T *)&sums[i];
-#pragma omp simd
-        for (int lane = 0; lane < (int)LANES; lane++) {
-            T value = sum[lane];
-            if (accumulate & (lane < count))
-                value += c[lane];
-            if (lane < count)
-                c[lane] = value;
-        }
+        VECTOR sum = sums[i];
+        if (p->accumulate)
+            sum += NAME(load)(c, count);
+        NAME(store)(c, sum, count);
     }
 }
 
@@ -102,13 +94,8 @@ static void NAME(pack)(void *panels, const void *matrix, int64_t stride, int64_t
                 ((const VECTOR *)(from + column))[j];
         }
         T *last = (T *)panels + whole * depth + k * last_stride;
-        for (int64_t done = 0; done < last_stride; done += LANES) {
-            int count = (int)(columns - whole - done);
-            const T *source = from + whole + done;
-#pragma omp simd
-            for (int lane = 0; lane < (int)LANES; lane++)
-                last[done + lane] = lane < count ? source[lane] : 0;
-        }
+        for (int64_t done = 0; done < last_stride; done += LANES)
+            *(VECTOR *)(last + done) = NAME(load)(from + whole + done, columns - whole - done);
     }
 }
 
@@ -160,6 +147,5 @@ static void NAME(dots)(const ambi_gemm *p) {
             NAME(dot_group)(p, i, j, 1);
 }
 
-#undef VECTOR
 #undef NAME
 #undef T

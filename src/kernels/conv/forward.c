@@ -1,0 +1,89 @@
+/* y = patches(x) weight^T, a band of pixels at a time. */
+#include <string.h>
+
+#include "base/threads.h"
+#include "kernels/conv/common.h"
+#include "kernels/workspace.h"
+
+typedef struct {
+    const ambi_conv_job *job;
+    ambi_patches patches;
+    int64_t *y_rows;
+    char *panels;
+} worker;
+
+/* The first band packs the weights as it goes, and leaves them for the later ones, if any. */
+static void multiply_band(const worker *w, ambi_conv_block block, ambi_range band, bool first,
+                          bool last) {
+    const ambi_conv_job *job = w->job;
+    int64_t depth = job->conv->inputs * job->taps, step = ambi_panel_step(job->kernels, depth);
+    int64_t channel = block.group * job->conv->outputs + block.first;
+    int64_t row_bytes = ambi_round_up(block.count, job->kernels->lanes) * job->size;
+    ambi_panel_product product = {.rows = band.end - band.first,
+                                  .columns = block.count,
+                                  .a = w->patches.data,
+                                  .a_rows = w->patches.pixels,
+                                  .c =
+                                      job->y + (band.first * job->y_channels + channel) * job->size,
+                                  .c_rows = w->y_rows,
+                                  .alpha = 1};
+    for (int64_t k = 0; k < depth; k += step) {
+        char *panels = w->panels + (first && last ? 0 : k * row_bytes);
+        product.depth = ambi_min64(step, depth - k);
+        product.a_columns = w->patches.taps + k;
+        product.b = panels;
+        product.accumulate = k > 0;
+        if (first) {
+            ambi_matrix weight =
+                ambi_matrix_at((ambi_matrix){job->weight, 1, depth}, k, channel, job->size);
+            ambi_pack_panels(job->kernels, panels, weight, job->conv->dtype, product.depth,
+                             block.count);
+        }
+        ambi_multiply_packed(job->kernels, &product);
+    }
+    ambi_conv_finish(job, band, channel, block.count);
+}
+
+static void run_part(void *context, int part, int parts) {
+    const ambi_conv_job *job = context;
+    const ambi_conv *conv = job->conv;
+    int across = ambi_conv_panel_parts(job, job->y_pixels, conv->outputs, parts);
+    ambi_conv_share share =
+        ambi_conv_share_of(job, job->y_pixels, conv->outputs, across, part, parts);
+    worker w = {job, ambi_patches_plan(job)};
+    int64_t depth = conv->inputs * job->taps,
+            limit = ambi_conv_block_limit(job, conv->outputs, depth);
+    int64_t panel_bytes = limit * depth * job->size;
+    int64_t bytes = w.patches.bytes + panel_bytes + w.patches.band * (int64_t)sizeof(int64_t);
+    char *memory = ambi_workspace_take(bytes);
+    if (!memory)
+        return;
+    ambi_patches_attach(&w.patches, job, memory);
+    w.panels = memory + w.patches.bytes;
+    w.y_rows = (int64_t *)(w.panels + panel_bytes);
+    ambi_fill_offsets(w.y_rows, w.patches.band, job->y_channels);
+
+    while (share.panels.first < share.panels.end) {
+        ambi_conv_block block = ambi_conv_take_block(job, &share.panels, conv->outputs, limit);
+        for (ambi_range pixels = share.pixels; pixels.first < pixels.end;) {
+            ambi_range band = ambi_take_band(&pixels, conv->columns.output, w.patches.band);
+            ambi_patches_load(&w.patches, job, band, block.group);
+            multiply_band(&w, block, band, band.first == share.pixels.first,
+                          band.end == pixels.end);
+        }
+    }
+    ambi_workspace_return(memory, bytes);
+}
+
+void ambi_conv_forward(const ambi_conv *conv, const void *x, const void *weight, void *y,
+                       const ambi_epilogue *epilogue) {
+    ambi_conv_job job = ambi_conv_start(conv, x, weight, y, epilogue);
+    if (conv->inputs == 0) {
+        memset(y, 0, (size_t)(job.y_pixels * job.y_channels * job.size));
+        ambi_conv_finish(&job, (ambi_range){0, job.y_pixels}, 0, job.y_channels);
+    } else if (ambi_conv_is_depthwise(conv)) {
+        ambi_depthwise_forward(&job);
+    } else {
+        ambi_parallel(ambi_conv_parts(&job), run_part, &job);
+    }
+}

@@ -1,0 +1,9 @@
+/* Stacks of matrix products, in every dtype. */
+#pragma once
+
+#include "kernels/array.h"
+
+/* out = a b. All have one dtype and at least two axes, the leading ones broadcast, and `out` is
+ * dense and not empty. `epilogue` may be NULL. */
+void ambi_multiply_stacks(const ambi_array *out, const ambi_array *a, bool transpose_a,
+                          const ambi_array *b, bool transpose_b, const ambi_epilogue *epilogue);

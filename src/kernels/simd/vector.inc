@@ -1,0 +1,33 @@
+/* A vector of T at any address, with loads and stores that stop at the end of a row. */
+
+#define LANES (AMBI_VECTOR_BYTES / (int64_t)sizeof(T))
+#define VECTOR NAME(vector)
+
+typedef T VECTOR __attribute__((vector_size(AMBI_VECTOR_BYTES), aligned(sizeof(T)), may_alias));
+
+/* `count` is what remains of the row. The lanes beyond it are zeros. Where the instruction set has
+ * masks, the loops here compile to one masked access. */
+AMBI_INLINE VECTOR NAME(load)(const T *from, int64_t count) {
+    if (count >= LANES)
+        return *(const VECTOR *)from;
+    T lanes[LANES];
+#pragma omp simd
+    for (int lane = 0; lane < (int)LANES; lane++)
+        lanes[lane] = lane < (int)count ? from[lane] : 0;
+    return *(const VECTOR *)lanes;
+}
+
+AMBI_INLINE void NAME(store)(T *to, VECTOR value, int64_t count) {
+    if (count >= LANES) {
+        *(VECTOR *)to = value;
+        return;
+    }
+    T lanes[LANES];
+    *(VECTOR *)lanes = value;
+#pragma omp simd
+    for (int lane = 0; lane < (int)LANES; lane++) {
+        T element = lanes[lane];
+        if (lane < (int)count)
+            to[lane] = element;
+    }
+}

@@ -1,0 +1,27 @@
+/* Three primitives that are each other's gradients. With x [batch, height, width, in],
+ * weight [out, in / groups, height, width] and y [batch, height, width, out]:
+ *
+ *     conv(x, weight) -> y
+ *     conv_input_grad(y, weight) -> x      which is also the transposed convolution
+ *     conv_weight_grad(x, y) -> weight
+ */
+#pragma once
+
+#include "ops/primitives/window.h"
+
+typedef struct {
+    ambi_dims stride, dilation;
+    ambi_dims before, after; /* padding; a negative `after` leaves the end of x unused */
+    int64_t groups;
+    ambi_dims size; /* the height and width of the result; empty for conv, where they follow */
+} ambi_conv_attributes;
+
+extern const ambi_primitive ambi_conv_primitive, ambi_conv_input_grad_primitive,
+    ambi_conv_weight_grad_primitive;
+
+/* Checks all but `size`. */
+bool ambi_check_conv_attributes(const char *name, const ambi_conv_attributes *options);
+
+/* The size of y along spatial axis 0 or 1, given those of x and of the kernel. */
+ambi_dim ambi_conv_output_size(const char *name, const ambi_conv_attributes *options, int axis,
+                               ambi_dim input, ambi_dim kernel);

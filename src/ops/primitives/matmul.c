@@ -1,0 +1,92 @@
+#include "ops/primitives/matmul.h"
+
+#include "kernels/matmul.h"
+
+ambi_tensor *ambi_apply_matmul(ambi_tensor *a, bool transpose_a, ambi_tensor *b, bool transpose_b) {
+    ambi_matmul_attributes attributes = {transpose_a, transpose_b};
+    return ambi_apply(&ambi_matmul_primitive, &attributes, AMBI_TENSORS(a, b));
+}
+
+static ambi_dim rows_of(const ambi_array *x, bool transposed) {
+    return x->shape[x->ndim - (transposed ? 1 : 2)];
+}
+
+static void infer(const ambi_launch *call, ambi_type *types) {
+    const ambi_matmul_attributes *options = call->attributes;
+    const ambi_array *a = &call->in[0], *b = &call->in[1];
+    if (a->ndim < 2 || b->ndim < 2) {
+        ambi_fail(AMBI_VALUE_ERROR, "matmul: shapes %s and %s must both have at least two axes",
+                  AMBI_SHAPE_TEXT(a), AMBI_SHAPE_TEXT(b));
+        return;
+    }
+    if (!ambi_require_same_dtype("matmul", call->in, 2))
+        return;
+    ambi_dim columns = rows_of(a, !options->transpose_a), rows = rows_of(b, options->transpose_b);
+    if (!ambi_dim_require_equal(columns, rows)) {
+        ambi_fail(AMBI_VALUE_ERROR, "matmul: shapes %s and %s do not align: %s != %s",
+                  AMBI_SHAPE_TEXT(a), AMBI_SHAPE_TEXT(b), AMBI_DIM_TEXT(columns),
+                  AMBI_DIM_TEXT(rows));
+        return;
+    }
+    ambi_array stacks[2] = {*a, *b};
+    stacks[0].ndim -= 2;
+    stacks[1].ndim -= 2;
+    if (!ambi_broadcast_shapes("matmul", stacks, 2, &types->shape)) {
+        ambi_explain("; they are the leading axes of %s and %s", AMBI_SHAPE_TEXT(a),
+                     AMBI_SHAPE_TEXT(b));
+        return;
+    }
+    types->dtype = a->dtype;
+    ambi_dims_push("matmul", &types->shape, rows_of(a, options->transpose_a));
+    ambi_dims_push("matmul", &types->shape, rows_of(b, !options->transpose_b));
+}
+
+static void kernel(const ambi_launch *call) {
+    const ambi_matmul_attributes *options = call->attributes;
+    ambi_multiply_stacks(call->out, &call->in[0], options->transpose_a, &call->in[1],
+                         options->transpose_b, call->epilogue);
+}
+
+/* One matrix with the rows of all the matrices in a stack, or of their transposes. */
+static ambi_tensor *all_rows(ambi_tensor *x, bool transposed) {
+    return ambi_flatten(transposed ? ambi_swapaxes(x, -1, -2) : x, 0, -2);
+}
+
+/* The gradient of `operand`, given as a product. One matrix that met a whole stack gets the sum
+ * over the stack, which is a single product with a longer inner axis. */
+static ambi_tensor *product_for(ambi_tensor *operand, ambi_tensor *a, bool transpose_a,
+                                ambi_tensor *b, bool transpose_b) {
+    if (ambi_ndim(operand) == 2 && ambi_ndim(a) > 2)
+        return ambi_apply_matmul(all_rows(a, !transpose_a), true, all_rows(b, transpose_b), false);
+    return ambi_apply_matmul(a, transpose_a, b, transpose_b);
+}
+
+static ambi_tensor *conjugate(ambi_tensor *x) {
+    return ambi_is_kind(ambi_dtype_of(x), AMBI_COMPLEX) ? ambi_conj(x) : x;
+}
+
+/* Each gradient is computed in its operand's own orientation, so it needs no transposing. */
+static void gradient(const ambi_pullback *back, ambi_tensor **gradients) {
+    const ambi_matmul_attributes *options = back->attributes;
+    bool transpose_a = options->transpose_a, transpose_b = options->transpose_b;
+    ambi_tensor *a = back->in[0], *b = back->in[1], *head = back->heads[0];
+    if (back->needed[0])
+        gradients[0] = transpose_a ? product_for(a, conjugate(b), transpose_b, head, true)
+                                   : product_for(a, head, false, conjugate(b), !transpose_b);
+    if (back->needed[1])
+        gradients[1] = transpose_b ? product_for(b, head, true, conjugate(a), transpose_a)
+                                   : product_for(b, conjugate(a), !transpose_a, head, false);
+}
+
+const ambi_primitive ambi_matmul_primitive = {
+    .name = "matmul",
+    .fields =
+        (const ambi_field[]){{"transpose_a", AMBI_FIELD_INT}, {"transpose_b", AMBI_FIELD_INT}, {0}},
+    .inputs = 2,
+    .outputs = 1,
+    .flags = AMBI_TAKES_EPILOGUE,
+    .infer = infer,
+    .kernel = {[AMBI_CPU] = kernel},
+    .gradient = gradient,
+    .reads = {AMBI_READS_IN(1), AMBI_READS_IN(0)},
+};

@@ -1,0 +1,13 @@
+/* matmul(a, b): operands of one dtype with at least two axes, of which the leading ones broadcast.
+ */
+#pragma once
+
+#include "ops/ops.h"
+
+typedef struct {
+    int64_t transpose_a, transpose_b; /* whether the last two axes are swapped first */
+} ambi_matmul_attributes;
+
+extern const ambi_primitive ambi_matmul_primitive;
+
+ambi_tensor *ambi_apply_matmul(ambi_tensor *a, bool transpose_a, ambi_tensor *b, bool transpose_b);
