@@ -1,0 +1,61 @@
+#include "kernels/reduce.h"
+
+#include <math.h>
+#include <string.h>
+
+#define IS_NAN(x) _Generic((x), f32 : isnan((f32)(x)), f64 : isnan((f64)(x)), default : 0)
+
+AMBI_INLINE const void *row_of(const ambi_reduce_tile *tile, int64_t row) {
+    return tile->data + row * tile->row_bytes;
+}
+
+#define T u8
+#define LOWEST 0
+#define HIGHEST 1
+#include "kernels/simd/reduce_lane.inc"
+
+#define T i32
+#define ARITHMETIC
+#define LOWEST INT32_MIN
+#define HIGHEST INT32_MAX
+#include "kernels/simd/reduce_lane.inc"
+
+#define T i64
+#define ARITHMETIC
+#define LOWEST INT64_MIN
+#define HIGHEST INT64_MAX
+#include "kernels/simd/reduce_lane.inc"
+
+#define T u64
+#define LOWEST 0
+#define HIGHEST UINT64_MAX
+#include "kernels/simd/reduce_lane.inc"
+
+#define T f32
+#define ARITHMETIC
+#define LOWEST (-INFINITY)
+#define HIGHEST INFINITY
+#include "kernels/simd/reduce_lane.inc"
+
+#define T f64
+#define ARITHMETIC
+#define LOWEST (-(f64)INFINITY)
+#define HIGHEST ((f64)INFINITY)
+#include "kernels/simd/reduce_lane.inc"
+
+#define T c128
+#define ARITHMETIC
+#include "kernels/simd/reduce_lane.inc"
+
+#define TOTALS(T) &sum_reducer_##T, &prod_reducer_##T
+#define EXTREMES(T) &max_reducer_##T, &min_reducer_##T, &max_locator_##T, &min_locator_##T
+
+const ambi_reduce_kernels AMBI_ISA_NAME(ambi_reducers) = {{
+    [AMBI_BOOL] = {&max_reducer_u8, &min_reducer_u8, EXTREMES(u8)},
+    [AMBI_INT32] = {TOTALS(i32), EXTREMES(i32)},
+    [AMBI_INT64] = {TOTALS(i64), EXTREMES(i64)},
+    [AMBI_UINT64] = {TOTALS(i64), EXTREMES(u64)},
+    [AMBI_FLOAT32] = {TOTALS(f32), EXTREMES(f32)},
+    [AMBI_FLOAT64] = {TOTALS(f64), EXTREMES(f64)},
+    [AMBI_COMPLEX128] = {TOTALS(c128)},
+}};

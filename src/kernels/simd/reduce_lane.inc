@@ -1,0 +1,33 @@
+/* The reducers of lane T: sums and products if ARITHMETIC is defined, and extremes if LOWEST and
+ * HIGHEST are. */
+
+#ifdef ARITHMETIC
+#define NAME(f) AMBI_JOIN(sum_##f, T)
+#define COMBINE(a, b) ((a) + (b))
+#define IDENTITY 0
+#include "kernels/simd/reduce.inc"
+
+#define NAME(f) AMBI_JOIN(prod_##f, T)
+#define COMBINE(a, b) ((a) * (b))
+#define IDENTITY 1
+#include "kernels/simd/reduce.inc"
+#endif
+
+#ifdef LOWEST
+#define NAME(f) AMBI_JOIN(max_##f, T)
+#define BEATS(a, b) ((a) > (b))
+#define COMBINE(a, b) (BEATS(b, a) | IS_NAN(b) ? (b) : (a))
+#define IDENTITY LOWEST
+#include "kernels/simd/reduce.inc"
+
+#define NAME(f) AMBI_JOIN(min_##f, T)
+#define BEATS(a, b) ((a) < (b))
+#define COMBINE(a, b) (BEATS(b, a) | IS_NAN(b) ? (b) : (a))
+#define IDENTITY HIGHEST
+#include "kernels/simd/reduce.inc"
+#endif
+
+#undef T
+#undef ARITHMETIC
+#undef LOWEST
+#undef HIGHEST
