@@ -1,0 +1,75 @@
+#include "ops/ops.h"
+
+static const char *const mode_names[] = {"constant", "reflect", "replicate", "circular"};
+
+static bool is_negative(ambi_dim width) {
+    return width < 0 && !ambi_dim_is_symbol(width);
+}
+
+/* The `width` elements that go before or after `x` along `axis`. */
+static ambi_tensor *margin(ambi_tensor *x, int axis, ambi_dim width, bool after, ambi_pad_mode mode,
+                           ambi_tensor *value) {
+    ambi_dims shape = ambi_shape(x);
+    ambi_dim size = shape.at[axis];
+    shape.at[axis] = width;
+    ambi_dim needed = mode == AMBI_PAD_REFLECT    ? ambi_dim_add(width, 1)
+                      : mode == AMBI_PAD_CIRCULAR ? width
+                                                  : mode == AMBI_PAD_REPLICATE;
+    if (!ambi_dim_require_at_most(needed, size))
+        return AMBI_RAISE(AMBI_VALUE_ERROR,
+                          "pad: %s padding by %s needs a size of at least %s, and axis %d has %s",
+                          mode_names[mode], AMBI_DIM_TEXT(width), AMBI_DIM_TEXT(needed), axis,
+                          AMBI_DIM_TEXT(size));
+    switch (mode) {
+    case AMBI_PAD_REFLECT:
+        return ambi_slice(x, axis, after ? ambi_dim_subtract(size, 2) : width, width, -1);
+    case AMBI_PAD_REPLICATE:
+        return ambi_broadcast_to(ambi_slice(x, axis, after ? ambi_dim_subtract(size, 1) : 0, 1, 1),
+                                 shape);
+    case AMBI_PAD_CIRCULAR:
+        return ambi_slice(x, axis, after ? 0 : ambi_dim_subtract(size, width), width, 1);
+    default:
+        return ambi_broadcast_to(value, shape);
+    }
+}
+
+static ambi_tensor *pad_axis(ambi_tensor *x, int axis, ambi_dim before, ambi_dim after,
+                             ambi_pad_mode mode, ambi_tensor *value) {
+    ambi_dim start = is_negative(before) ? -before : 0;
+    ambi_dim kept =
+        ambi_dim_add(ambi_dim_subtract(ambi_size(x, axis), start), is_negative(after) ? after : 0);
+    if (!ambi_dim_require_at_most(0, kept))
+        return AMBI_RAISE(
+            AMBI_VALUE_ERROR, "pad: widths %s and %s crop more than axis %d of %s has",
+            AMBI_DIM_TEXT(before), AMBI_DIM_TEXT(after), axis, AMBI_SHAPE_TEXT(&x->array));
+    ambi_tensor *middle = kept == ambi_size(x, axis) ? x : ambi_slice(x, axis, start, kept, 1);
+    /* As in PyTorch, only circular padding wraps around what the cropping leaves. */
+    ambi_tensor *source = mode == AMBI_PAD_CIRCULAR ? middle : x, *pieces[3];
+    int count = 0;
+    if (before != 0 && !is_negative(before))
+        pieces[count++] = margin(source, axis, before, false, mode, value);
+    pieces[count++] = middle;
+    if (after != 0 && !is_negative(after))
+        pieces[count++] = margin(source, axis, after, true, mode, value);
+    return count == 1 ? ambi_copy(middle) : ambi_concatenate(pieces, count, axis);
+}
+
+ambi_tensor *ambi_pad(ambi_tensor *x, ambi_dims before, ambi_dims after, ambi_pad_mode mode,
+                      ambi_tensor *value) {
+    int first = ambi_ndim(x) - (int)before.count;
+    if (before.count != after.count || before.count < 0 || before.count > ambi_ndim(x))
+        return AMBI_RAISE(
+            AMBI_VALUE_ERROR, "pad: shape %s cannot take %lld widths before and %lld after",
+            AMBI_SHAPE_TEXT(&x->array), (long long)before.count, (long long)after.count);
+    if ((unsigned)mode > AMBI_PAD_CIRCULAR)
+        return AMBI_RAISE(AMBI_VALUE_ERROR, "pad: there is no mode %d", (int)mode);
+    if (value && (mode != AMBI_PAD_CONSTANT || ambi_ndim(value) != 0))
+        return AMBI_RAISE(AMBI_VALUE_ERROR, "pad: a value must be a scalar, for constant padding");
+    ambi_scope scope = ambi_scope_open();
+    value = ambi_astype(value ? value : ambi_boolean(false), ambi_dtype_of(x));
+    ambi_tensor *padded = x;
+    for (int i = (int)before.count - 1; i >= 0 && ambi_ok(); i--)
+        if (before.at[i] != 0 || after.at[i] != 0)
+            padded = pad_axis(padded, first + i, before.at[i], after.at[i], mode, value);
+    return ambi_scope_return(scope, padded == x ? ambi_copy(x) : padded);
+}

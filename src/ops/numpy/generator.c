@@ -1,0 +1,118 @@
+/* Generators. The state is an ordinary tensor, read and written with ordinary operators, so a
+ * program captures it as it does any variable. */
+#include "ops/numpy/random.h"
+
+#include <pthread.h>
+#include <sys/random.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "ops/ops.h"
+
+struct ambi_generator {
+    ambi_object object;
+    ambi_tensor *state;
+};
+
+static ambi_generator default_generator;
+
+/* Makes reading and advancing a state one step. It is held for two tiny operations at a time. */
+static pthread_mutex_t state_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void lock_states(void) {
+    pthread_mutex_lock(&state_lock);
+}
+
+static void unlock_states(void) {
+    pthread_mutex_unlock(&state_lock);
+}
+
+__attribute__((constructor)) static void keep_lock_across_fork(void) {
+    pthread_atfork(lock_states, unlock_states, unlock_states);
+}
+
+static uint64_t system_seed(void) {
+    uint64_t seed;
+    if (getrandom(&seed, sizeof seed, GRND_NONBLOCK) == sizeof seed)
+        return seed;
+    struct timespec time;
+    clock_gettime(CLOCK_REALTIME, &time);
+    return ambi_hash((uint64_t)getpid(), &time, sizeof time);
+}
+
+/* A concrete state, even during a trace. */
+static ambi_tensor *new_state(uint64_t seed) {
+    ambi_tensor *state = ambi_tensor_new(AMBI_UINT64, (ambi_dim[]){2}, 1, true);
+    if (!ambi_ok())
+        return NULL;
+    *(uint64_t *)state->array.data = seed;
+    return ambi_retain(state);
+}
+
+/* Gives the generator's state for use until release_state. A trace only records what is done to it,
+ * and may call back into a language binding, so it runs without the lock. */
+static ambi_tensor *acquire_state(ambi_generator *generator) {
+    generator = generator ? generator : &default_generator;
+    lock_states();
+    if (!generator->state)
+        generator->state = new_state(system_seed());
+    ambi_tensor *state = generator->state ? generator->state : ambi_poison();
+    if (ambi_is_tracing())
+        unlock_states();
+    return state;
+}
+
+static void release_state(void) {
+    if (!ambi_is_tracing())
+        unlock_states();
+}
+
+static void destroy_generator(void *self) {
+    ambi_release(((ambi_generator *)self)->state);
+}
+
+ambi_generator *ambi_generator_new(const uint64_t *seed) {
+    ambi_generator *generator =
+        ambi_scope_adopt(ambi_object_new(sizeof *generator, destroy_generator));
+    if (!generator)
+        return NULL;
+    generator->state = new_state(0);
+    /* As a write, so that a generator made in a program starts afresh on each call. */
+    ambi_random_seed(generator, seed);
+    return ambi_ok() ? generator : NULL;
+}
+
+void ambi_random_seed(ambi_generator *generator, const uint64_t *seed) {
+    if (!seed && ambi_is_tracing())
+        ambi_fail(AMBI_CONVERSION_ERROR, "seed: a program cannot ask the system for a seed; give "
+                                         "one, or seed the generator outside");
+    uint64_t state[] = {seed ? *seed : system_seed(), 0};
+    ambi_random_set_state(generator, ambi_from_data(state, AMBI_DIMS(2), AMBI_UINT64));
+}
+
+ambi_tensor *ambi_random_get_state(ambi_generator *generator) {
+    ambi_tensor *copy = ambi_copy(acquire_state(generator));
+    release_state();
+    return copy;
+}
+
+void ambi_random_set_state(ambi_generator *generator, ambi_tensor *state) {
+    const ambi_array *given = &state->array;
+    if (!ambi_is_kind(given->dtype, AMBI_INTEGER) || given->ndim != 1 || given->shape[0] != 2)
+        ambi_fail(AMBI_VALUE_ERROR,
+                  "set_state: a state is the two integers that get_state gives, not %s of shape %s",
+                  ambi_dtype_name(given->dtype), AMBI_SHAPE_TEXT(given));
+    ambi_determine(state);
+    ambi_assign(acquire_state(generator), state);
+    release_state();
+}
+
+ambi_tensor *ambi_random_key(ambi_generator *generator) {
+    ambi_scope scope = ambi_scope_open();
+    ambi_tensor *one_draw = ambi_from_data((uint64_t[]){0, 1}, AMBI_DIMS(2), AMBI_UINT64);
+    ambi_tensor *state = acquire_state(generator);
+    ambi_tensor *key = ambi_copy(state);
+    ambi_add_into(state, one_draw);
+    release_state();
+    return ambi_scope_return(scope, key);
+}

@@ -1,0 +1,28 @@
+#include "ops/primitives/sort.h"
+
+#include "ops/ops.h"
+
+static ambi_tensor *first_positions(ambi_tensor *x, int axis, bool descending, ambi_dim count) {
+    ambi_argsort_attributes attributes = {axis, descending, count};
+    return ambi_apply(&ambi_argsort_primitive, &attributes, &x, 1);
+}
+
+ambi_tensor *ambi_argsort(ambi_tensor *x, int64_t axis, bool descending) {
+    int along = ambi_check_axis("sort", axis, ambi_ndim(x));
+    return first_positions(x, along, descending, ambi_size(x, along));
+}
+
+ambi_tensor *ambi_sort(ambi_tensor *x, int64_t axis, bool descending) {
+    ambi_scope scope = ambi_scope_open();
+    ambi_tensor *positions = ambi_argsort(x, axis, descending);
+    return ambi_scope_return(scope, ambi_take_along_axis(x, positions, axis));
+}
+
+ambi_tensor *ambi_topk(ambi_tensor *x, ambi_dim k, int64_t axis, bool largest,
+                       ambi_tensor **indices) {
+    int along = ambi_check_axis("topk", axis, ambi_ndim(x));
+    ambi_tensor *positions = first_positions(x, along, largest, k);
+    if (indices)
+        *indices = positions;
+    return ambi_take_along_axis(x, positions, along);
+}

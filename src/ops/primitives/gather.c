@@ -1,0 +1,246 @@
+#include "ops/primitives/gather.h"
+
+#include "kernels/gather.h"
+#include "ops/ops.h"
+
+#define READS_INDICES(first) (0xffffU & ~(AMBI_READS_IN(first) - 1))
+
+static const ambi_field fields[] = {{"axes", AMBI_FIELD_INT},    {"position", AMBI_FIELD_INT},
+                                    {"aligned", AMBI_FIELD_INT}, {"wraps", AMBI_FIELD_INT},
+                                    {"add", AMBI_FIELD_INT},     {0}};
+
+static int index_count(const ambi_gather_attributes *how) {
+    return __builtin_popcountll((uint64_t)how->axes);
+}
+
+/* The shape that the indices broadcast to. */
+static ambi_dims places_of(const char *name, const ambi_gather_attributes *how, const ambi_array *x,
+                           const ambi_array *indices) {
+    ambi_dims places = AMBI_NO_DIMS, others = ambi_array_shape(x);
+    ambi_array operands[AMBI_MAX_INDICES + 1];
+    int count = index_count(how);
+    for (int i = 0; i < count; i++)
+        operands[i] = indices[i];
+    if (how->aligned) {
+        for (int axis = 0; axis < x->ndim; axis++)
+            others.at[axis] = how->axes >> axis & 1 ? 1 : others.at[axis];
+        operands[count++] = (ambi_array){.ndim = x->ndim, .shape = others.at};
+    }
+    if (ambi_ok() && !ambi_broadcast_shapes(name, operands, count, &places)) {
+        const char *message;
+        ambi_take_error(&message);
+        ambi_text text = {0};
+        for (int i = 0; i < index_count(how); i++)
+            ambi_print(&text, "%s%s", i ? " and " : "", AMBI_SHAPE_TEXT(&indices[i]));
+        ambi_fail(AMBI_INDEX_ERROR, "%s: indices of shapes %s into shape %s do not broadcast", name,
+                  ambi_text_finish(&text), AMBI_SHAPE_TEXT(x));
+    }
+    return places;
+}
+
+/* The shape of the selected elements. */
+static ambi_dims selected_shape(const char *name, const ambi_gather_attributes *how,
+                                const ambi_array *x, const ambi_dims *places) {
+    if (how->aligned)
+        return *places;
+    ambi_dims others = AMBI_NO_DIMS, shape = AMBI_NO_DIMS;
+    for (int axis = 0; axis < x->ndim; axis++)
+        if (!(how->axes >> axis & 1))
+            others.at[others.count++] = x->shape[axis];
+    for (int64_t i = 0; i < how->position; i++)
+        ambi_dims_push(name, &shape, others.at[i]);
+    for (int64_t i = 0; i < places->count; i++)
+        ambi_dims_push(name, &shape, places->at[i]);
+    for (int64_t i = how->position; i < others.count; i++)
+        ambi_dims_push(name, &shape, others.at[i]);
+    return shape;
+}
+
+/* Checks a call whose indices are the inputs from `first`, and gives the selected shape. */
+static ambi_dims infer_selection(const ambi_launch *call, int first) {
+    const ambi_gather_attributes *how = call->attributes;
+    const char *name = call->primitive->name;
+    int count = call->in_count - first;
+    if (count < 1 || count > AMBI_MAX_INDICES || count != index_count(how) ||
+        (uint64_t)how->axes >> call->in->ndim || how->position < 0 ||
+        how->position > (how->aligned ? 0 : call->in->ndim - count)) {
+        ambi_fail(AMBI_INDEX_ERROR, "%s: the indexed axes do not fit the operands", name);
+        return AMBI_NO_DIMS;
+    }
+    const ambi_array *indices = call->in + first;
+    for (int i = 0; i < count; i++) {
+        if (!ambi_is_kind(indices[i].dtype, AMBI_INTEGER))
+            ambi_fail(AMBI_INDEX_ERROR, "%s: indices must be integers, not %s", name,
+                      ambi_dtype_name(indices[i].dtype));
+        if (how->aligned && indices[i].ndim != call->in->ndim)
+            ambi_fail(AMBI_VALUE_ERROR, "%s: indices of shape %s must have the rank of shape %s",
+                      name, AMBI_SHAPE_TEXT(&indices[i]), AMBI_SHAPE_TEXT(call->in));
+    }
+    ambi_dims places = places_of(name, how, call->in, indices);
+    /* The kernel does not run on an empty result, so this case is caught here. */
+    for (int axis = 0; axis < call->in->ndim; axis++)
+        if (how->axes >> axis & 1 && call->in->shape[axis] == 0 &&
+            !ambi_dim_require_equal(ambi_dim_product(places.at, places.count), 0))
+            ambi_fail(AMBI_INDEX_ERROR, "%s: every index is out of bounds for axis %d with size 0",
+                      name, axis);
+    return selected_shape(name, how, call->in, &places);
+}
+
+static void infer_gather(const ambi_launch *call, ambi_type *types) {
+    types->shape = infer_selection(call, 1);
+    if (ambi_ok())
+        types->dtype = call->in->dtype;
+}
+
+static void infer_scatter(const ambi_launch *call, ambi_type *types) {
+    ambi_dims shape = infer_selection(call, 2);
+    if (!ambi_ok() || !ambi_require_same_dtype("scatter", call->in, 2))
+        return;
+    const ambi_array *values = &call->in[1];
+    int64_t missing = shape.count - values->ndim;
+    bool fits = missing >= 0;
+    for (int axis = 0; axis < values->ndim && fits; axis++)
+        fits = values->shape[axis] == 1 ||
+               ambi_dim_require_equal(values->shape[axis], shape.at[missing + axis]);
+    if (!fits)
+        ambi_fail(AMBI_VALUE_ERROR,
+                  "scatter: values of shape %s do not broadcast to the selected shape %s",
+                  AMBI_SHAPE_TEXT(values), AMBI_DIMS_TEXT(shape));
+    *types = (ambi_type){call->in->dtype, ambi_array_shape(call->in)};
+}
+
+static ambi_selection selection_of(const ambi_launch *call, int first) {
+    const ambi_gather_attributes *how = call->attributes;
+    return (ambi_selection){
+        .name = call->primitive->name,
+        .axes = (uint32_t)how->axes,
+        .position = (int)how->position,
+        .aligned = how->aligned,
+        .wraps = how->wraps,
+        .indices = call->in + first,
+        .places = places_of(call->primitive->name, how, call->in, call->in + first),
+    };
+}
+
+static void run_gather(const ambi_launch *call) {
+    ambi_selection selection = selection_of(call, 1);
+    ambi_gather(&selection, call->in, call->out);
+}
+
+static void run_scatter(const ambi_launch *call) {
+    const ambi_gather_attributes *how = call->attributes;
+    ambi_selection selection = selection_of(call, 2);
+    ambi_scatter(&selection, &call->in[0], &call->in[1], how->add, call->out);
+}
+
+/* Appends the indices to the first `count` of `inputs`, and returns how many there then are. */
+static int add_indices(ambi_tensor **inputs, int count, const ambi_gather_attributes *how,
+                       ambi_tensor *const *indices) {
+    for (int i = 0; i < index_count(how); i++)
+        inputs[count++] = indices[i];
+    return count;
+}
+
+ambi_tensor *ambi_gather_from(ambi_tensor *x, ambi_gather_attributes how,
+                              ambi_tensor *const *indices) {
+    ambi_tensor *inputs[AMBI_MAX_DIMS + 1] = {x};
+    how.add = false;
+    return ambi_apply(&ambi_gather_primitive, &how, inputs, add_indices(inputs, 1, &how, indices));
+}
+
+/* Half types add up in float32. */
+static ambi_dtype scatter_type(const ambi_tensor *x, const ambi_gather_attributes *how) {
+    ambi_dtype dtype = ambi_dtype_of(x);
+    return how->add && ambi_is_kind(dtype, AMBI_REAL) ? ambi_dtypes[dtype].lane : dtype;
+}
+
+ambi_tensor *ambi_scatter_over(ambi_tensor *x, ambi_gather_attributes how,
+                               ambi_tensor *const *indices, ambi_tensor *values) {
+    ambi_scope scope = ambi_scope_open();
+    ambi_dtype dtype = scatter_type(x, &how);
+    ambi_tensor *inputs[AMBI_MAX_DIMS + 2] = {ambi_astype(x, dtype), ambi_astype(values, dtype)};
+    int count = add_indices(inputs, 2, &how, indices);
+    ambi_tensor *result = ambi_apply(&ambi_scatter_primitive, &how, inputs, count);
+    return ambi_scope_return(scope, ambi_astype(result, ambi_dtype_of(x)));
+}
+
+void ambi_scatter_into(ambi_tensor *x, ambi_gather_attributes how, ambi_tensor *const *indices,
+                       ambi_tensor *values) {
+    if (scatter_type(x, &how) != ambi_dtype_of(x)) {
+        ambi_assign(x, ambi_scatter_over(x, how, indices, values));
+        return;
+    }
+    ambi_tensor *inputs[AMBI_MAX_DIMS + 2] = {x, ambi_astype(values, ambi_dtype_of(x))};
+    int count = add_indices(inputs, 2, &how, indices);
+    ambi_apply_into(&ambi_scatter_primitive, &how, inputs, count, &x, 1);
+}
+
+static ambi_gather_attributes adding(const ambi_pullback *back) {
+    ambi_gather_attributes how = *(const ambi_gather_attributes *)back->attributes;
+    how.add = true;
+    return how;
+}
+
+static void gather_gradient(const ambi_pullback *back, ambi_tensor **gradients) {
+    ambi_tensor *zeros = ambi_zeros_view(ambi_shape(back->in[0]), ambi_dtype_of(back->in[0]));
+    gradients[0] = ambi_scatter_over(zeros, adding(back), back->in + 1, back->heads[0]);
+}
+
+static void add_gather_gradient(const ambi_pullback *back, ambi_tensor *total) {
+    ambi_scatter_into(total, adding(back), back->in + 1, back->heads[0]);
+}
+
+/* Whether each place is the last to name its element: the places write their own numbers, and see
+ * whether they read them back. The axes that are not indexed shrink to size 1. */
+static ambi_tensor *last_places(const ambi_pullback *back) {
+    const ambi_gather_attributes *how = back->attributes;
+    ambi_array indices[AMBI_MAX_INDICES];
+    for (int i = 0; i < index_count(how); i++)
+        indices[i] = back->in[2 + i]->array;
+    ambi_dims places = places_of("scatter", how, &back->in[0]->array, indices);
+    ambi_dims shape = ambi_shape(back->in[0]);
+    for (int axis = 0; axis < shape.count && !how->aligned; axis++)
+        shape.at[axis] = how->axes >> axis & 1 ? shape.at[axis] : 1;
+    ambi_tensor *blank = ambi_zeros_view(shape, AMBI_INT64);
+    if (!ambi_ok())
+        return blank;
+    ambi_tensor *numbers = ambi_reshape(ambi_iota(ambi_dim_product(places.at, places.count)),
+                                        selected_shape("scatter", how, &blank->array, &places));
+    ambi_tensor *written = ambi_scatter_over(blank, *how, back->in + 2, numbers);
+    return ambi_equal(ambi_gather_from(written, *how, back->in + 2), numbers);
+}
+
+static void scatter_gradient(const ambi_pullback *back, ambi_tensor **gradients) {
+    const ambi_gather_attributes *how = back->attributes;
+    ambi_tensor *head = back->heads[0], *const *indices = back->in + 2;
+    if (back->needed[0])
+        gradients[0] = how->add ? head : ambi_scatter_over(head, *how, indices, ambi_integer(0));
+    if (back->needed[1]) {
+        ambi_tensor *read = ambi_gather_from(head, *how, indices);
+        gradients[1] = how->add ? read : ambi_where(last_places(back), read, ambi_integer(0));
+    }
+}
+
+const ambi_primitive ambi_gather_primitive = {
+    .name = "gather",
+    .fields = fields,
+    .inputs = AMBI_ANY_COUNT,
+    .outputs = 1,
+    .infer = infer_gather,
+    .kernel = {run_gather},
+    .gradient = gather_gradient,
+    .reads = {READS_INDICES(1)},
+    .add_gradient = add_gather_gradient,
+};
+
+const ambi_primitive ambi_scatter_primitive = {
+    .name = "scatter",
+    .fields = fields,
+    .inputs = AMBI_ANY_COUNT,
+    .outputs = 1,
+    .infer = infer_scatter,
+    .kernel = {run_scatter},
+    .in_place = {AMBI_READS_IN(0)},
+    .gradient = scatter_gradient,
+    .reads = {READS_INDICES(2), READS_INDICES(2)},
+};

@@ -1,0 +1,27 @@
+/* Reading and writing through arrays of indices. kernels/gather.h explains the attributes. */
+#pragma once
+
+#include "ir/primitive.h"
+
+#define AMBI_MAX_INDICES 14 /* so that all a scatter's inputs have a bit in AMBI_READS_IN */
+
+typedef struct {
+    int64_t axes; /* by bit */
+    int64_t position, aligned, wraps;
+    int64_t add; /* a scatter adds instead of overwriting; 0 for a gather */
+} ambi_gather_attributes;
+
+/* (x, indices...) gives the selected elements. */
+extern const ambi_primitive ambi_gather_primitive;
+
+/* (x, values, indices...) gives `x` with the values, broadcast, at the selected elements. */
+extern const ambi_primitive ambi_scatter_primitive;
+
+/* These apply the primitives, with one of `indices` for each axis. Values are cast to the dtype of
+ * `x`, and ambi_scatter_into writes into `x`. */
+ambi_tensor *ambi_gather_from(ambi_tensor *x, ambi_gather_attributes how,
+                              ambi_tensor *const *indices);
+ambi_tensor *ambi_scatter_over(ambi_tensor *x, ambi_gather_attributes how,
+                               ambi_tensor *const *indices, ambi_tensor *values);
+void ambi_scatter_into(ambi_tensor *x, ambi_gather_attributes how, ambi_tensor *const *indices,
+                       ambi_tensor *values);
