@@ -1,0 +1,166 @@
+/* What the rows of arrays.def call. */
+#pragma once
+
+#include "native/indexing.h"
+
+/* Gives `result`, or the tensor in argument `index` after writing the result into it. */
+static ambi_tensor *deliver(const ambi_py_call *call, int index, ambi_tensor *result) {
+    if (IS_NONE(index))
+        return result;
+    ambi_tensor *out = TARGET(index);
+    ambi_require_same_shape(call->function, &result->array, &out->array);
+    if (!ambi_casts_within_kind(ambi_dtype_of(result), ambi_dtype_of(out)))
+        ambi_fail(AMBI_TYPE_ERROR, "%s: a result in %s cannot be written to `out` in %s",
+                  call->function, ambi_dtype_name(ambi_dtype_of(result)),
+                  ambi_dtype_name(ambi_dtype_of(out)));
+    return ambi_assign(out, result);
+}
+
+/* With axis=None, NumPy works along the flattened array. These read argument 0 and such an axis. */
+#define FLAT_UNLESS(i) (IS_NONE(i) ? as_vector(TENSOR(0)) : TENSOR(0))
+#define AXIS_OR_FLAT(i) (IS_NONE(i) ? 0 : INTEGER(i))
+#define ONE_AXIS_OR_ALL(i) (IS_NONE(i) ? AMBI_ALL_AXES : AMBI_DIMS(SIZE(i)))
+
+static ambi_tensor *as_vector(ambi_tensor *x) {
+    return ambi_reshape(x, AMBI_DIMS(ambi_element_count(x)));
+}
+
+static PyObject *topk_row(const ambi_py_call *call) {
+    ambi_tensor *results[2];
+    results[0] = ambi_topk(TENSOR(0), SIZE(1), INTEGER(2), FLAG(3), &results[1]);
+    return ambi_py_wrap_tuple(results, 2);
+}
+
+/* Whether to sort downward. The sort is stable whichever kind is asked for. */
+static bool sorts_down(const ambi_py_call *call) {
+    if (!IS_NONE(2))
+        CHOICE(2, "stable", "quicksort", "mergesort", "heapsort");
+    return FLAG(3);
+}
+
+/* Room for the `count` results of a row. NULL after an error. */
+static ambi_tensor **result_list(const ambi_py_call *call, ambi_dim count) {
+    if (ambi_dim_is_symbol(count))
+        ambi_fail(AMBI_CONVERSION_ERROR, "%s: the number of results, %s, must not vary",
+                  call->function, AMBI_DIM_TEXT(count));
+    else if (count < 0 || count > INT_MAX)
+        ambi_fail(AMBI_VALUE_ERROR, "%s: cannot give %lld results", call->function,
+                  (long long)count);
+    return ambi_ok() ? AMBI_TEMPORARY(ambi_tensor *, count + 1) : NULL;
+}
+
+static PyObject *unstack_row(const ambi_py_call *call, ambi_tensor *x, int64_t axis) {
+    axis = ambi_check_axis(call->function, axis, ambi_ndim(x));
+    ambi_dim count = ambi_size(x, axis);
+    ambi_tensor **pieces = result_list(call, count);
+    if (!pieces)
+        return NULL;
+    for (int i = 0; i < count; i++)
+        pieces[i] = ambi_select(x, axis, i);
+    return ambi_py_wrap_tuple(pieces, (int)count);
+}
+
+static PyObject *nonzero_row(const ambi_py_call *call) {
+    ambi_tensor *x = TENSOR(0);
+    if (ambi_ndim(x) == 0)
+        ambi_fail(AMBI_VALUE_ERROR, "nonzero: a 0-d tensor has no coordinates; reshape it first");
+    return unstack_row(call, ambi_nonzero(x), 0);
+}
+
+/* The items of a sequence, as a new tuple. NULL after an error. */
+static PyObject *items_of(PyObject *sequence) {
+    PyObject *items = ambi_ok() ? PySequence_Tuple(sequence) : NULL;
+    if (!items && ambi_ok())
+        ambi_py_fail();
+    return items;
+}
+
+static PyObject *split_row(const ambi_py_call *call) {
+    ambi_dim *cuts = NULL, count = 0;
+    if (PySequence_Check(OBJECT(1))) {
+        PyObject *items = items_of(OBJECT(1));
+        count = items ? PyTuple_GET_SIZE(items) + 1 : 1;
+        cuts = AMBI_TEMPORARY(ambi_dim, count);
+        for (int64_t i = 0; i + 1 < count && cuts; i++)
+            cuts[i] = ambi_py_to_dim(PyTuple_GET_ITEM(items, i), true);
+        Py_XDECREF(items);
+    } else {
+        count = SIZE(1);
+    }
+    ambi_tensor **pieces = result_list(call, count);
+    if (!pieces)
+        return NULL;
+    ambi_split(TENSOR(0), cuts, INTEGER(2), pieces, (int)count);
+    PyObject *tuple = ambi_py_wrap_tuple(pieces, (int)count);
+    PyObject *list = tuple ? PySequence_List(tuple) : NULL;
+    Py_XDECREF(tuple);
+    return list;
+}
+
+static ambi_tensor *embedding_row(const ambi_py_call *call) {
+    int64_t padding_row = IS_NONE(2) ? 0 : INTEGER(2);
+    return ambi_embedding(ambi_py_to_indices(OBJECT(0)), TENSOR(1),
+                          IS_NONE(2) ? NULL : &padding_row);
+}
+
+static ambi_tensor *dropout_row(const ambi_py_call *call) {
+    double p = REAL(1);
+    bool valid = p >= 0 && p <= 1;
+    return ambi_dropout(TENSOR(0), FLAG(2) || !valid ? p : 0);
+}
+
+/* PyTorch lists the widths in pairs, from the last axis. */
+static ambi_tensor *pad_row(const ambi_py_call *call) {
+    ambi_dims widths = DIMS(1), before = {widths.count / 2, {0}}, after = before;
+    if (widths.count % 2)
+        return AMBI_RAISE(AMBI_VALUE_ERROR, "pad: widths come in pairs, and %s is an odd number",
+                          AMBI_DIMS_TEXT(widths));
+    for (int64_t i = 0; i < before.count; i++) {
+        before.at[before.count - 1 - i] = widths.at[2 * i];
+        after.at[after.count - 1 - i] = widths.at[2 * i + 1];
+    }
+    ambi_pad_mode mode = (ambi_pad_mode)CHOICE(2, "constant", "reflect", "replicate", "circular");
+    bool has_value = !IS_NONE(3) && (mode == AMBI_PAD_CONSTANT || REAL(3) != 0);
+    return ambi_pad(TENSOR(0), before, after, mode, has_value ? TENSOR(3) : NULL);
+}
+
+static ambi_tensor *scale_row(const ambi_py_call *call, ambi_tensor *x, int count,
+                              ambi_interpolation method) {
+    double factors[AMBI_MAX_DIMS];
+    PyObject *items = PySequence_Check(OBJECT(2)) ? items_of(OBJECT(2)) : NULL;
+    if (items && PyTuple_GET_SIZE(items) != count)
+        ambi_fail(AMBI_VALUE_ERROR, "interpolate: shape %s needs %d scale factors, not %zd",
+                  AMBI_SHAPE_TEXT(&x->array), count, PyTuple_GET_SIZE(items));
+    for (int i = 0; i < count && ambi_ok(); i++) {
+        factors[i] = PyFloat_AsDouble(items ? PyTuple_GET_ITEM(items, i) : OBJECT(2));
+        if (PyErr_Occurred())
+            ambi_py_fail();
+    }
+    Py_XDECREF(items);
+    return ambi_ok() ? ambi_interpolate_by(x, factors, count, method) : ambi_poison();
+}
+
+static ambi_tensor *interpolate_row(const ambi_py_call *call) {
+    ambi_tensor *x = TENSOR(0);
+    int count = ambi_ndim(x) - 2;
+    int mode = CHOICE(3, "nearest", "linear", "bilinear", "trilinear"); /* axes that it resizes */
+    if (count < 1 || (mode && mode != count))
+        ambi_fail(AMBI_VALUE_ERROR,
+                  "interpolate: shape %s is not a batch, channels and the axes that this mode "
+                  "resizes: one for linear, two for bilinear, three for trilinear",
+                  AMBI_SHAPE_TEXT(&x->array));
+    if (IS_NONE(1) == IS_NONE(2))
+        ambi_fail(AMBI_VALUE_ERROR, "interpolate: give exactly one of size and scale_factor");
+    if (!mode && !IS_NONE(4))
+        ambi_fail(AMBI_VALUE_ERROR, "interpolate: align_corners is for the linear modes only");
+    ambi_interpolation method = !mode ? AMBI_NEAREST : FLAG(4) ? AMBI_LINEAR_CORNERS : AMBI_LINEAR;
+    if (IS_NONE(1))
+        return scale_row(call, x, count, method);
+    ambi_dims sizes = DIMS(1);
+    while (!PySequence_Check(OBJECT(1)) && sizes.count < count)
+        sizes.at[sizes.count++] = sizes.at[0];
+    if (sizes.count != count)
+        ambi_fail(AMBI_VALUE_ERROR, "interpolate: shape %s needs %d sizes, not %s",
+                  AMBI_SHAPE_TEXT(&x->array), count, AMBI_DIMS_TEXT(sizes));
+    return ambi_interpolate(x, sizes, method);
+}
