@@ -1,0 +1,63 @@
+# The front door. It needs a C compiler, make and Python 3.11+, and puts the rest in .venv.
+#
+#   make demo      train a small network            DATA=folder of MNIST-style files
+#   make test      run the C and the Python tests
+#   make bench     time Ambi beside its peers       ROWS="mlp cnn" PEERS=/path/to/python
+#   make lint      check formatting and types; needs clang-format and clang-tidy
+#   make format    reformat the sources
+
+PYTHON ?= python3
+CMAKE_OPTIONS ?=
+BIN := $(CURDIR)/.venv/bin
+# CMake looks for Ninja on the path.
+export PATH := $(BIN):$(PATH)
+
+C_FILES = $(shell git ls-files '*.c' '*.h' '*.inc')
+BEST_ISA = $(shell "$(BIN)/python" -c 'import ambi; print(ambi._native.instruction_set())')
+BELOW_avx512 := avx2 baseline
+BELOW_avx2 := baseline
+BELOW_neon := baseline
+
+.PHONY: build configure demo test bench lint format clean
+
+build: configure
+	"$(BIN)/cmake" --build build --target _native
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Ambi needs Python 3.11+")'
+	$(PYTHON) -m venv .venv
+	"$(BIN)/pip" install --quiet 'pip>=25.1'
+	"$(BIN)/pip" install --quiet --group build --group test --group lint
+	echo "$(CURDIR)/python" > "$$("$(BIN)/python" -c 'import site; print(site.getsitepackages()[0])')/ambi.pth"
+	touch $@
+
+configure: .venv/installed
+	"$(BIN)/cmake" -S . -B build -G Ninja --log-level=WARNING -DAMBI_PYTHON=ON -DAMBI_TESTS=ON \
+	    -DPython_EXECUTABLE="$(BIN)/python" $(CMAKE_OPTIONS)
+
+demo: build
+	"$(BIN)/python" examples/train_cnn.py $(if $(DATA),--data "$(DATA)")
+
+test: build
+	"$(BIN)/cmake" --build build
+	"$(BIN)/ctest" --test-dir build --output-on-failure
+	"$(BIN)/pytest" -q
+	for isa in $(BELOW_$(BEST_ISA)); do AMBI_ISA=$$isa "$(BIN)/pytest" -q tests/operators || exit; done
+
+bench: build
+	"$(BIN)/python" bench/run.py $(ROWS) $(if $(PEERS),--peers "$(PEERS)")
+
+lint: configure
+	@clang-format --dry-run --Werror $(C_FILES)
+	"$(BIN)/ruff" format --check
+	"$(BIN)/ruff" check
+	"$(BIN)/mypy"
+	"$(BIN)/python" tools/tidy.py build
+
+format: .venv/installed
+	@clang-format -i $(C_FILES)
+	"$(BIN)/ruff" check --fix-only
+	"$(BIN)/ruff" format
+
+clean:
+	rm -rf build dist .venv python/ambi/_native.*.so

@@ -1,0 +1,45 @@
+"""PyTorch at its best on a CPU: channels last, fused Adam, and frozen weights for inference."""
+
+import functools
+
+import models
+import torch
+import torch.nn.functional as F
+from workloads import LEARNING_RATE, TRAINING
+
+VERSION = torch.__version__
+
+
+def load(row, workload):
+    model = models.define(row, torch, torch.nn)
+    if workload.weights:
+        model.load_state_dict({name: torch.tensor(w) for name, w in workload.weights.items()})
+        model.train(row in TRAINING)
+    return model, [torch.tensor(array) for array in workload.inputs]
+
+
+def prepare(row, workload, threads, compiled):
+    torch.set_num_threads(threads)
+    torch.set_grad_enabled(row in TRAINING)
+    model, inputs = load(row, workload)
+    if inputs[0].ndim == 4:
+        model.to(memory_format=torch.channels_last)
+        inputs[0] = inputs[0].to(memory_format=torch.channels_last)
+    if row not in TRAINING:
+        function = torch.compile(model, options={"freezing": True}) if compiled else model
+        return functools.partial(function, *inputs)
+
+    def loss_of(x, y):
+        return F.cross_entropy(model(x), y)
+
+    loss_function = torch.compile(loss_of) if compiled else loss_of
+    optimizer = torch.optim.Adam(model.parameters(), lr=LEARNING_RATE, fused=True)
+
+    def step():
+        optimizer.zero_grad()
+        loss = loss_function(*inputs)
+        loss.backward()
+        optimizer.step()
+        return loss.detach()
+
+    return step

@@ -1,0 +1,196 @@
+"""Times Ambi beside whichever of PyTorch, JAX, ONNX Runtime and NumPy are installed.
+
+Each engine has a process of its own, on the same cores and the same data. They take turns, and are
+suspended in between, so that no idle thread spins while another engine is timed. A ratio is Ambi's
+time over a peer's in the same round; its median is shown, with the lowest and the highest.
+"""
+
+import argparse
+import contextlib
+import json
+import os
+import signal
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from workloads import ROWS
+
+# The library and whether it compiles.
+ENGINES = {
+    "ambi-static": ("ambi", True),
+    "ambi-eager": ("ambi", False),
+    "torch-eager": ("torch", False),
+    "torch-compiled": ("torch", True),
+    "jax": ("jax", True),
+    "onnxruntime": ("onnxruntime", True),
+    "numpy": ("numpy", False),
+}
+THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+# How far results may differ, as a share of the largest.
+TOLERANCE = 2e-4
+
+
+class Worker:
+    """One engine's process. `report` tells how it started, and `times` holds each round's time."""
+
+    def __init__(self, engine, row, options, folder):
+        library, compiled = ENGINES[engine]
+        self.engine, self.times = engine, []
+        self.results_path, self.log_path = folder / f"{engine}.npy", folder / f"{engine}.log"
+        task = {"library": library, "compiled": compiled, "row": row, "threads": options.threads}
+        task["results_path"] = str(self.results_path)
+        environment = os.environ | dict.fromkeys(THREAD_VARIABLES, str(options.threads))
+        environment["AMBI_CACHE_DIR"] = str(folder / "ambi-cache")
+        environment["TORCHINDUCTOR_CACHE_DIR"] = str(folder / "torch-cache")
+        environment["JAX_PLATFORMS"] = "cpu"
+        python = sys.executable if library == "ambi" else options.peers
+        with self.log_path.open("w") as log:
+            self.process = subprocess.Popen(
+                [python, Path(__file__).with_name("worker.py"), json.dumps(task)],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                env=environment,
+                text=True,
+            )
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self.process.kill()
+        self.process.communicate()
+
+    def _answer(self):
+        line = self.process.stdout.readline()
+        self.process.send_signal(signal.SIGSTOP)
+        if not line:
+            log = self.log_path.read_text()[-2000:]
+            print(f"{self.engine} failed:\n{log}", file=sys.stderr)
+            self.report = {"absent": "failed"}
+        return json.loads(line) if line else None
+
+    def start(self):
+        self.report = self._answer() or self.report
+        return self
+
+    def time(self, seconds):
+        self.process.send_signal(signal.SIGCONT)
+        print(seconds, file=self.process.stdin, flush=True)
+        self.times.append(self._answer())
+
+    @property
+    def runs(self):
+        return "absent" not in self.report
+
+
+def measure(row, options, folder):
+    with contextlib.ExitStack() as stack:
+        workers = {
+            engine: stack.enter_context(Worker(engine, row, options, folder)).start()
+            for engine in options.engines
+        }
+        order = list(workers.values())
+        for _ in range(options.rounds):
+            for worker in order:
+                if worker.runs:
+                    worker.time(options.seconds)
+            order.append(order.pop(0))
+        if "ambi-static" in workers and workers["ambi-static"].runs:
+            again = stack.enter_context(Worker("ambi-static", row, options, folder)).start()
+            workers["ambi-static"].report["warm_call"] = again.report.get("first_call")
+    return workers
+
+
+def faults_of(workers):
+    """What failed, and whose results differ from the last engine's, which is a peer if any ran."""
+    faults = [f"{w.engine} failed" for w in workers if w.report.get("absent") == "failed"]
+    results = [(worker.engine, np.load(worker.results_path)) for worker in workers if worker.runs]
+    for engine, values in results[:-1]:
+        judge, expected = results[-1]
+        same_shape = values.shape == expected.shape
+        error = abs(values - expected).max() / abs(expected).max() if same_shape else np.inf
+        if not error <= TOLERANCE:
+            faults.append(f"{engine} differs from {judge} by {error:.1e}")
+    return faults
+
+
+def duration(seconds):
+    unit, scale = ("s", 1) if seconds >= 1 else ("ms", 1e3) if seconds >= 1e-4 else ("us", 1e6)
+    return f"{seconds * scale:.{1 if seconds * scale >= 100 else 2}f} {unit}"
+
+
+def ratio(ours, peer):
+    if not (ours and peer):
+        return "-"
+    if not ours.runs or not peer.runs:
+        return ours.report.get("absent", "-")
+    ratios = [a / b for a, b in zip(ours.times, peer.times, strict=True)]
+    return f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
+
+
+def print_row(row, workers):
+    print(f"\n{row:<28}{'time':>16}{'first call':>12}{'memory':>10}")
+    for worker in workers.values():
+        report = worker.report
+        line = f"  {worker.engine + ' ' + report.get('version', ''):<26}"
+        if worker.runs:
+            line += f"{duration(statistics.median(worker.times)):>16}"
+            line += f"{duration(report['first_call']):>12}{report['memory']:>7.0f} MB"
+        else:
+            line += f"{report['absent']:>16}"
+        if report.get("warm_call"):
+            line += f"   first call with a warm cache: {duration(report['warm_call'])}"
+        print(line, flush=True)
+
+
+def summary_line(row, workers):
+    peers = [w for name, w in workers.items() if w.runs and not name.startswith("ambi")]
+    fastest = min(peers, key=lambda worker: statistics.median(worker.times), default=None)
+    # tiny_op measures the cost of one eager call.
+    ours = workers.get("ambi-eager" if row == "tiny_op" else "ambi-static")
+    eager = ratio(workers.get("ambi-eager"), workers.get("torch-eager"))
+    return f"{row:<10}{fastest.engine if fastest else '-':<16}{ratio(ours, fastest):<24}{eager}"
+
+
+def parse_options():
+    cores = len(os.sched_getaffinity(0))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rows", nargs="*", help=f"any of {', '.join(ROWS)} (default: all)")
+    parser.add_argument("--peers", default=sys.executable, help="the Python that has the peers")
+    parser.add_argument("--engines", nargs="+", choices=ENGINES, default=list(ENGINES))
+    parser.add_argument("--threads", type=int, choices=range(1, cores + 1), default=cores)
+    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--seconds", type=float, default=0.4, help="of each engine's turn")
+    options = parser.parse_args()
+    if unknown := [row for row in options.rows if row not in ROWS]:
+        parser.error(f"no row is named {unknown[0]}; choose from {', '.join(ROWS)}")
+    if options.rounds < 1:
+        parser.error("--rounds must be at least 1")
+    return options
+
+
+def main():
+    options = parse_options()
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: options.threads])
+    print(f"{options.threads} threads, {options.rounds} rounds, float32.")
+    print("First calls start with empty caches; memory is what they add to the peak.")
+    summary, faults = [], []
+    for row in options.rows or ROWS:
+        with tempfile.TemporaryDirectory(prefix="ambi-bench-") as folder:
+            workers = measure(row, options, Path(folder))
+            faults += [f"{row}: {fault}" for fault in faults_of(workers.values())]
+        print_row(row, workers)
+        summary.append(summary_line(row, workers))
+    print(f"\n{'':<10}{'fastest peer':<16}{'Ambi / that peer':<24}Ambi eager / PyTorch eager")
+    print("\n".join(summary))
+    if faults:
+        sys.exit("\n" + "\n".join(faults))
+
+
+if __name__ == "__main__":
+    main()

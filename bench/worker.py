@@ -1,0 +1,77 @@
+"""Runs one row on one engine for run.py, and answers in lines of JSON.
+
+It first reports on its start, and saves its first results. Then, for each number of seconds that
+it reads, it times calls for that long and reports the median.
+"""
+
+import importlib
+import json
+import os
+import resource
+import statistics
+import sys
+import time
+import timeit
+
+import numpy as np
+import workloads
+
+CHECKED_STEPS = 3
+SHORTEST_SAMPLE = 1e-3
+
+
+def peak_megabytes():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
+def start(library, compiled, row, threads, results_path):
+    """Gives the function to time, or None, and the report."""
+    try:
+        engine = importlib.import_module(f"engine_{library}")
+    except ModuleNotFoundError as error:
+        if library == "ambi":
+            raise
+        return None, {"absent": f"no {error.name}"}
+    call = engine.prepare(row, workloads.make(row), threads, compiled)
+    if call is None:
+        return None, {"absent": "-"}
+
+    memory, began = peak_megabytes(), time.perf_counter()
+    try:
+        first = call()
+    except getattr(engine, "NOT_CONVERTIBLE", ()):
+        return None, {"absent": "not convertible"}
+    first_call = time.perf_counter() - began
+    # Later losses show that the gradients and the update are right too.
+    later = [call() for _ in range(CHECKED_STEPS - 1 if row in workloads.TRAINING else 0)]
+    memory = peak_megabytes() - memory
+    np.save(results_path, [np.asarray(result) for result in (first, *later)])
+    return call, {"version": engine.VERSION, "first_call": first_call, "memory": memory}
+
+
+def median_time(call, seconds):
+    timer, count = timeit.Timer(call), 1
+    while timer.timeit(count) < SHORTEST_SAMPLE:
+        count *= 2
+    # The start of a turn wakes the threads and refills the caches, so it is not counted.
+    warm, end = (time.perf_counter() + seconds * part for part in (0.2, 1))
+    while time.perf_counter() < warm:
+        timer.timeit(count)
+    samples = [timer.timeit(count)]
+    while time.perf_counter() < end or len(samples) < 3:
+        samples.append(timer.timeit(count))
+    return statistics.median(samples) / count
+
+
+def main():
+    # Whatever a library prints goes to standard error, out of the way of the answers.
+    with os.fdopen(os.dup(1), "w") as answers:
+        os.dup2(2, 1)
+        call, report = start(**json.loads(sys.argv[1]))
+        print(json.dumps(report), file=answers, flush=True)
+        for line in sys.stdin:
+            print(json.dumps(median_time(call, float(line))), file=answers, flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,121 @@
+"""Trains a convolutional network, first eagerly and then as one compiled step.
+
+It uses the 8x8 digits that come with scikit-learn, or with --data, a folder of MNIST-style files.
+"""
+
+import argparse
+import statistics
+import sys
+import time
+from pathlib import Path
+
+from tqdm import tqdm
+
+import ambi
+import ambi.nn.functional as F
+from ambi import nn, optim
+from ambi.data import DataLoader, read_idx
+
+EAGER_STEPS = 20
+
+
+def load_digits():
+    from sklearn import datasets
+
+    images, labels = datasets.load_digits(return_X_y=True)
+    images, labels = ambi.asarray(images).reshape(-1, 8, 8), ambi.asarray(labels)
+    order = ambi.random.permutation(len(labels))
+    test, train = order[:360], order[360:]
+    return (images[train], labels[train]), (images[test], labels[test])
+
+
+def load_folder(folder):
+    def read(pattern):
+        paths = sorted(path for path in folder.glob(pattern) if path.is_file())
+        if not paths:
+            sys.exit(f"{folder} has no file named {pattern}")
+        return read_idx(paths[0])
+
+    return [(read(f"*{part}-images*"), read(f"*{part}-labels*")) for part in ("train", "t10k")]
+
+
+def standardize(train, test):
+    """Gives the images a channel axis, zero mean and unit variance."""
+    pixels = train[0].astype("float32")
+    mean, std = pixels.mean(), pixels.std()
+    return [
+        ((x.astype("float32")[:, None] - mean) / std, y.astype("int64")) for x, y in (train, test)
+    ]
+
+
+def make_model(classes):
+    # Each None is inferred at the first call, so the same model takes images of any size.
+    return nn.Sequential(
+        nn.Conv2d(None, 32, 3, padding=1), nn.BatchNorm2d(32), nn.ReLU(), nn.MaxPool2d(2),
+        nn.Conv2d(32, 64, 3, padding=1), nn.BatchNorm2d(64), nn.ReLU(), nn.MaxPool2d(2),
+        nn.Flatten(), nn.Linear(None, 128), nn.ReLU(), nn.Dropout(0.1), nn.Linear(128, classes),
+    )  # fmt: skip
+
+
+def accuracy(model, data):
+    model.eval()
+    with ambi.no_grad():
+        right = sum((model(x).argmax(axis=1) == y).sum().item() for x, y in DataLoader(data, 250))
+    model.train()
+    return right / len(data[1])
+
+
+def parse_options():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, metavar="DIR", help="a folder of MNIST-style files")
+    parser.add_argument("--epochs", type=int, help="default: 3 with --data, otherwise 10")
+    parser.add_argument("--batch-size", type=int, default=64)
+    parser.add_argument("--seed", type=int, default=0)
+    return parser.parse_args()
+
+
+def main():
+    options = parse_options()
+    epochs = options.epochs or (3 if options.data else 10)
+    ambi.random.seed(options.seed)
+    train, test = standardize(*(load_folder(options.data) if options.data else load_digits()))
+    loader = DataLoader(train, options.batch_size, shuffle=True, drop_last=True)
+    if len(loader) == 0:
+        sys.exit(f"{len(train[1])} images are too few for a batch of {options.batch_size}")
+
+    model = make_model(classes=train[1].max().item() + 1)
+    optimizer = optim.AdamW(model.parameters(), lr=2e-3)
+    schedule = optim.lr_scheduler.CosineAnnealingLR(optimizer, epochs * len(loader))
+
+    def eager_step(images, labels):
+        optimizer.zero_grad()
+        loss = F.cross_entropy(model(images), labels)
+        loss.backward()
+        optimizer.step()
+        return loss
+
+    # The same function, as one program: forward, backward and the update.
+    static_step = ambi.to_static(eager_step)
+
+    eager_times, static_times = [], []
+    for epoch in range(1, epochs + 1):
+        progress = tqdm(loader, f"epoch {epoch}/{epochs}", leave=False)
+        for images, labels in progress:
+            eager = len(eager_times) < EAGER_STEPS
+            began = time.perf_counter()
+            loss = (eager_step if eager else static_step)(images, labels)
+            (eager_times if eager else static_times).append(time.perf_counter() - began)
+            schedule.step()
+            progress.set_postfix_str(f"loss {loss.item():.3f}", refresh=False)
+        print(f"epoch {epoch}: test accuracy {accuracy(model, test):.2%}")
+
+    for mode, times in (("eager", eager_times), ("static", static_times)):
+        if times:
+            median, first = statistics.median(times) * 1e3, times[0] * 1e3
+            print(
+                f"{mode} step: {median:.2f} ms over {len(times)} steps (the first {first:.0f} ms)"
+            )
+
+
+if __name__ == "__main__":
+    main()
