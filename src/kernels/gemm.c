@@ -66,7 +66,7 @@ static blocking choose_blocking(const piece *p) {
         block.columns = ambi_min64(g->n, ambi_round_up(4096 / g->m, width));
         block.columns = ambi_min64(block.columns, 4 * width);
     } else {
-        block.rows = ambi_min64(g->m, g->n <= 2 * width ? 2 * BLOCK_ROWS : BLOCK_ROWS);
+        block.rows = ambi_min64(g->m, (block.copy_a ? 4 : g->n <= 2 * width ? 2 : 1) * BLOCK_ROWS);
         block.columns =
             ambi_even_block(g->n, ambi_max64(budget / block.depth / width, 1) * width, width);
     }

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/memory.h"
 #include "kernels/convert.h"
 
 void ambi_pack_panels(const ambi_panel_kernels *kernels, void *to, ambi_matrix b, ambi_dtype dtype,

@@ -62,7 +62,7 @@ typedef struct {
     char *copy;
 } ambi_patches;
 
-ambi_patches ambi_patches_plan(const ambi_conv_job *job);
+ambi_patches ambi_patches_plan(const ambi_conv_job *job, int64_t most_pixels);
 void ambi_patches_attach(ambi_patches *patches, const ambi_conv_job *job, char *workspace);
 
 /* Makes it describe `band`, as ambi_take_band gave it, for one group. */
@@ -99,8 +99,8 @@ typedef struct {
 typedef struct {
     /* to += a * b, channel by channel. Either `to` or `b` has a step of 0. */
     void (*add_products)(ambi_run to, ambi_run a, ambi_run b, int64_t count, int64_t channels);
-    /* to += from, whose channels are `spacing` apart. */
-    void (*add)(ambi_run to, ambi_run from, int64_t spacing, int64_t count, int64_t channels);
+    /* to[i * step] += from[i] */
+    void (*add)(void *to, int64_t step, const void *from, int64_t count);
 } ambi_run_kernels;
 
 typedef struct {

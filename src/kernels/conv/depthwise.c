@@ -93,9 +93,9 @@ static void run(const ambi_conv_job *job, target to) {
         ambi_convert_block(by_tap, by_channel, job->taps, conv->groups);
     ambi_parallel(parts, run_part, &w);
     if (to == TO_WEIGHT) {
-        ambi_run_kernels_for(conv->dtype)
-            ->add((ambi_run){w.taps, 0}, (ambi_run){w.taps + count * job->size, count}, 1,
-                  parts - 1, count);
+        for (int part = 1; part < parts; part++)
+            ambi_run_kernels_for(conv->dtype)
+                ->add(w.taps, 1, w.taps + part * count * job->size, count);
         ambi_convert_block(by_channel, by_tap, job->taps, conv->groups);
     }
     ambi_buffer_free(w.taps, bytes);

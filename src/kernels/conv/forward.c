@@ -5,6 +5,8 @@
 #include "kernels/conv/common.h"
 #include "kernels/workspace.h"
 
+enum { BAND = 256 }; /* pixels */
+
 typedef struct {
     const ambi_conv_job *job;
     ambi_patches patches;
@@ -50,7 +52,7 @@ static void run_part(void *context, int part, int parts) {
     int across = ambi_conv_panel_parts(job, job->y_pixels, conv->outputs, parts);
     ambi_conv_share share =
         ambi_conv_share_of(job, job->y_pixels, conv->outputs, across, part, parts);
-    worker w = {job, ambi_patches_plan(job)};
+    worker w = {job, ambi_patches_plan(job, BAND)};
     int64_t depth = conv->inputs * job->taps,
             limit = ambi_conv_block_limit(job, conv->outputs, depth);
     int64_t panel_bytes = limit * depth * job->size;

@@ -2,7 +2,7 @@
 
 #include "kernels/conv/common.h"
 
-enum { LEAST_BAND = 96, GREATEST_BAND = 256 };
+enum { LEAST_BAND = 96 };
 
 /* Padding and dilation can ask for any size. One that is too large fails when it is allocated. */
 static int64_t capped_product(int64_t a, int64_t b) {
@@ -20,12 +20,12 @@ static int64_t table_bytes(const ambi_patches *patches, const ambi_conv_job *job
     return ambi_round_up(entries * (int64_t)sizeof(int64_t), AMBI_ALIGNMENT);
 }
 
-ambi_patches ambi_patches_plan(const ambi_conv_job *job) {
+ambi_patches ambi_patches_plan(const ambi_conv_job *job, int64_t most_pixels) {
     const ambi_window *rows = &job->conv->rows, *columns = &job->conv->columns;
     int64_t channels = job->conv->inputs;
     int64_t fitting =
         ambi_cpu.l2_bytes / 8 / (channels * job->size) / rows->stride / columns->stride;
-    ambi_patches patches = {.band = ambi_min64(ambi_max64(fitting, LEAST_BAND), GREATEST_BAND),
+    ambi_patches patches = {.band = ambi_min64(ambi_max64(fitting, LEAST_BAND), most_pixels),
                             .pixel_stride = job->x_channels,
                             .row_stride = columns->input * job->x_channels,
                             .padded = reaches_padding(rows) || reaches_padding(columns)};
@@ -33,9 +33,8 @@ ambi_patches ambi_patches_plan(const ambi_conv_job *job) {
     if (!patches.padded)
         return patches;
 
-    /* Pixels that are a large power of two apart would compete for a few sets of the cache. */
-    patches.pixel_stride =
-        channels + (channels * job->size % 1024 ? 0 : AMBI_ALIGNMENT / job->size);
+    /* Pixels an even number of lines apart would use only some of the cache's sets. */
+    patches.pixel_stride = channels + (channels * job->size % 128 ? 0 : AMBI_ALIGNMENT / job->size);
     int64_t width = ambi_min64(columns->output, patches.band);
     int64_t lines = ambi_min64(patches.band / width, job->conv->batch * rows->output);
     int64_t images = ambi_min64(ambi_ceil_div(lines - 1, rows->output) + 1, job->conv->batch);

@@ -131,14 +131,15 @@ static void run_part(void *context, int part, int parts) {
     ambi_workspace_return(w.panels, bytes);
 }
 
-/* With too few input channels to fill a vector, the taps go side by side: one product gives the
- * patches of a band of y, and they are added into x. A thread takes whole images. */
+/* With too few input channels to fill a vector, vectors run along the pixels: one product gives the
+ * patches of a band of y, as [channel, tap, pixel], and they are added into x. A thread takes whole
+ * images. */
 
 static void add_patches(const ambi_conv_job *job, char *patches, ambi_region region,
                         int64_t group) {
     const ambi_conv *conv = job->conv;
     const ambi_run_kernels *kernels = ambi_run_kernels_for(conv->dtype);
-    int64_t depth = conv->inputs * job->taps, width = region.columns.end - region.columns.first;
+    int64_t width = region.columns.end - region.columns.first;
     for (int64_t tap = 0; tap < job->taps; tap++) {
         int64_t tap_row = tap / conv->columns.size, tap_column = tap % conv->columns.size;
         ambi_range columns =
@@ -152,10 +153,11 @@ static void add_patches(const ambi_conv_job *job, char *patches, ambi_region reg
             int64_t pixel = (region.image * conv->rows.input + x_row) * conv->columns.input +
                             ambi_window_input(&conv->columns, first, tap_column);
             int64_t patch = (row - region.rows.first) * width + first - region.columns.first;
-            ambi_run to = {job->x + (pixel * job->x_channels + group * conv->inputs) * job->size,
-                           conv->columns.stride * job->x_channels};
-            ambi_run from = {patches + (patch * depth + tap) * job->size, depth};
-            kernels->add(to, from, job->taps, count, conv->inputs);
+            char *to = job->x + (pixel * job->x_channels + group * conv->inputs) * job->size;
+            for (int64_t channel = 0; channel < conv->inputs; channel++)
+                kernels->add(to + channel * job->size, conv->columns.stride * job->x_channels,
+                             patches + ((channel * job->taps + tap) * BAND + patch) * job->size,
+                             count);
         }
     }
 }
@@ -163,14 +165,15 @@ static void add_patches(const ambi_conv_job *job, char *patches, ambi_region reg
 static void scatter_band(const ambi_conv_job *job, char *patches, ambi_range band) {
     const ambi_conv *conv = job->conv;
     int64_t depth = conv->inputs * job->taps;
-    ambi_matrix y = {job->y, job->y_channels, 1}, weight = {job->weight, depth, 1};
-    ambi_gemm product = {conv->dtype,  band.end - band.first, depth,     conv->outputs,
-                         .c = patches, .c_stride = depth,     .alpha = 1};
+    ambi_matrix weight = {job->weight, 1, depth}, y = {job->y, 1, job->y_channels};
+    ambi_gemm product = {conv->dtype,   depth,        band.end - band.first,
+                         conv->outputs, .c = patches, .c_stride = BAND,
+                         .alpha = 1};
     int64_t first = band.first;
     ambi_region region = ambi_take_region(&band, conv->rows.output, conv->columns.output);
     for (int64_t group = 0; group < conv->groups; group++) {
-        product.a = ambi_matrix_at(y, first, group * conv->outputs, job->size);
-        product.b = ambi_matrix_at(weight, group * conv->outputs, 0, job->size);
+        product.a = ambi_matrix_at(weight, 0, group * conv->outputs, job->size);
+        product.b = ambi_matrix_at(y, group * conv->outputs, first, job->size);
         ambi_gemm_run_converting(&product, conv->dtype);
         add_patches(job, patches, region, group);
     }

@@ -8,6 +8,9 @@
 #include "kernels/convert.h"
 #include "kernels/workspace.h"
 
+/* Each pixel brings a cache line of x as well as a row of the panel, so bands are short. */
+enum { BAND = 128 };
+
 typedef struct {
     ambi_conv_job job;
     int across;         /* parts that the panels are cut into */
@@ -73,7 +76,7 @@ static void run_part(void *context, int part, int parts) {
     ambi_conv_share share =
         ambi_conv_share_of(job, job->y_pixels, conv->outputs, p->across, part, parts);
     int64_t depth = conv->inputs * job->taps;
-    worker w = {job, ambi_patches_plan(job)};
+    worker w = {job, ambi_patches_plan(job, BAND)};
     w.stride = ambi_conv_block_limit(job, conv->outputs, depth + w.patches.band);
     int64_t row_bytes = w.stride * job->size;
     int64_t bytes = w.patches.bytes + (depth + w.patches.band) * row_bytes +
@@ -99,11 +102,10 @@ static void run_part(void *context, int part, int parts) {
 static void add_copies(void *context, int64_t begin, int64_t end) {
     const plan *p = context;
     int64_t offset = begin * p->job.size;
+    const ambi_run_kernels *kernels = ambi_run_kernels_for(p->job.conv->dtype);
     for (int copy = 0; copy < p->copies - 1; copy++)
-        ambi_run_kernels_for(p->job.conv->dtype)
-            ->add((ambi_run){p->job.weight + offset, 0},
-                  (ambi_run){p->copy_weights + copy * p->weight_bytes + offset, 0}, 1, 1,
-                  end - begin);
+        kernels->add(p->job.weight + offset, 1, p->copy_weights + copy * p->weight_bytes + offset,
+                     end - begin);
 }
 
 void ambi_conv_to_weight(const ambi_conv *conv, const void *x, const void *y, void *weight) {
