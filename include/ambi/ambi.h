@@ -11,6 +11,8 @@
 #include <ambi/index.h>
 #include <ambi/init.h>
 #include <ambi/linalg.h>
+#include <ambi/nn.h>
+#include <ambi/optim.h>
 #include <ambi/program.h>
 #include <ambi/random.h>
 #include <ambi/reduce.h>

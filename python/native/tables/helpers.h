@@ -3,3 +3,5 @@
 #include "dense.h"
 #include "native/tables/arrays.h"
 #include "native/tables/random.h"
+#include "native/tables/nn.h"
+#include "native/tables/optim.h"

@@ -1,0 +1,135 @@
+#include "ops/primitives/rows.h"
+
+#include "kernels/rows.h"
+
+static const ambi_field fields[] = {{"eps", AMBI_FIELD_FLOAT},
+                                    {"centered", AMBI_FIELD_INT},
+                                    {"has_weight", AMBI_FIELD_INT},
+                                    {"has_bias", AMBI_FIELD_INT},
+                                    {0}};
+
+static ambi_norm_settings settings_of(const ambi_layer_norm_attributes *attributes) {
+    return (ambi_norm_settings){attributes->eps, attributes->centered != 0};
+}
+
+/* Checks x, which is input `first`, and the vectors after it. */
+static bool check_inputs(const ambi_launch *call, int first) {
+    const char *name = call->primitive->name;
+    const ambi_array *x = &call->in[first];
+    if (!ambi_require_rows(name, x) || !ambi_require_same_dtype(name, call->in, call->in_count))
+        return false;
+    ambi_array row = {.ndim = 1, .shape = &x->shape[x->ndim - 1]};
+    for (int i = first + 1; i < call->in_count; i++)
+        ambi_require_same_shape(name, &row, &call->in[i]);
+    return ambi_ok();
+}
+
+/* The normalised rows. `scale` gets what each was multiplied by. */
+static ambi_tensor *standardized(ambi_tensor *x, const ambi_layer_norm_attributes *a,
+                                 ambi_tensor **scale) {
+    if (a->centered)
+        x = ambi_subtract(x, ambi_row_mean(x));
+    *scale = ambi_rsqrt(ambi_add(ambi_row_mean(ambi_square(x)), ambi_scalar(a->eps)));
+    return ambi_multiply(x, *scale);
+}
+
+/* Forward */
+
+static void infer(const ambi_launch *call, ambi_type *types) {
+    const ambi_layer_norm_attributes *a = call->attributes;
+    int expected = 1 + (a->has_weight != 0) + (a->has_bias != 0);
+    if (call->in_count != expected)
+        ambi_fail(AMBI_VALUE_ERROR, "layer_norm: expected %d inputs, not %d", expected,
+                  call->in_count);
+    else if (check_inputs(call, 0))
+        types[0] = (ambi_type){call->in->dtype, ambi_array_shape(call->in)};
+}
+
+static void kernel(const ambi_launch *call) {
+    const ambi_layer_norm_attributes *a = call->attributes;
+    ambi_norm_settings settings = settings_of(a);
+    ambi_norm_rows(call->out, call->in, a->has_weight ? &call->in[1] : NULL,
+                   a->has_bias ? &call->in[call->in_count - 1] : NULL, &settings);
+}
+
+static void gradient(const ambi_pullback *back, ambi_tensor **gradients) {
+    const ambi_layer_norm_attributes *a = back->attributes;
+    ambi_tensor *x = ambi_in_lane(back->in[0]), *all[3];
+    ambi_tensor *weight = a->has_weight ? ambi_in_lane(back->in[1])
+                                        : ambi_ones(AMBI_DIMS(ambi_size(x, -1)), ambi_dtype_of(x));
+    ambi_apply_many(&ambi_layer_norm_grad_primitive, a,
+                    AMBI_TENSORS(ambi_in_lane(back->heads[0]), x, weight), all, 3);
+    for (int i = 0; i < back->in_count; i++)
+        if (back->needed[i])
+            gradients[i] = all[i == 1 && !a->has_weight ? 2 : i];
+}
+
+static void decompose(ambi_tensor *const *in, int in_count, const void *attributes,
+                      ambi_tensor **out) {
+    const ambi_layer_norm_attributes *a = attributes;
+    ambi_tensor *scale, *y = standardized(ambi_in_lane(in[0]), a, &scale);
+    if (a->has_weight)
+        y = ambi_multiply(y, in[1]);
+    if (a->has_bias)
+        y = ambi_add(y, in[in_count - 1]);
+    out[0] = ambi_astype(y, ambi_dtype_of(in[0]));
+}
+
+#define X_AND_WEIGHT (AMBI_READS_IN(0) | AMBI_READS_IN(1))
+
+const ambi_primitive ambi_layer_norm_primitive = {
+    .name = "layer_norm",
+    .fields = fields,
+    .inputs = AMBI_ANY_COUNT,
+    .outputs = 1,
+    .flags = AMBI_ROW_COMPOSITE,
+    .infer = infer,
+    .kernel = {kernel},
+    .in_place = {AMBI_READS_IN(0)},
+    .gradient = gradient,
+    .reads = {X_AND_WEIGHT, X_AND_WEIGHT, X_AND_WEIGHT},
+    .decompose = decompose,
+};
+
+/* Backward */
+
+static void infer_grad(const ambi_launch *call, ambi_type *types) {
+    const ambi_array *x = &call->in[1];
+    if (!check_inputs(call, 1) || !ambi_require_same_shape("layer_norm_grad", call->in, x))
+        return;
+    if (x->dtype != ambi_dtypes[x->dtype].lane)
+        ambi_fail(AMBI_TYPE_ERROR, "layer_norm_grad: cast %s to float32 first",
+                  ambi_dtype_name(x->dtype));
+    types[0] = (ambi_type){x->dtype, ambi_array_shape(x)};
+    types[1] = types[2] = (ambi_type){x->dtype, ambi_array_shape(&call->in[2])};
+}
+
+static void grad_kernel(const ambi_launch *call) {
+    ambi_norm_settings settings = settings_of(call->attributes);
+    ambi_norm_grad_rows(call->out, &call->in[0], &call->in[1], &call->in[2], &settings);
+}
+
+static void decompose_grad(ambi_tensor *const *in, int in_count, const void *attributes,
+                           ambi_tensor **out) {
+    (void)in_count;
+    const ambi_layer_norm_attributes *a = attributes;
+    ambi_tensor *scale, *normal = standardized(in[1], a, &scale), *h = ambi_multiply(in[0], in[2]);
+    ambi_tensor *along = ambi_multiply(normal, ambi_row_mean(ambi_multiply(h, normal)));
+    if (a->centered)
+        h = ambi_subtract(h, ambi_row_mean(h));
+    out[0] = ambi_multiply(ambi_subtract(h, along), scale);
+    out[1] = ambi_sum_to_shape(ambi_multiply(in[0], normal), ambi_shape(in[2]));
+    out[2] = ambi_sum_to_shape(in[0], ambi_shape(in[2]));
+}
+
+const ambi_primitive ambi_layer_norm_grad_primitive = {
+    .name = "layer_norm_grad",
+    .fields = fields,
+    .inputs = 3,
+    .outputs = 3,
+    .flags = AMBI_DENSE_INPUTS,
+    .infer = infer_grad,
+    .kernel = {grad_kernel},
+    .in_place = {AMBI_READS_IN(0)},
+    .decompose = decompose_grad,
+};
