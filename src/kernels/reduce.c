@@ -160,6 +160,8 @@ static void fold_range(const plan *p, const block *b, int64_t begin, int64_t end
 
 static int64_t leaf_length(const plan *p, int64_t results) {
     int64_t stretch = ambi_max64(p->reduced.inner.size, 1);
+    if (p->ordered) /* nothing is rounded */
+        return INT64_MAX;
     if (p->by_rows)
         return stretch >= LEAF_ROW ? LEAF_ROW
                                    : stretch * ambi_min64(LEAF_ROW / stretch, LEAF_FOLDS);

@@ -1,9 +1,17 @@
 #include "kernels/reduce.h"
 
 #include <math.h>
-#include <string.h>
 
-#define IS_NAN(x) _Generic((x), f32 : isnan((f32)(x)), f64 : isnan((f64)(x)), default : 0)
+#include "base/memory.h"
+
+#define IS_NAN(x) (_Generic((x), f32 : isnan((f32)(x)), f64 : isnan((f64)(x)), default : 0) != 0)
+
+/* `x`, or NaN if `other` is NaN. Done on the bits, as a second choice would not vectorise. */
+#define KEEP_NAN(other, x)                                                                         \
+    _Generic((x), f32                                                                              \
+             : f32_of_bits(bits_of_f32((f32)(x)) | -(u32)IS_NAN(other)), f64                       \
+             : f64_of_bits(bits_of_f64((f64)(x)) | -(u64)IS_NAN(other)), default                   \
+             : (x))
 
 AMBI_INLINE const void *row_of(const ambi_reduce_tile *tile, int64_t row) {
     return tile->data + row * tile->row_bytes;

@@ -2,6 +2,7 @@
  * If BEATS(a, b) is defined, COMBINE picks an extreme, and NAME(locator) finds its position. */
 
 #define LANES (AMBI_VECTOR_BYTES / (int64_t)sizeof(T))
+#define FEW_LANES (16 / (int64_t)sizeof(T))
 
 AMBI_INLINE T NAME(combine)(T a, T b) {
     return COMBINE(a, b);
@@ -17,42 +18,40 @@ static void NAME(start)(void *accumulators, int64_t count) {
         ((T *)accumulators)[i] = IDENTITY;
 }
 
-static void NAME(merge)(void *accumulators, const void *later, int64_t count) {
-    T *totals = accumulators;
+AMBI_INLINE void NAME(absorb)(T *totals, const T *x, int64_t count) {
 #pragma omp simd
     for (int64_t i = 0; i < count; i++)
-        totals[i] = NAME(combine)(totals[i], ((const T *)later)[i]);
+        totals[i] = NAME(combine)(totals[i], x[i]);
 }
 
-/* `count` is a multiple of LANES, and not zero. */
-AMBI_INLINE T NAME(fold_vectors)(const T *x, int64_t count) {
+static void NAME(merge)(void *accumulators, const void *later, int64_t count) {
+    NAME(absorb)(accumulators, later, count);
+}
+
+/* Folds with whole vectors, then with the narrowest ones, and what is left one by one. */
+AMBI_INLINE T NAME(fold)(const T *x, int64_t count) {
     T lanes[LANES];
-    memcpy(lanes, x, sizeof lanes);
-    int64_t done = LANES;
+#pragma omp simd
+    for (int64_t i = 0; i < LANES; i++)
+        lanes[i] = IDENTITY;
+    int64_t done = 0;
     for (; done + 4 * LANES <= count; done += 4 * LANES) {
 #pragma omp simd
         for (int64_t i = 0; i < LANES; i++)
             lanes[i] = NAME(combine)(lanes[i], NAME(combine_four)(x + done + i, LANES));
     }
-    for (; done < count; done += LANES) {
-#pragma omp simd
-        for (int64_t i = 0; i < LANES; i++)
-            lanes[i] = NAME(combine)(lanes[i], x[done + i]);
-    }
-#pragma GCC unroll 6
-    for (int64_t half = LANES / 2; half > 0; half /= 2) {
-#pragma omp simd
-        for (int64_t i = 0; i < half; i++)
-            lanes[i] = NAME(combine)(lanes[i], lanes[half + i]);
-    }
-    return lanes[0];
-}
-
-AMBI_INLINE T NAME(fold)(const T *x, int64_t count) {
-    int64_t done = count / LANES * LANES;
-    T total = done ? NAME(fold_vectors)(x, done) : IDENTITY;
-    for (; done + 4 <= count; done += 4)
-        total = NAME(combine)(total, NAME(combine_four)(x + done, 1));
+    for (; done + LANES <= count; done += LANES)
+        NAME(absorb)(lanes, x + done, LANES);
+    if (done && LANES >= 4 * FEW_LANES)
+        NAME(absorb)(lanes, lanes + LANES / 2, LANES / 2);
+    if (done && LANES >= 2 * FEW_LANES)
+        NAME(absorb)(lanes, lanes + FEW_LANES, FEW_LANES);
+    for (; done + FEW_LANES <= count; done += FEW_LANES)
+        NAME(absorb)(lanes, x + done, FEW_LANES);
+#pragma GCC unroll 4
+    for (int64_t half = FEW_LANES / 2; half > 0; half /= 2)
+        NAME(absorb)(lanes, lanes + half, half);
+    T total = lanes[0];
     for (; done < count; done++)
         total = NAME(combine)(total, x[done]);
     return total;
@@ -106,18 +105,24 @@ static void NAME(merge_records)(void *accumulators, const void *later, int64_t c
             best[i] = others[i];
 }
 
-/* Finds the extreme with vectors, and looks for its position only if it is a new record. */
+/* Finds the piece that holds the extreme with vectors, and searches that piece alone. */
 static void NAME(locate_in_rows)(void *accumulators, const ambi_reduce_tile *tile) {
+    enum { PIECE = 256 };
     NAME(record) *best = accumulators;
     for (int64_t row = 0; row < tile->rows; row++) {
         const T *x = row_of(tile, row);
-        T extreme = NAME(fold)(x, tile->columns);
-        if (!NAME(improves)(extreme, &best[row]))
+        NAME(record) found = {-1, best[row].value};
+        for (int64_t first = 0; first < tile->columns; first += PIECE) {
+            T extreme = NAME(fold)(x + first, ambi_min64(PIECE, tile->columns - first));
+            if (NAME(improves)(extreme, &found))
+                found = (NAME(record)){first, extreme};
+        }
+        if (found.position < 0)
             continue;
-        int64_t i = 0;
-        while (i + 1 < tile->columns && x[i] != extreme && !IS_NAN(x[i]))
+        int64_t i = found.position;
+        while (i + 1 < tile->columns && x[i] != found.value && !IS_NAN(x[i]))
             i++;
-        best[row] = (NAME(record)){tile->position + i, extreme};
+        best[row] = (NAME(record)){tile->position + i, found.value};
     }
 }
 
@@ -137,6 +142,7 @@ static const ambi_reducer NAME(locator) = {sizeof(NAME(record)), NAME(start_reco
 #endif
 
 #undef LANES
+#undef FEW_LANES
 #undef NAME
 #undef COMBINE
 #undef IDENTITY

@@ -16,13 +16,13 @@
 #ifdef LOWEST
 #define NAME(f) AMBI_JOIN(max_##f, T)
 #define BEATS(a, b) ((a) > (b))
-#define COMBINE(a, b) (BEATS(b, a) | IS_NAN(b) ? (b) : (a))
+#define COMBINE(a, b) KEEP_NAN(a, BEATS(a, b) ? (a) : (b))
 #define IDENTITY LOWEST
 #include "kernels/simd/reduce.inc"
 
 #define NAME(f) AMBI_JOIN(min_##f, T)
 #define BEATS(a, b) ((a) < (b))
-#define COMBINE(a, b) (BEATS(b, a) | IS_NAN(b) ? (b) : (a))
+#define COMBINE(a, b) KEEP_NAN(a, BEATS(a, b) ? (a) : (b))
 #define IDENTITY HIGHEST
 #include "kernels/simd/reduce.inc"
 #endif
