@@ -1,4 +1,4 @@
-"""What layers add to the functions they call: initial values, inferred sizes, state and settings."""
+"""What layers add to the functions they call: initial values, inferred sizes and state."""
 
 import math
 
@@ -191,7 +191,7 @@ STATELESS = [
     (nn.LeakyReLU, F.leaky_relu, {"negative_slope": 0.3}),
     (nn.ELU, F.elu, {"alpha": 2.0}),
     (nn.GELU, F.gelu, {"approximate": "tanh"}),
-    (nn.Softplus, F.softplus, {"beta": 2.0, "threshold": 1.0}),
+    (nn.Softplus, F.softplus, {"beta": 2.0}),
     (nn.Hardtanh, F.hardtanh, {"min_val": -0.5, "max_val": 0.25}),
     (nn.GLU, F.glu, {"axis": 1}),
     (nn.Softmax, F.softmax, {"axis": 1}),

@@ -94,19 +94,11 @@ class _BatchNorm(_Normalization):
             return F.batch_norm(x, *running, self.weight, self.bias, False, 0.0, self.eps)
         if not self.track_running_stats:
             return F.batch_norm(x, None, None, self.weight, self.bias, True, 0.0, self.eps)
-        if self.momentum is None:
-            return self._forward_averaging(x)
-        y = F.batch_norm(x, *running, self.weight, self.bias, True, self.momentum, self.eps)
-        self.num_batches_tracked[...] = self.num_batches_tracked + 1
-        return y
-
-    def _forward_averaging(self, x: Tensor) -> Tensor:
-        """Keeps the plain average of all batches' statistics, without reading the count."""
-        mean, variance = ambi.zeros_like(self.running_mean), ambi.zeros_like(self.running_var)
-        y = F.batch_norm(x, mean, variance, self.weight, self.bias, True, 1.0, self.eps)
-        self.num_batches_tracked[...] = self.num_batches_tracked + 1
-        for running, latest in ((self.running_mean, mean), (self.running_var, variance)):
-            running += (latest - running) / self.num_batches_tracked
+        count = self.num_batches_tracked + 1
+        # With no momentum, the running statistics are the plain average over all batches.
+        momentum = 1 / count.astype(ambi.float64) if self.momentum is None else self.momentum
+        y = F.batch_norm(x, *running, self.weight, self.bias, True, momentum, self.eps)
+        self.num_batches_tracked[...] = count
         return y
 
 

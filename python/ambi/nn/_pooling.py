@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 from ambi import Tensor
 from ambi.nn import functional as F
@@ -17,29 +18,30 @@ class _MaxPool(Module):
         stride: Sizes | None = None,
         padding: Sizes = 0,
         dilation: Sizes = 1,
-        *,
+        return_indices: bool = False,
         ceil_mode: bool = False,
     ) -> None:
         super().__init__()
         self.kernel_size = kernel_size
         self.stride = kernel_size if stride is None else stride
-        self.padding, self.dilation, self.ceil_mode = padding, dilation, ceil_mode
+        self.padding, self.dilation = padding, dilation
+        self.return_indices, self.ceil_mode = return_indices, ceil_mode
 
 
 class MaxPool1d(_MaxPool):
     """The largest value of each window along the last axis."""
 
-    def forward(self, x: Tensor) -> Tensor:
+    def forward(self, x: Tensor) -> Any:
         window = self.kernel_size, self.stride, self.padding, self.dilation
-        return F.max_pool1d(x, *window, self.ceil_mode)
+        return F.max_pool1d(x, *window, self.ceil_mode, self.return_indices)
 
 
 class MaxPool2d(_MaxPool):
     """The largest value of each window over the last two axes."""
 
-    def forward(self, x: Tensor) -> Tensor:
+    def forward(self, x: Tensor) -> Any:
         window = self.kernel_size, self.stride, self.padding, self.dilation
-        return F.max_pool2d(x, *window, self.ceil_mode)
+        return F.max_pool2d(x, *window, self.ceil_mode, self.return_indices)
 
 
 class _AvgPool(Module):
