@@ -16,7 +16,15 @@
 #define MAX_TILE_ROWS 8
 
 #define WIDTH (PANEL_VECTORS * LANES)
+
+#if defined(__SANITIZE_ADDRESS__)
+#define UNROLLED /* with every access checked, unrolled tiles take half a minute to compile */
+#elif defined(__clang__)
+/* Given a count, Clang would unroll before inlining has made the bounds constant. */
+#define UNROLLED _Pragma("clang loop unroll(full)")
+#else
 #define UNROLLED _Pragma("GCC unroll 16")
+#endif
 
 #define T f32
 #define NAME(name) name##_f32
