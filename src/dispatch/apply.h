@@ -25,9 +25,14 @@ ambi_tensor *ambi_apply(const ambi_primitive *primitive, const void *attributes,
     ((ambi_tensor *[]){__VA_ARGS__}),                                                              \
         (int)(sizeof((ambi_tensor *[]){__VA_ARGS__}) / sizeof(ambi_tensor *))
 
+/* Runs the kernel with `targets` as its outputs, if that is all that applying it and assigning the
+ * results would do. Returns false, having done nothing, if it is not. */
+bool ambi_try_in_place(const ambi_primitive *primitive, const void *attributes,
+                       ambi_tensor *const *inputs, int input_count, ambi_tensor *const *targets,
+                       int target_count);
+
 /* The first stage alone: the tensor that an operation on `x` really works on. */
 ambi_tensor *ambi_prepare(ambi_tensor *x);
 
-/* Called around work long enough that a language binding should let its other threads run. `enter`
- * returns what `leave` is given. No tensor is touched in between. */
-void ambi_set_blocking_hooks(void *(*enter)(void), void (*leave)(void *state));
+/* The same without determining a recipe, for work on histories and gradients. */
+ambi_tensor *ambi_current(ambi_tensor *x);

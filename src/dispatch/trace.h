@@ -1,7 +1,82 @@
-/* The trace stage: the program that this thread is building. Traces nest. */
+/* The trace stage: the program that this thread is building. Traces nest.
+ *
+ * Each port has a lazy stand-in, on which all operations, writes and gradients of the trace act in
+ * place of the tensor outside. What has happened to the stand-ins by the end becomes the program's
+ * effects (capture.c). */
 #pragma once
 
 #include "ir/program.h"
+#include "tensor/tensor.h"
+
+typedef struct {
+    ambi_tensor *outside; /* the variable, the example for an argument, or NULL */
+    ambi_tensor *stand_in;
+} ambi_binding;
+
+typedef struct ambi_trace {
+    struct ambi_trace *outer;
+    struct ambi_symbols *outer_symbols;
+    ambi_program *program;
+    AMBI_LIST(ambi_binding) ports;
+    AMBI_LIST(ambi_binding) views; /* of variables */
+    ambi_map port_by_tensor, view_by_tensor;
+    ambi_map stop_by_value; /* the stop_gradient node of a value */
+    ambi_location (*locate)(void);
+    ambi_location location; /* of new nodes, unless there is a locator */
+} ambi_trace;
+
+/* What decides how an operation is treated. */
+typedef struct {
+    ambi_trace *trace;
+    struct ambi_symbols *symbols;
+    bool no_grad, shapes_only;
+} ambi_mode;
+
+static inline ambi_mode ambi_current_mode(void) {
+    return (ambi_mode){ambi_context.trace, ambi_context.symbols, ambi_context.no_grad,
+                       ambi_context.shapes_only};
+}
+
+static inline void ambi_resume(ambi_mode mode) {
+    ambi_context.trace = mode.trace;
+    ambi_context.symbols = mode.symbols;
+    ambi_context.no_grad = mode.no_grad;
+    ambi_context.shapes_only = mode.shapes_only;
+}
+
+/* Makes operations eager and recorded, and returns the mode to resume. */
+static inline ambi_mode ambi_suspend(void) {
+    ambi_mode mode = ambi_current_mode();
+    ambi_resume((ambi_mode){0});
+    return mode;
+}
+
+/* Begins a trace, with the symbols of `parent` if given. If it returns true, ambi_trace_pop must
+ * follow. That gives the program to the scope, or NULL after an error. */
+bool ambi_trace_push(const ambi_program *parent);
+ambi_program *ambi_trace_pop(void);
 
 /* Makes new nodes of the current trace ask `locate` for the user's line. The file name is copied. */
 void ambi_trace_set_locator(ambi_location (*locate)(void));
+
+/* Adds a port, and returns its stand-in, with the gradient needs and layout of `outside` if given. */
+ambi_tensor *ambi_trace_port(ambi_port port, const ambi_array *type, ambi_tensor *outside);
+
+/* Brings a variable's port up to date with sizes that were unknown when it was added. */
+void ambi_trace_resolve_port(int port);
+
+/* The stand-in for a tensor from outside the trace, or a constant for a literal. */
+ambi_tensor *ambi_trace_lift(ambi_tensor *x);
+
+/* Appends a node, and makes lazy tensors of its outputs. */
+void ambi_trace_node(const ambi_launch *call, ambi_tensor *const *inputs, const ambi_type *types,
+                     ambi_tensor **outputs);
+
+/* Appends a node of markers.h whose output is like its first input, with no other stage. */
+ambi_value *ambi_trace_marker(const ambi_primitive *marker, ambi_value **inputs);
+
+/* `value`, behind a stop_gradient node if a gradient could flow from it. */
+ambi_value *ambi_trace_stop(ambi_value *value);
+
+/* A lazy tensor for a value of the current program. */
+ambi_tensor *ambi_trace_tensor(ambi_value *value);

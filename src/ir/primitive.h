@@ -17,6 +17,7 @@ typedef enum {
     AMBI_FIELD_DTYPE,  /* int64_t */
     AMBI_FIELD_DIMS,   /* ambi_dims */
     AMBI_FIELD_TENSOR, /* a dense tensor that is never written */
+    AMBI_FIELD_PROGRAM, /* a nested program, whose symbols are those of the outer one */
     AMBI_FIELD_OBJECT, /* any other object, compared by address */
 } ambi_field_kind;
 
@@ -111,3 +112,16 @@ struct ambi_primitive {
     void (*decompose)(ambi_tensor *const *in, int in_count, const void *attributes,
                       ambi_tensor **out);
 };
+
+/* Checks the numbers of inputs and outputs, and runs the shape rule. */
+bool ambi_infer(const ambi_launch *call, ambi_type *types);
+
+static inline bool ambi_has_gradient_rule(const ambi_primitive *primitive) {
+    return primitive->gradient || primitive->decompose;
+}
+
+/* Whether the kernel works if an output is an input's memory, with the same type and layout. */
+static inline bool ambi_may_overwrite(const ambi_primitive *primitive, int output, int input) {
+    return primitive->flags & AMBI_ELEMENTWISE ||
+           (output < 4 && input < 16 && primitive->in_place[output] & AMBI_READS_IN(input));
+}

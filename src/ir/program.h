@@ -115,6 +115,17 @@ ambi_value *ambi_program_add_input(ambi_program *program, const ambi_port *port,
 ambi_node *ambi_program_add_node(ambi_program *program, const ambi_node *node,
                                  const ambi_type *types);
 
+/* Appends an output to the block, and returns its index. */
+int ambi_program_add_output(ambi_program *program, ambi_value *value);
+
+/* A port that is read and nothing else. */
+static inline ambi_port ambi_plain_port(ambi_port_kind kind) {
+    return (ambi_port){.kind = kind, .owner = -1, .update = -1, .has_gradient = -1};
+}
+
+/* Keeps `object` with the program, unless another thread was first. Returns the one kept. */
+void *ambi_program_keep(ambi_program *program, ambi_derived what, void *object);
+
 /* Fails, naming the fault, unless the program is well formed and every node obeys its shape rule. */
 bool ambi_program_verify(const ambi_program *program);
 

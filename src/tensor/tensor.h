@@ -1,4 +1,4 @@
-/* The tensor: a handle whose value and history may change, and its storage.
+/* The tensor: a handle whose value and history may change.
  *
  * A tensor has at most one of `storage` (it is concrete), `value` (it is lazy) and `recipe` (it is
  * undetermined). With none it is a ghost: a shape and a dtype that the tape keeps in place of data
@@ -11,19 +11,7 @@
 #include "base/error.h"
 #include "base/object.h"
 #include "kernels/array.h"
-
-typedef struct ambi_storage {
-    ambi_object object;
-    void *data;
-    int64_t bytes;
-    ambi_device device;
-    bool foreign;            /* memory that others may write: imported, or exported as writable */
-    _Atomic bool locked;     /* guards `saved` */
-    _Atomic int64_t version; /* counts writes */
-    struct ambi_saved *saved; /* values on the tape that use this memory; not owned */
-    void (*release)(void *context);
-    void *context;
-} ambi_storage;
+#include "tensor/storage.h"
 
 /* Where a gradient goes: an output of a node on the tape. */
 typedef struct {
@@ -50,6 +38,7 @@ struct ambi_tensor {
     bool weak;      /* a scalar that takes the dtype of the operands beside it */
     bool literal;   /* never changes, so a program takes it as a constant */
     bool read_only;
+    bool write_recorded; /* a write has changed its history */
     void *wrapper; /* the object that stands for it in a language binding; not owned */
     ambi_dim dims[];
 };

@@ -1,0 +1,195 @@
+/* Beginning and ending a user's trace: its arguments, its results, and what it did to tensors from
+ * outside. */
+#include <stdlib.h>
+
+#include "dispatch/apply.h"
+#include "dispatch/markers.h"
+#include "dispatch/tape.h"
+#include "dispatch/trace.h"
+#include "dispatch/view.h"
+#include "ir/attributes.h"
+#include "tensor/dtype.h"
+#include "tensor/shape.h"
+
+/* Calls of ambi_trace_begin that met an error, and still await their end. */
+static _Thread_local int unbegun;
+
+void ambi_trace_begin(void) {
+    unbegun += !ambi_trace_push(NULL);
+}
+
+static bool require_trace(const char *name) {
+    if (!ambi_context.trace)
+        ambi_fail(AMBI_RUNTIME_ERROR, "%s: no trace has begun", name);
+    return ambi_ok();
+}
+
+ambi_dim ambi_trace_symbol(const char *name) {
+    return require_trace("trace_symbol") ? ambi_symbol_free(name) : 1;
+}
+
+static ambi_tensor *add_argument(const char *name, const ambi_dims *shape, ambi_dtype dtype,
+                                 ambi_tensor *example) {
+    if (!require_trace("trace_input") || !ambi_check_shape("trace_input", shape) ||
+        !ambi_require_kind("trace_input", dtype, AMBI_ANY_KIND))
+        return ambi_poison();
+    const ambi_program *program = ambi_context.trace->program;
+    if (program->ports.count != program->argument_count)
+        return AMBI_RAISE(AMBI_RUNTIME_ERROR,
+                          "trace_input: declare every argument before using an outside tensor");
+    ambi_port port = ambi_plain_port(AMBI_PORT_ARGUMENT);
+    port.name = name;
+    return ambi_trace_port(port, &(ambi_array){NULL, dtype, (int)shape->count, shape->at}, example);
+}
+
+ambi_tensor *ambi_trace_input(const char *name, ambi_dims shape, ambi_dtype dtype) {
+    return add_argument(name, &shape, dtype, NULL);
+}
+
+ambi_tensor *ambi_trace_input_like(const char *name, ambi_dims shape, ambi_tensor *example) {
+    if (example->value)
+        return AMBI_RAISE(AMBI_CONVERSION_ERROR, "trace_input_like: the example is itself lazy");
+    if (shape.count != ambi_ndim(example))
+        return AMBI_RAISE(AMBI_VALUE_ERROR, "trace_input_like: shape %s does not fit %s",
+                          AMBI_DIMS_TEXT(shape), AMBI_SHAPE_TEXT(&example->array));
+    return add_argument(name, &shape, ambi_dtype_of(example), example);
+}
+
+typedef struct {
+    ambi_trace *trace;
+    ambi_map uses;    /* of each base, by results and gradients */
+    ambi_map outputs; /* the output that each tensor has become */
+    ambi_map spent;
+} ending;
+
+/* A tensor whose graph a backward pass has used up cannot be differentiated again, so a call need
+ * not prepare for that. */
+static int add_output(ending *end, ambi_tensor *x) {
+    int index = ambi_map_get(&end->outputs, (uintptr_t)x);
+    if (index >= 0 || !ambi_ok())
+        return index;
+    bool spent = ambi_tape_is_spent(x->history, &end->spent);
+    index = ambi_program_add_output(end->trace->program, spent ? ambi_trace_stop(x->value) : x->value);
+    if (index >= 0)
+        ambi_map_set(&end->outputs, (uintptr_t)x, index);
+    return index;
+}
+
+static int port_of(const ambi_tensor *x) {
+    return x->slot ? x->slot->port : -1;
+}
+
+static ambi_source source_of(ending *end, ambi_tensor *x) {
+    if (port_of(x) >= 0)
+        return (ambi_source){AMBI_FROM_PORT, port_of(x)};
+    return (ambi_source){AMBI_FROM_OUTPUT, add_output(end, x)};
+}
+
+static void count_use(ending *end, ambi_tensor *x) {
+    uint64_t key = (uintptr_t)ambi_base_of(x);
+    ambi_map_set(&end->uses, key, ambi_map_get(&end->uses, key) + 1);
+}
+
+/* A result is rebuilt from its base where the two could be told apart: if the base is a port's
+ * tensor, or another result is a view of it too. */
+static void add_result(ending *end, ambi_tensor *x, bool weak) {
+    ambi_program *program = end->trace->program;
+    ambi_tensor *base = ambi_base_of(x);
+    if (port_of(base) < 0 && ambi_map_get(&end->uses, (uintptr_t)base) == 0)
+        base = x;
+    int count;
+    ambi_tensor **chain = ambi_view_chain(x, base, &count);
+    ambi_result result = {.source = source_of(end, base), .weak = weak};
+    result.views = ambi_arena_new(&program->arena, 2 * (size_t)count * sizeof(ambi_node));
+    for (int i = 0; i < count && ambi_ok(); i++) {
+        const ambi_view *link = chain[i]->view;
+        if (link->detached && link->primitive != &ambi_stop_gradient_primitive)
+            result.views[result.view_count++].primitive = &ambi_stop_gradient_primitive;
+        result.views[result.view_count++] = (ambi_node){
+            link->primitive, ambi_arena_copy(&program->arena, link->attributes,
+                                             ambi_attributes_size(link->primitive))};
+    }
+    if (ambi_ok() && count && ambi_history_owner(x)->view && ambi_history_owner(x)->write_recorded)
+        ambi_fail(AMBI_CONVERSION_ERROR,
+                  "a result is a detached view that was then written to with gradients; return a "
+                  "copy of it");
+    (void)AMBI_PUSH(program->results, result);
+}
+
+static void add_effects(ending *end, int index) {
+    ambi_trace_resolve_port(index);
+    ambi_tensor *stand_in = end->trace->ports.at[index].stand_in;
+    const ambi_grad_slot *slot = stand_in->slot;
+    ambi_port *port = &end->trace->program->ports.at[index];
+    if (stand_in->generation > 0) {
+        port->update = ambi_program_add_output(
+            end->trace->program,
+            stand_in->write_recorded && !ambi_tape_is_spent(stand_in->history, &end->spent)
+                ? stand_in->value
+                : ambi_trace_stop(stand_in->value));
+        port->update_recorded = stand_in->write_recorded;
+    }
+    port->grad_req = slot->request;
+    port->cuts_history = slot->cut;
+    port->sets_grad_req = slot->cut || slot->request != port->assumed.grad_req;
+    port->sets_gradient = slot->assigned;
+    if (slot->assigned && slot->gradient)
+        port->gradient = source_of(end, slot->gradient);
+    if (slot->assigned && slot->present)
+        port->has_gradient = add_output(end, slot->present);
+}
+
+static void check_symbols_are_bound(const ambi_program *program) {
+    const ambi_symbols *symbols = program->symbols;
+    bool *bound = AMBI_TEMPORARY(bool, symbols->list.count);
+    for (int i = 0; bound && i < program->argument_count; i++) {
+        const ambi_array *type = &program->block.inputs.at[i]->type;
+        for (int axis = 0; axis < type->ndim; axis++)
+            if (ambi_dim_is_symbol(type->shape[axis]))
+                bound[ambi_symbol_index(type->shape[axis])] = true;
+    }
+    for (int i = 0; bound && i < symbols->list.count; i++)
+        if (symbols->list.at[i].kind == AMBI_SYMBOL_FREE && !bound[i])
+            ambi_fail(AMBI_VALUE_ERROR, "trace_end: no argument has the size '%s'",
+                      symbols->list.at[i].name);
+}
+
+static void finish(ending *end, ambi_tensor *const *results, int count) {
+    ambi_trace *trace = end->trace;
+    ambi_tensor **lazy = AMBI_TEMPORARY(ambi_tensor *, count);
+    for (int i = 0; i < count && ambi_ok(); i++)
+        count_use(end, lazy[i] = ambi_prepare(results[i]));
+    for (int i = 0; i < trace->ports.count && ambi_ok(); i++) {
+        ambi_grad_slot *slot = trace->ports.at[i].stand_in->slot;
+        if (slot->assigned && slot->gradient) {
+            ambi_tensor *gradient = ambi_prepare(slot->gradient);
+            AMBI_REPLACE(slot->gradient, gradient);
+            count_use(end, gradient);
+        }
+    }
+    for (int i = 0; i < count && ambi_ok(); i++)
+        add_result(end, lazy[i], results[i]->weak);
+    for (int i = 0; i < trace->ports.count && ambi_ok(); i++)
+        add_effects(end, i);
+    check_symbols_are_bound(trace->program);
+}
+
+ambi_program *ambi_trace_end(ambi_tensor *const *results, int count) {
+    if (unbegun) {
+        unbegun--;
+        return NULL;
+    }
+    if (!ambi_context.trace) {
+        require_trace("trace_end");
+        return NULL;
+    }
+    ambi_scope scope = ambi_scope_open();
+    ending end = {ambi_context.trace};
+    if (ambi_ok())
+        finish(&end, results, count);
+    ambi_map_free(&end.uses);
+    ambi_map_free(&end.outputs);
+    ambi_map_free(&end.spent);
+    ambi_scope_close(scope);
+    return ambi_trace_pop();
+}

@@ -1,0 +1,84 @@
+#include "dispatch/determine.h"
+
+#include "dispatch/trace.h"
+#include "tensor/shape.h"
+
+static void destroy_recipe(void *self) {
+    ambi_recipe *recipe = self;
+    ambi_release(recipe->initializer);
+    ambi_release(recipe->key);
+    ambi_release(recipe->leader);
+    ambi_release(recipe->program);
+}
+
+void ambi_set_recipe(ambi_tensor *x, const ambi_recipe *recipe) {
+    ambi_recipe *copy = ambi_ok() ? ambi_object_new(sizeof *copy, destroy_recipe) : NULL;
+    if (!copy)
+        return;
+    copy->initializer = ambi_retain(recipe->initializer);
+    copy->key = ambi_retain(recipe->key);
+    copy->leader = ambi_retain(recipe->leader);
+    copy->follows_dtype = recipe->follows_dtype;
+    copy->program = ambi_retain(recipe->program);
+    if (copy->leader)
+        x->array.shape = copy->leader->array.shape;
+    ambi_release(x->recipe);
+    x->recipe = copy;
+}
+
+bool ambi_has_known_shape(const ambi_array *array) {
+    for (int axis = 0; axis < array->ndim; axis++)
+        if (array->shape[axis] == AMBI_UNKNOWN_SIZE)
+            return false;
+    return true;
+}
+
+bool ambi_is_traced_recipe(const ambi_tensor *x) {
+    return x->recipe && ambi_context.trace && x->recipe->program == ambi_context.trace->program;
+}
+
+void ambi_follow_leader(ambi_tensor *x) {
+    if (x->recipe && x->recipe->follows_dtype)
+        x->array.dtype = x->recipe->leader->array.dtype;
+}
+
+static ambi_tensor *run_initializer(ambi_tensor *x) {
+    const ambi_recipe *recipe = ambi_scope_hold(x->recipe);
+    if (!recipe)
+        return ambi_poison();
+    ambi_mode mode = ambi_is_traced_recipe(x) ? ambi_current_mode() : ambi_suspend();
+    ambi_context.no_grad = true;
+    ambi_tensor *data = recipe->initializer->make(recipe->initializer, x, recipe->key);
+    ambi_resume(mode);
+    return data;
+}
+
+void ambi_determine_with(ambi_tensor *x, ambi_tensor *data) {
+    if (!x->recipe || !ambi_ok())
+        return;
+    if (!ambi_has_known_shape(&x->array)) {
+        ambi_fail(AMBI_RUNTIME_ERROR,
+                  "a tensor of shape %s has sizes that are not known yet; call its layer once, or "
+                  "load a checkpoint",
+                  AMBI_SHAPE_TEXT(&x->array));
+        return;
+    }
+    ambi_scope scope = ambi_scope_open();
+    ambi_follow_leader(x);
+    data = data ? data : run_initializer(x);
+    /* A long initializer lets a language binding's other threads run, and one may have won. */
+    if (ambi_ok() && x->recipe) {
+        ambi_tensor_take_data(x, data);
+        AMBI_REPLACE(x->recipe, NULL);
+    }
+    ambi_scope_close(scope);
+}
+
+ambi_tensor *ambi_determine(ambi_tensor *x) {
+    ambi_determine_with(x, NULL);
+    return ambi_ok() ? x : ambi_poison();
+}
+
+bool ambi_is_determined(const ambi_tensor *x) {
+    return !x->recipe;
+}

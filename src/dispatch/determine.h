@@ -1,0 +1,39 @@
+/* The determine stage: turning a recipe into data. */
+#pragma once
+
+#include <ambi/init.h>
+
+#include "tensor/tensor.h"
+
+struct ambi_initializer {
+    ambi_object object;
+    /* A new dense tensor with the type of `like`. `key` is its place in the random stream. */
+    ambi_tensor *(*make)(const ambi_initializer *self, ambi_tensor *like, ambi_tensor *key);
+    bool draws;
+    double numbers[4];
+    ambi_tensor *tensor;
+};
+
+/* A recipe never changes, so tensors may share one. */
+typedef struct ambi_recipe {
+    ambi_object object;
+    ambi_initializer *initializer;
+    ambi_tensor *key;
+    ambi_tensor *leader; /* whose sizes the tensor's `array.shape` points to */
+    bool follows_dtype;
+    struct ambi_program *program; /* that was being traced when the recipe was made */
+} ambi_recipe;
+
+/* Gives `x` a recipe with the contents of `recipe`. */
+void ambi_set_recipe(ambi_tensor *x, const ambi_recipe *recipe);
+
+bool ambi_has_known_shape(const ambi_array *array);
+
+/* Whether `x` is a recipe made by the current trace, which determines it anew on each call. */
+bool ambi_is_traced_recipe(const ambi_tensor *x);
+
+/* Takes the leader's present dtype, if `x` is a recipe that follows it. */
+void ambi_follow_leader(ambi_tensor *x);
+
+/* Determines `x`, with the dense tensor `data` instead of its initializer unless that is NULL. */
+void ambi_determine_with(ambi_tensor *x, ambi_tensor *data);

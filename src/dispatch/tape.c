@@ -1,0 +1,239 @@
+#include "dispatch/tape.h"
+
+#include <sched.h>
+#include <stdlib.h>
+
+#include "ir/attributes.h"
+
+bool ambi_set_recording(bool on) {
+    bool was = !ambi_context.no_grad;
+    ambi_context.no_grad = !on;
+    return was;
+}
+
+bool ambi_is_recording(void) {
+    return !ambi_context.no_grad;
+}
+
+/* Saved values */
+
+static void lock(ambi_storage *storage) {
+    while (atomic_exchange_explicit(&storage->locked, true, memory_order_acquire))
+        sched_yield();
+}
+
+static void unlock(ambi_storage *storage) {
+    atomic_store_explicit(&storage->locked, false, memory_order_release);
+}
+
+static void enlist(ambi_saved *saved) {
+    ambi_storage *storage = saved->tensor->storage;
+    lock(storage);
+    saved->link = &storage->saved;
+    saved->next = storage->saved;
+    if (saved->next)
+        saved->next->link = &saved->next;
+    storage->saved = saved;
+    unlock(storage);
+}
+
+static void delist(ambi_saved *saved) {
+    *saved->link = saved->next;
+    if (saved->next)
+        saved->next->link = saved->link;
+    saved->link = NULL;
+}
+
+/* Leaves a ghost. */
+static void forget(ambi_saved *saved) {
+    ambi_tensor *x = saved->tensor;
+    if (x->storage) {
+        lock(x->storage);
+        if (saved->link)
+            delist(saved);
+        unlock(x->storage);
+    }
+    AMBI_REPLACE(x->storage, NULL);
+    x->array.data = NULL;
+    x->value = NULL;
+}
+
+static void save(ambi_saved *saved, const ambi_tensor *x, bool with_data) {
+    ambi_scope scope = ambi_scope_open();
+    ambi_tensor *handle = with_data ? ambi_tensor_alias(x)
+                                    : ambi_tensor_ghost(x->array.dtype, x->array.shape, x->array.ndim);
+    if (ambi_ok())
+        saved->tensor = ambi_retain(handle);
+    if (ambi_ok() && handle->storage && !x->literal)
+        enlist(saved);
+    ambi_scope_close(scope);
+}
+
+void ambi_before_write(const ambi_tensor *x) {
+    ambi_storage *storage = x->storage;
+    storage->version++;
+    ambi_scope scope = ambi_scope_open();
+    const ambi_tensor *original = NULL, *snapshot = NULL; /* a value saved twice is copied once */
+    lock(storage);
+    for (ambi_saved *saved = storage->saved, *next; saved; saved = next) {
+        next = saved->next;
+        if (!ambi_arrays_overlap(&saved->tensor->array, &x->array))
+            continue;
+        if (!original || !ambi_arrays_coincide(&original->array, &saved->tensor->array)) {
+            original = ambi_tensor_alias(saved->tensor);
+            snapshot = ambi_tensor_clone(&original->array, original->array.dtype);
+        }
+        if (!ambi_ok())
+            break;
+        delist(saved);
+        ambi_tensor_take_data(saved->tensor, snapshot);
+        saved->tensor->read_only = true;
+    }
+    unlock(storage);
+    ambi_scope_close(scope);
+}
+
+/* Nodes */
+
+static void destroy_node(void *self) {
+    ambi_tape_node *node = self;
+    if (node->primitive)
+        ambi_attributes_release(node->primitive, node->attributes);
+    for (int i = 0; i < node->in_count + node->out_count; i++) {
+        if (node->saved[i].tensor)
+            forget(&node->saved[i]);
+        ambi_release(node->saved[i].tensor);
+    }
+    for (int i = 0; i < node->in_count; i++)
+        ambi_release(node->edges[i].node);
+    for (int i = 0; i < node->out_count; i++)
+        ambi_release(node->slots[i]);
+}
+
+/* The node and its arrays are one allocation, which the caller owns. */
+static ambi_tape_node *new_node(const ambi_primitive *primitive, const void *attributes,
+                                int in_count, int out_count) {
+    static _Atomic int64_t sequence;
+    size_t edges = (size_t)in_count * sizeof(ambi_edge);
+    size_t saved = ((size_t)in_count + (size_t)out_count) * sizeof(ambi_saved);
+    size_t slots = (size_t)out_count * sizeof(ambi_grad_slot *);
+    size_t fields = primitive ? ambi_attributes_size(primitive) : 0;
+    ambi_tape_node *node =
+        ambi_object_new(sizeof *node + edges + saved + slots + fields, destroy_node);
+    if (!node)
+        return NULL;
+    node->primitive = primitive;
+    node->sequence = atomic_fetch_add_explicit(&sequence, 1, memory_order_relaxed);
+    node->in_count = in_count;
+    node->out_count = out_count;
+    node->edges = (ambi_edge *)(node + 1);
+    node->saved = (ambi_saved *)(node->edges + in_count);
+    node->slots = (ambi_grad_slot **)(node->saved + in_count + out_count);
+    node->attributes = node->slots + out_count;
+    if (primitive)
+        ambi_attributes_keep(primitive, node->attributes, attributes);
+    return node;
+}
+
+static bool is_read(uint32_t reads, int index, int shift) {
+    return reads == AMBI_READS_ALL || (index < 16 && (reads >> (shift + index) & 1));
+}
+
+void ambi_tape_record(const ambi_primitive *primitive, const void *attributes,
+                      ambi_tensor *const *inputs, int input_count, ambi_tensor *const *outputs,
+                      int output_count) {
+    bool needed = false, possible = false;
+    uint32_t reads = primitive->gradient ? 0 : AMBI_READS_ALL;
+    for (int i = 0; i < input_count; i++) {
+        if (inputs[i]->history.node) {
+            needed = true;
+            reads |= primitive->reads[i < 3 ? i : 3];
+        }
+    }
+    if (!needed || ambi_context.no_grad || !ambi_has_gradient_rule(primitive) || !ambi_ok())
+        return;
+    for (int i = 0; i < output_count; i++)
+        possible |= ambi_is_kind(outputs[i]->array.dtype, AMBI_INEXACT);
+    ambi_tape_node *node =
+        possible ? new_node(primitive, attributes, input_count, output_count) : NULL;
+    if (!node)
+        return;
+    node->has_data = reads != 0;
+    for (int i = 0; i < input_count; i++) {
+        node->edges[i] = inputs[i]->history;
+        ambi_retain(node->edges[i].node);
+        save(&node->saved[i], inputs[i], is_read(reads, i, 0));
+    }
+    for (int i = 0; i < output_count; i++)
+        save(&node->saved[input_count + i], outputs[i],
+             primitive->gradient && is_read(reads, i, 16));
+    for (int i = 0; i < output_count && ambi_ok(); i++)
+        if (ambi_is_kind(outputs[i]->array.dtype, AMBI_INEXACT))
+            ambi_set_history(outputs[i], (ambi_edge){node, i});
+    ambi_release(node);
+}
+
+void ambi_tape_free(ambi_tape_node *node) {
+    if (!node->has_data)
+        return;
+    node->freed = true;
+    for (int i = 0; i < node->in_count + node->out_count; i++)
+        forget(&node->saved[i]);
+}
+
+bool ambi_tape_is_spent(ambi_edge edge, ambi_map *verdicts) {
+    AMBI_LIST(ambi_tape_node *) stack = {0};
+    if (!edge.node || !AMBI_PUSH(stack, edge.node))
+        return false;
+    while (stack.count && ambi_ok()) {
+        ambi_tape_node *node = stack.at[stack.count - 1];
+        int depth = stack.count;
+        bool spent = node->freed;
+        for (int i = 0; i < node->in_count && !spent; i++) {
+            ambi_tape_node *before = node->edges[i].node;
+            int verdict = before ? ambi_map_get(verdicts, (uintptr_t)before) : 0;
+            spent = verdict > 0;
+            if (verdict < 0)
+                (void)AMBI_PUSH(stack, before);
+        }
+        if (spent || stack.count == depth) {
+            stack.count = depth - 1;
+            ambi_map_set(verdicts, (uintptr_t)node, spent);
+        }
+    }
+    free(stack.at);
+    return ambi_map_get(verdicts, (uintptr_t)edge.node) > 0;
+}
+
+/* Slots and histories */
+
+static void destroy_slot(void *self) {
+    ambi_grad_slot *slot = self;
+    ambi_release(slot->gradient);
+    ambi_release(slot->present);
+}
+
+ambi_grad_slot *ambi_slot_of(ambi_tensor *x) {
+    if (!ambi_ok())
+        return NULL;
+    if (!x->slot && (x->slot = ambi_object_new(sizeof *x->slot, destroy_slot)))
+        x->slot->port = -1;
+    return x->slot;
+}
+
+void ambi_start_history(ambi_tensor *x) {
+    ambi_tape_node *node = ambi_slot_of(x) ? new_node(NULL, NULL, 0, 1) : NULL;
+    if (node)
+        ambi_set_history(x, (ambi_edge){node, 0});
+    ambi_release(node);
+}
+
+void ambi_set_history(ambi_tensor *x, ambi_edge history) {
+    ambi_tape_node *old = x->history.node;
+    if (x->slot && old && old->primitive)
+        AMBI_REPLACE(old->slots[x->history.output], NULL);
+    if (x->slot && history.node)
+        AMBI_REPLACE(history.node->slots[history.output], x->slot);
+    AMBI_REPLACE(x->history.node, history.node);
+    x->history.output = history.output;
+}

@@ -1,0 +1,71 @@
+/* The autograd stage: the tape, which is a graph of nodes owned by the tensors that lead to it.
+ *
+ * A node keeps handles of its own on the values that its gradient rule reads. They are listed with
+ * their storage, so that a write can move them to a copy first. */
+#pragma once
+
+#include <ambi/autograd.h>
+
+#include "base/containers.h"
+#include "ir/primitive.h"
+#include "tensor/tensor.h"
+
+typedef struct ambi_saved {
+    ambi_tensor *tensor;             /* a ghost if no rule reads it */
+    struct ambi_saved *next, **link; /* in the storage's list, if `link` is set */
+} ambi_saved;
+
+/* Where a tensor's gradient is kept. */
+typedef struct ambi_grad_slot {
+    ambi_object object;
+    ambi_grad_req request;
+    ambi_tensor *gradient;
+
+    /* In a trace: */
+    ambi_tensor *present; /* a lazy bool, if only a run can tell whether there is a gradient */
+    int port;             /* whose tensor's slot this stands for, or -1 */
+    bool unread;          /* the gradient is still the one that the call begins with */
+    bool assigned, cut;   /* the trace has replaced the gradient, or cut the history */
+} ambi_grad_slot;
+
+typedef struct ambi_tape_node {
+    ambi_object object;
+    const ambi_primitive *primitive; /* NULL for a leaf */
+    void *attributes;
+    int64_t sequence; /* greater than that of every node before it */
+    int in_count, out_count;
+    bool boundary; /* has no primitive, but stands for history from outside the trace */
+    bool has_data; /* some saved value is more than a ghost */
+    bool freed;    /* that data is gone */
+    ambi_edge *edges;       /* for each input; its node is NULL where no gradient is needed */
+    ambi_saved *saved;      /* the inputs, then the outputs */
+    ambi_grad_slot **slots; /* for each output, or NULL */
+} ambi_tape_node;
+
+/* Makes a new node the history of the floating outputs, if recording is on and an input has one. */
+void ambi_tape_record(const ambi_primitive *primitive, const void *attributes,
+                      ambi_tensor *const *inputs, int input_count, ambi_tensor *const *outputs,
+                      int output_count);
+
+/* Lets go of the node's saved data. */
+void ambi_tape_free(ambi_tape_node *node);
+
+/* Whether a backward pass from `edge` would meet a node whose data is gone. `verdicts` remembers
+ * nodes from call to call. */
+bool ambi_tape_is_spent(ambi_edge edge, ambi_map *verdicts);
+
+/* The slot of `x`, made if need be. NULL after an error. */
+ambi_grad_slot *ambi_slot_of(ambi_tensor *x);
+
+/* Gives `x` a new leaf node, which delivers to its slot. */
+void ambi_start_history(ambi_tensor *x);
+
+/* Replaces the history of `x`. A retained gradient follows. */
+void ambi_set_history(ambi_tensor *x, ambi_edge history);
+
+static inline bool ambi_is_leaf_node(const ambi_tape_node *node) {
+    return !node->primitive && !node->boundary;
+}
+
+/* To be called before the memory of concrete `x` is written. */
+void ambi_before_write(const ambi_tensor *x);

@@ -1,0 +1,224 @@
+#include "dispatch/trace.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "dispatch/apply.h"
+#include "dispatch/determine.h"
+#include "dispatch/markers.h"
+#include "dispatch/tape.h"
+#include "dispatch/view.h"
+#include "tensor/shape.h"
+#include "tensor/symbols.h"
+
+bool ambi_is_tracing(void) {
+    return ambi_context.trace != NULL;
+}
+
+bool ambi_trace_push(const ambi_program *parent) {
+    ambi_program *program = ambi_ok() ? ambi_program_new(parent) : NULL;
+    ambi_trace *trace = program ? ambi_allocate(sizeof *trace) : NULL;
+    if (!trace)
+        return false;
+    *trace = (ambi_trace){.outer = ambi_context.trace,
+                          .outer_symbols = ambi_symbols_use(program->symbols),
+                          .program = ambi_retain(program)};
+    ambi_context.trace = trace;
+    return true;
+}
+
+static void release_bindings(ambi_binding *bindings, int count) {
+    for (int i = 0; i < count; i++) {
+        ambi_release(bindings[i].outside);
+        ambi_release(bindings[i].stand_in);
+    }
+    free(bindings);
+}
+
+ambi_program *ambi_trace_pop(void) {
+    ambi_trace *trace = ambi_context.trace;
+    ambi_context.trace = trace->outer;
+    ambi_symbols_use(trace->outer_symbols);
+    /* A gradient recorded for a higher derivative leads back to its own slot. */
+    for (int i = 0; i < trace->ports.count; i++)
+        if (trace->ports.at[i].stand_in->slot)
+            AMBI_REPLACE(trace->ports.at[i].stand_in->slot->gradient, NULL);
+    release_bindings(trace->ports.at, trace->ports.count);
+    release_bindings(trace->views.at, trace->views.count);
+    ambi_map_free(&trace->port_by_tensor);
+    ambi_map_free(&trace->view_by_tensor);
+    ambi_map_free(&trace->stop_by_value);
+    ambi_program *program = ambi_scope_adopt(trace->program);
+    free(trace);
+    return ambi_ok() ? program : NULL;
+}
+
+void ambi_trace_set_locator(ambi_location (*locate)(void)) {
+    if (ambi_context.trace)
+        ambi_context.trace->locate = locate;
+}
+
+/* Nodes */
+
+ambi_tensor *ambi_trace_tensor(ambi_value *value) {
+    if (!value)
+        return ambi_poison();
+    ambi_tensor *x = ambi_tensor_ghost(value->type.dtype, value->type.shape, value->type.ndim);
+    if (ambi_ok()) {
+        x->value = value;
+        x->program = ambi_retain(ambi_context.trace->program);
+    }
+    return x;
+}
+
+static ambi_node *append(ambi_node *node, const ambi_type *types) {
+    ambi_trace *trace = ambi_context.trace;
+    node->location = trace->locate ? trace->locate() : trace->location;
+    return ambi_ok() ? ambi_program_add_node(trace->program, node, types) : NULL;
+}
+
+ambi_value *ambi_trace_marker(const ambi_primitive *marker, ambi_value **inputs) {
+    ambi_type type = {inputs[0]->type.dtype, ambi_array_shape(&inputs[0]->type)};
+    const ambi_node *node =
+        append(&(ambi_node){marker, NULL, inputs, NULL, marker->inputs, 1}, &type);
+    return node ? node->out[0] : inputs[0];
+}
+
+ambi_value *ambi_trace_stop(ambi_value *value) {
+    if (!value || !value->differentiable)
+        return value;
+    ambi_trace *trace = ambi_context.trace;
+    const ambi_block *block = &trace->program->block;
+    int known = ambi_map_get(&trace->stop_by_value, (uintptr_t)value);
+    if (known >= 0)
+        return block->nodes.at[known]->out[0];
+    ambi_value *stopped = ambi_trace_marker(&ambi_stop_gradient_primitive, &value);
+    if (ambi_ok())
+        ambi_map_set(&trace->stop_by_value, (uintptr_t)value, block->nodes.count - 1);
+    return stopped;
+}
+
+void ambi_trace_node(const ambi_launch *call, ambi_tensor *const *inputs, const ambi_type *types,
+                     ambi_tensor **outputs) {
+    ambi_value **values = AMBI_TEMPORARY(ambi_value *, call->in_count);
+    if (!values)
+        return;
+    bool stops = false;
+    for (int i = 0; i < call->out_count; i++)
+        stops |= ambi_context.no_grad && ambi_has_gradient_rule(call->primitive) &&
+                 ambi_is_kind(types[i].dtype, AMBI_INEXACT);
+    for (int i = 0; i < call->in_count; i++)
+        values[i] = stops ? ambi_trace_stop(inputs[i]->value) : inputs[i]->value;
+    const ambi_node *node = append(&(ambi_node){call->primitive, (void *)call->attributes, values,
+                                                NULL, call->in_count, call->out_count},
+                                   types);
+    for (int i = 0; node && i < call->out_count; i++)
+        outputs[i] = ambi_trace_tensor(node->out[i]);
+}
+
+/* Ports */
+
+static ambi_assumptions assumptions_about(const ambi_tensor *x) {
+    bool strided = x->storage && !ambi_array_is_dense(&x->array);
+    return (ambi_assumptions){.holds = true,
+                              .grad_req = x->slot ? x->slot->request : AMBI_GRAD_NULL,
+                              .requires_grad = x->history.node != NULL,
+                              .strides = strided ? (ambi_dim *)x->array.strides : NULL};
+}
+
+static void imitate(ambi_tensor *stand_in, const ambi_tensor *outside, const ambi_port *port) {
+    stand_in->read_only = outside->read_only;
+    stand_in->slot->request = port->assumed.grad_req;
+    if (port->assumed.strides)
+        memcpy(ambi_tensor_strides(stand_in), port->assumed.strides,
+               (size_t)stand_in->array.ndim * sizeof(ambi_dim));
+    if (outside->history.node)
+        ambi_start_history(stand_in);
+    if (outside->history.node && ambi_ok())
+        stand_in->history.node->boundary = !ambi_is_leaf_node(outside->history.node);
+}
+
+ambi_tensor *ambi_trace_port(ambi_port port, const ambi_array *type, ambi_tensor *outside) {
+    ambi_trace *trace = ambi_context.trace;
+    if (outside) {
+        ambi_view_catch_up(outside);
+        port.assumed = assumptions_about(outside);
+    }
+    ambi_tensor *stand_in =
+        ambi_trace_tensor(ambi_ok() ? ambi_program_add_input(trace->program, &port, type) : NULL);
+    if (!ambi_slot_of(stand_in) || !AMBI_PUSH(trace->ports, (ambi_binding){outside, stand_in}))
+        return ambi_poison();
+    ambi_retain(outside);
+    ambi_retain(stand_in);
+    stand_in->slot->port = trace->ports.count - 1;
+    stand_in->slot->unread = port.kind == AMBI_PORT_ARGUMENT || port.kind == AMBI_PORT_VARIABLE;
+    if (outside)
+        imitate(stand_in, outside, &port);
+    return stand_in;
+}
+
+void ambi_trace_resolve_port(int port) {
+    const ambi_trace *trace = ambi_context.trace;
+    const ambi_binding *binding = &trace->ports.at[port];
+    ambi_tensor *stand_in = binding->stand_in;
+    if (!binding->outside || ambi_has_known_shape(&stand_in->array))
+        return;
+    size_t bytes = (size_t)stand_in->array.ndim * sizeof(ambi_dim);
+    memcpy(stand_in->dims, binding->outside->array.shape, bytes);
+    memcpy((ambi_dim *)trace->program->block.inputs.at[port]->type.shape, stand_in->dims, bytes);
+    ambi_dense_strides(stand_in->dims, stand_in->array.ndim, ambi_tensor_strides(stand_in));
+}
+
+static ambi_tensor *lift_variable(ambi_tensor *x) {
+    ambi_trace *trace = ambi_context.trace;
+    int known = ambi_map_get(&trace->port_by_tensor, (uintptr_t)x);
+    if (known >= 0) {
+        ambi_trace_resolve_port(known);
+        return trace->ports.at[known].stand_in;
+    }
+    ambi_follow_leader(x);
+    ambi_port port = ambi_plain_port(AMBI_PORT_VARIABLE);
+    port.variable = x;
+    ambi_tensor *stand_in = ambi_trace_port(port, &x->array, x);
+    if (ambi_ok())
+        ambi_map_set(&trace->port_by_tensor, (uintptr_t)x, trace->ports.count - 1);
+    return stand_in;
+}
+
+static ambi_tensor *lift_view(ambi_tensor *x, ambi_tensor *parent) {
+    ambi_trace *trace = ambi_context.trace;
+    int known = ambi_map_get(&trace->view_by_tensor, (uintptr_t)x);
+    if (known >= 0)
+        return trace->views.at[known].stand_in;
+    bool recording = ambi_set_recording(x->history.node || !x->view->parent->history.node);
+    ambi_tensor *stand_in = ambi_apply(x->view->primitive, x->view->attributes, &parent, 1);
+    ambi_set_recording(recording);
+    if (!ambi_ok() || !AMBI_PUSH(trace->views, (ambi_binding){x, stand_in}))
+        return ambi_poison();
+    ambi_retain(x);
+    ambi_retain(stand_in);
+    ambi_map_set(&trace->view_by_tensor, (uintptr_t)x, trace->views.count - 1);
+    return stand_in;
+}
+
+ambi_tensor *ambi_trace_lift(ambi_tensor *x) {
+    if (x->literal) {
+        ambi_tensor *constant =
+            ambi_apply(&ambi_constant_primitive, &(ambi_constant_attributes){x}, NULL, 0);
+        if (ambi_ok())
+            constant->read_only = true;
+        return constant;
+    }
+    /* A view is taken again from its base, so that each sees the writes to the other. */
+    ambi_view_catch_up(x);
+    ambi_tensor *owner = ambi_history_owner(x);
+    if (x->storage != owner->storage)
+        owner = x;
+    int count;
+    ambi_tensor **chain = ambi_view_chain(x, owner, &count);
+    ambi_tensor *stand_in = lift_variable(owner);
+    for (int i = 0; i < count; i++)
+        stand_in = lift_view(chain[i], stand_in);
+    return stand_in;
+}

@@ -1,0 +1,116 @@
+#include "dispatch/view.h"
+
+#include "dispatch/apply.h"
+#include "dispatch/markers.h"
+#include "dispatch/tape.h"
+#include "dispatch/trace.h"
+#include "ir/attributes.h"
+
+ambi_tensor *ambi_history_owner(ambi_tensor *x) {
+    while (x->view && !x->view->detached)
+        x = x->view->parent;
+    return x;
+}
+
+static void destroy_view(void *self) {
+    ambi_release(((ambi_view *)self)->parent);
+}
+
+void ambi_view_link(ambi_tensor *view, ambi_tensor *parent, const ambi_primitive *primitive,
+                    const void *attributes) {
+    bool carries_gradients = parent->history.node || (parent->value && parent->value->differentiable);
+    bool detached = !primitive->gradient || (ambi_context.no_grad && carries_gradients);
+    /* Shared memory is link enough for a concrete detached view, and a link would keep the
+     * parent's whole history alive. */
+    if (!ambi_ok() || (detached && !view->value))
+        return;
+    ambi_view *link = ambi_object_new(sizeof *link + ambi_attributes_size(primitive), destroy_view);
+    if (!link)
+        return;
+    link->parent = ambi_retain(parent);
+    link->base = ambi_base_of(parent);
+    link->primitive = primitive;
+    link->detached = detached;
+    ambi_attributes_keep(primitive, link->attributes, attributes);
+    view->view = link;
+    view->generation = link->base->generation;
+}
+
+ambi_tensor **ambi_view_chain(ambi_tensor *x, const ambi_tensor *ancestor, int *count) {
+    int length = 0;
+    for (const ambi_tensor *view = x; view != ancestor; view = view->view->parent)
+        length++;
+    ambi_tensor **chain = AMBI_TEMPORARY(ambi_tensor *, length);
+    *count = chain ? length : 0;
+    for (int i = *count - 1; i >= 0; i--, x = x->view->parent)
+        chain[i] = x;
+    return chain;
+}
+
+static bool is_stale(const ambi_tensor *x) {
+    return x->view && x->generation != x->view->base->generation;
+}
+
+static void take_again(ambi_tensor *x) {
+    ambi_view *link = x->view;
+    link->detached |= x->storage != link->parent->storage; /* the parent has been given other data */
+    if (x->value || !link->detached) {
+        ambi_mode mode = x->value ? ambi_current_mode() : ambi_suspend();
+        ambi_context.no_grad = link->detached;
+        ambi_tensor *fresh = ambi_apply(link->primitive, link->attributes, &link->parent, 1);
+        ambi_resume(mode);
+        if (!ambi_ok())
+            return;
+        x->value = fresh->value;
+        if (!link->detached)
+            ambi_set_history(x, fresh->history);
+    }
+    x->generation = link->base->generation;
+}
+
+void ambi_view_catch_up(ambi_tensor *x) {
+    if (!is_stale(x))
+        return;
+    ambi_scope scope = ambi_scope_open();
+    const ambi_tensor *current = x;
+    while (is_stale(current))
+        current = current->view->parent;
+    int count;
+    ambi_tensor **chain = ambi_view_chain(x, current, &count);
+    for (int i = 0; i < count && ambi_ok(); i++)
+        take_again(chain[i]);
+    ambi_scope_close(scope);
+}
+
+static void take_written(ambi_tensor *x, const ambi_tensor *written, bool recorded) {
+    if (recorded) {
+        ambi_set_history(x, written->history);
+        x->write_recorded = true;
+    }
+    if (x->value && (recorded || !x->value->differentiable))
+        x->value = written->value;
+    else if (x->value)
+        x->value = ambi_trace_marker(&ambi_straight_through_primitive,
+                                     (ambi_value *[]){written->value, x->value});
+}
+
+void ambi_view_write(ambi_tensor *target, ambi_tensor *written) {
+    bool recording = ambi_is_recording();
+    ambi_tensor *x = target;
+    while (ambi_ok()) {
+        take_written(x, written, ambi_is_recording());
+        const ambi_view *link = x->view;
+        if (!link || (link->detached && !x->value))
+            break;
+        ambi_context.no_grad |= link->detached;
+        written = link->primitive->view->put_back(link->parent, written, link->attributes);
+        x = link->parent;
+    }
+    ambi_set_recording(recording);
+    int64_t generation = ++ambi_base_of(target)->generation;
+    for (ambi_tensor *view = target; view->view; view = view->view->parent) {
+        view->generation = generation;
+        if (view == x)
+            break;
+    }
+}

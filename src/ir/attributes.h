@@ -1,0 +1,37 @@
+/* Generic work on a primitive's attributes, driven by its schema. */
+#pragma once
+
+#include <ambi/program.h>
+
+#include "base/containers.h"
+#include "ir/primitive.h"
+#include "tensor/symbols.h"
+
+/* Room for the attributes of any primitive. */
+typedef struct {
+    int64_t words[64];
+} ambi_attribute_buffer;
+
+size_t ambi_attributes_size(const ambi_primitive *primitive);
+
+/* Copies them, and retains their objects. */
+void ambi_attributes_keep(const ambi_primitive *primitive, void *copy, const void *attributes);
+void ambi_attributes_release(const ambi_primitive *primitive, const void *attributes);
+
+/* Scalar tensors are compared by their bits, larger ones by address. */
+bool ambi_attributes_equal(const ambi_primitive *primitive, const void *a, const void *b);
+uint64_t ambi_attributes_hash(const ambi_primitive *primitive, const void *attributes);
+
+/* The attributes with each symbol replaced by its item of `sizes`, in `buffer`; or the attributes
+ * themselves if `sizes` is NULL. */
+const void *ambi_attributes_resolve(const ambi_primitive *primitive, const void *attributes,
+                                    const ambi_dim *sizes, ambi_attribute_buffer *buffer);
+
+/* Prints "name=value" for each, the first after `separator`. */
+void ambi_attributes_print(ambi_text *text, const ambi_symbols *symbols,
+                           const ambi_primitive *primitive, const void *attributes,
+                           const char *separator);
+
+/* The nested program, or NULL. */
+const ambi_program *ambi_attributes_program(const ambi_primitive *primitive,
+                                            const void *attributes);

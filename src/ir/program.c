@@ -1,0 +1,130 @@
+#include "ir/program.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "ir/attributes.h"
+
+static void destroy_program(void *self) {
+    ambi_program *program = self;
+    for (int i = 0; i < AMBI_DERIVED_COUNT; i++)
+        ambi_release(program->derived[i]);
+    for (int i = 0; i < program->block.nodes.count; i++) {
+        const ambi_node *node = program->block.nodes.at[i];
+        ambi_attributes_release(node->primitive, node->attributes);
+    }
+    for (int i = 0; i < program->ports.count; i++)
+        ambi_release(program->ports.at[i].variable);
+    ambi_release(program->symbols);
+    free(program->block.inputs.at);
+    free(program->block.outputs.at);
+    free(program->block.nodes.at);
+    free(program->ports.at);
+    free(program->results.at);
+    ambi_arena_free(&program->arena);
+}
+
+ambi_program *ambi_program_new(const ambi_program *parent) {
+    ambi_program *program = ambi_scope_adopt(ambi_object_new(sizeof *program, destroy_program));
+    if (program)
+        program->symbols = ambi_symbols_new(parent ? parent->symbols : NULL);
+    return ambi_ok() ? program : NULL;
+}
+
+static ambi_value *new_value(ambi_program *program, ambi_dtype dtype, const ambi_dim *shape,
+                             int ndim) {
+    ambi_value *value = ambi_arena_new(&program->arena, sizeof *value);
+    ambi_dim *sizes = ambi_arena_copy(&program->arena, shape, (size_t)ndim * sizeof *sizes);
+    if (!value || !sizes)
+        return NULL;
+    value->type = (ambi_array){.dtype = dtype, .ndim = ndim, .shape = sizes};
+    value->id = program->value_count++;
+    return value;
+}
+
+static const char *keep_text(ambi_program *program, const char *text) {
+    return text ? ambi_arena_copy(&program->arena, text, strlen(text) + 1) : NULL;
+}
+
+ambi_value *ambi_program_add_input(ambi_program *program, const ambi_port *port,
+                                   const ambi_array *type) {
+    ambi_value *value = new_value(program, type->dtype, type->shape, type->ndim);
+    ambi_port copy = *port;
+    copy.name = keep_text(program, port->name);
+    if (port->assumed.strides)
+        copy.assumed.strides = ambi_arena_copy(&program->arena, port->assumed.strides,
+                                               (size_t)type->ndim * sizeof(ambi_dim));
+    if (!value || !ambi_ok() || !AMBI_PUSH(program->block.inputs, value))
+        return NULL;
+    if (!AMBI_PUSH(program->ports, copy)) {
+        program->block.inputs.count--;
+        return NULL;
+    }
+    ambi_retain(port->variable);
+    value->index = program->ports.count - 1;
+    value->differentiable = ambi_is_kind(type->dtype, AMBI_INEXACT);
+    program->argument_count += port->kind == AMBI_PORT_ARGUMENT;
+    return value;
+}
+
+int ambi_program_add_output(ambi_program *program, ambi_value *value) {
+    if (!value || !AMBI_PUSH(program->block.outputs, value))
+        return -1;
+    return program->block.outputs.count - 1;
+}
+
+/* Neighbouring nodes nearly always share a file, and then share its name. */
+static const char *keep_file_name(ambi_program *program, const char *file) {
+    const ambi_block *block = &program->block;
+    const char *last =
+        block->nodes.count ? block->nodes.at[block->nodes.count - 1]->location.file : NULL;
+    return file && last && strcmp(file, last) == 0 ? last : keep_text(program, file);
+}
+
+ambi_node *ambi_program_add_node(ambi_program *program, const ambi_node *node,
+                                 const ambi_type *types) {
+    ambi_arena *arena = &program->arena;
+    ambi_node *copy = ambi_arena_copy(arena, node, sizeof *node);
+    if (!copy)
+        return NULL;
+    copy->attributes = ambi_arena_new(arena, ambi_attributes_size(node->primitive));
+    copy->in = ambi_arena_copy(arena, node->in, (size_t)node->in_count * sizeof(ambi_value *));
+    copy->out = ambi_arena_new(arena, (size_t)node->out_count * sizeof(ambi_value *));
+    copy->location.file = keep_file_name(program, node->location.file);
+    bool differentiable = false;
+    for (int i = 0; i < node->in_count; i++)
+        differentiable |= node->in[i]->differentiable && ambi_has_gradient_rule(node->primitive);
+    for (int i = 0; i < node->out_count && ambi_ok(); i++) {
+        ambi_value *value =
+            new_value(program, types[i].dtype, types[i].shape.at, (int)types[i].shape.count);
+        if (!value)
+            return NULL;
+        value->producer = copy;
+        value->index = i;
+        value->differentiable = differentiable && ambi_is_kind(types[i].dtype, AMBI_INEXACT);
+        copy->out[i] = value;
+    }
+    if (!ambi_ok() || !AMBI_PUSH(program->block.nodes, copy))
+        return NULL;
+    ambi_attributes_keep(node->primitive, copy->attributes, node->attributes);
+    return copy;
+}
+
+void *ambi_program_keep(ambi_program *program, ambi_derived what, void *object) {
+    void *kept = NULL;
+    if (!ambi_ok())
+        return NULL;
+    if (atomic_compare_exchange_strong(&program->derived[what], &kept, ambi_retain(object)))
+        return object;
+    ambi_release(object);
+    return kept;
+}
+
+int ambi_program_argument_count(const ambi_program *program) {
+    return program ? program->argument_count : 0;
+}
+
+int ambi_program_result_count(const ambi_program *program) {
+    return program ? program->results.count : 0;
+}

@@ -1,0 +1,111 @@
+/* The verifier. */
+#include "base/error.h"
+#include "ir/attributes.h"
+#include "ir/program.h"
+#include "tensor/shape.h"
+
+typedef struct {
+    const ambi_program *program;
+    const ambi_value **defined; /* by id */
+} verifier;
+
+static bool require(bool condition, const char *fault) {
+    if (!condition)
+        ambi_fail(AMBI_VALUE_ERROR, "%s", fault);
+    return ambi_ok();
+}
+
+static bool in_range(int index, int count) {
+    return index >= 0 && index < count;
+}
+
+static void define(verifier *v, const ambi_value *value, const ambi_node *producer, int index) {
+    if (require(in_range(value->id, v->program->value_count) && !v->defined[value->id],
+                "a value is defined twice") &&
+        require(value->producer == producer && value->index == index,
+                "a value names the wrong producer"))
+        v->defined[value->id] = value;
+}
+
+static bool use(const verifier *v, const ambi_value *value) {
+    return require(in_range(value->id, v->program->value_count) && v->defined[value->id] == value,
+                   "a value is used before it is defined");
+}
+
+static bool require_type(const ambi_array *expected, const ambi_array *actual) {
+    return require(expected->dtype == actual->dtype, "a value has the wrong dtype") &&
+           ambi_require_same_shape("a value has the wrong shape", expected, actual);
+}
+
+static void verify_node(verifier *v, const ambi_node *node) {
+    ambi_scope scope = ambi_scope_open();
+    ambi_array *in = AMBI_TEMPORARY(ambi_array, node->in_count);
+    ambi_type *types = AMBI_TEMPORARY(ambi_type, node->out_count);
+    for (int i = 0; i < node->in_count && ambi_ok() && use(v, node->in[i]); i++)
+        in[i] = node->in[i]->type;
+    ambi_launch call = {node->primitive, node->attributes, in, NULL, node->in_count,
+                        node->out_count};
+    if (ambi_ok() && ambi_infer(&call, types)) {
+        for (int i = 0; i < node->out_count; i++) {
+            ambi_array inferred = {NULL, types[i].dtype, (int)types[i].shape.count,
+                                   types[i].shape.at};
+            require_type(&inferred, &node->out[i]->type);
+            define(v, node->out[i], node, i);
+        }
+    }
+    const ambi_program *nested = ambi_attributes_program(node->primitive, node->attributes);
+    if (nested)
+        ambi_program_verify(nested);
+    if (!ambi_ok())
+        ambi_explain(", in a %s node", node->primitive->name);
+    ambi_scope_close(scope);
+}
+
+static void verify_source(const ambi_program *program, ambi_source source) {
+    int count = source.from == AMBI_FROM_PORT ? program->ports.count : program->block.outputs.count;
+    require(in_range(source.index, count), "a result or gradient comes from nowhere");
+}
+
+static void verify_port(const ambi_program *program, int index) {
+    const ambi_port *port = &program->ports.at[index];
+    const ambi_block *block = &program->block;
+    require((port->kind == AMBI_PORT_ARGUMENT) == (index < program->argument_count),
+            "the arguments do not come first");
+    require((port->kind == AMBI_PORT_VARIABLE) == (port->variable != NULL),
+            "a variable has no tensor");
+    if (port->kind == AMBI_PORT_GRADIENT || port->kind == AMBI_PORT_HAS_GRADIENT)
+        require(in_range(port->owner, index), "a gradient has no owner");
+    if (port->update != -1 &&
+        require(in_range(port->update, block->outputs.count), "an update is no output"))
+        require_type(&block->inputs.at[index]->type, &block->outputs.at[port->update]->type);
+    if (port->sets_gradient && port->gradient.from != AMBI_FROM_NOWHERE)
+        verify_source(program, port->gradient);
+    if (port->has_gradient != -1)
+        verify_source(program, (ambi_source){AMBI_FROM_OUTPUT, port->has_gradient});
+}
+
+bool ambi_program_verify(const ambi_program *program) {
+    if (!ambi_ok())
+        return false;
+    const ambi_block *block = &program->block;
+    ambi_scope scope = ambi_scope_open();
+    /* Shape rules may add symbols, and the program must not change. */
+    ambi_symbols *outer = ambi_symbols_use(ambi_scope_adopt(ambi_symbols_new(program->symbols)));
+    verifier v = {program, AMBI_TEMPORARY(const ambi_value *, program->value_count)};
+    require(program->ports.count == block->inputs.count, "the ports do not match the inputs");
+    for (int i = 0; i < block->inputs.count && ambi_ok(); i++)
+        define(&v, block->inputs.at[i], NULL, i);
+    for (int i = 0; i < block->nodes.count && ambi_ok(); i++)
+        verify_node(&v, block->nodes.at[i]);
+    for (int i = 0; i < block->outputs.count && ambi_ok(); i++)
+        use(&v, block->outputs.at[i]);
+    for (int i = 0; i < program->ports.count && ambi_ok(); i++)
+        verify_port(program, i);
+    for (int i = 0; i < program->results.count; i++)
+        verify_source(program, program->results.at[i].source);
+    if (!ambi_ok())
+        ambi_explain(", so the program is not valid");
+    ambi_symbols_use(outer);
+    ambi_scope_close(scope);
+    return ambi_ok();
+}
