@@ -42,7 +42,8 @@ foreach(isa IN LISTS AMBI_INSTRUCTION_SETS)
   add_library(ambi_${isa} OBJECT ${simd_sources})
   target_link_libraries(ambi_${isa} PRIVATE ambi_internal)
   separate_arguments(options UNIX_COMMAND "${flags_${isa}}")
-  target_compile_options(ambi_${isa} PRIVATE ${options})
+  # Clang warns about each simd loop that calls libm, and so stays scalar.
+  target_compile_options(ambi_${isa} PRIVATE ${options} $<$<C_COMPILER_ID:Clang>:-Wno-pass-failed>)
   target_compile_definitions(ambi_${isa} PRIVATE AMBI_ISA_SUFFIX=${isa})
   set_property(SOURCE src/base/cpu.c APPEND
                PROPERTY COMPILE_DEFINITIONS AMBI_FLAGS_${isa}="${flags_${isa}}")

@@ -31,3 +31,16 @@ ambi_tensor *ambi_grad_if_present(ambi_tensor *x, ambi_tensor **present);
 
 /* Read-only zeros that take no memory. */
 ambi_tensor *ambi_zeros_view(ambi_dims shape, ambi_dtype dtype);
+
+/* False if `x` is a weak integer that `dtype` cannot hold. */
+bool ambi_fits(const ambi_tensor *x, ambi_dtype dtype);
+
+/* The memory of `x`, or NULL with an error, as in a trace. */
+const ambi_array *ambi_read(const char *name, ambi_tensor *x);
+
+/* Stores the only element of `x`, converted to `dtype`. */
+bool ambi_read_one(const char *name, ambi_tensor *x, void *value, ambi_dtype dtype);
+
+/* A gradient that nothing else can see, to write into or keep: `x` itself if it is dense and the
+ * only user of its memory, otherwise a copy. */
+ambi_tensor *ambi_own(ambi_tensor *x);

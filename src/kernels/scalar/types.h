@@ -89,8 +89,8 @@ AMBI_INLINE f32 sticky_f32(f64 x) {
 }
 
 /* C leaves a float outside the integer's range undefined. Here it gives the lowest integer. */
-#define i32_of_real(x) ((i32)(((x) >= -0x1p31F) & ((x) < 0x1p31F) ? (x) : -0x1p31F))
-#define i64_of_real(x) ((i64)(((x) >= -0x1p63F) & ((x) < 0x1p63F) ? (x) : -0x1p63F))
+#define i32_of_real(x) ((i32)((x) >= -0x1p31F && (x) < 0x1p31F ? (x) : -0x1p31F))
+#define i64_of_real(x) ((i64)((x) >= -0x1p63F && (x) < 0x1p63F ? (x) : -0x1p63F))
 
 AMBI_INLINE u64 u64_of_real(f64 x) {
     return x >= 0x1p63 && x < 0x1p64 ? (u64)x : (u64)i64_of_real(x);

@@ -1,0 +1,59 @@
+/* Gradient rules that users supply. The rule is a node, so that programs keep it. */
+#include "dispatch/markers.h"
+#include "ops/ops.h"
+
+typedef struct {
+    ambi_object object;
+    ambi_gradient_rule rule;
+} kept_rule;
+
+typedef struct {
+    kept_rule *kept;
+} custom_attributes;
+
+static void destroy_rule(void *self) {
+    const ambi_gradient_rule *rule = &((kept_rule *)self)->rule;
+    if (rule->release)
+        rule->release(rule->context);
+}
+
+/* The node's inputs are the outputs as they were computed, then the user's inputs. */
+static void custom_gradient(const ambi_pullback *back, ambi_tensor **gradients) {
+    const ambi_gradient_rule *rule = &((const custom_attributes *)back->attributes)->kept->rule;
+    int skipped = back->out_count;
+    /* The rule gets copies, which it may keep or overwrite. */
+    ambi_tensor **heads = AMBI_TEMPORARY(ambi_tensor *, back->out_count);
+    for (int i = 0; heads && i < back->out_count; i++)
+        heads[i] = back->heads[i] ? ambi_copy(back->heads[i]) : NULL;
+    if (ambi_ok())
+        rule->backward(rule->context, back->in + skipped, back->out, heads, back->needed + skipped,
+                       gradients + skipped);
+}
+
+static const ambi_primitive custom_primitive = {
+    .name = "custom_gradient",
+    .fields = (const ambi_field[]){{"rule", AMBI_FIELD_OBJECT}, {0}},
+    .inputs = AMBI_ANY_COUNT,
+    .outputs = AMBI_ANY_COUNT,
+    .flags = AMBI_PASSES_THROUGH,
+    .infer = ambi_infer_like_inputs,
+    .gradient = custom_gradient,
+    .reads = {AMBI_READS_ALL, AMBI_READS_ALL, AMBI_READS_ALL, AMBI_READS_ALL},
+};
+
+void ambi_custom_gradient(const ambi_gradient_rule *rule, ambi_tensor *const *inputs,
+                          int input_count, ambi_tensor **outputs, int output_count) {
+    ambi_scope scope = ambi_scope_open();
+    kept_rule *kept = ambi_scope_adopt(ambi_object_new(sizeof *kept, destroy_rule));
+    if (kept)
+        kept->rule = *rule;
+    else if (rule->release)
+        rule->release(rule->context);
+    ambi_tensor **operands = AMBI_TEMPORARY(ambi_tensor *, output_count + input_count);
+    /* The results are copies, as a write to one must not reach an input that it was a view of. */
+    for (int i = 0; operands && i < output_count + input_count; i++)
+        operands[i] = i < output_count ? ambi_copy(ambi_detach(outputs[i])) : inputs[i - output_count];
+    ambi_apply_many(&custom_primitive, &(custom_attributes){kept}, operands,
+                    output_count + input_count, outputs, output_count);
+    ambi_scope_return_many(scope, outputs, output_count);
+}

@@ -1,0 +1,208 @@
+/* Gradient requests, and the gradients that tensors keep.
+ *
+ * In a trace, the gradient that an outside tensor has when a call begins is an input of the
+ * program, with a flag that says whether there is one. */
+#include "ops/autograd/slots.h"
+
+#include "dispatch/determine.h"
+#include "dispatch/markers.h"
+#include "dispatch/trace.h"
+#include "dispatch/view.h"
+#include "ops/ops.h"
+
+ambi_tensor *ambi_detach(ambi_tensor *x) {
+    return ambi_apply(&ambi_stop_gradient_primitive, NULL, &x, 1);
+}
+
+ambi_tensor *ambi_plain(ambi_tensor *x) {
+    x = ambi_prepare(x);
+    ambi_tensor *plain = ambi_tensor_alias(x);
+    if (ambi_ok())
+        ambi_set_history(plain, x->history);
+    return plain;
+}
+
+bool ambi_is_exclusive(const ambi_tensor *x) {
+    const ambi_storage *storage = x->storage;
+    return storage && ambi_is_unshared(storage) && !storage->foreign && !x->read_only && !x->view &&
+           !x->history.node && ambi_array_is_dense(&x->array) &&
+           ambi_array_count(&x->array) * ambi_dtype_size(x->array.dtype) == storage->bytes;
+}
+
+ambi_tensor *ambi_own(ambi_tensor *x) {
+    return ambi_is_exclusive(x) ? x : ambi_copy(x);
+}
+
+/* Requests */
+
+/* Reading a request from a lazy tensor whose trace has ended is harmless. */
+static ambi_tensor *for_query(ambi_tensor *x) {
+    return x->literal || (x->value && !ambi_is_tracing()) ? x : ambi_current(x);
+}
+
+bool ambi_requires_grad(ambi_tensor *x) {
+    return for_query(x)->history.node != NULL;
+}
+
+bool ambi_is_leaf(ambi_tensor *x) {
+    const ambi_tape_node *node = for_query(x)->history.node;
+    return !node || ambi_is_leaf_node(node);
+}
+
+ambi_grad_req ambi_get_grad_req(ambi_tensor *x) {
+    x = for_query(x);
+    return x->slot && x->history.node ? x->slot->request : AMBI_GRAD_NULL;
+}
+
+/* Keeps the program's own gradients in step with the tape's: a frozen tensor passes none on, and
+ * an input that is thawed again does. */
+static void mark_value(ambi_tensor *x, bool passes_gradients) {
+    const ambi_node *producer = x->value->producer;
+    if (!passes_gradients)
+        x->value = ambi_trace_stop(x->value);
+    else if (producer && producer->primitive == &ambi_stop_gradient_primitive)
+        x->value = producer->in[0];
+}
+
+static void make_leaf(ambi_tensor *x, ambi_grad_req request) {
+    if (request < AMBI_GRAD_NULL || request > AMBI_GRAD_ADD)
+        ambi_fail(AMBI_VALUE_ERROR, "%d is not a gradient request", request);
+    if (request != AMBI_GRAD_NULL)
+        ambi_require_kind("requires_grad", ambi_dtype_of(x), AMBI_INEXACT);
+    if (x->literal)
+        ambi_fail(AMBI_VALUE_ERROR, "a weak scalar cannot have a gradient; copy it first");
+    ambi_grad_slot *slot = ambi_slot_of(x);
+    if (!slot)
+        return;
+    bool was_leaf = x->history.node && ambi_is_leaf_node(x->history.node);
+    if (x->value && (request != AMBI_GRAD_NULL || x->history.node))
+        mark_value(x, slot->port >= 0 && request != AMBI_GRAD_NULL);
+    if (x->view && (request != AMBI_GRAD_NULL || x->history.node))
+        x->view->detached = true;
+    slot->request = request;
+    if (request == AMBI_GRAD_NULL)
+        ambi_set_history(x, (ambi_edge){0});
+    else if (!was_leaf)
+        ambi_start_history(x);
+}
+
+void ambi_set_grad_req(ambi_tensor *x, ambi_grad_req request) {
+    if (!ambi_is_leaf(x))
+        ambi_fail(AMBI_RUNTIME_ERROR, "only a leaf's gradient request can be set; use detach() or "
+                                      "attach_grad() to make one, or retain_grad()");
+    make_leaf(ambi_current(x), request);
+}
+
+void ambi_attach_grad(ambi_tensor *x, ambi_grad_req request) {
+    ambi_scope scope = ambi_scope_open();
+    ambi_tensor *current = ambi_current(x);
+    make_leaf(current, request);
+    if (ambi_ok()) {
+        current->slot->cut = true;
+        /* A recipe that followed `x` would keep it alive, as `x` keeps its gradient. */
+        ambi_set_grad(x, x->recipe && !ambi_is_tracing() && ambi_has_known_shape(&x->array)
+                             ? ambi_undetermined(ambi_shape(x), ambi_dtype_of(x), NULL)
+                             : ambi_zeros_like(x, AMBI_DEFAULT_DTYPE));
+    }
+    ambi_scope_close(scope);
+}
+
+void ambi_retain_grad(ambi_tensor *x) {
+    x = ambi_current(x);
+    if (!x->history.node)
+        ambi_fail(AMBI_RUNTIME_ERROR, "retain_grad: the tensor does not require gradients");
+    else if (x->history.node->boundary)
+        ambi_fail(AMBI_CONVERSION_ERROR, "retain_grad: call it before the tensor enters the program");
+    else if (!ambi_is_leaf_node(x->history.node) && ambi_slot_of(x)) {
+        x->slot->request = AMBI_GRAD_ADD;
+        ambi_set_history(x, x->history);
+    }
+}
+
+/* Gradients */
+
+static void store(ambi_grad_slot *slot, ambi_tensor *gradient) {
+    if (!ambi_ok())
+        return;
+    AMBI_REPLACE(slot->gradient, gradient);
+    AMBI_REPLACE(slot->present, NULL);
+    slot->unread = false;
+    slot->assigned = true;
+}
+
+/* Makes the gradient that a call begins with an input of the program. */
+static void read_entry(ambi_grad_slot *slot) {
+    if (!slot->unread || !ambi_ok())
+        return;
+    ambi_trace_resolve_port(slot->port);
+    ambi_array type = ambi_context.trace->ports.at[slot->port].stand_in->array;
+    slot->unread = false;
+    if (!ambi_has_known_shape(&type))
+        return;
+    ambi_port gradient = ambi_plain_port(AMBI_PORT_GRADIENT);
+    ambi_port present = ambi_plain_port(AMBI_PORT_HAS_GRADIENT);
+    gradient.owner = present.owner = slot->port;
+    slot->gradient = ambi_retain(ambi_trace_port(gradient, &type, NULL));
+    slot->present = ambi_retain(ambi_trace_port(present, &(ambi_array){.dtype = AMBI_BOOL}, NULL));
+    if (ambi_ok())
+        slot->gradient->value->differentiable = false;
+}
+
+/* Settles the flag by looking at the tensor outside. The program then holds only while it agrees. */
+static void assume_presence(ambi_grad_slot *slot) {
+    const ambi_trace *trace = ambi_context.trace;
+    const ambi_tensor *outside = trace->ports.at[slot->port].outside;
+    ambi_assumptions *assumed = &trace->program->ports.at[slot->port].assumed;
+    assumed->asked_for_gradient = true;
+    assumed->has_gradient = outside && outside->slot && outside->slot->gradient;
+    AMBI_REPLACE(slot->present, NULL);
+    if (!assumed->has_gradient)
+        AMBI_REPLACE(slot->gradient, NULL);
+}
+
+ambi_tensor *ambi_grad_if_present(ambi_tensor *x, ambi_tensor **present) {
+    ambi_grad_slot *slot = ambi_current(x)->slot;
+    *present = NULL;
+    if (slot)
+        read_entry(slot);
+    if (!slot || !ambi_ok())
+        return NULL;
+    *present = ambi_scope_hold(slot->present);
+    return ambi_scope_hold(slot->gradient);
+}
+
+ambi_tensor *ambi_get_grad(ambi_tensor *x) {
+    ambi_tensor *present, *gradient = ambi_grad_if_present(x, &present);
+    if (!present)
+        return gradient;
+    assume_presence(ambi_current(x)->slot);
+    return ambi_grad_if_present(x, &present);
+}
+
+void ambi_set_grad(ambi_tensor *x, ambi_tensor *gradient) {
+    x = ambi_current(x);
+    if (gradient && ambi_dtype_of(gradient) != ambi_dtype_of(x))
+        ambi_fail(AMBI_TYPE_ERROR, "the gradient of a %s tensor cannot be %s",
+                  ambi_dtype_name(ambi_dtype_of(x)), ambi_dtype_name(ambi_dtype_of(gradient)));
+    if (gradient && ambi_require_same_shape("grad", &x->array, &gradient->array))
+        gradient = ambi_current(gradient);
+    if (gradient == x)
+        ambi_fail(AMBI_VALUE_ERROR, "a tensor cannot be its own gradient");
+    if ((gradient || x->slot) && ambi_slot_of(x))
+        store(x->slot, gradient);
+}
+
+void ambi_slot_deliver(ambi_grad_slot *slot, ambi_tensor *gradient) {
+    if (slot->request == AMBI_GRAD_ADD)
+        read_entry(slot);
+    ambi_tensor *old = slot->request == AMBI_GRAD_ADD ? slot->gradient : NULL;
+    if (!old) {
+        store(slot, ambi_plain(ambi_own(gradient)));
+    } else if (ambi_is_recording() || old->history.node || old->read_only) {
+        store(slot, ambi_add(old, gradient));
+    } else if (slot->present) {
+        store(slot, ambi_assign(old, ambi_where(slot->present, ambi_add(old, gradient), gradient)));
+    } else {
+        ambi_add_into(old, gradient);
+    }
+}

@@ -1,0 +1,60 @@
+/* Copies, casts and promotion. */
+#include "kernels/convert.h"
+#include "ops/ops.h"
+#include "ops/primitives/elementwise.h"
+
+ambi_tensor *ambi_copy(ambi_tensor *x) {
+    return ambi_apply(&ambi_copy_elementwise.primitive, NULL, &x, 1);
+}
+
+ambi_tensor *ambi_contiguous(ambi_tensor *x) {
+    return x->recipe || ambi_has_dense_strides(&x->array) ? x : ambi_copy(x);
+}
+
+bool ambi_fits(const ambi_tensor *x, ambi_dtype dtype) {
+    if (!x->weak || !x->literal || !ambi_is_kind(x->array.dtype, AMBI_INTEGER) ||
+        !ambi_is_kind(dtype, AMBI_INTEGER))
+        return true;
+    int64_t value = *(const int64_t *)x->array.data;
+    int bits = 8 * (int)ambi_dtype_size(dtype);
+    if (x->array.dtype == AMBI_UINT64)
+        return dtype == AMBI_UINT64; /* it is above the range of int64 */
+    if (ambi_is_kind(dtype, AMBI_UNSIGNED))
+        return value >= 0 && (bits == 64 || value >> bits == 0);
+    return value >> (bits - 1) == 0 || value >> (bits - 1) == -1;
+}
+
+/* A literal is cast at once, so that it costs little eagerly and stays a constant in a trace. */
+static ambi_tensor *cast_literal(ambi_tensor *x, ambi_dtype dtype) {
+    if (!ambi_fits(x, dtype)) {
+        double value;
+        ambi_convert(&value, AMBI_FLOAT64, x->array.data, x->array.dtype, 1);
+        return AMBI_RAISE(AMBI_OVERFLOW_ERROR, "the integer %.0f is out of bounds for %s", value,
+                          ambi_dtype_name(dtype));
+    }
+    ambi_tensor *cast = ambi_tensor_new(dtype, NULL, 0, false);
+    if (ambi_ok()) {
+        ambi_convert(cast->array.data, dtype, x->array.data, x->array.dtype, 1);
+        cast->literal = cast->read_only = true;
+    }
+    return cast;
+}
+
+ambi_tensor *ambi_astype(ambi_tensor *x, ambi_dtype dtype) {
+    if (x->array.dtype == dtype)
+        return x;
+    if (!ambi_require_kind("astype", dtype, AMBI_ANY_KIND))
+        return ambi_poison();
+    if (x->literal)
+        return cast_literal(x, dtype);
+    return ambi_apply(&ambi_cast_elementwise.primitive, &(ambi_cast_attributes){dtype}, &x, 1);
+}
+
+ambi_dtype ambi_promote(ambi_tensor **tensors, int count, bool inexact) {
+    ambi_dtype dtype = ambi_result_type(tensors, count);
+    dtype = inexact ? ambi_inexact_type(dtype) : dtype;
+    for (int i = 0; i < count; i++)
+        if (tensors[i])
+            tensors[i] = ambi_astype(tensors[i], dtype);
+    return dtype;
+}

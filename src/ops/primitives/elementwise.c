@@ -1,0 +1,208 @@
+#include "ops/primitives/elementwise.h"
+
+#include "dispatch/markers.h"
+#include "kernels/scalar/operators.h"
+#include "ops/ops.h"
+
+/* The rows */
+
+static ambi_row row_of(const ambi_primitive *primitive) {
+    return (ambi_row)(ambi_as_elementwise(primitive) - ambi_elementwise_rows);
+}
+
+static void infer_row(const ambi_launch *call, ambi_type *type) {
+    const ambi_elementwise *row = ambi_as_elementwise(call->primitive);
+    const char *name = call->primitive->name;
+    type->dtype = row->test ? AMBI_BOOL : call->in->dtype;
+    ambi_require_same_dtype(name, call->in, call->in_count);
+    ambi_require_kind(name, call->in->dtype, row->kinds);
+    ambi_broadcast_shapes(name, call->in, call->in_count, &type->shape);
+}
+
+static void run_row(const ambi_launch *call) {
+    const ambi_elementwise *row = ambi_as_elementwise(call->primitive);
+    ambi_dtype lane = ambi_dtypes[call->in->dtype].lane, dtypes[] = {lane, lane, lane};
+    dtypes[call->in_count] = row->test ? AMBI_BOOL : lane;
+    ambi_loop loop = {
+        .body = AMBI_ISA_PICK(ambi_elementwise_loops)->lane[lane]->value[row_of(call->primitive)],
+        .inputs = call->in_count,
+        .outputs = 1,
+        .dtypes = dtypes,
+        .cost = row->cost};
+    ambi_loop_run(&loop, call->in, call->out);
+}
+
+/* A row's gradient as one loop over g, x, y and z. It is used only where nothing is recorded or
+ * traced, so it needs no gradient of its own and appears in no program. */
+
+typedef struct {
+    int64_t row, input;
+} gradient_attributes;
+
+static void run_gradient(const ambi_launch *call) {
+    const gradient_attributes *which = call->attributes;
+    ambi_dtype lane = ambi_dtypes[call->in->dtype].lane;
+    ambi_loop loop = {
+        .body =
+            AMBI_ISA_PICK(ambi_elementwise_gradient_loops)->lane[lane]->of[which->row][which->input],
+        .inputs = 4,
+        .outputs = 1,
+        .dtypes = (ambi_dtype[]){lane, lane, lane, lane, lane},
+        .cost = 1 + ambi_elementwise_rows[which->row].cost};
+    ambi_loop_run(&loop, call->in, call->out);
+}
+
+static const ambi_primitive gradient_loop = {
+    .name = "elementwise_gradient",
+    .fields = (const ambi_field[]){{"row", AMBI_FIELD_INT}, {"input", AMBI_FIELD_INT}, {0}},
+    .inputs = 4,
+    .outputs = 1,
+    .infer = ambi_infer_like_inputs,
+    .kernel = {[AMBI_CPU] = run_gradient},
+};
+
+/* The same gradients as public operators. */
+
+typedef ambi_tensor *(*composed_gradient)(ambi_tensor *g, ambi_tensor *x, ambi_tensor *y,
+                                          ambi_tensor *z);
+
+#define F1(row, a) ambi_##row(a)
+#define F2(row, a, b) ambi_##row(a, b)
+#define IF(test, a, b) ambi_where(test, a, b)
+#define K(constant) ambi_scalar(constant)
+#define ZERO ambi_zeros_view(ambi_shape(g), ambi_dtype_of(g))
+#define COMPOSED(name, expression)                                                                 \
+    static ambi_tensor *name(ambi_tensor *g, ambi_tensor *x, ambi_tensor *y, ambi_tensor *z) {     \
+        return (void)x, (void)y, (void)z, (expression);                                            \
+    }
+#define ROW(name, arity, kinds, result, front, cost, real, integer, complex, grad_x, grad_y)       \
+    COMPOSED(name##_gradient_0, grad_x) COMPOSED(name##_gradient_1, grad_y)
+#include "kernels/elementwise.def"
+
+static const composed_gradient composed_gradients[AMBI_ROW_COUNT][2] = {
+#define ROW(name, ...) {name##_gradient_0, name##_gradient_1},
+#include "kernels/elementwise.def"
+};
+
+static void row_gradient(const ambi_pullback *back, ambi_tensor **gradients) {
+    ambi_row row = row_of(back->primitive);
+    ambi_tensor *g = back->heads[0], *x = back->in[0], *y = back->in[back->in_count - 1];
+    ambi_tensor *z = back->out[0];
+    bool one_loop = !ambi_is_tracing() && !ambi_is_recording() &&
+                    ambi_is_kind(ambi_dtype_of(g), AMBI_REAL);
+    for (int i = 0; i < back->in_count; i++) {
+        uint32_t reads = back->primitive->reads[i];
+        if (back->needed[i] && reads && one_loop)
+            gradients[i] = ambi_apply(&gradient_loop, &(gradient_attributes){row, i},
+                                      AMBI_TENSORS(g, reads & AMBI_READS_IN(0) ? x : g,
+                                                   reads & AMBI_READS_IN(1) ? y : g,
+                                                   reads & AMBI_READS_OUT(0) ? z : g));
+        else if (back->needed[i])
+            gradients[i] = ambi_conj(composed_gradients[row][i](ambi_conj(g), x, y, z));
+    }
+}
+
+#define READS(bits) (((bits)&3U) | ((bits)&4 ? AMBI_READS_OUT(0) : 0))
+#define IS_SAME false
+#define IS_TEST true
+
+const ambi_elementwise ambi_elementwise_rows[AMBI_ROW_COUNT] = {
+#define ROW(name_, arity, kinds, result, front, cost, real, integer, ...)                          \
+    {{.name = #name_,                                                                              \
+      .inputs = (arity),                                                                           \
+      .outputs = 1,                                                                                \
+      .flags = AMBI_ELEMENTWISE,                                                                   \
+      .infer = infer_row,                                                                          \
+      .kernel = {[AMBI_CPU] = run_row},                                                            \
+      .gradient = row_gradient,                                                                    \
+      .reads = {READS(AMBI_READ_BY_0_##name_), READS(AMBI_READ_BY_1_##name_)}},                    \
+     kinds,                                                                                        \
+     IS_##result,                                                                                  \
+     cost,                                                                                         \
+     #real,                                                                                        \
+     #integer},
+#include "kernels/elementwise.def"
+};
+
+/* where */
+
+static void infer_where(const ambi_launch *call, ambi_type *type) {
+    type->dtype = call->in[1].dtype;
+    ambi_require_kind("where", call->in->dtype, AMBI_BOOLEAN);
+    ambi_require_same_dtype("where", call->in + 1, 2);
+    ambi_broadcast_shapes("where", call->in, 3, &type->shape);
+}
+
+static void run_where(const ambi_launch *call) {
+    ambi_dtype lane = ambi_dtypes[call->out->dtype].lane;
+    ambi_loop loop = {.body = AMBI_ISA_PICK(ambi_elementwise_loops)->lane[lane]->where,
+                      .inputs = 3,
+                      .outputs = 1,
+                      .dtypes = (ambi_dtype[]){AMBI_BOOL, lane, lane, lane},
+                      .cost = 1};
+    ambi_loop_run(&loop, call->in, call->out);
+}
+
+static void where_gradient(const ambi_pullback *back, ambi_tensor **gradients) {
+    if (back->needed[1])
+        gradients[1] = ambi_where(back->in[0], back->heads[0], ambi_scalar(0));
+    if (back->needed[2])
+        gradients[2] = ambi_where(back->in[0], ambi_scalar(0), back->heads[0]);
+}
+
+const ambi_elementwise ambi_where_elementwise = {
+    {.name = "where",
+     .inputs = 3,
+     .outputs = 1,
+     .flags = AMBI_ELEMENTWISE,
+     .infer = infer_where,
+     .kernel = {[AMBI_CPU] = run_where},
+     .gradient = where_gradient,
+     .reads = {0, AMBI_READS_IN(0), AMBI_READS_IN(0)}},
+    .cost = 1,
+    .real = "x ? y : w",
+    .integer = "x ? y : w",
+};
+
+/* cast and copy */
+
+static void infer_cast(const ambi_launch *call, ambi_type *type) {
+    ambi_dtype dtype = (ambi_dtype)((const ambi_cast_attributes *)call->attributes)->dtype;
+    ambi_require_kind("astype", dtype, AMBI_ANY_KIND);
+    *type = (ambi_type){dtype, ambi_array_shape(call->in)};
+}
+
+static void run_copy(const ambi_launch *call) {
+    ambi_array_copy(call->out, call->in);
+}
+
+static void pass_head(const ambi_pullback *back, ambi_tensor **gradients) {
+    gradients[0] = back->heads[0];
+}
+
+const ambi_elementwise ambi_cast_elementwise = {
+    {.name = "cast",
+     .fields = (const ambi_field[]){{"dtype", AMBI_FIELD_DTYPE}, {0}},
+     .inputs = 1,
+     .outputs = 1,
+     .flags = AMBI_ELEMENTWISE,
+     .infer = infer_cast,
+     .kernel = {[AMBI_CPU] = run_copy},
+     .gradient = pass_head},
+    .cost = 1,
+    .real = "x",
+    .integer = "x",
+};
+
+const ambi_elementwise ambi_copy_elementwise = {
+    {.name = "copy",
+     .inputs = 1,
+     .outputs = 1,
+     .flags = AMBI_ELEMENTWISE,
+     .infer = ambi_infer_like_inputs,
+     .kernel = {[AMBI_CPU] = run_copy},
+     .gradient = pass_head},
+    .cost = 1,
+    .real = "x",
+    .integer = "x",
+};

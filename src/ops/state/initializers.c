@@ -1,0 +1,144 @@
+/* The initializers of <ambi/init.h>. */
+#include <math.h>
+
+#include "dispatch/determine.h"
+#include "ops/numpy/random.h"
+#include "ops/ops.h"
+#include "ops/primitives/elementwise.h"
+
+static void destroy_initializer(void *self) {
+    ambi_release(((ambi_initializer *)self)->tensor);
+}
+
+static ambi_initializer *new_initializer(ambi_initializer contents) {
+    ambi_initializer *self =
+        ambi_ok() ? ambi_scope_adopt(ambi_object_new(sizeof *self, destroy_initializer)) : NULL;
+    if (!self)
+        return NULL;
+    self->make = contents.make;
+    self->draws = contents.draws;
+    self->tensor = ambi_retain(contents.tensor);
+    for (int i = 0; i < AMBI_COUNT(self->numbers); i++)
+        self->numbers[i] = contents.numbers[i];
+    return self;
+}
+
+static ambi_tensor *make_constant(const ambi_initializer *self, ambi_tensor *like,
+                                  ambi_tensor *key) {
+    (void)key;
+    const ambi_tensor *value = self->tensor;
+    bool zero = value->literal && !ambi_is_kind(ambi_dtype_of(value), AMBI_COMPLEX) &&
+                ambi_item(self->tensor) == 0 && !signbit(ambi_item(self->tensor));
+    return zero ? ambi_zeros_like(like, AMBI_DEFAULT_DTYPE)
+                : ambi_full_like(like, self->tensor, AMBI_DEFAULT_DTYPE);
+}
+
+ambi_initializer *ambi_init_constant(ambi_tensor *value) {
+    return new_initializer((ambi_initializer){
+        .make = make_constant, .tensor = value->literal ? value : ambi_copy(ambi_detach(value))});
+}
+
+/* x * scale + shift in place, so that a large tensor needs no second one. */
+static ambi_tensor *rescale(ambi_tensor *x, double scale, double shift) {
+    ambi_apply_row_into(AMBI_ROW_multiply, x, ambi_scalar(scale));
+    return shift == 0 ? x : ambi_apply_row_into(AMBI_ROW_add, x, ambi_scalar(shift));
+}
+
+/* Half types are drawn in float32, and rounded once. */
+static ambi_dtype drawn_type(const ambi_tensor *like) {
+    return ambi_dtypes[ambi_dtype_of(like)].lane;
+}
+
+static ambi_tensor *uniform_like(ambi_tensor *like, ambi_tensor *key, double low, double high) {
+    ambi_tensor *unit = ambi_uniform_from_key(key, ambi_shape(like), drawn_type(like));
+    return ambi_astype(rescale(unit, high - low, low), ambi_dtype_of(like));
+}
+
+static ambi_tensor *normal_like(ambi_tensor *like, ambi_tensor *key, double mean, double std) {
+    ambi_tensor *unit = ambi_normal_from_key(key, ambi_shape(like), drawn_type(like));
+    return ambi_astype(rescale(unit, std, mean), ambi_dtype_of(like));
+}
+
+static ambi_tensor *make_uniform(const ambi_initializer *self, ambi_tensor *like,
+                                 ambi_tensor *key) {
+    return uniform_like(like, key, self->numbers[0], self->numbers[1]);
+}
+
+ambi_initializer *ambi_init_uniform(double low, double high) {
+    if (!(low <= high && isfinite(high - low)))
+        ambi_fail(AMBI_VALUE_ERROR, "Uniform: [%g, %g) is not a finite range", low, high);
+    return new_initializer(
+        (ambi_initializer){.make = make_uniform, .draws = true, .numbers = {low, high}});
+}
+
+static ambi_tensor *make_normal(const ambi_initializer *self, ambi_tensor *like, ambi_tensor *key) {
+    return normal_like(like, key, self->numbers[0], self->numbers[1]);
+}
+
+ambi_initializer *ambi_init_normal(double mean, double std) {
+    if (!(std >= 0))
+        ambi_fail(AMBI_VALUE_ERROR, "Normal: the standard deviation %g is negative", std);
+    return new_initializer(
+        (ambi_initializer){.make = make_normal, .draws = true, .numbers = {mean, std}});
+}
+
+/* The inverse of the distribution function, at uniform points between its values at the bounds. */
+static ambi_tensor *make_truncated(const ambi_initializer *self, ambi_tensor *like,
+                                   ambi_tensor *key) {
+    double mean = self->numbers[0], width = self->numbers[1] * M_SQRT2;
+    double low = self->numbers[2], high = self->numbers[3];
+    double first = erf((low - mean) / width), last = erf((high - mean) / width);
+    ambi_tensor *unit = ambi_uniform_from_key(key, ambi_shape(like), AMBI_FLOAT64);
+    ambi_tensor *values = rescale(ambi_erfinv(rescale(unit, last - first, first)), width, mean);
+    return ambi_astype(ambi_clip(values, ambi_scalar(low), ambi_scalar(high)), ambi_dtype_of(like));
+}
+
+ambi_initializer *ambi_init_truncated_normal(double mean, double std, double low, double high) {
+    if (!(std > 0 && low < high))
+        ambi_fail(AMBI_VALUE_ERROR, "TruncatedNormal: needs std > 0 and low < high, not %g, %g, %g",
+                  std, low, high);
+    else if (low - mean > 6 * std || mean - high > 6 * std)
+        ambi_fail(AMBI_VALUE_ERROR,
+                  "TruncatedNormal: [%g, %g] is more than 6 standard deviations from the mean", low,
+                  high);
+    return new_initializer((ambi_initializer){
+        .make = make_truncated, .draws = true, .numbers = {mean, std, low, high}});
+}
+
+static double fan_of(const ambi_tensor *weight, ambi_fan fan) {
+    const ambi_array *array = &weight->array;
+    for (int axis = 0; axis < array->ndim; axis++)
+        if (array->shape[axis] < 0)
+            ambi_fail(AMBI_RUNTIME_ERROR,
+                      "an initializer needs the sizes of a weight of shape %s, which are not known "
+                      "yet; call its layer once, or load a checkpoint",
+                      AMBI_SHAPE_TEXT(array));
+    if (array->ndim < 2)
+        ambi_fail(AMBI_VALUE_ERROR, "a fan needs a weight with two axes or more, not shape %s",
+                  AMBI_SHAPE_TEXT(array));
+    if (!ambi_ok())
+        return 1;
+    double kernel = (double)ambi_dim_product(array->shape + 2, array->ndim - 2);
+    double in = (double)array->shape[1] * kernel, out = (double)array->shape[0] * kernel;
+    return fmax(fan == AMBI_FAN_IN ? in : fan == AMBI_FAN_OUT ? out : (in + out) / 2, 1);
+}
+
+static ambi_tensor *make_scaled(const ambi_initializer *self, ambi_tensor *like, ambi_tensor *key) {
+    double std = self->numbers[0] / sqrt(fan_of(like, (ambi_fan)self->numbers[1]));
+    return self->numbers[2] != 0 ? normal_like(like, key, 0, std)
+                                 : uniform_like(like, key, -sqrt(3) * std, sqrt(3) * std);
+}
+
+ambi_initializer *ambi_init_scaled(double gain, ambi_fan fan, bool normal) {
+    return new_initializer(
+        (ambi_initializer){.make = make_scaled, .draws = true, .numbers = {gain, fan, normal}});
+}
+
+static ambi_tensor *make_bias(const ambi_initializer *self, ambi_tensor *like, ambi_tensor *key) {
+    double bound = 1 / sqrt(fan_of(self->tensor, AMBI_FAN_IN));
+    return uniform_like(like, key, -bound, bound);
+}
+
+ambi_initializer *ambi_init_bias(ambi_tensor *weight) {
+    return new_initializer((ambi_initializer){.make = make_bias, .draws = true, .tensor = weight});
+}

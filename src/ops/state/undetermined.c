@@ -1,0 +1,109 @@
+/* Undetermined tensors. */
+#include "dispatch/determine.h"
+#include "dispatch/tape.h"
+#include "dispatch/trace.h"
+#include "ops/numpy/random.h"
+#include "ops/ops.h"
+#include "ops/state/state.h"
+
+/* Completes `recipe` with `initializer`, and gives it to `x`. */
+static void prescribe(ambi_tensor *x, ambi_recipe recipe, ambi_initializer *initializer) {
+    ambi_scope scope = ambi_scope_open();
+    recipe.initializer = initializer ? initializer : ambi_init_constant(ambi_integer(0));
+    if (ambi_ok() && recipe.initializer->draws && !recipe.key &&
+        ambi_require_kind("a random initializer", ambi_dtype_of(x), AMBI_REAL))
+        recipe.key = ambi_random_key(NULL);
+    ambi_set_recipe(x, &recipe);
+    ambi_scope_close(scope);
+}
+
+static ambi_program *traced_program(void) {
+    return ambi_context.trace ? ambi_context.trace->program : NULL;
+}
+
+ambi_tensor *ambi_undetermined(ambi_dims shape, ambi_dtype dtype, ambi_initializer *initializer) {
+    ambi_dims known = shape;
+    for (int64_t axis = 0; axis < shape.count && axis < AMBI_MAX_DIMS; axis++)
+        known.at[axis] = shape.at[axis] == AMBI_UNKNOWN_SIZE ? 1 : shape.at[axis];
+    dtype = ambi_dtype_or("undetermined", dtype, AMBI_FLOAT32);
+    if (!ambi_check_shape("undetermined", &known))
+        return ambi_poison();
+    ambi_tensor *x = ambi_tensor_ghost(dtype, shape.at, (int)shape.count);
+    if (ambi_ok())
+        prescribe(x, (ambi_recipe){.program = traced_program()}, initializer);
+    return ambi_ok() ? x : ambi_poison();
+}
+
+ambi_tensor *ambi_undetermined_like(ambi_tensor *x, ambi_dtype dtype,
+                                    ambi_initializer *initializer) {
+    /* The sizes are read in place, so they must be the leader's own. */
+    ambi_tensor *leader = x->recipe && x->recipe->leader ? x->recipe->leader : x;
+    ambi_recipe recipe = {.leader = leader,
+                          .follows_dtype = dtype == AMBI_DEFAULT_DTYPE &&
+                                           ambi_dtype_of(leader) == ambi_dtype_of(x),
+                          .program = traced_program()};
+    ambi_tensor *follower = ambi_tensor_ghost(
+        ambi_dtype_or("undetermined_like", dtype, ambi_dtype_of(x)), x->array.shape, ambi_ndim(x));
+    if (ambi_ok())
+        prescribe(follower, recipe, initializer);
+    return ambi_ok() ? follower : ambi_poison();
+}
+
+void ambi_set_initializer(ambi_tensor *x, ambi_initializer *initializer) {
+    if (!x->recipe)
+        ambi_fail(AMBI_RUNTIME_ERROR, "set_initializer: the tensor already has its values");
+    else if (ambi_is_tracing() && !ambi_is_traced_recipe(x))
+        ambi_fail(AMBI_CONVERSION_ERROR, "set_initializer: a program cannot change the recipe of a "
+                                         "tensor from outside");
+    else if (ambi_ok())
+        prescribe(x, *x->recipe, initializer);
+}
+
+void ambi_resolve_shape(ambi_tensor *x, ambi_dims shape) {
+    if (!ambi_check_shape("resolve_shape", &shape))
+        return;
+    bool fits = shape.count == ambi_ndim(x);
+    for (int axis = 0; fits && axis < shape.count; axis++) {
+        ambi_dim size = x->array.shape[axis];
+        fits = size == AMBI_UNKNOWN_SIZE || ambi_dim_require_equal(size, shape.at[axis]);
+        if (size == AMBI_UNKNOWN_SIZE && ambi_dim_is_symbol(shape.at[axis]))
+            ambi_fail(AMBI_CONVERSION_ERROR, "a layer cannot take its size from the symbolic size %s",
+                      AMBI_DIM_TEXT(shape.at[axis]));
+    }
+    if (!fits)
+        ambi_fail(AMBI_VALUE_ERROR, "a tensor of shape %s cannot take the shape %s",
+                  AMBI_SHAPE_TEXT(&x->array), AMBI_DIMS_TEXT(shape));
+    ambi_dim *sizes = (ambi_dim *)x->array.shape; /* a leader's, if `x` follows one */
+    for (int axis = 0; ambi_ok() && axis < shape.count; axis++)
+        if (sizes[axis] == AMBI_UNKNOWN_SIZE)
+            sizes[axis] = shape.at[axis];
+}
+
+ambi_tensor *ambi_new_leaf(ambi_tensor *x) {
+    if (!x->recipe || (ambi_is_tracing() && !ambi_is_traced_recipe(x)))
+        return x->weak ? ambi_full(AMBI_NO_DIMS, x, AMBI_DEFAULT_DTYPE) : ambi_detach(x);
+    ambi_tensor *leaf = ambi_tensor_ghost(ambi_dtype_of(x), x->array.shape, ambi_ndim(x));
+    ambi_set_recipe(leaf, x->recipe);
+    return ambi_ok() ? leaf : ambi_poison();
+}
+
+void ambi_set_dtype(ambi_tensor *x, ambi_dtype dtype) {
+    if (ambi_is_tracing())
+        ambi_fail(AMBI_CONVERSION_ERROR, "a program cannot change the dtype of a tensor in place");
+    else if (!ambi_is_leaf(x))
+        ambi_fail(AMBI_RUNTIME_ERROR, "only a leaf can change its dtype in place; use astype");
+    if (!ambi_require_kind("set_dtype", dtype, x->history.node ? AMBI_INEXACT : AMBI_ANY_KIND) ||
+        dtype == ambi_dtype_of(x))
+        return;
+    ambi_scope scope = ambi_scope_open();
+    if (x->recipe) {
+        x->array.dtype = dtype;
+    } else {
+        ambi_tensor *converted = ambi_tensor_clone(&ambi_prepare(x)->array, dtype);
+        if (ambi_ok())
+            ambi_tensor_take_data(x, converted);
+    }
+    if (x->slot && x->slot->gradient)
+        ambi_set_dtype(x->slot->gradient, dtype);
+    ambi_scope_close(scope);
+}
