@@ -3,7 +3,7 @@
  *     FUNCTION(namespace, name, "parameters", "docstring", result)
  *
  * `namespace` is ARRAY (ambi), METHOD (ambi, and a method of Tensor), RANDOM (ambi.random), NN
- * (ambi.nn.functional), ARRAY_AND_NN, METHOD_AND_NN, or PRIVATE (ambi._native alone). "parameters"
+ * (ambi.nn.functional), ARRAY_AND_NN, METHOD_AND_NN, METHOD_ONLY, or PRIVATE (ambi._native alone). "parameters"
  * is a Python parameter list, from which keywords and defaults are read. `result` is a C expression
  * that gives a tensor, or a new reference to any Python object, from the converters below.
  *
@@ -61,6 +61,7 @@ ambi_device ambi_py_device_argument(const ambi_py_call *call, int index);
 /* Results other than one tensor. Each gives a new reference, or NULL after an error. */
 #define NOTHING(statement) ((statement), Py_NewRef(Py_None))
 PyObject *ambi_py_wrap(ambi_tensor *tensor); /* None for NULL */
+PyObject *ambi_py_wrap_dim(ambi_dim dim);    /* an int, or a symbolic size */
 PyObject *ambi_py_wrap_tuple(ambi_tensor *const *tensors, int count);
 
 /* Outside tables: conversions that record the sticky error, and the way back to Python's. */

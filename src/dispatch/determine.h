@@ -12,6 +12,7 @@ struct ambi_initializer {
     bool draws;
     double numbers[4];
     ambi_tensor *tensor;
+    ambi_initializer *inner;
 };
 
 /* A recipe never changes, so tensors may share one. */

@@ -295,6 +295,27 @@ void ambi_gradients(ambi_tensor *const *outputs, ambi_tensor *const *heads, int 
     ambi_scope_return_many(scope, gradients, input_count);
 }
 
+void ambi_watch(ambi_tensor *x) {
+    x = ambi_prepare(x);
+    if (ambi_require_kind("grad", ambi_dtype_of(x), AMBI_INEXACT))
+        ambi_start_history(x);
+}
+
+bool ambi_reaches_beyond(ambi_tensor *y, ambi_tensor *const *leaves, int count) {
+    ambi_scope scope = ambi_scope_open();
+    pass p = {0};
+    y = ambi_prepare(y);
+    collect(&p, &y, 1);
+    int others = 0;
+    for (int i = 0; i < p.entries.count; i++)
+        others += !p.entries.at[i].node->primitive;
+    for (int i = 0; i < count; i++)
+        others -= entry_of(&p, leaves[i]->history.node) != NULL;
+    end_pass(&p);
+    ambi_scope_close(scope);
+    return others > 0;
+}
+
 /* A tensor with the value of `x` and a node of its own, so that gradients for it are partial ones
  * even where one input was computed from another. */
 static ambi_tensor *variable_for(ambi_tensor *x, bool keeps_history) {

@@ -1,4 +1,4 @@
-/* Differentiating a function by running it again, for rules that have no formula. */
+/* Differentiating functions, as opposed to tensors that were computed already. */
 #pragma once
 
 #include "ir/primitive.h"
@@ -8,3 +8,10 @@ typedef void (*ambi_function)(const ambi_pullback *back, ambi_tensor *const *in,
 
 /* Runs `function` on a fresh stretch of tape, and stores the gradients that `back` needs. */
 void ambi_differentiate(ambi_function function, const ambi_pullback *back, ambi_tensor **gradients);
+
+/* Makes `x`, which has no history, a leaf that gradients can be asked for but that keeps none.
+ * Unlike a gradient request, this hides nothing from the gradients of a program being traced. */
+void ambi_watch(ambi_tensor *x);
+
+/* Whether the history of `y` leads to any leaf but these. */
+bool ambi_reaches_beyond(ambi_tensor *y, ambi_tensor *const *leaves, int count);

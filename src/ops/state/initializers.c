@@ -5,9 +5,11 @@
 #include "ops/numpy/random.h"
 #include "ops/ops.h"
 #include "ops/primitives/elementwise.h"
+#include "ops/state/state.h"
 
 static void destroy_initializer(void *self) {
     ambi_release(((ambi_initializer *)self)->tensor);
+    ambi_release(((ambi_initializer *)self)->inner);
 }
 
 static ambi_initializer *new_initializer(ambi_initializer contents) {
@@ -18,6 +20,7 @@ static ambi_initializer *new_initializer(ambi_initializer contents) {
     self->make = contents.make;
     self->draws = contents.draws;
     self->tensor = ambi_retain(contents.tensor);
+    self->inner = ambi_retain(contents.inner);
     for (int i = 0; i < AMBI_COUNT(self->numbers); i++)
         self->numbers[i] = contents.numbers[i];
     return self;
@@ -141,4 +144,18 @@ static ambi_tensor *make_bias(const ambi_initializer *self, ambi_tensor *like, a
 
 ambi_initializer *ambi_init_bias(ambi_tensor *weight) {
     return new_initializer((ambi_initializer){.make = make_bias, .draws = true, .tensor = weight});
+}
+
+static ambi_tensor *make_zero_row(const ambi_initializer *self, ambi_tensor *like,
+                                  ambi_tensor *key) {
+    ambi_tensor *values = self->inner->make(self->inner, like, key);
+    ambi_assign(ambi_select(values, 0, (ambi_dim)self->numbers[0]), ambi_integer(0));
+    return values;
+}
+
+ambi_initializer *ambi_init_zero_row(ambi_initializer *inner, int64_t row) {
+    if (!inner)
+        return ambi_init_constant(ambi_integer(0));
+    return new_initializer((ambi_initializer){
+        .make = make_zero_row, .draws = inner->draws, .numbers = {(double)row}, .inner = inner});
 }

@@ -1,10 +1,13 @@
-/* Changes to a tensor's identity that language bindings need. */
+/* What language bindings need for their parameters, beyond the public headers. */
 #pragma once
 
-#include <ambi/tensor.h>
+#include <ambi/init.h>
 
 /* A new leaf on the memory of `x`, or with its recipe. */
 ambi_tensor *ambi_new_leaf(ambi_tensor *x);
 
 /* Converts a leaf and its gradient in place. It stops sharing memory with other tensors. */
 void ambi_set_dtype(ambi_tensor *x, ambi_dtype dtype);
+
+/* The values of `inner`, with zeros in one row. */
+ambi_initializer *ambi_init_zero_row(ambi_initializer *inner, int64_t row);

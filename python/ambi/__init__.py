@@ -1,0 +1,38 @@
+"""Ambi: write a model eagerly, in NumPy style, and run it as one compiled program."""
+
+import importlib as _importlib
+import math as _math
+import typing as _typing
+
+from ambi import _native
+from ambi import autograd as autograd
+from ambi import init as init
+from ambi import random as random
+from ambi._config import show_config as show_config
+from ambi._native import ConversionError as ConversionError
+from ambi._native import Tensor as Tensor
+from ambi._native import dtype as dtype
+from ambi._native.array import *  # noqa: F403
+from ambi._transforms import grad as grad
+from ambi._transforms import value_and_grad as value_and_grad
+from ambi.autograd import no_grad as no_grad
+
+if _typing.TYPE_CHECKING:
+    from ambi import data as data
+    from ambi import nn as nn
+    from ambi import optim as optim
+
+__version__: str = _native.version
+
+e = _math.e
+inf = _math.inf
+nan = _math.nan
+newaxis = None
+pi = _math.pi
+
+
+def __getattr__(name: str) -> object:
+    """Loads the larger subpackages when they are first used."""
+    if name in ("data", "nn", "optim"):
+        return _importlib.import_module(f"ambi.{name}")
+    raise AttributeError(f"module 'ambi' has no attribute {name!r}")

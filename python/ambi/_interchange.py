@@ -1,0 +1,119 @@
+"""How tensors meet NumPy, pickle and the copy module."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from ambi import _native
+from ambi._native import Tensor
+from ambi.autograd import _map_leaves
+
+# NumPy's ufuncs whose own names are not the ones that Ambi uses.
+_UFUNC_NAMES = {"absolute": "abs", "conjugate": "conj"} | {
+    f"arc{name}": f"a{name}" for name in ("sin", "cos", "tan", "tan2", "sinh", "cosh", "tanh")
+}
+_DEFAULT_WIDTHS = {"float64": "float32", "complex128": "complex64"}
+_READS_NO_VALUES = {"shape", "ndim", "size", "result_type", "shares_memory", "may_share_memory"}
+
+
+def to_array(value: Any, dtype: str | None, numbers_only: bool) -> np.ndarray[Any, Any]:
+    """Nested lists or an array-like as an array. Python floats take Ambi's default width."""
+    array = np.asarray(value, "float64" if dtype == "bfloat16" else dtype)
+    if numbers_only and dtype is None and array.dtype.name in _DEFAULT_WIDTHS:
+        with np.errstate(over="ignore"):
+            return array.astype(_DEFAULT_WIDTHS[array.dtype.name])
+    return array
+
+
+def plain_copy(value: Any) -> np.ndarray[Any, Any]:
+    """An aligned copy in the machine's byte order, of memory that cannot be shared as it is."""
+    array = np.asarray(value)
+    if array.dtype.kind not in "biufc":
+        raise TypeError(f"an array of dtype {array.dtype} cannot become a tensor")
+    return array.astype(array.dtype.newbyteorder("="), order="C")
+
+
+def to_numpy(tensor: Any, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
+    return np.array(memoryview(tensor), dtype, copy=copy)
+
+
+def _tensors_in(tree: Any) -> Iterator[Tensor]:
+    found: list[Any] = []
+    _map_leaves(found.append, tree)
+    return (leaf for leaf in found if isinstance(leaf, Tensor))
+
+
+def _needs_ambi(tree: Any) -> bool:
+    """Whether computing with NumPy would lose gradients, or need values that do not exist yet."""
+    return bool(_native.is_tracing()) or (
+        _native.is_recording() and any(tensor.requires_grad for tensor in _tensors_in(tree))
+    )
+
+
+def _call_numpy(name: str, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
+    if _needs_ambi((args, kwargs)) and not _native.is_tracing():
+        raise TypeError(
+            f"numpy.{name} would drop the gradients of a tensor; use Ambi's functions, or call "
+            "detach() or numpy() on the tensor if that is what you want"
+        )
+    args, kwargs = _map_leaves(lambda v: v.numpy() if isinstance(v, Tensor) else v, (args, kwargs))
+    return function(*args, **kwargs)
+
+
+def array_ufunc(_: Tensor, ufunc: np.ufunc, method: str, *args: Any, **kwargs: Any) -> Any:
+    """`np.exp(t)` and `array + t` give tensors. What Ambi lacks, NumPy computes if it can."""
+    own = getattr(_native.array, _UFUNC_NAMES.get(ufunc.__name__, ufunc.__name__), None)
+    if own is not None and method == "__call__" and not kwargs:
+        return own(*args)
+    return _call_numpy(ufunc.__name__, getattr(ufunc, method), args, kwargs)
+
+
+def array_function(
+    _: Tensor, function: Callable[..., Any], types: Any, args: Any, kwargs: Any
+) -> Any:
+    """NumPy's functions give arrays, unless gradients or a trace call for Ambi's own."""
+    name = function.__name__
+    if name in _READS_NO_VALUES:
+        args = _map_leaves(lambda v: v.numpy() if isinstance(v, Tensor) else v, args)
+        return function(*args, **kwargs)
+    own = getattr(_native.array, name, None) if function.__module__ == "numpy" else None
+    if own is not None and _needs_ambi((args, kwargs)):
+        return own(*args, **kwargs)
+    return _call_numpy(name, function, args, kwargs)
+
+
+def _leaf_like(cls: type[Tensor], data: Any, dtype: Any, grad_req: str) -> Tensor:
+    tensor = Tensor.__new__(cls, _native.array.asarray(data, dtype))
+    tensor.grad_req = grad_req
+    return tensor
+
+
+def _require_leaf(tensor: Tensor, action: str) -> None:
+    if not tensor.is_leaf:
+        raise RuntimeError(f"cannot {action} a tensor that has a history; detach() it first")
+
+
+def reduce(tensor: Tensor) -> tuple[Any, ...]:
+    """A pickle holds the values, the class and the gradient request, but no gradient."""
+    _require_leaf(tensor, "pickle")
+    values = tensor.detach()
+    if values.dtype == "bfloat16":
+        values = values.astype("float32")
+    arguments = (type(tensor), np.array(values), tensor.dtype.name, tensor.grad_req)
+    return _leaf_like, arguments, getattr(tensor, "__dict__", None) or None
+
+
+def deep_copy(tensor: Tensor, memo: dict[int, Any]) -> Tensor:
+    """A leaf of the same class and request, with copies of the values and the gradient."""
+    _require_leaf(tensor, "deepcopy")
+    data = tensor.detach().copy() if tensor.is_determined else tensor
+    twin = memo[id(tensor)] = _leaf_like(type(tensor), data, None, tensor.grad_req)
+    if tensor.grad is not None:
+        twin.grad = tensor.grad.detach().copy()
+    if hasattr(tensor, "__dict__"):
+        vars(twin).update(copy.deepcopy(vars(tensor), memo))
+    return twin

@@ -1,0 +1,142 @@
+/* The converters that binding rows apply to their arguments. */
+#include "native/native.h"
+
+static const char *name_of(const ambi_py_call *call, int index) {
+    const char *name = call->names ? PyUnicode_AsUTF8(PyTuple_GET_ITEM(call->names, index)) : NULL;
+    return name ? name : "an argument";
+}
+
+static void reject(const ambi_py_call *call, int index, const char *expected, PyObject *given) {
+    ambi_fail(AMBI_TYPE_ERROR, "%s: %s must be %s, not %s", call->function, name_of(call, index),
+              expected, Py_TYPE(given)->tp_name);
+}
+
+static ambi_tensor *operand(const ambi_py_call *call, int index, PyObject *object,
+                            const char *expected) {
+    ambi_tensor *tensor = ambi_py_to_operand(object);
+    if (!tensor)
+        reject(call, index, expected, object);
+    return tensor ? tensor : ambi_poison();
+}
+
+ambi_tensor *ambi_py_tensor_argument(const ambi_py_call *call, int index) {
+    return operand(call, index, OBJECT(index), "a tensor, an array, a list or a number");
+}
+
+ambi_tensor *ambi_py_target_argument(const ambi_py_call *call, int index) {
+    ambi_tensor *tensor = ambi_py_unwrap(OBJECT(index));
+    if (!tensor)
+        reject(call, index, "a Tensor", OBJECT(index));
+    return tensor ? tensor : ambi_poison();
+}
+
+ambi_py_tensors ambi_py_tensors_argument(const ambi_py_call *call, int index) {
+    ambi_py_tensors tensors = {0};
+    if (!Py_TYPE(OBJECT(index))->tp_iter && !PySequence_Check(OBJECT(index)))
+        reject(call, index, "a sequence of tensors", OBJECT(index));
+    PyObject *items = ambi_ok() ? ambi_py_check(PySequence_Tuple(OBJECT(index))) : NULL;
+    Py_ssize_t count = items ? PyTuple_GET_SIZE(items) : 0;
+    if (count > INT_MAX / 4)
+        ambi_fail(AMBI_VALUE_ERROR, "%s: %zd tensors are too many", call->function, count);
+    tensors.at = ambi_ok() ? AMBI_TEMPORARY(ambi_tensor *, count) : NULL;
+    while (tensors.at && tensors.count < count && ambi_ok()) {
+        PyObject *item = PyTuple_GET_ITEM(items, tensors.count);
+        tensors.at[tensors.count++] = ambi_scope_hold(operand(call, index, item, "made of tensors"));
+    }
+    Py_XDECREF(items);
+    tensors.count = ambi_ok() ? tensors.count : 0;
+    return tensors;
+}
+
+ambi_dim ambi_py_size_argument(const ambi_py_call *call, int index) {
+    if (!PyIndex_Check(OBJECT(index)))
+        reject(call, index, "an integer", OBJECT(index));
+    return ambi_py_to_dim(OBJECT(index), false);
+}
+
+int64_t ambi_py_integer_argument(const ambi_py_call *call, int index) {
+    ambi_dim value = ambi_py_size_argument(call, index);
+    if (ambi_dim_is_symbol(value))
+        ambi_fail(AMBI_CONVERSION_ERROR, "%s: %s cannot be the symbolic size %s", call->function,
+                  name_of(call, index), AMBI_DIM_TEXT(value));
+    return ambi_ok() ? value : 1;
+}
+
+double ambi_py_real_argument(const ambi_py_call *call, int index) {
+    if (!PyNumber_Check(OBJECT(index)))
+        reject(call, index, "a number", OBJECT(index));
+    double value = ambi_ok() ? PyFloat_AsDouble(OBJECT(index)) : 1;
+    if (value == -1 && PyErr_Occurred())
+        ambi_py_fail();
+    return value;
+}
+
+bool ambi_py_flag_argument(const ambi_py_call *call, int index) {
+    int truth = ambi_ok() ? PyObject_IsTrue(OBJECT(index)) : 0;
+    if (truth < 0)
+        ambi_py_fail();
+    return truth > 0;
+}
+
+ambi_dtype ambi_py_dtype_argument(const ambi_py_call *call, int index) {
+    return ambi_ok() ? ambi_py_to_dtype(OBJECT(index)) : AMBI_DEFAULT_DTYPE;
+}
+
+ambi_dims ambi_py_dims_argument(const ambi_py_call *call, int index) {
+    if (!PyIndex_Check(OBJECT(index)) && !PySequence_Check(OBJECT(index)))
+        reject(call, index, "an integer or a sequence of integers", OBJECT(index));
+    return ambi_py_to_dims(OBJECT(index));
+}
+
+int ambi_py_choice_argument(const ambi_py_call *call, int index, const char *const *choices) {
+    PyObject *given = OBJECT(index);
+    for (int i = 0; choices[i] && PyUnicode_Check(given); i++)
+        if (PyUnicode_CompareWithASCIIString(given, choices[i]) == 0)
+            return i;
+    ambi_text text = {0};
+    for (int i = 0; choices[i]; i++)
+        ambi_print(&text, "%s'%s'", !i ? "" : choices[i + 1] ? ", " : " or ", choices[i]);
+    const char *known = ambi_text_finish(&text);
+    if (ambi_ok())
+        ambi_py_check(PyErr_Format(PyExc_ValueError, "%s: %s must be %s, not %R", call->function,
+                                   name_of(call, index), known, given));
+    return 0;
+}
+
+ambi_device ambi_py_device_argument(const ambi_py_call *call, int index) {
+    return IS_NONE(index) ? AMBI_CPU : (ambi_device)CHOICE(index, "cpu");
+}
+
+/* Initializers */
+
+static const char initializer_capsule[] = "ambi.initializer";
+
+static void release_initializer(PyObject *capsule) {
+    ambi_release(PyCapsule_GetPointer(capsule, initializer_capsule));
+}
+
+PyObject *ambi_py_wrap_initializer(ambi_initializer *initializer) {
+    PyObject *capsule =
+        ambi_ok() ? PyCapsule_New(initializer, initializer_capsule, release_initializer) : NULL;
+    if (capsule)
+        ambi_retain(initializer);
+    return capsule;
+}
+
+ambi_initializer *ambi_py_to_initializer(PyObject *object) {
+    if (object == Py_None || !ambi_ok())
+        return NULL;
+    if (!PyObject_HasAttrString(object, "_make")) {
+        ambi_fail(AMBI_TYPE_ERROR, "an initializer must be one of ambi.init's, such as "
+                                   "ambi.init.Normal(0, 1), not %s",
+                  Py_TYPE(object)->tp_name);
+        return NULL;
+    }
+    PyObject *capsule = ambi_py_check(PyObject_CallMethod(object, "_make", NULL));
+    ambi_initializer *initializer =
+        capsule ? ambi_scope_hold(PyCapsule_GetPointer(capsule, initializer_capsule)) : NULL;
+    if (!initializer)
+        ambi_py_fail();
+    Py_XDECREF(capsule);
+    return initializer;
+}

@@ -1,0 +1,122 @@
+/* Sharing memory with NumPy and others, both ways, through the buffer protocol. */
+#include "base/memory.h"
+#include "native/native.h"
+
+static const char *const formats[AMBI_DTYPE_COUNT] = {
+    [AMBI_BOOL] = "?",    [AMBI_INT8] = "b",       [AMBI_INT16] = "h",       [AMBI_INT32] = "i",
+    [AMBI_INT64] = "l",   [AMBI_UINT8] = "B",      [AMBI_UINT16] = "H",      [AMBI_UINT32] = "I",
+    [AMBI_UINT64] = "L",  [AMBI_FLOAT16] = "e",    [AMBI_FLOAT32] = "f",     [AMBI_FLOAT64] = "d",
+    [AMBI_BFLOAT16] = "", [AMBI_COMPLEX64] = "Zf", [AMBI_COMPLEX128] = "Zd",
+};
+
+/* Import */
+
+/* AMBI_DEFAULT_DTYPE for a format that is foreign in kind or in byte order. */
+static ambi_dtype dtype_of_buffer(const Py_buffer *view) {
+    const char *format = view->format ? view->format : "B";
+    format += *format && strchr("@=<", *format);
+    format = strcmp(format, "q") == 0 ? "l" : strcmp(format, "Q") == 0 ? "L" : format;
+    for (int dtype = 0; *format && dtype < AMBI_DTYPE_COUNT; dtype++)
+        if (strcmp(format, formats[dtype]) == 0 && view->itemsize == ambi_dtype_size(dtype))
+            return dtype;
+    return AMBI_DEFAULT_DTYPE;
+}
+
+/* False if the memory cannot be used as it is. */
+static bool describe(const Py_buffer *view, ambi_memory *memory) {
+    *memory = (ambi_memory){view->buf, dtype_of_buffer(view), {view->ndim, {0}}, {view->ndim, {0}},
+                            view->readonly};
+    if (memory->dtype == AMBI_DEFAULT_DTYPE || view->suboffsets ||
+        (uintptr_t)view->buf % (uintptr_t)ambi_dtype_size(ambi_real_type(memory->dtype)))
+        return false;
+    for (int axis = 0; axis < view->ndim && axis < AMBI_MAX_DIMS; axis++) {
+        if (view->strides[axis] % view->itemsize)
+            return false;
+        memory->shape.at[axis] = view->shape[axis];
+        memory->strides.at[axis] = view->strides[axis] / view->itemsize;
+    }
+    return true;
+}
+
+/* NULL, with no error, if the memory cannot be used as it is. */
+static ambi_tensor *share(PyObject *object) {
+    PyObject *view = PyMemoryView_FromObject(object);
+    ambi_memory memory;
+    if (!view || !describe(PyMemoryView_GET_BUFFER(view), &memory)) {
+        PyErr_Clear();
+        Py_XDECREF(view);
+        return NULL;
+    }
+    memory.release = ambi_py_release;
+    memory.context = view;
+    return ambi_from_memory(&memory);
+}
+
+ambi_tensor *ambi_py_import_buffer(PyObject *object) {
+    static PyObject *plain_copy;
+    ambi_tensor *tensor = share(object);
+    if (tensor || !ambi_py_import(&plain_copy, "ambi._interchange", "plain_copy"))
+        return tensor ? tensor : ambi_poison();
+    PyObject *copy = ambi_py_check(PyObject_CallOneArg(plain_copy, object));
+    tensor = copy ? share(copy) : NULL;
+    Py_XDECREF(copy);
+    return tensor ? tensor : AMBI_RAISE(AMBI_TYPE_ERROR, "the array's dtype is not one of Ambi's");
+}
+
+/* Export */
+
+typedef struct {
+    ambi_storage *storage; /* owned, as the tensor may be given other memory meanwhile */
+    Py_ssize_t shape[AMBI_MAX_DIMS], strides[AMBI_MAX_DIMS];
+} loan;
+
+static void check_request(const ambi_tensor *x, int flags) {
+    bool dense = ambi_array_is_dense(&x->array);
+    bool wants_dense = (flags & PyBUF_STRIDES) != PyBUF_STRIDES ||
+                       (flags & (PyBUF_C_CONTIGUOUS | PyBUF_ANY_CONTIGUOUS) & ~PyBUF_STRIDES);
+    bool wants_fortran = flags & PyBUF_F_CONTIGUOUS & ~PyBUF_STRIDES;
+    if (ambi_dtype_of(x) == AMBI_BFLOAT16)
+        ambi_fail(AMBI_TYPE_ERROR, "NumPy has no bfloat16; convert with astype('float32') first");
+    else if ((flags & PyBUF_WRITABLE) && x->read_only)
+        ambi_py_check(PyErr_Format(PyExc_BufferError, "the tensor is read-only"));
+    else if ((wants_dense && !dense) || (wants_fortran && (!dense || ambi_ndim(x) > 1)))
+        ambi_py_check(PyErr_Format(PyExc_BufferError, "the tensor is not contiguous"));
+}
+
+static int get_buffer(PyObject *self, Py_buffer *view, int flags) {
+    ambi_scope scope = ambi_scope_open();
+    ambi_tensor *x = ambi_py_unwrap(self);
+    const ambi_array *array = ambi_read("numpy", x);
+    if (array)
+        check_request(x, flags);
+    loan *kept = array && ambi_ok() ? ambi_allocate(sizeof *kept) : NULL;
+    view->obj = NULL;
+    if (!kept)
+        return ambi_py_finish_status(scope);
+    int64_t size = ambi_dtype_size(array->dtype);
+    kept->storage = ambi_retain(x->storage);
+    for (int axis = 0; axis < array->ndim; axis++) {
+        kept->shape[axis] = array->shape[axis];
+        kept->strides[axis] = array->strides[axis] * size;
+    }
+    *view = (Py_buffer){.buf = array->data,
+                        .obj = Py_NewRef(self),
+                        .len = ambi_array_count(array) * size,
+                        .itemsize = size,
+                        .readonly = x->read_only,
+                        .ndim = flags & PyBUF_ND ? array->ndim : 1,
+                        .format = flags & PyBUF_FORMAT ? (char *)formats[array->dtype] : NULL,
+                        .shape = flags & PyBUF_ND ? kept->shape : NULL,
+                        .strides = (flags & PyBUF_STRIDES) == PyBUF_STRIDES ? kept->strides : NULL,
+                        .internal = kept};
+    return ambi_py_finish_status(scope);
+}
+
+static void release_buffer(PyObject *Py_UNUSED(self), Py_buffer *view) {
+    loan *kept = view->internal;
+    kept->storage->version += !view->readonly;
+    ambi_release(kept->storage);
+    free(kept);
+}
+
+PyBufferProcs ambi_py_tensor_as_buffer = {get_buffer, release_buffer};

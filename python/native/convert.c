@@ -1,0 +1,191 @@
+/* Python values as tensors and sizes, and tensors as Python values. */
+#include "kernels/convert.h"
+#include "native/native.h"
+
+static ambi_tensor *weak_integer(PyObject *object) {
+    int overflow;
+    int64_t value = PyLong_AsLongLongAndOverflow(object, &overflow);
+    if (!overflow)
+        return ambi_integer(value);
+    uint64_t large = PyLong_AsUnsignedLongLong(object);
+    if (PyErr_Occurred()) {
+        PyErr_Clear();
+        return AMBI_RAISE(AMBI_OVERFLOW_ERROR, "a Python integer does not fit in 64 bits");
+    }
+    ambi_tensor *x = ambi_integer((int64_t)large);
+    if (ambi_ok())
+        x->array.dtype = AMBI_UINT64;
+    return x;
+}
+
+/* NULL unless `object` is a Python number. NumPy's scalars, which may be subclasses, are not. */
+static ambi_tensor *weak_scalar(PyObject *object) {
+    if (PyFloat_CheckExact(object))
+        return ambi_scalar(PyFloat_AS_DOUBLE(object));
+    if (PyBool_Check(object))
+        return ambi_boolean(object == Py_True);
+    if (PyLong_Check(object))
+        return weak_integer(object);
+    if (PyComplex_CheckExact(object))
+        return ambi_complex(PyComplex_RealAsDouble(object), PyComplex_ImagAsDouble(object));
+    ambi_dim symbol = ambi_py_unwrap_size(object);
+    return symbol ? ambi_dim_scalar(symbol) : NULL;
+}
+
+static bool is_nested(PyObject *object) {
+    return PyList_Check(object) || PyTuple_Check(object);
+}
+
+enum { HOLDS_TENSORS = 1, HOLDS_ARRAYS = 2 };
+
+/* What nested lists hold besides Python numbers. */
+static int survey(PyObject *object, int depth) {
+    if (PyFloat_CheckExact(object) || PyLong_Check(object) || PyComplex_CheckExact(object))
+        return 0;
+    if (!is_nested(object))
+        return ambi_py_unwrap(object) || ambi_py_unwrap_size(object) ? HOLDS_TENSORS : HOLDS_ARRAYS;
+    if (depth == AMBI_MAX_DIMS)
+        ambi_fail(AMBI_VALUE_ERROR, "lists are nested more than %d deep", AMBI_MAX_DIMS);
+    int found = 0;
+    for (Py_ssize_t i = 0; i < PySequence_Fast_GET_SIZE(object) && ambi_ok(); i++)
+        found |= survey(PySequence_Fast_GET_ITEM(object, i), depth + 1);
+    return found;
+}
+
+/* Stacking keeps the items' gradients. */
+static ambi_tensor *stack_items(PyObject *sequence, ambi_dtype dtype) {
+    ambi_py_tensors items =
+        ambi_py_tensors_argument(&(ambi_py_call){"asarray", NULL, &sequence}, 0);
+    for (int i = 0; i < items.count && dtype != AMBI_DEFAULT_DTYPE; i++)
+        items.at[i] = ambi_astype(items.at[i], dtype);
+    return ambi_stack(items.at, items.count, 0);
+}
+
+/* Has NumPy read the object. With `numbers_only`, floats take Ambi's default width. */
+static ambi_tensor *through_numpy(PyObject *object, ambi_dtype dtype, bool numbers_only) {
+    static PyObject *to_array;
+    if (!ambi_py_import(&to_array, "ambi._interchange", "to_array"))
+        return ambi_poison();
+    const char *name = dtype == AMBI_DEFAULT_DTYPE ? NULL : ambi_dtype_name(dtype);
+    PyObject *array = ambi_py_check(
+        PyObject_CallFunction(to_array, "OzO", object, name, numbers_only ? Py_True : Py_False));
+    ambi_tensor *tensor = array ? ambi_py_import_buffer(array) : ambi_poison();
+    Py_XDECREF(array);
+    return tensor;
+}
+
+static ambi_tensor *from_lists(PyObject *object, ambi_dtype dtype) {
+    int holds = survey(object, 0);
+    return holds & HOLDS_TENSORS ? stack_items(object, dtype)
+                                 : ambi_copy(through_numpy(object, dtype, !holds));
+}
+
+ambi_tensor *ambi_py_to_operand(PyObject *object) {
+    ambi_tensor *tensor = ambi_py_unwrap(object);
+    if (tensor || (tensor = weak_scalar(object)))
+        return tensor;
+    if (!ambi_ok())
+        return ambi_poison();
+    if (is_nested(object))
+        return from_lists(object, AMBI_DEFAULT_DTYPE);
+    if (PyBytes_Check(object) || PyUnicode_Check(object))
+        return NULL;
+    if (PyObject_CheckBuffer(object)) {
+        tensor = ambi_py_import_buffer(object);
+        /* A NumPy scalar is a value, not memory to share. */
+        return ambi_ndim(tensor) == 0 && !PySequence_Check(object) ? ambi_copy(tensor) : tensor;
+    }
+    if (PyRange_Check(object) || PyFloat_Check(object) || PyObject_HasAttrString(object, "__array__"))
+        return through_numpy(object, AMBI_DEFAULT_DTYPE, PyFloat_Check(object));
+    return NULL;
+}
+
+ambi_tensor *ambi_py_to_tensor(PyObject *object) {
+    ambi_tensor *tensor = ambi_py_to_operand(object);
+    return tensor ? tensor
+                  : AMBI_RAISE(AMBI_TYPE_ERROR, "expected a tensor, an array, a list or a number, "
+                                                "not %s",
+                               Py_TYPE(object)->tp_name);
+}
+
+ambi_tensor *ambi_py_as_tensor(PyObject *object, ambi_dtype dtype, bool copy) {
+    ambi_tensor *x = is_nested(object) ? from_lists(object, dtype) : ambi_py_to_tensor(object);
+    if (x->weak)
+        return ambi_full(AMBI_NO_DIMS, x, dtype);
+    if (dtype != AMBI_DEFAULT_DTYPE && dtype != ambi_dtype_of(x))
+        return ambi_astype(x, dtype);
+    return copy && !is_nested(object) ? ambi_copy(x) : x;
+}
+
+/* Sizes */
+
+ambi_dim ambi_py_to_dim(PyObject *object, bool clamp) {
+    ambi_dim symbol = ambi_py_unwrap_size(object);
+    if (symbol || !ambi_ok())
+        return ambi_ok() ? symbol : 1;
+    PyObject *integer = ambi_py_check(PyNumber_Index(object));
+    int overflow = 0;
+    int64_t value = integer ? PyLong_AsLongLongAndOverflow(integer, &overflow) : 1;
+    Py_XDECREF(integer);
+    if (!overflow && value >= -AMBI_DIM_LIMIT && value <= AMBI_DIM_LIMIT)
+        return value;
+    if (clamp)
+        return (overflow ? overflow : value) > 0 ? AMBI_DIM_LIMIT / 2 : -AMBI_DIM_LIMIT / 2;
+    ambi_fail(AMBI_VALUE_ERROR, "a size, axis or index is beyond 2**62");
+    return 1;
+}
+
+ambi_dims ambi_py_to_dims(PyObject *object) {
+    const ambi_tensor *tensor = ambi_py_unwrap(object);
+    if (!PySequence_Check(object) || (tensor && ambi_ndim(tensor) == 0) || PyUnicode_Check(object))
+        return AMBI_DIMS(ambi_py_to_dim(object, false));
+    ambi_dims dims = {0};
+    PyObject *items = ambi_ok() ? ambi_py_check(PySequence_Tuple(object)) : NULL;
+    for (Py_ssize_t i = 0; items && i < PyTuple_GET_SIZE(items) && ambi_ok(); i++)
+        ambi_dims_push("shape", &dims, ambi_py_to_dim(PyTuple_GET_ITEM(items, i), false));
+    Py_XDECREF(items);
+    return dims;
+}
+
+/* Tensors as Python values */
+
+static PyObject *number_at(const void *element, ambi_dtype dtype) {
+    union {
+        int64_t integer;
+        uint64_t natural;
+        Py_complex number;
+    } value;
+    ambi_kind kind = ambi_dtypes[dtype].kind;
+    ambi_convert(&value, kind & AMBI_INEXACT ? AMBI_COMPLEX128 : AMBI_INT64, element, dtype, 1);
+    return kind == AMBI_BOOLEAN    ? PyBool_FromLong(value.integer)
+           : kind == AMBI_SIGNED   ? PyLong_FromLongLong(value.integer)
+           : kind == AMBI_UNSIGNED ? PyLong_FromUnsignedLongLong(value.natural)
+           : kind == AMBI_REAL     ? PyFloat_FromDouble(value.number.real)
+                                   : PyComplex_FromCComplex(value.number);
+}
+
+PyObject *ambi_py_item(ambi_tensor *x, const char *name) {
+    c128 element;
+    return ambi_read_one(name, x, &element, ambi_dtype_of(x)) ? number_at(&element, ambi_dtype_of(x))
+                                                              : NULL;
+}
+
+static PyObject *list_from(const ambi_array *array, int axis, const char *start) {
+    if (axis == array->ndim)
+        return number_at(start, array->dtype);
+    PyObject *list = PyList_New(array->shape[axis]);
+    int64_t step = array->strides[axis] * ambi_dtype_size(array->dtype);
+    for (int64_t i = 0; list && i < array->shape[axis]; i++) {
+        PyObject *item = list_from(array, axis + 1, start + i * step);
+        if (item)
+            PyList_SET_ITEM(list, i, item);
+        else
+            Py_CLEAR(list);
+    }
+    return list;
+}
+
+PyObject *ambi_py_to_list(ambi_tensor *x) {
+    const ambi_array *array = ambi_read("tolist", x);
+    return array ? list_from(array, 0, array->data) : NULL;
+}

@@ -1,0 +1,133 @@
+/* The library's sticky error and its warnings, as Python's exceptions and warnings. */
+#include "native/native.h"
+
+static PyObject *conversion_error;
+
+PyObject *ambi_py_import(PyObject **cache, const char *module, const char *name) {
+    if (!ambi_ok())
+        return NULL;
+    if (!*cache) {
+        PyObject *imported = PyImport_ImportModule(module);
+        *cache = ambi_py_check(imported ? PyObject_GetAttrString(imported, name) : NULL);
+        Py_XDECREF(imported);
+    }
+    return *cache;
+}
+
+static PyObject *exception_for(ambi_status status) {
+    static PyObject *axis_error;
+    switch (status) {
+    case AMBI_VALUE_ERROR:
+        return PyExc_ValueError;
+    case AMBI_TYPE_ERROR:
+        return PyExc_TypeError;
+    case AMBI_INDEX_ERROR:
+        return PyExc_IndexError;
+    case AMBI_AXIS_ERROR:
+        if (ambi_py_import(&axis_error, "numpy.exceptions", "AxisError"))
+            return axis_error;
+        ambi_take_error(NULL);
+        return PyExc_IndexError;
+    case AMBI_OVERFLOW_ERROR:
+        return PyExc_OverflowError;
+    case AMBI_ZERO_DIVISION_ERROR:
+        return PyExc_ZeroDivisionError;
+    case AMBI_MEMORY_ERROR:
+        return PyExc_MemoryError;
+    case AMBI_CONVERSION_ERROR:
+        return conversion_error;
+    default:
+        return PyExc_RuntimeError;
+    }
+}
+
+/* A Python exception waits here while C unwinds, so that no Python code runs with one set. */
+static _Thread_local struct {
+    PyObject *type, *value, *traceback;
+} waiting;
+
+void ambi_py_fail(void) {
+    if (!ambi_ok() || !PyErr_Occurred()) {
+        PyErr_Clear();
+        ambi_fail(AMBI_RUNTIME_ERROR, "a call into Python failed");
+        return;
+    }
+    Py_CLEAR(waiting.type);
+    Py_CLEAR(waiting.value);
+    Py_CLEAR(waiting.traceback);
+    PyErr_Fetch(&waiting.type, &waiting.value, &waiting.traceback);
+    ambi_fail(AMBI_CALLBACK_ERROR, "a call into Python raised an exception");
+}
+
+PyObject *ambi_py_check(PyObject *object) {
+    if (!object)
+        ambi_py_fail();
+    return object;
+}
+
+/* The error is taken first, as closing the scope may run Python code that calls Ambi. */
+static void raise_after_closing(ambi_scope scope, PyObject *discarded) {
+    const char *message;
+    ambi_status status = ambi_take_error(&message);
+    PyObject *type = waiting.type, *value = waiting.value, *traceback = waiting.traceback;
+    waiting.type = waiting.value = waiting.traceback = NULL;
+    PyErr_Clear();
+    if (status != AMBI_CALLBACK_ERROR || !type) {
+        Py_XSETREF(value, PyUnicode_DecodeUTF8(message, (Py_ssize_t)strlen(message), "replace"));
+        Py_XSETREF(type, Py_NewRef(exception_for(status)));
+        Py_CLEAR(traceback);
+    }
+    Py_XDECREF(discarded);
+    ambi_scope_close(scope);
+    if (traceback || (value && !PyUnicode_Check(value))) {
+        PyErr_Restore(type, value, traceback);
+        return;
+    }
+    PyErr_SetObject(type, value); /* which chains it to an exception being handled */
+    Py_DECREF(type);
+    Py_XDECREF(value);
+}
+
+PyObject *ambi_py_finish(ambi_scope scope, PyObject *result) {
+    if (!result && ambi_ok())
+        ambi_py_fail();
+    if (!ambi_ok()) {
+        raise_after_closing(scope, result);
+        return NULL;
+    }
+    ambi_scope_close(scope);
+    return result;
+}
+
+PyObject *ambi_py_return(ambi_scope scope, ambi_tensor *tensor) {
+    return ambi_py_finish(scope, ambi_py_wrap(tensor));
+}
+
+int ambi_py_finish_status(ambi_scope scope) {
+    PyObject *none = ambi_py_finish(scope, Py_NewRef(Py_None));
+    Py_XDECREF(none);
+    return none ? 0 : -1;
+}
+
+void ambi_py_release(void *object) {
+    if (!Py_IsInitialized())
+        return;
+    PyGILState_STATE state = PyGILState_Ensure();
+    Py_DECREF((PyObject *)object);
+    PyGILState_Release(state);
+}
+
+static void warn(const char *message) {
+    PyGILState_STATE state = PyGILState_Ensure();
+    if (PyErr_WarnEx(PyExc_RuntimeWarning, message, 1) < 0)
+        ambi_py_fail();
+    PyGILState_Release(state);
+}
+
+int ambi_py_add_errors(PyObject *module) {
+    ambi_set_warning_handler(warn);
+    conversion_error = PyErr_NewExceptionWithDoc(
+        "ambi.ConversionError", "Code cannot become a static program that does the same.",
+        PyExc_RuntimeError, NULL);
+    return conversion_error ? PyModule_AddObjectRef(module, "ConversionError", conversion_error) : -1;
+}

@@ -1,0 +1,98 @@
+/* Helpers for the rows of core.def and elementwise.def. */
+#pragma once
+
+#include "base/memory.h"
+#include "compiler/library.h"
+#include "native/native.h"
+#include "ops/autograd/backward.h"
+#include "ops/state/state.h"
+
+/* For a function that may give its argument back. */
+static ambi_tensor *new_tensor(ambi_tensor *(*function)(ambi_tensor *), ambi_tensor *x) {
+    ambi_tensor *result = function(x);
+    return result == x ? ambi_copy(x) : result;
+}
+
+static ambi_tensor *asarray_row(const ambi_py_call *call) {
+    bool copy = !IS_NONE(3) && FLAG(3);
+    if (IS_NONE(3) || copy)
+        return ambi_py_as_tensor(OBJECT(0), DTYPE(1), copy);
+    ambi_tensor *x = TENSOR(0);
+    bool shares = ambi_py_unwrap(OBJECT(0)) || (x->storage && x->storage->foreign);
+    if (!shares || ambi_dtype_or("asarray", DTYPE(1), ambi_dtype_of(x)) != ambi_dtype_of(x))
+        return AMBI_RAISE(AMBI_VALUE_ERROR, "asarray: copy=False, but a copy is needed");
+    return x;
+}
+
+/* A bound given as a number would cut a tensor off from its gradient. */
+static void refuse_gradients(const ambi_py_call *call, int count) {
+    for (int i = 0; i < count; i++)
+        if (ambi_py_unwrap(OBJECT(i)) && ambi_is_recording() && ambi_requires_grad(TENSOR(i)))
+            ambi_fail(AMBI_TYPE_ERROR, "%s: no gradient flows to a bound; detach() it",
+                      call->function);
+}
+
+static ambi_tensor *arange_row(const ambi_py_call *call) {
+    int stop = IS_NONE(1) ? 0 : 1;
+    refuse_gradients(call, 3);
+    if (ambi_is_kind(ambi_result_type(AMBI_TENSORS(TENSOR(0), TENSOR(stop), TENSOR(2))), AMBI_EXACT))
+        return ambi_arange(stop ? SIZE(0) : 0, SIZE(stop), INTEGER(2), DTYPE(3));
+    return ambi_arange_real(stop ? REAL(0) : 0, REAL(stop), REAL(2), DTYPE(3));
+}
+
+static ambi_tensor *linspace_row(const ambi_py_call *call) {
+    refuse_gradients(call, 2);
+    return ambi_linspace(REAL(0), REAL(1), INTEGER(2), FLAG(3), DTYPE(4));
+}
+
+static PyObject *complex_row(ambi_tensor *x) {
+    Py_complex value;
+    return ambi_read_one("complex", x, &value, AMBI_COMPLEX128) ? PyComplex_FromCComplex(value) : NULL;
+}
+
+static ambi_tensor *concatenate_row(const ambi_py_call *call, ambi_py_tensors parts) {
+    for (int i = 0; IS_NONE(1) && i < parts.count; i++)
+        parts.at[i] = ambi_flatten(parts.at[i], 0, -1);
+    return ambi_concatenate(parts.at, parts.count, IS_NONE(1) ? 0 : INTEGER(1));
+}
+
+static ambi_tensor *stack_row(ambi_py_tensors parts, int64_t axis) {
+    return ambi_stack(parts.at, parts.count, axis);
+}
+
+static int graph_flags(bool retain, bool create) {
+    return (retain ? AMBI_RETAIN_GRAPH : 0) | (create ? AMBI_CREATE_GRAPH : 0);
+}
+
+static PyObject *gradients_row(const ambi_py_call *call) {
+    ambi_py_tensors outputs = TENSORS(0), heads = TENSORS(1), inputs = TENSORS(2);
+    ambi_tensor **gradients = AMBI_TEMPORARY(ambi_tensor *, inputs.count);
+    if (heads.count != outputs.count)
+        ambi_fail(AMBI_VALUE_ERROR, "grad: %d outputs need as many grad_outputs, not %d",
+                  outputs.count, heads.count);
+    if (!ambi_ok())
+        return NULL;
+    ambi_gradients(outputs.at, heads.at, outputs.count, inputs.at, inputs.count,
+                   graph_flags(FLAG(3), FLAG(4)), gradients);
+    return ambi_py_wrap_tuple(gradients, inputs.count);
+}
+
+static PyObject *reaches_beyond_row(ambi_tensor *y, ambi_py_tensors leaves) {
+    return PyBool_FromLong(ambi_reaches_beyond(y, leaves.at, leaves.count));
+}
+
+static ambi_tensor *undetermined_row(const ambi_py_call *call) {
+    bool sequence = PyTuple_Check(OBJECT(0)) || PyList_Check(OBJECT(0));
+    ambi_dims shape = sequence ? AMBI_NO_DIMS : DIMS(0);
+    ambi_check_shape("undetermined", &shape);
+    for (Py_ssize_t i = 0; sequence && i < PySequence_Fast_GET_SIZE(OBJECT(0)) && ambi_ok(); i++) {
+        PyObject *item = PySequence_Fast_GET_ITEM(OBJECT(0), i);
+        ambi_dim size = item == Py_None ? 1 : ambi_py_to_dim(item, false);
+        ambi_check_shape("undetermined", &AMBI_DIMS(size));
+        ambi_dims_push("undetermined", &shape, item == Py_None ? AMBI_UNKNOWN_SIZE : size);
+    }
+    ambi_tensor *x = ambi_undetermined(shape, DTYPE(1), ambi_py_to_initializer(OBJECT(2)));
+    if (FLAG(3))
+        ambi_set_grad_req(x, AMBI_GRAD_ADD);
+    return x;
+}
