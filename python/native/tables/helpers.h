@@ -5,3 +5,4 @@
 #include "native/tables/random.h"
 #include "native/tables/nn.h"
 #include "native/tables/optim.h"
+#include "native/tables/core.h"
