@@ -102,7 +102,7 @@ static void sort_lines(void *context, int64_t begin, int64_t end) {
     const plan *p = context;
     int64_t length = p->x->shape[p->axis], wanted = p->positions->shape[p->axis];
     int64_t bytes = 2 * ambi_min64(length, INT64_MAX / 64) * (int64_t)sizeof(entry);
-    entry few[FEW];
+    entry few[FEW] = {{0}};
     entry *entries = wanted <= FEW ? few : ambi_buffer_new(bytes);
     for (int64_t index = begin; index < end && entries; index++) {
         ambi_stretch at = ambi_walk_at(&p->lines, index, 1);

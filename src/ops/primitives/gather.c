@@ -24,13 +24,12 @@ static ambi_dims places_of(const char *name, const ambi_gather_attributes *how, 
     if (how->aligned) {
         for (int axis = 0; axis < x->ndim; axis++)
             others.at[axis] = how->axes >> axis & 1 ? 1 : others.at[axis];
-        operands[count++] = (ambi_array){.ndim = x->ndim, .shape = others.at};
+        operands[count] = (ambi_array){.ndim = x->ndim, .shape = others.at};
     }
-    if (ambi_ok() && !ambi_broadcast_shapes(name, operands, count, &places)) {
-        const char *message;
-        ambi_take_error(&message);
+    if (ambi_ok() && !ambi_broadcast_shapes(name, operands, count + (how->aligned != 0), &places)) {
+        ambi_take_error(NULL); /* NumPy reports this as an error of indexing */
         ambi_text text = {0};
-        for (int i = 0; i < index_count(how); i++)
+        for (int i = 0; i < count; i++)
             ambi_print(&text, "%s%s", i ? " and " : "", AMBI_SHAPE_TEXT(&indices[i]));
         ambi_fail(AMBI_INDEX_ERROR, "%s: indices of shapes %s into shape %s do not broadcast", name,
                   ambi_text_finish(&text), AMBI_SHAPE_TEXT(x));
@@ -194,7 +193,7 @@ static void add_gather_gradient(const ambi_pullback *back, ambi_tensor *total) {
  * whether they read them back. The axes that are not indexed shrink to size 1. */
 static ambi_tensor *last_places(const ambi_pullback *back) {
     const ambi_gather_attributes *how = back->attributes;
-    ambi_array indices[AMBI_MAX_INDICES];
+    ambi_array indices[AMBI_MAX_INDICES] = {{0}};
     for (int i = 0; i < index_count(how); i++)
         indices[i] = back->in[2 + i]->array;
     ambi_dims places = places_of("scatter", how, &back->in[0]->array, indices);
