@@ -30,7 +30,7 @@ AMBI_INLINE void NAME(adam)(const ambi_step_factors *factors, const T *gradient,
         T parameter = old[0][i], g = NAME(muladd)(decay, parameter, gradient[i]);
         T mean = NAME(flushed)(NAME(muladd)(take, g - old[1][i], old[1][i]));
         T square = NAME(flushed)(NAME(muladd)(take_square * g, g, keep_square * old[2][i]));
-        new[0][i] = NAME(muladd)(-rate, mean / (BUILTIN(sqrt)(square) + eps), shrink * parameter);
+        new[0][i] = NAME(muladd)(-rate, mean / (NAME(root)(square) + eps), shrink * parameter);
         new[1][i] = mean;
         new[2][i] = square;
     }
@@ -75,8 +75,8 @@ AMBI_INLINE void NAME(step)(char *const *data, const int64_t *row_strides, int64
             NAME(adam)(factors, at[1], at + 2, at + 2 + count, columns);
         else
             NAME(rmsprop)
-            (factors, at[1], at + 2, at + 2 + count, columns,
-             rule == AMBI_STEP_RMSPROP_MOMENTUM || count == 4, rule >= AMBI_STEP_RMSPROP_CENTERED);
+        (factors, at[1], at + 2, at + 2 + count, columns,
+         rule == AMBI_STEP_RMSPROP_MOMENTUM || count == 4, rule >= AMBI_STEP_RMSPROP_CENTERED);
     }
 }
 

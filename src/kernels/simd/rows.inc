@@ -1,15 +1,14 @@
 /* The row kernels in type T. An output may coincide with an input of its shape. */
 
-#define LANES ((int64_t)(AMBI_VECTOR_BYTES / sizeof(T)))
-#define STRETCH (32 * LANES) /* elements that are added up in T before they join a float64 total   \
-                              */
+#include "kernels/simd/vector.inc"
+
+#define STRETCH                                                                                    \
+    (32 * LANES) /* elements that are added up in T before they join a float64 total               \
+                  */
 #define ROW(i) ((T *)(data[i] + row * row_strides[i]))
 #define BODY(name)                                                                                 \
     static void NAME(name)(char *const *data, const int64_t *row_strides, int64_t rows,            \
                            int64_t columns, void *scratch __attribute__((unused)))
-
-typedef T NAME(vector) __attribute__((vector_size(AMBI_VECTOR_BYTES), aligned(1), may_alias));
-#define VECTOR NAME(vector)
 #define LOAD(pointer) (*(const VECTOR *)(pointer))
 
 /* Sums over a row */
@@ -92,16 +91,11 @@ static void NAME(exponentiate)(T *y, const T *x, T shift, int64_t count) {
     if (whole == count)
         return;
     T last[LANES];
+    *(VECTOR *)last = NAME(load)(x + whole, count - whole) - shift;
 #pragma omp simd
     for (int64_t i = 0; i < LANES; i++)
-        last[i] = whole + i < count ? x[whole + i] : shift;
-#pragma omp simd
-    for (int64_t i = 0; i < LANES; i++)
-        last[i] = NAME(exp)(last[i] - shift);
-#pragma omp simd
-    for (int64_t i = 0; i < LANES; i++)
-        if (whole + i < count)
-            y[whole + i] = last[i];
+        last[i] = NAME(exp)(last[i]);
+    NAME(store)(y + whole, LOAD(last), count - whole);
 }
 
 /* log(sum(exp(x - shift))) */
@@ -255,11 +249,9 @@ static const ambi_row_kernels NAME(kernels) = {
     .entropy_grad = NAME(entropy_grad),
 };
 
-#undef LANES
 #undef STRETCH
 #undef ROW
 #undef BODY
-#undef VECTOR
 #undef LOAD
 #undef T
 #undef NAME
