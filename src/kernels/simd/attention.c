@@ -87,8 +87,9 @@ static void add_to_keys(const tile *t, ambi_attention_role target, const void *w
 }
 
 static void clear_queries(const tile *t, ambi_attention_role role, int64_t width) {
-    if (width > 0)
-        memset((void *)query_rows(t, role).data, 0, (size_t)(t->block->count * width * t->size));
+    void *rows = (void *)query_rows(t, role).data;
+    if (rows)
+        memset(rows, 0, (size_t)(t->block->count * width * t->size));
 }
 
 #define T f32
