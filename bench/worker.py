@@ -4,14 +4,16 @@ It first reports on its start, and saves its first results. Then, for each numbe
 it reads, it times calls for that long and reports the median.
 """
 
+import contextlib
 import importlib
 import json
 import os
-import resource
+import re
 import statistics
 import sys
 import time
 import timeit
+from pathlib import Path
 
 import numpy as np
 import workloads
@@ -21,7 +23,12 @@ SHORTEST_SAMPLE = 1e-3
 
 
 def peak_megabytes():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
+
+
+def reset_peak():
+    with contextlib.suppress(OSError):
+        Path("/proc/self/clear_refs").write_text("5")
 
 
 def start(library, compiled, row, threads, results_path):
@@ -36,6 +43,7 @@ def start(library, compiled, row, threads, results_path):
     if call is None:
         return None, {"absent": "-"}
 
+    reset_peak()
     memory, began = peak_megabytes(), time.perf_counter()
     try:
         first = call()
