@@ -13,7 +13,7 @@ BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
 C_FILES = $(shell git ls-files '*.c' '*.h' '*.inc')
-BEST_ISA = $(shell "$(BIN)/python" -c 'import ambi; print(ambi._native.instruction_set())')
+BEST_ISA = $(shell "$(BIN)/python" -c 'import ambi; print(ambi._native.configuration()[0])')
 BELOW_avx512 := avx2 baseline
 BELOW_avx2 := baseline
 BELOW_neon := baseline

@@ -82,6 +82,7 @@ def test_linear_takes_initializers_and_an_activation():
 
 def test_the_padding_row_of_an_embedding_is_zero_and_stays_so():
     layer = nn.Embedding(4, 3, padding_idx=-1)
+    assert not layer.weight.is_determined
     rows = layer(ambi.asarray([3, 1, 1]))
     rows.backward()
     assert rows[0].tolist() == [0, 0, 0] and (layer.weight.numpy()[:3] != 0).all()

@@ -82,11 +82,10 @@ class Embedding(Module):
                 f"Embedding: padding_idx {padding_idx} is out of range for {num_embeddings} rows"
             )
         self.padding_idx = None if padding_idx is None else padding_idx % num_embeddings
-        shape = (num_embeddings, embedding_dim)
-        self.weight = make_parameter(shape, weight_init or ambi.init.Normal(0, 1), dtype)
-        if padding_idx is not None and weight_init is None:
-            with ambi.no_grad():
-                self.weight[padding_idx] = 0
+        initializer = weight_init or ambi.init.Normal(0, 1)
+        if self.padding_idx is not None:
+            initializer = ambi.init._ZeroRow(initializer, self.padding_idx)
+        self.weight = make_parameter((num_embeddings, embedding_dim), initializer, dtype)
 
     @property
     def num_embeddings(self) -> int:
