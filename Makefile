@@ -4,7 +4,7 @@
 #   make test      run the C and the Python tests
 #   make bench     time Ambi beside its peers       ROWS="mlp cnn" PEERS=/path/to/python
 #   make lint      check formatting and types; needs clang-format and clang-tidy
-#   make format    reformat the sources
+#   make format    reformat the sources, and rewrite the type stubs
 
 PYTHON ?= python3
 CMAKE_OPTIONS ?=
@@ -54,7 +54,8 @@ lint: configure
 	"$(BIN)/mypy"
 	"$(BIN)/python" tools/tidy.py build
 
-format: .venv/installed
+format: build
+	"$(BIN)/python" tools/stubs.py
 	@clang-format -i $(C_FILES)
 	"$(BIN)/ruff" check --fix-only
 	"$(BIN)/ruff" format
