@@ -32,7 +32,7 @@ ambi_tensor *ambi_random_uniform(ambi_generator *generator, ambi_tensor *low, am
 ambi_tensor *ambi_random_normal(ambi_generator *generator, ambi_tensor *mean, ambi_tensor *std,
                                 ambi_dims shape, ambi_dtype dtype);
 
-/* From `low` to `high` - 1, which are taken as int64, the default dtype. */
+/* From `low` to `high` - 1. The default dtype is int64. */
 ambi_tensor *ambi_random_integers(ambi_generator *generator, ambi_tensor *low, ambi_tensor *high,
                                   ambi_dims shape, ambi_dtype dtype);
 

@@ -64,12 +64,6 @@ static void write_rows(const ambi_picked_rows *r) {
     copy_rows(r, true);
 }
 
-/* The stride of `array` along an axis of the `ndim` that it broadcasts to. */
-static int64_t broadcast_stride(const ambi_array *array, int axis, int ndim) {
-    axis -= ndim - array->ndim;
-    return axis < 0 ? 0 : ambi_byte_stride(array, axis);
-}
-
 static void lay_out(plan *p, const ambi_selection *s, const ambi_array *x,
                     const ambi_array *selected) {
     int others[AMBI_MAX_DIMS], other_count = 0, place_axes = (int)s->places.count;
@@ -80,14 +74,15 @@ static void lay_out(plan *p, const ambi_selection *s, const ambi_array *x,
     ambi_walk_start(&p->places);
     for (int axis = 0; axis < place_axes; axis++) {
         int64_t own = s->aligned && !(s->axes >> axis & 1) ? ambi_byte_stride(x, axis) : 0;
-        int64_t stride = broadcast_stride(selected, s->position + axis, ndim);
+        int64_t stride = ambi_broadcast_stride(selected, s->position + axis, ndim);
         ambi_walk_add(&p->places, (ambi_axis){s->places.at[axis], {own, stride}});
     }
     ambi_walk after;
     ambi_walk_start(&after);
     ambi_walk_start(&p->outer);
     for (int i = 0; i < other_count; i++) {
-        int64_t stride = broadcast_stride(selected, i < s->position ? i : i + place_axes, ndim);
+        int64_t stride =
+            ambi_broadcast_stride(selected, i < s->position ? i : i + place_axes, ndim);
         ambi_walk_add(i < s->position ? &p->outer : &after,
                       (ambi_axis){x->shape[others[i]], {ambi_byte_stride(x, others[i]), stride}});
     }

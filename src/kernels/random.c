@@ -3,10 +3,9 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "base/memory.h"
 #include "base/threads.h"
 #include "kernels/convert.h"
-#include "kernels/loop.h"
+#include "kernels/walk.h"
 
 enum {
     TILE = 1024, /* elements; a power of two, so that no tile crosses a multiple of 2^32 blocks */
@@ -67,39 +66,69 @@ void ambi_sample(ambi_key key, ambi_distribution distribution, double probabilit
     ambi_parallel_for(ambi_ceil_div(d.count, TILE), GRAIN, sample_tiles, &d);
 }
 
-enum { BITS, LOW, HIGH, LOWEST, HIGHEST, RESULT, OPERANDS };
+enum { LOW, HIGH, BOUNDS }; /* the walkers */
 
-/* The high half of bits * range is uniform to within range / 2^64. */
-static void scale_bits(char *const *data, const int64_t *row_strides, int64_t rows, int64_t columns,
-                       void *scratch) {
-    (void)scratch;
-    for (int64_t row = 0; row < rows && ambi_ok(); row++) {
-        i64 *at[OPERANDS];
-        for (int operand = 0; operand < OPERANDS; operand++)
-            at[operand] = (i64 *)(data[operand] + row * row_strides[operand]);
-        for (int64_t i = 0; i < columns; i++) {
-            i64 low = at[LOW][i], high = at[HIGH][i];
-            if (low >= high || low < at[LOWEST][i] || high - 1 > at[HIGHEST][i]) {
-                ambi_fail(AMBI_VALUE_ERROR, "randint: the range from %lld up to %lld %s",
-                          (long long)low, (long long)high,
-                          low >= high ? "is empty" : "does not fit the dtype");
+/* Wide enough for a bound of either signedness. */
+typedef __int128_t wide;
+
+typedef struct {
+    const ambi_array *bounds[BOUNDS];
+    ambi_walk walk;
+    ambi_dtype dtype;
+    wide lowest, beyond; /* what `dtype` holds */
+    u64 *values;
+} ranges;
+
+static wide widen(const ranges *r, int bound, u64 bits) {
+    return r->bounds[bound]->dtype == AMBI_UINT64 ? (wide)bits : (wide)(i64)bits;
+}
+
+static void report_range(const ranges *r, wide low, wide high) {
+    ambi_fail(AMBI_VALUE_ERROR, "randint: the range from %s%llu up to %s%llu %s%s",
+              low < 0 ? "-" : "", (unsigned long long)(low < 0 ? -low : low), high < 0 ? "-" : "",
+              (unsigned long long)(high < 0 ? -high : high),
+              low >= high ? "is empty" : "does not fit ",
+              low >= high ? "" : ambi_dtypes[r->dtype].name);
+}
+
+/* The high half of bits * width is uniform to within width / 2^64. */
+static void scale_bits(void *context, int64_t begin, int64_t end) {
+    const ranges *r = context;
+    while (begin < end) {
+        ambi_stretch stretch = ambi_walk_at(&r->walk, begin, ambi_min64(end - begin, TILE));
+        u64 tiles[BOUNDS][TILE];
+        for (int b = 0; b < BOUNDS; b++) {
+            ambi_block from = {(char *)r->bounds[b]->data + stretch.offsets[b], r->bounds[b]->dtype,
+                               0, r->walk.inner.strides[b]};
+            ambi_convert_block((ambi_block){(char *)tiles[b], AMBI_INT64, 0, sizeof(u64)}, from, 1,
+                               stretch.length);
+        }
+        for (int64_t i = 0; i < stretch.length; i++, begin++) {
+            wide low = widen(r, LOW, tiles[LOW][i]), high = widen(r, HIGH, tiles[HIGH][i]);
+            if (low >= high || low < r->lowest || high > r->beyond) {
+                report_range(r, low, high);
                 return;
             }
-            __uint128_t product = (__uint128_t)(u64)at[BITS][i] * ((u64)high - (u64)low);
-            at[RESULT][i] = (i64)((u64)low + (u64)(product >> 64));
+            __uint128_t product = (__uint128_t)r->values[begin] * (u64)(high - low);
+            r->values[begin] = (u64)low + (u64)(product >> 64);
         }
     }
 }
 
 void ambi_sample_integers(ambi_key key, const ambi_array *low, const ambi_array *high,
                           ambi_dtype dtype, const ambi_array *out) {
-    static const ambi_dtype dtypes[OPERANDS] = {AMBI_INT64, AMBI_INT64, AMBI_INT64,
-                                                AMBI_INT64, AMBI_INT64, AMBI_INT64};
-    static const ambi_loop loop = {scale_bits, RESULT, 1, dtypes, .cost = 4};
     bool is_signed = ambi_is_kind(dtype, AMBI_SIGNED);
-    int64_t bits = dtype == AMBI_BOOL ? 1 : 8 * ambi_dtypes[dtype].size - is_signed;
-    i64 highest = INT64_MAX >> (63 - ambi_min64(bits, 63)), lowest = is_signed ? -highest - 1 : 0;
+    wide beyond = (wide)1 << (dtype == AMBI_BOOL ? 1 : 8 * ambi_dtypes[dtype].size - is_signed);
+    ranges r = {.bounds = {low, high},
+                .dtype = dtype,
+                .lowest = is_signed ? -beyond : 0,
+                .beyond = beyond,
+                .values = out->data};
+    ambi_walk_start(&r.walk);
+    for (int axis = 0; axis < out->ndim; axis++)
+        ambi_walk_add(&r.walk, (ambi_axis){out->shape[axis],
+                                           {ambi_broadcast_stride(low, axis, out->ndim),
+                                            ambi_broadcast_stride(high, axis, out->ndim)}});
     ambi_sample(key, AMBI_SAMPLE_BITS, 0, out);
-    ambi_array inputs[] = {*out, *low, *high, {&lowest, AMBI_INT64}, {&highest, AMBI_INT64}};
-    ambi_loop_run(&loop, inputs, out);
+    ambi_parallel_for(r.walk.count, (int64_t)GRAIN * TILE, scale_bits, &r);
 }

@@ -25,7 +25,7 @@ void ambi_sample(ambi_key key, ambi_distribution distribution, double probabilit
                  const ambi_array *out);
 
 /* Fills dense int64 `out` from `low` up to `high`, which broadcast to it. Fails if a range is empty
- * or goes beyond what `dtype` holds. */
+ * or goes beyond what `dtype` holds. For uint64, the values are stored as its bits. */
 void ambi_sample_integers(ambi_key key, const ambi_array *low, const ambi_array *high,
                           ambi_dtype dtype, const ambi_array *out);
 

@@ -13,8 +13,7 @@ enum {
     GRAIN = 32768,       /* elements that are worth a thread */
     BLOCK_BYTES = 4096,  /* of the accumulators that advance together */
     STAGE_BYTES = 16384, /* of a converted tile */
-    LEAF_FOLDS = 128,    /* rows or stretches that an accumulator takes in sequence */
-    LEAF_ROW = 8192,     /* elements of one row that are folded at once */
+    LEAF_FOLDS = 128,    /* rows, stretches or vectors that an accumulator takes in a leaf */
     NARROW = 64,         /* columns that are too few to keep the vectors busy */
     WIDENING = 16,       /* narrow rows that are folded as one */
 };
@@ -162,9 +161,9 @@ static int64_t leaf_length(const plan *p, int64_t results) {
     int64_t stretch = ambi_max64(p->reduced.inner.size, 1);
     if (p->ordered) /* nothing is rounded */
         return INT64_MAX;
+    int64_t row = LEAF_FOLDS * p->reducer->lanes;
     if (p->by_rows)
-        return stretch >= LEAF_ROW ? LEAF_ROW
-                                   : stretch * ambi_min64(LEAF_ROW / stretch, LEAF_FOLDS);
+        return stretch >= row ? row : stretch * ambi_min64(row / stretch, LEAF_FOLDS);
     return stretch >= LEAF_FOLDS && widens(p, results) ? LEAF_FOLDS * WIDENING : LEAF_FOLDS;
 }
 

@@ -29,6 +29,7 @@ typedef struct {
  * accumulator's first member. */
 typedef struct {
     int64_t size;
+    int64_t lanes; /* elements in a vector */
     void (*start)(void *accumulators, int64_t count);
     void (*fold_rows)(void *accumulators, const ambi_reduce_tile *tile);    /* one for each row */
     void (*fold_columns)(void *accumulators, const ambi_reduce_tile *tile); /* and each column */

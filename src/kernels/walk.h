@@ -28,6 +28,12 @@ static inline int64_t ambi_byte_stride(const ambi_array *array, int axis) {
     return array->shape[axis] == 1 ? 0 : array->strides[axis] * ambi_dtypes[array->dtype].size;
 }
 
+/* The stride of `array` along an axis of the `ndim` that it broadcasts to. */
+static inline int64_t ambi_broadcast_stride(const ambi_array *array, int axis, int ndim) {
+    axis -= ndim - array->ndim;
+    return axis < 0 ? 0 : ambi_byte_stride(array, axis);
+}
+
 /* Makes a walk over no axes, which has one place. */
 static inline void ambi_walk_start(ambi_walk *walk) {
     walk->count = 1;

@@ -16,8 +16,15 @@ static ambi_tensor *deliver(const ambi_py_call *call, int index, ambi_tensor *re
     return ambi_assign(out, result);
 }
 
+/* Argument 0. A Python number takes its default dtype, as it has no operand to follow. */
+#define OPERAND settled(TENSOR(0))
+
+static ambi_tensor *settled(ambi_tensor *x) {
+    return x->weak ? ambi_astype(x, ambi_result_type(&x, 1)) : x;
+}
+
 /* With axis=None, NumPy works along the flattened array. These read argument 0 and such an axis. */
-#define FLAT_UNLESS(i) (IS_NONE(i) ? as_vector(TENSOR(0)) : TENSOR(0))
+#define FLAT_UNLESS(i) (IS_NONE(i) ? as_vector(OPERAND) : OPERAND)
 #define AXIS_OR_FLAT(i) (IS_NONE(i) ? 0 : INTEGER(i))
 #define ONE_AXIS_OR_ALL(i) (IS_NONE(i) ? AMBI_ALL_AXES : AMBI_DIMS(SIZE(i)))
 
@@ -27,7 +34,7 @@ static ambi_tensor *as_vector(ambi_tensor *x) {
 
 static PyObject *topk_row(const ambi_py_call *call) {
     ambi_tensor *results[2];
-    results[0] = ambi_topk(TENSOR(0), SIZE(1), INTEGER(2), FLAG(3), &results[1]);
+    results[0] = ambi_topk(OPERAND, SIZE(1), INTEGER(2), FLAG(3), &results[1]);
     return ambi_py_wrap_tuple(results, 2);
 }
 
@@ -61,7 +68,7 @@ static PyObject *unstack_row(const ambi_py_call *call, ambi_tensor *x, int64_t a
 }
 
 static PyObject *nonzero_row(const ambi_py_call *call) {
-    ambi_tensor *x = TENSOR(0);
+    ambi_tensor *x = OPERAND;
     if (ambi_ndim(x) == 0)
         ambi_fail(AMBI_VALUE_ERROR, "nonzero: a 0-d tensor has no coordinates; reshape it first");
     return unstack_row(call, ambi_nonzero(x), 0);
@@ -90,7 +97,7 @@ static PyObject *split_row(const ambi_py_call *call) {
     ambi_tensor **pieces = result_list(call, count);
     if (!pieces)
         return NULL;
-    ambi_split(TENSOR(0), cuts, INTEGER(2), pieces, (int)count);
+    ambi_split(OPERAND, cuts, INTEGER(2), pieces, (int)count);
     PyObject *tuple = ambi_py_wrap_tuple(pieces, (int)count);
     PyObject *list = tuple ? PySequence_List(tuple) : NULL;
     Py_XDECREF(tuple);
@@ -106,7 +113,7 @@ static ambi_tensor *embedding_row(const ambi_py_call *call) {
 static ambi_tensor *dropout_row(const ambi_py_call *call) {
     double p = REAL(1);
     bool valid = p >= 0 && p <= 1;
-    return ambi_dropout(TENSOR(0), FLAG(2) || !valid ? p : 0);
+    return ambi_dropout(OPERAND, FLAG(2) || !valid ? p : 0);
 }
 
 /* PyTorch lists the widths in pairs, from the last axis. */
@@ -121,7 +128,7 @@ static ambi_tensor *pad_row(const ambi_py_call *call) {
     }
     ambi_pad_mode mode = (ambi_pad_mode)CHOICE(2, "constant", "reflect", "replicate", "circular");
     bool has_value = !IS_NONE(3) && (mode == AMBI_PAD_CONSTANT || REAL(3) != 0);
-    return ambi_pad(TENSOR(0), before, after, mode, has_value ? TENSOR(3) : NULL);
+    return ambi_pad(OPERAND, before, after, mode, has_value ? TENSOR(3) : NULL);
 }
 
 static ambi_tensor *scale_row(const ambi_py_call *call, ambi_tensor *x, int count,
@@ -141,7 +148,7 @@ static ambi_tensor *scale_row(const ambi_py_call *call, ambi_tensor *x, int coun
 }
 
 static ambi_tensor *interpolate_row(const ambi_py_call *call) {
-    ambi_tensor *x = TENSOR(0);
+    ambi_tensor *x = OPERAND;
     int count = ambi_ndim(x) - 2;
     int mode = CHOICE(3, "nearest", "linear", "bilinear", "trilinear"); /* axes that it resizes */
     if (count < 1 || (mode && mode != count))

@@ -78,8 +78,8 @@ static void NAME(fold_columns)(void *accumulators, const ambi_reduce_tile *tile)
         NAME(merge)(totals, row_of(&t, row), t.columns);
 }
 
-static const ambi_reducer NAME(reducer) = {sizeof(T), NAME(start), NAME(fold_rows),
-                                           NAME(fold_columns), NAME(merge)};
+static const ambi_reducer NAME(reducer) = {
+    sizeof(T), LANES, NAME(start), NAME(fold_rows), NAME(fold_columns), NAME(merge)};
 
 #ifdef BEATS
 typedef struct {
@@ -136,9 +136,9 @@ static void NAME(locate_in_columns)(void *accumulators, const ambi_reduce_tile *
     }
 }
 
-static const ambi_reducer NAME(locator) = {sizeof(NAME(record)), NAME(start_records),
-                                           NAME(locate_in_rows), NAME(locate_in_columns),
-                                           NAME(merge_records)};
+static const ambi_reducer NAME(locator) = {sizeof(NAME(record)),    LANES,
+                                           NAME(start_records),     NAME(locate_in_rows),
+                                           NAME(locate_in_columns), NAME(merge_records)};
 #endif
 
 #undef LANES

@@ -9,7 +9,11 @@ static ambi_tensor *ratio(ambi_dim a, ambi_dim b, ambi_dtype dtype) {
 
 /* The distance in the input between neighbours of the output. `factor` is 0 if none was given. */
 static ambi_tensor *spacing(ambi_dim from, ambi_dim to, double factor, ambi_dtype dtype) {
-    return factor ? ambi_astype(ambi_scalar(1 / factor), dtype) : ratio(from, to, dtype);
+    if (factor == 0)
+        return ratio(from, to, dtype);
+    /* As in PyTorch, a factor that leaves the size as it was changes nothing. */
+    ambi_tensor *unchanged = ambi_equal(ambi_dim_scalar(from), ambi_dim_scalar(to));
+    return ambi_where(unchanged, ambi_integer(1), ambi_astype(ambi_scalar(1 / factor), dtype));
 }
 
 static ambi_tensor *clamped_index(ambi_tensor *position, ambi_dim size) {
@@ -73,7 +77,7 @@ static ambi_tensor *resize(ambi_tensor *x, const ambi_dims *sizes, const double 
         y = ambi_astype(x, ambi_dtypes[dtype].lane);
     for (int i = (int)sizes->count - 1; i >= 0 && ambi_ok(); i--) {
         double factor = factors ? factors[i] : 0;
-        if (sizes->at[i] == ambi_size(y, first + i) && (factor == 0 || factor == 1))
+        if (sizes->at[i] == ambi_size(y, first + i))
             continue;
         ambi_scope turn = ambi_scope_open();
         y = ambi_scope_return(

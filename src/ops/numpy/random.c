@@ -53,6 +53,7 @@ static double known_value(ambi_tensor *x) {
 /* offset + scale * x, in the dtype of `x`. */
 static ambi_tensor *stretch(ambi_tensor *x, ambi_tensor *scale, ambi_tensor *offset) {
     ambi_dtype dtype = ambi_dtype_of(x);
+    x = ambi_astype(x, ambi_dtypes[dtype].lane);
     if (known_value(scale) != 1)
         x = ambi_multiply(x, scale);
     if (known_value(offset) != 0)
@@ -72,10 +73,11 @@ ambi_tensor *ambi_random_uniform(ambi_generator *generator, ambi_tensor *low, am
     ambi_scope scope = ambi_scope_open();
     shape = draw_shape("uniform", shape, low, high);
     dtype = draw_type("uniform", dtype, low, high);
+    ambi_dtype lane = ambi_dtypes[dtype].lane;
     double known = known_value(high) - known_value(low);
     ambi_tensor *width = !isnan(known)
                              ? ambi_scalar(known)
-                             : ambi_subtract(ambi_astype(high, dtype), ambi_astype(low, dtype));
+                             : ambi_subtract(ambi_astype(high, lane), ambi_astype(low, lane));
     ambi_tensor *unit = ambi_uniform_from_key(ambi_random_key(generator), shape, dtype);
     return ambi_scope_return(scope, stretch(unit, width, low));
 }
