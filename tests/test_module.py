@@ -191,17 +191,16 @@ def test_a_copy_is_equal_and_independent(x, clone, hybridized):
     assert other.tied is other.scale is next(other.parameters())
 
 
-def test_a_model_can_be_copied_before_its_sizes_are_known(x):
-    net = Net(None)
+def test_a_model_can_be_copied_while_it_is_undetermined(x):
+    net = Net()
     other = copy.deepcopy(net)
     result = other(x)
-    assert net.body[0].in_features is None
+    assert not net.body[0].weight.is_determined
     assert_array_equal(net(x).numpy(), result.numpy())
 
 
 def test_a_hybridized_module_follows_modes_and_changes(x):
     eager = Net()
-    eager.body[0].weight.determine()
     static = copy.deepcopy(eager).hybridize()
     for net in (eager, static):
         net(x).backward()

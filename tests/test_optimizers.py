@@ -72,8 +72,7 @@ def test_steps_match_pytorch_and_skip_a_parameter_with_no_gradient(name, wrap):
 def test_a_checkpoint_resumes_exactly(name):
     first, second = Problem(name), Problem(name)
     first.optimizer.param_groups[0]["lr"] = 0.05
-    with ambi.no_grad():
-        second.weight[...] = first.run(3)
+    second.weight.detach()[...] = first.run(3)
     second.optimizer.load_state_dict(first.optimizer.state_dict())
     assert_array_equal(first.run(2), second.run(2))
 

@@ -21,8 +21,8 @@ from typing import Any, Self
 """
 
 _NAMES_BY_TYPE = {
-    "None": """__setitem__ __delitem__ attach_grad backward fill retain_grad seed set_initializer
-        set_num_threads set_state shuffle""",
+    "None": """__delitem__ __setitem__ attach_grad backward fill retain_grad seed set_initializer
+        set_num_threads set_state""",
     "Self": "determine",
     "builtins.bool": """__bool__ __contains__ is_determined is_global is_lazy is_leaf is_local
         is_recording is_tracing requires_grad""",
@@ -31,14 +31,17 @@ _NAMES_BY_TYPE = {
     "builtins.complex": "__complex__",
     "builtins.str": "__format__ __repr__ __str__ device grad_req kind name",
     "Iterator[Tensor]": "__iter__",
-    "tuple[Any, ...]": "shape strides",
-    "tuple[Tensor, ...]": "__divmod__ __rdivmod__ nonzero",
+    "tuple[builtins.int, ...]": "shape strides",
+    "tuple[Tensor, ...]": "__divmod__ __rdivmod__ nonzero topk unstack",
+    "list[Tensor]": "split",
     "Any": """__array__ __array_function__ __array_ufunc__ __deepcopy__ __dlpack__ __dlpack_device__
-        __reduce__ __reduce_ex__ dtype grad item numpy promote_types tolist""",
+        __reduce__ __reduce_ex__ dtype grad item numpy promote_types tolist
+        adaptive_max_pool1d adaptive_max_pool2d max_pool1d max_pool2d""",
 }
 TYPES = {name: kind for kind, names in _NAMES_BY_TYPE.items() for name in names.split()}
 # What is private gives Any, but for these.
-PRIVATE_TENSORS = ("clip_grad_norm", "flatten", "undetermined_like")
+PRIVATE_TENSORS = """clip_grad_norm flatten generator_bernoulli generator_get_state generator_normal
+    generator_permutation generator_randint generator_random generator_uniform undetermined_like"""
 WRITABLE = ("grad", "grad_req", "requires_grad")
 # What every object has, or only some versions of Python add.
 SKIPPED = ("__buffer__", "__release_buffer__", "__getattribute__", "__init__", "__new__")
@@ -90,7 +93,7 @@ def module_lines(module):
         elif isinstance(member, type):
             yield from class_lines(member)
         elif callable(member):
-            default = "Any" if private and name not in PRIVATE_TENSORS else "Tensor"
+            default = "Any" if private and name not in PRIVATE_TENSORS.split() else "Tensor"
             yield f"def {name}{parameters(member)} -> {TYPES.get(name, default)}: ..."
         else:
             owner = "_native" if isinstance(member, _native.dtype) else "builtins"

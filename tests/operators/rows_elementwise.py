@@ -4,10 +4,10 @@ import math
 import statistics
 
 import numpy as np
-from ambi._native import nn as F
 from table import ALL, BOOL, COMPLEX, FLOATS, INTEGERS, NUMBERS, REALS, Input, Row
 
 import ambi
+import ambi.nn.functional as F
 
 # A length that leaves a tail after the widest vector.
 SHAPE = (3, 37)

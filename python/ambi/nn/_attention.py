@@ -5,10 +5,9 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from ambi.init import Initializer
-
 import ambi
 from ambi import Tensor
+from ambi.init import Initializer
 from ambi.nn import functional as F
 from ambi.nn._layers import Linear
 from ambi.nn._module import Module
@@ -17,10 +16,9 @@ from ambi.nn._parameter import make_parameter
 
 def _additive(mask: Any, like: Tensor) -> Tensor:
     """A mask to add to the scores. In a bool mask, true forbids."""
-    mask = ambi.asarray(mask)
-    if mask.dtype == ambi.bool:
-        mask = ambi.where(mask, -math.inf, 0.0)
-    return mask.astype(like.dtype)
+    given = ambi.asarray(mask)
+    added = ambi.where(given, -math.inf, 0.0) if given.dtype == ambi.bool else given
+    return added.astype(like.dtype, copy=False)
 
 
 class MultiheadAttention(Module):

@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
-from ambi.init import Initializer
-
 from ambi import Tensor
+from ambi.init import Initializer
 from ambi.nn import functional as F
 from ambi.nn._module import Module
-from ambi.nn._parameter import infer_size, make_bias, make_weight
+from ambi.nn._parameter import Parameter, infer_size, make_bias, make_weight
 
 Sizes = int | Sequence[int]
 _PADDING_MODES = ("zeros", "reflect", "replicate", "circular")
@@ -19,6 +18,8 @@ _PADDING_MODES = ("zeros", "reflect", "replicate", "circular")
 class _Convolution(Module):
     _shown_first = ("in_channels", "out_channels", "kernel_size")
     _spatial_axes: ClassVar[int]
+    weight: Parameter
+    bias: Parameter | None
 
     def _per_axis(self, name: str, sizes: Sizes) -> tuple[int, ...]:
         each = tuple(sizes) if isinstance(sizes, Sequence) else (sizes,) * self._spatial_axes

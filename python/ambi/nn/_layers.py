@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from ambi.init import Initializer
-
 import ambi
 from ambi import Tensor, _native
+from ambi.init import Initializer
 from ambi.nn import functional as F
 from ambi.nn._module import Module, explains_axis
-from ambi.nn._parameter import infer_size, make_bias, make_parameter, make_weight
+from ambi.nn._parameter import Parameter, infer_size, make_bias, make_parameter, make_weight
 
 _ACTIVATIONS = (
     "elu", "gelu", "hardsigmoid", "hardswish", "hardtanh", "leaky_relu", "logsigmoid", "mish",
@@ -25,6 +24,8 @@ class Linear(Module):
     """
 
     _shown_first = ("in_features", "out_features")
+    weight: Parameter
+    bias: Parameter | None
 
     def __init__(
         self,
@@ -66,6 +67,7 @@ class Embedding(Module):
     """Looks up rows of `weight`. Row `padding_idx` starts as zeros and gets no gradient."""
 
     _shown_first = ("num_embeddings", "embedding_dim")
+    weight: Parameter
 
     def __init__(
         self,

@@ -274,7 +274,7 @@ class Module:
     def to(self, dtype: Any) -> Self:
         """Converts the floating parameters and buffers in place, keeping their identity."""
         floats = (ambi.float16, ambi.bfloat16, ambi.float32, ambi.float64)
-        if ambi.undetermined((), dtype).dtype not in floats:
+        if ambi.dtype(dtype) not in floats:
             raise TypeError(f"Module.to takes a floating dtype, not {dtype}")
         for tensor in (*self.parameters(), *self.buffers()):
             if tensor.dtype in floats:
@@ -321,11 +321,10 @@ class Module:
 
     def extra_repr(self) -> str:
         """The settings that repr shows: by default, public attributes that hold plain values."""
-        plain = int | float | str | tuple
         names = [
             name
             for name, value in self.__dict__.items()
-            if isinstance(value, plain) and not name.startswith("_") and name != "training"
+            if isinstance(value, (int, float, str, tuple)) and name[0] != "_" and name != "training"
         ]
         shown = [f"{name}={getattr(self, name)!r}" for name in (*self._shown_first, *names)]
         if self._parameters.get("bias", self) is None:

@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
-from ambi.init import Initializer
-
 import ambi
 from ambi import Tensor
+from ambi.init import Initializer
 from ambi.nn import functional as F
 from ambi.nn._module import Module
 from ambi.nn._parameter import infer_size, make_parameter
@@ -69,8 +68,8 @@ class _BatchNorm(_Normalization):
         self.eps, self.momentum = eps, momentum
         self.affine, self.track_running_stats = affine, track_running_stats
         statistics = {
-            "running_mean": ambi.undetermined(shape, dtype or ambi.float32),
-            "running_var": ambi.undetermined(shape, dtype or ambi.float32, ambi.init.Ones()),
+            "running_mean": ambi.undetermined(shape, dtype),
+            "running_var": ambi.undetermined(shape, dtype, ambi.init.Ones()),
             "num_batches_tracked": ambi.undetermined((), ambi.int64),
         }
         for name, tensor in statistics.items():

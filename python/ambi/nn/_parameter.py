@@ -6,10 +6,9 @@ import math
 from collections.abc import Sequence
 from typing import Any, Self
 
-from ambi.init import Initializer
-
 import ambi
 from ambi import Tensor, _native
+from ambi.init import Initializer
 
 # Uniform within 1 / sqrt(fan-in), which is PyTorch's default for linear and convolution weights.
 _DEFAULT_GAIN = math.sqrt(1 / 3)
@@ -23,12 +22,9 @@ class Parameter(Tensor):
         parameter.requires_grad = requires_grad
         return parameter
 
-    def __init__(self, data: Any, requires_grad: bool = True) -> None:
-        pass
-
 
 def make_parameter(shape: Sequence[int | None], initializer: Initializer, dtype: Any) -> Parameter:
-    return Parameter(ambi.undetermined(shape, dtype or ambi.float32, initializer))
+    return Parameter(ambi.undetermined(shape, dtype, initializer))
 
 
 def make_weight(

@@ -98,12 +98,12 @@ class AdaptiveAvgPool2d(_AdaptivePool):
 class AdaptiveMaxPool1d(_AdaptivePool):
     """Maxima of windows that are chosen to give `output_size` positions."""
 
-    def forward(self, x: Tensor) -> Tensor:
+    def forward(self, x: Tensor) -> Any:
         return F.adaptive_max_pool1d(x, self.output_size)
 
 
 class AdaptiveMaxPool2d(_AdaptivePool):
     """Maxima of windows that are chosen to give `output_size` rows and columns."""
 
-    def forward(self, x: Tensor) -> Tensor:
+    def forward(self, x: Tensor) -> Any:
         return F.adaptive_max_pool2d(x, self.output_size)

@@ -70,11 +70,10 @@ class ParameterGroup(MutableMapping[str, Any]):
             if not 0 <= number < limit:
                 raise ValueError(f"{name} must be at least 0 and below {limit}, not {number}")
         for name, number in numbers.items():
-            value = ambi.asarray(number, dtype=ambi.float64)
             if name in self.variables:
-                self.variables[name][...] = value
+                self.variables[name][...] = number
             else:
-                initializer = ambi.init.Constant(value)
+                initializer = ambi.init.Constant(number)
                 self.variables[name] = ambi.undetermined((), ambi.float64, initializer)
 
     def __repr__(self) -> str:
