@@ -208,15 +208,17 @@ class Module:
         self, prefix: str = "", remove_duplicate: bool = True
     ) -> Iterator[tuple[str, Module]]:
         """This module and all below it, parents first."""
-        seen = set()
-        pending: list[tuple[str, Module | None]] = [(prefix, self)]
-        while pending:
-            path, module = pending.pop()
+        seen: set[int] = set()
+
+        def walk(path: str, module: Module | None) -> Iterator[tuple[str, Module]]:
             if module is None or (remove_duplicate and id(module) in seen):
-                continue
+                return
             seen.add(id(module))
             yield path, module
-            pending += [(_join(path, name), m) for name, m in reversed(module._modules.items())]
+            for name, child in module._modules.items():
+                yield from walk(_join(path, name), child)
+
+        return walk(prefix, self)
 
     def modules(self) -> Iterator[Module]:
         return (module for _, module in self.named_modules())
