@@ -8,7 +8,7 @@ from hypothesis.extra import numpy as npst
 from numpy.testing import assert_array_equal
 
 import ambi
-from ambi._native import nn as F
+import ambi.nn.functional as F
 
 seeded = settings(max_examples=250, derandomize=True, database=None, deadline=None)
 bounds = st.none() | st.integers(-6, 6) | st.sampled_from([-(2**70), 2**70])

@@ -12,8 +12,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import ambi
+import ambi.nn.functional as F
 from ambi import random
-from ambi._native import nn as F
 
 COUNT = 100_000
 SAMPLERS = {

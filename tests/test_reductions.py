@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import ambi
-from ambi._native import nn as F
+import ambi.nn.functional as F
 
 
 def gradient(function, values):

@@ -6,7 +6,7 @@ import numpy as np
 from table import ALL, BOOL, FLOATS, NUMBERS, REALS, Input, Row
 
 import ambi
-from ambi._native import nn as F
+import ambi.nn.functional as F
 
 ORDERED = BOOL + REALS
 CUBE = Input((3, 4, 5))
