@@ -49,6 +49,7 @@ def test_out_receives_the_result():
 
 def test_extremes_with_ties_and_nan():
     assert gradient(ambi.min, [1.0, 5.0, 1.0]) == [0.5, 0, 0.5]
+    assert np.isnan(gradient(ambi.max, [1.0, np.nan])).all()
     x = ambi.asarray([[1.0, np.nan, np.nan], [-np.inf] * 3])
     assert_array_equal(x.max(1).numpy(), [np.nan, -np.inf])
     assert x.argmax(1).tolist() == x.argmin(1).tolist() == [1, 0]

@@ -137,5 +137,5 @@ ambi_tensor *ambi_dropout(ambi_tensor *x, double p) {
     ambi_tensor *key = ambi_random_key(NULL);
     ambi_tensor *kept = ambi_apply(&ambi_random_primitive, &coin, &key, 1);
     ambi_tensor *scale = ambi_scalar(p < 1 ? 1 / (1 - p) : 0);
-    return ambi_scope_return(scope, ambi_multiply(ambi_multiply(x, kept), scale));
+    return ambi_scope_return(scope, ambi_where(kept, ambi_multiply(x, scale), ambi_integer(0)));
 }

@@ -87,7 +87,9 @@ static void extreme_gradient(const ambi_pullback *back, ambi_tensor **gradients)
     ambi_reduce_attributes count = {reduce->axes, ambi_dtypes[dtype].lane};
     ambi_tensor *share =
         ambi_divide(back->heads[0], ambi_apply(&ambi_sum_primitive, &count, &ties, 1));
-    gradients[0] = ambi_multiply(ambi_astype(share, dtype), ties);
+    ambi_tensor *extreme = ambi_detach(back->out[0]);
+    ambi_tensor *otherwise = ambi_where(ambi_isnan(extreme), extreme, ambi_integer(0));
+    gradients[0] = ambi_where(ties, ambi_astype(share, dtype), otherwise);
 }
 
 #define REDUCTION(label, shape_rule)                                                               \
