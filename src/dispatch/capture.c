@@ -135,8 +135,6 @@ static void add_effects(ending *end, int index) {
     port->sets_gradient = slot->assigned;
     if (slot->assigned && slot->gradient)
         port->gradient = source_of(end, slot->gradient);
-    if (slot->assigned && slot->present)
-        port->has_gradient = add_output(end, slot->present);
 }
 
 static void check_symbols_are_bound(const ambi_program *program) {

@@ -119,11 +119,12 @@ void ambi_trace_node(const ambi_launch *call, ambi_tensor *const *inputs, const 
 
 /* Ports */
 
-static ambi_assumptions assumptions_about(const ambi_tensor *x) {
+ambi_assumptions ambi_assumptions_about(const ambi_tensor *x) {
     bool strided = x->storage && !ambi_array_is_dense(&x->array);
     return (ambi_assumptions){.holds = true,
                               .grad_req = x->slot ? x->slot->request : AMBI_GRAD_NULL,
                               .requires_grad = x->history.node != NULL,
+                              .is_leaf = !x->history.node || ambi_is_leaf_node(x->history.node),
                               .strides = strided ? (ambi_dim *)x->array.strides : NULL};
 }
 
@@ -133,17 +134,17 @@ static void imitate(ambi_tensor *stand_in, const ambi_tensor *outside, const amb
     if (port->assumed.strides)
         memcpy(ambi_tensor_strides(stand_in), port->assumed.strides,
                (size_t)stand_in->array.ndim * sizeof(ambi_dim));
-    if (outside->history.node)
+    if (port->assumed.requires_grad)
         ambi_start_history(stand_in);
-    if (outside->history.node && ambi_ok())
-        stand_in->history.node->boundary = !ambi_is_leaf_node(outside->history.node);
+    if (stand_in->history.node)
+        stand_in->history.node->boundary = !port->assumed.is_leaf;
 }
 
 ambi_tensor *ambi_trace_port(ambi_port port, const ambi_array *type, ambi_tensor *outside) {
     ambi_trace *trace = ambi_context.trace;
     if (outside) {
         ambi_view_catch_up(outside);
-        port.assumed = assumptions_about(outside);
+        port.assumed = ambi_assumptions_about(outside);
     }
     ambi_tensor *stand_in =
         ambi_trace_tensor(ambi_ok() ? ambi_program_add_input(trace->program, &port, type) : NULL);
@@ -153,8 +154,10 @@ ambi_tensor *ambi_trace_port(ambi_port port, const ambi_array *type, ambi_tensor
     ambi_retain(stand_in);
     stand_in->slot->port = trace->ports.count - 1;
     stand_in->slot->unread = port.kind == AMBI_PORT_ARGUMENT || port.kind == AMBI_PORT_VARIABLE;
-    if (outside)
+    if (outside) {
         imitate(stand_in, outside, &port);
+        ambi_map_set(&trace->port_by_tensor, (uintptr_t)outside, trace->ports.count - 1);
+    }
     return stand_in;
 }
 
@@ -174,16 +177,14 @@ static ambi_tensor *lift_variable(ambi_tensor *x) {
     ambi_trace *trace = ambi_context.trace;
     int known = ambi_map_get(&trace->port_by_tensor, (uintptr_t)x);
     if (known >= 0) {
+        AMBI_REPLACE(trace->program->ports.at[known].variable, x); /* pins an argument */
         ambi_trace_resolve_port(known);
         return trace->ports.at[known].stand_in;
     }
     ambi_follow_leader(x);
     ambi_port port = ambi_plain_port(AMBI_PORT_VARIABLE);
     port.variable = x;
-    ambi_tensor *stand_in = ambi_trace_port(port, &x->array, x);
-    if (ambi_ok())
-        ambi_map_set(&trace->port_by_tensor, (uintptr_t)x, trace->ports.count - 1);
-    return stand_in;
+    return ambi_trace_port(port, &x->array, x);
 }
 
 static ambi_tensor *lift_view(ambi_tensor *x, ambi_tensor *parent) {

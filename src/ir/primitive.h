@@ -69,7 +69,8 @@ enum {
     AMBI_ELEMENTWISE = 2,    /* inputs broadcast; the output may be strided, or one of the inputs */
     AMBI_TAKES_EPILOGUE = 4, /* the kernel runs launch->epilogue over its one output */
     AMBI_PASSES_THROUGH = 8, /* output i is input i; only the gradient differs; there is no kernel */
-    AMBI_ROW_COMPOSITE = 16, /* decomposes into elementwise nodes and sums or maxima over the last
+    AMBI_OVERWRITES_ANY = 16, /* any output may be the memory of any input of its type */
+    AMBI_ROW_COMPOSITE = 32, /* decomposes into elementwise nodes and sums or maxima over the last
                                 axis of input 0, so it may join the loop that makes that input */
 };
 
@@ -122,6 +123,6 @@ static inline bool ambi_has_gradient_rule(const ambi_primitive *primitive) {
 
 /* Whether the kernel works if an output is an input's memory, with the same type and layout. */
 static inline bool ambi_may_overwrite(const ambi_primitive *primitive, int output, int input) {
-    return primitive->flags & AMBI_ELEMENTWISE ||
+    return primitive->flags & (AMBI_ELEMENTWISE | AMBI_OVERWRITES_ANY) ||
            (output < 4 && input < 16 && primitive->in_place[output] & AMBI_READS_IN(input));
 }

@@ -78,8 +78,6 @@ static void print_effects(ambi_text *text, const ambi_program *program, int inde
         ambi_print(text, "none");
     else
         ambi_print(text, "%%%d", source_id(program, port->gradient));
-    if (port->has_gradient >= 0)
-        ambi_print(text, " if %%%d", output_id(program, port->has_gradient));
     ambi_print(text, "\n");
 }
 

@@ -111,6 +111,35 @@ ambi_node *ambi_program_add_node(ambi_program *program, const ambi_node *node,
     return copy;
 }
 
+void ambi_program_copy_node(ambi_program *program, const ambi_node *node, ambi_value **values) {
+    ambi_scope scope = ambi_scope_open();
+    ambi_node draft = *node;
+    draft.in = AMBI_TEMPORARY(ambi_value *, node->in_count);
+    ambi_type *types = AMBI_TEMPORARY(ambi_type, node->out_count);
+    for (int i = 0; draft.in && i < node->in_count; i++)
+        draft.in[i] = values[node->in[i]->id];
+    for (int i = 0; types && i < node->out_count; i++)
+        types[i] = (ambi_type){node->out[i]->type.dtype, ambi_array_shape(&node->out[i]->type)};
+    const ambi_node *copy = ambi_ok() ? ambi_program_add_node(program, &draft, types) : NULL;
+    for (int i = 0; copy && i < node->out_count; i++)
+        values[node->out[i]->id] = copy->out[i];
+    ambi_scope_close(scope);
+}
+
+void ambi_program_copy_results(ambi_program *program, const ambi_program *original) {
+    for (int i = 0; i < original->results.count && ambi_ok(); i++) {
+        ambi_result result = original->results.at[i];
+        result.views = ambi_arena_copy(&program->arena, result.views,
+                                       (size_t)result.view_count * sizeof(ambi_node));
+        for (int step = 0; result.views && step < result.view_count; step++) {
+            ambi_node *view = &result.views[step];
+            view->attributes = ambi_arena_copy(&program->arena, view->attributes,
+                                               ambi_attributes_size(view->primitive));
+        }
+        (void)AMBI_PUSH(program->results, result);
+    }
+}
+
 void *ambi_program_keep(ambi_program *program, ambi_derived what, void *object) {
     void *kept = NULL;
     if (!ambi_ok())

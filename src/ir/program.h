@@ -11,6 +11,7 @@
 #include "base/containers.h"
 #include "base/object.h"
 #include "ir/primitive.h"
+#include "tensor/shape.h"
 
 typedef struct ambi_node ambi_node;
 
@@ -58,7 +59,7 @@ typedef struct {
 typedef struct {
     bool holds; /* false for an argument that was declared without an example */
     ambi_grad_req grad_req;
-    bool requires_grad;
+    bool requires_grad, is_leaf;
     bool asked_for_gradient, has_gradient;
     ambi_dim *strides; /* if they were not those of C order */
 } ambi_assumptions;
@@ -66,7 +67,7 @@ typedef struct {
 typedef struct {
     ambi_port_kind kind;
     const char *name;      /* of an argument */
-    ambi_tensor *variable; /* owned */
+    ambi_tensor *variable; /* owned; an argument has one if it was also read from outside */
     int owner;
     ambi_assumptions assumed;
 
@@ -78,7 +79,6 @@ typedef struct {
 
     bool sets_gradient;
     ambi_source gradient;
-    int has_gradient; /* the output that says whether to keep `gradient`, or -1 */
 } ambi_port;
 
 /* A result that shares memory with another tensor is that tensor, seen through `views`. */
@@ -118,9 +118,23 @@ ambi_node *ambi_program_add_node(ambi_program *program, const ambi_node *node,
 /* Appends an output to the block, and returns its index. */
 int ambi_program_add_output(ambi_program *program, ambi_value *value);
 
+/* Appends a copy of another program's node. `values` maps that program's ids to this one's values,
+ * and receives the new outputs. */
+void ambi_program_copy_node(ambi_program *program, const ambi_node *node, ambi_value **values);
+
+/* Gives `program` the results of `original`, whose ports and outputs it shares. */
+void ambi_program_copy_results(ambi_program *program, const ambi_program *original);
+
+/* Checks the types of the tensors for the first `count` ports, and finds the values of the symbols.
+ * Those belong to the scope, and are NULL if the program has none. */
+ambi_dim *ambi_program_bind(const ambi_program *program, ambi_tensor *const *inputs, int count);
+
+/* Such as "argument 'x'", for messages. */
+ambi_label ambi_port_label(const ambi_program *program, int port);
+
 /* A port that is read and nothing else. */
 static inline ambi_port ambi_plain_port(ambi_port_kind kind) {
-    return (ambi_port){.kind = kind, .owner = -1, .update = -1, .has_gradient = -1};
+    return (ambi_port){.kind = kind, .owner = -1, .update = -1};
 }
 
 /* Keeps `object` with the program, unless another thread was first. Returns the one kept. */

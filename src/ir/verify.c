@@ -71,8 +71,7 @@ static void verify_port(const ambi_program *program, int index) {
     const ambi_block *block = &program->block;
     require((port->kind == AMBI_PORT_ARGUMENT) == (index < program->argument_count),
             "the arguments do not come first");
-    require((port->kind == AMBI_PORT_VARIABLE) == (port->variable != NULL),
-            "a variable has no tensor");
+    require(port->kind != AMBI_PORT_VARIABLE || port->variable, "a variable has no tensor");
     if (port->kind == AMBI_PORT_GRADIENT || port->kind == AMBI_PORT_HAS_GRADIENT)
         require(in_range(port->owner, index), "a gradient has no owner");
     if (port->update != -1 &&
@@ -80,8 +79,6 @@ static void verify_port(const ambi_program *program, int index) {
         require_type(&block->inputs.at[index]->type, &block->outputs.at[port->update]->type);
     if (port->sets_gradient && port->gradient.from != AMBI_FROM_NOWHERE)
         verify_source(program, port->gradient);
-    if (port->has_gradient != -1)
-        verify_source(program, (ambi_source){AMBI_FROM_OUTPUT, port->has_gradient});
 }
 
 bool ambi_program_verify(const ambi_program *program) {

@@ -246,8 +246,7 @@ void ambi_backward(ambi_tensor *y, ambi_tensor *head, int flags) {
     ambi_scope_close(scope);
 }
 
-/* Stores NULL for an input that nothing reaches. All the tensors are prepared. */
-static void find_gradients(ambi_tensor *const *outputs, ambi_tensor *const *heads, int output_count,
+void ambi_find_gradients(ambi_tensor *const *outputs, ambi_tensor *const *heads, int output_count,
                            ambi_tensor *const *inputs, int input_count, int flags,
                            ambi_tensor **gradients) {
     pass p = {.flags = flags, .oldest_target = INT64_MAX};
@@ -284,7 +283,7 @@ void ambi_gradients(ambi_tensor *const *outputs, ambi_tensor *const *heads, int 
                       i - output_count);
     }
     if (prepared && ambi_ok())
-        find_gradients(prepared, heads, output_count, prepared + output_count, input_count, flags,
+        ambi_find_gradients(prepared, heads, output_count, prepared + output_count, input_count, flags,
                        gradients);
     bool recording = ambi_set_recording(flags & AMBI_CREATE_GRAPH);
     for (int i = 0; i < input_count; i++)
@@ -347,6 +346,6 @@ void ambi_differentiate(ambi_function function, const ambi_pullback *back,
     for (int i = 0; i < back->in_count; i++)
         in[i] = back->needed[i] ? in[i] : ambi_poison(); /* which has no history */
     if (ambi_ok())
-        find_gradients(out, heads, count, in, back->in_count,
+        ambi_find_gradients(out, heads, count, in, back->in_count,
                        higher_order ? AMBI_RETAIN_GRAPH | AMBI_CREATE_GRAPH : 0, gradients);
 }

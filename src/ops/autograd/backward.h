@@ -3,6 +3,12 @@
 
 #include "ir/primitive.h"
 
+/* ambi_gradients for prepared tensors. It stores NULL for an input that nothing reaches, and its
+ * results may be views. */
+void ambi_find_gradients(ambi_tensor *const *outputs, ambi_tensor *const *heads, int output_count,
+                         ambi_tensor *const *inputs, int input_count, int flags,
+                         ambi_tensor **gradients);
+
 /* Computes the outputs of `back` from `in`, with public operators. */
 typedef void (*ambi_function)(const ambi_pullback *back, ambi_tensor *const *in, ambi_tensor **out);
 

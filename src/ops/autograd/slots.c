@@ -64,7 +64,7 @@ static void mark_value(ambi_tensor *x, bool passes_gradients) {
         x->value = producer->in[0];
 }
 
-static void make_leaf(ambi_tensor *x, ambi_grad_req request) {
+void ambi_make_leaf(ambi_tensor *x, ambi_grad_req request) {
     if (request < AMBI_GRAD_NULL || request > AMBI_GRAD_ADD)
         ambi_fail(AMBI_VALUE_ERROR, "%d is not a gradient request", request);
     if (request != AMBI_GRAD_NULL)
@@ -80,6 +80,7 @@ static void make_leaf(ambi_tensor *x, ambi_grad_req request) {
     if (x->view && (request != AMBI_GRAD_NULL || x->history.node))
         x->view->detached = true;
     slot->request = request;
+    slot->cut |= x->history.node && !was_leaf;
     if (request == AMBI_GRAD_NULL)
         ambi_set_history(x, (ambi_edge){0});
     else if (!was_leaf)
@@ -90,15 +91,14 @@ void ambi_set_grad_req(ambi_tensor *x, ambi_grad_req request) {
     if (!ambi_is_leaf(x))
         ambi_fail(AMBI_RUNTIME_ERROR, "only a leaf's gradient request can be set; use detach() or "
                                       "attach_grad() to make one, or retain_grad()");
-    make_leaf(ambi_current(x), request);
+    ambi_make_leaf(ambi_current(x), request);
 }
 
 void ambi_attach_grad(ambi_tensor *x, ambi_grad_req request) {
     ambi_scope scope = ambi_scope_open();
     ambi_tensor *current = ambi_current(x);
-    make_leaf(current, request);
+    ambi_make_leaf(current, request);
     if (ambi_ok()) {
-        current->slot->cut = true;
         /* A recipe that followed `x` would keep it alive, as `x` keeps its gradient. */
         ambi_set_grad(x, x->recipe && !ambi_is_tracing() && ambi_has_known_shape(&x->array)
                              ? ambi_undetermined(ambi_shape(x), ambi_dtype_of(x), NULL)

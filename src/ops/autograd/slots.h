@@ -1,7 +1,10 @@
-/* What the backward engine needs of gradient slots. */
+/* What the backward engine and program calls need of gradient slots. */
 #pragma once
 
 #include "dispatch/tape.h"
+
+/* Cuts the history of `x`, as ambi_current gives it, and sets its request. */
+void ambi_make_leaf(ambi_tensor *x, ambi_grad_req request);
 
 /* Applies the slot's request to the sum of a pass's gradients. The slot may keep its memory. */
 void ambi_slot_deliver(ambi_grad_slot *slot, ambi_tensor *gradient);
