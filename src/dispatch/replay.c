@@ -87,7 +87,7 @@ void ambi_replay(const ambi_replay_plan *plan, ambi_tensor *const *inputs, ambi_
         ambi_context.trace->location = (ambi_location){0};
     for (int i = 0; i < plan->output_count && ambi_ok(); i++) {
         ambi_tensor *output = cells[plan->outputs[i]->id].tensor;
-        outputs[i] = !output || ambi_scope_hold(output) ? output : ambi_poison();
+        outputs[i] = ambi_scope_hold(output) ? output : ambi_poison();
     }
     for (int i = 0; i < program->value_count; i++)
         ambi_release(cells[i].tensor);

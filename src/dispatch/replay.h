@@ -20,5 +20,4 @@ typedef struct {
 /* The plan for the program's whole block. */
 ambi_replay_plan ambi_whole_block(const ambi_program *program, const ambi_dim *sizes);
 
-/* A rewriter may leave an output NULL, and then sees NULL inputs. */
 void ambi_replay(const ambi_replay_plan *plan, ambi_tensor *const *inputs, ambi_tensor **outputs);

@@ -136,14 +136,14 @@ static ambi_tape_node *new_node(const ambi_primitive *primitive, const void *att
 }
 
 static bool is_read(uint32_t reads, int index, int shift) {
-    return reads == AMBI_READS_ALL || (index < 16 && (reads >> (shift + index) & 1));
+    return reads >> (shift + (index < 15 ? index : 15)) & 1;
 }
 
 void ambi_tape_record(const ambi_primitive *primitive, const void *attributes,
                       ambi_tensor *const *inputs, int input_count, ambi_tensor *const *outputs,
                       int output_count) {
     bool needed = false, possible = false;
-    uint32_t reads = primitive->gradient ? 0 : AMBI_READS_ALL;
+    uint32_t reads = primitive->gradient ? 0 : AMBI_READS_INPUTS;
     for (int i = 0; i < input_count; i++) {
         if (inputs[i]->history.node) {
             needed = true;
@@ -165,8 +165,7 @@ void ambi_tape_record(const ambi_primitive *primitive, const void *attributes,
         save(&node->saved[i], inputs[i], is_read(reads, i, 0));
     }
     for (int i = 0; i < output_count; i++)
-        save(&node->saved[input_count + i], outputs[i],
-             primitive->gradient && is_read(reads, i, 16));
+        save(&node->saved[input_count + i], outputs[i], is_read(reads, i, 16));
     for (int i = 0; i < output_count && ambi_ok(); i++)
         if (ambi_is_kind(outputs[i]->array.dtype, AMBI_INEXACT))
             ambi_set_history(outputs[i], (ambi_edge){node, i});

@@ -100,6 +100,18 @@ const void *ambi_attributes_resolve(const ambi_primitive *primitive, const void 
     return buffer;
 }
 
+bool ambi_attributes_have_symbols(const ambi_primitive *primitive, const void *attributes) {
+    FOR_EACH_FIELD (primitive) {
+        const int64_t *words = (const int64_t *)attributes + offset / sizeof(int64_t);
+        if (field->kind == AMBI_FIELD_INT && ambi_dim_is_symbol(*words))
+            return true;
+        for (int64_t i = 1; field->kind == AMBI_FIELD_DIMS && i <= words[0]; i++)
+            if (ambi_dim_is_symbol(words[i]))
+                return true;
+    }
+    return false;
+}
+
 static void print_tensor(ambi_text *text, const ambi_array *array) {
     enum { SHOWN = 4 };
     int64_t count = ambi_array_count(array);

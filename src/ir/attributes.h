@@ -22,6 +22,8 @@ void ambi_attributes_release(const ambi_primitive *primitive, const void *attrib
 bool ambi_attributes_equal(const ambi_primitive *primitive, const void *a, const void *b);
 uint64_t ambi_attributes_hash(const ambi_primitive *primitive, const void *attributes);
 
+bool ambi_attributes_have_symbols(const ambi_primitive *primitive, const void *attributes);
+
 /* The attributes with each symbol replaced by its item of `sizes`, in `buffer`; or the attributes
  * themselves if `sizes` is NULL. */
 const void *ambi_attributes_resolve(const ambi_primitive *primitive, const void *attributes,

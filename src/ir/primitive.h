@@ -77,6 +77,7 @@ enum {
 #define AMBI_ANY_COUNT (-1)
 #define AMBI_READS_IN(i) (1U << (i))
 #define AMBI_READS_OUT(i) (1U << (16 + (i)))
+#define AMBI_READS_INPUTS 0xffffU /* however many there are */
 #define AMBI_READS_ALL UINT32_MAX
 
 struct ambi_primitive {

@@ -126,7 +126,7 @@ void ambi_program_copy_node(ambi_program *program, const ambi_node *node, ambi_v
 void ambi_program_copy_results(ambi_program *program, const ambi_program *original);
 
 /* Checks the types of the tensors for the first `count` ports, and finds the values of the symbols.
- * Those belong to the scope, and are NULL if the program has none. */
+ * Those belong to the scope, and are NULL if the program has none. NULL tensors are skipped. */
 ambi_dim *ambi_program_bind(const ambi_program *program, ambi_tensor *const *inputs, int count);
 
 /* Such as "argument 'x'", for messages. */

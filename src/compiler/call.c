@@ -1,0 +1,244 @@
+/* Calling a program: binding its ports, running its block, and carrying out its effects. */
+#include "compiler/call.h"
+
+#include <string.h>
+
+#include "compiler/derivative.h"
+#include "compiler/passes.h"
+#include "dispatch/determine.h"
+#include "dispatch/trace.h"
+#include "dispatch/view.h"
+#include "ir/attributes.h"
+#include "ops/autograd/slots.h"
+#include "ops/ops.h"
+
+static bool is_gradient_port(const ambi_port *port) {
+    return port->kind == AMBI_PORT_GRADIENT || port->kind == AMBI_PORT_HAS_GRADIENT;
+}
+
+/* The tensors for the arguments and variables, and NULL for the gradients. */
+static ambi_tensor **gather(const ambi_program *program, ambi_tensor *const *arguments, int count) {
+    if (count != program->argument_count)
+        ambi_fail(AMBI_TYPE_ERROR, "the program takes %d arguments, not %d", program->argument_count,
+                  count);
+    ambi_tensor **bound = ambi_ok() ? AMBI_TEMPORARY(ambi_tensor *, program->ports.count) : NULL;
+    for (int i = 0; bound && i < program->ports.count; i++) {
+        ambi_tensor *variable = program->ports.at[i].variable;
+        bound[i] = i < count ? arguments[i] : variable;
+        if (variable && bound[i] != variable)
+            ambi_fail(AMBI_VALUE_ERROR,
+                      "%s must be the tensor that it was captured with, which the code also reads "
+                      "from outside",
+                      ambi_port_label(program, i).chars);
+        if (bound[i] && bound[i]->recipe)
+            ambi_follow_leader(bound[i]);
+    }
+    return ambi_ok() ? bound : NULL;
+}
+
+static bool has_effects(const ambi_port *port) {
+    return port->update >= 0 || port->sets_gradient || port->sets_grad_req;
+}
+
+/* Two ports are two tensors to the program, so they may be one only if it cannot tell. */
+static void check_distinct(const ambi_program *program, ambi_tensor *const *bound, bool strict) {
+    const ambi_port *ports = program->ports.at;
+    for (int i = 0; i < program->argument_count; i++)
+        for (int j = i + 1; j < program->ports.count; j++)
+            if (bound[i] == bound[j] && (strict || has_effects(&ports[i]) || has_effects(&ports[j])))
+                ambi_fail(AMBI_VALUE_ERROR, "%s is the same tensor as %s",
+                          ambi_port_label(program, i).chars, ambi_port_label(program, j).chars);
+}
+
+/* A layout shows only in whether a reshape is a view, which matters if the tensor is written. */
+static bool has_assumed_layout(const ambi_port *port, const ambi_dim *strides, int ndim) {
+    if (!port->assumed.strides)
+        return !strides || port->update < 0;
+    return strides && memcmp(strides, port->assumed.strides, (size_t)ndim * sizeof *strides) == 0;
+}
+
+static const char *broken_assumption(const ambi_port *port, ambi_tensor *x) {
+    ambi_view_catch_up(x);
+    ambi_assumptions now = ambi_assumptions_about(x);
+    const ambi_assumptions *then = &port->assumed;
+    if (then->holds && (now.requires_grad != then->requires_grad || now.is_leaf != then->is_leaf ||
+                        now.grad_req != then->grad_req))
+        return "need for gradients";
+    if (then->asked_for_gradient && then->has_gradient != (x->slot && x->slot->gradient))
+        return "having a gradient";
+    return has_assumed_layout(port, now.strides, x->array.ndim) ? NULL : "layout in memory";
+}
+
+bool ambi_program_accepts(const ambi_program *program, ambi_tensor *const *arguments, int count,
+                          const char **reason) {
+    if (!ambi_ok())
+        return false;
+    ambi_scope scope = ambi_scope_open();
+    ambi_tensor **bound = gather(program, arguments, count);
+    if (bound) {
+        ambi_program_bind(program, bound, program->ports.count);
+        check_distinct(program, bound, true);
+    }
+    for (int i = 0; bound && i < program->ports.count && ambi_ok(); i++) {
+        const char *broken = bound[i] ? broken_assumption(&program->ports.at[i], bound[i]) : NULL;
+        if (broken)
+            ambi_fail(AMBI_VALUE_ERROR, "%s has changed in its %s", ambi_port_label(program, i).chars,
+                      broken);
+    }
+    ambi_scope_close(scope);
+    const char *message;
+    if (ambi_take_error(&message) == AMBI_OK)
+        return true;
+    if (reason) {
+        ambi_text text = {0};
+        ambi_print(&text, "%s", message);
+        *reason = ambi_text_finish(&text);
+    }
+    return false;
+}
+
+static void bind_gradients(const ambi_program *program, ambi_tensor **bound) {
+    for (int i = program->argument_count; i < program->ports.count && ambi_ok(); i++) {
+        const ambi_port *port = &program->ports.at[i];
+        if (!is_gradient_port(port))
+            continue;
+        ambi_tensor *present, *gradient = ambi_grad_if_present(bound[port->owner], &present);
+        if (port->kind == AMBI_PORT_HAS_GRADIENT)
+            bound[i] = present ? present : ambi_boolean(gradient != NULL);
+        else
+            bound[i] = gradient ? gradient : ambi_zeros_like(bound[port->owner], AMBI_DEFAULT_DTYPE);
+    }
+}
+
+/* The block reads values, so it would miss a write that reached one port through another. Only a
+ * tensor that shares its storage, or is also a gradient, can overlap one. */
+static void check_overlaps(const ambi_program *program, ambi_tensor *const *bound) {
+    const ambi_port *ports = program->ports.at;
+    for (int i = 0; i < program->ports.count; i++) {
+        const ambi_storage *storage = bound[i]->storage;
+        if (ports[i].update < 0 || !storage ||
+            (ambi_is_unshared(storage) && !storage->foreign && !is_gradient_port(&ports[i])))
+            continue;
+        for (int j = 0; j < program->ports.count; j++)
+            if (j != i && bound[j]->storage && ambi_arrays_overlap(&bound[i]->array, &bound[j]->array))
+                ambi_fail(AMBI_CONVERSION_ERROR,
+                          "the code writes to %s, which shares memory with %s; pass a copy, or take "
+                          "the view inside the function",
+                          ambi_port_label(program, i).chars, ambi_port_label(program, j).chars);
+    }
+}
+
+static bool must_record(const ambi_program *program, ambi_tensor *const *bound) {
+    bool differentiable = false;
+    for (int i = 0; i < program->block.outputs.count; i++)
+        differentiable |= program->block.outputs.at[i]->differentiable;
+    for (int i = 0; i < program->ports.count && ambi_is_recording(); i++)
+        if ((differentiable || program->ports.at[i].update_recorded) && ambi_requires_grad(bound[i]))
+            return true;
+    return false;
+}
+
+/* Runs the block. An update is left in `outputs` unless it was written in place. */
+static void run_block(ambi_program *program, ambi_tensor *const *bound, const ambi_dim *sizes,
+                      ambi_tensor **outputs) {
+    if (ambi_is_tracing()) {
+        ambi_replay_plan plan = ambi_whole_block(program, sizes);
+        ambi_replay(&plan, bound, outputs);
+        /* An output may be an input's value, but is a tensor of its own. */
+        for (int i = 0; i < plan.output_count; i++)
+            outputs[i] = ambi_copy(outputs[i]);
+    } else if (must_record(program, bound)) {
+        ambi_run_recorded(program, bound, outputs);
+    } else {
+        const ambi_executable *executable = ambi_compile(program);
+        if (executable)
+            ambi_execute(executable, bound, outputs);
+    }
+}
+
+static ambi_tensor *tensor_from(ambi_source source, ambi_tensor *const *bound,
+                                ambi_tensor *const *outputs) {
+    return source.from == AMBI_FROM_PORT     ? bound[source.index]
+           : source.from == AMBI_FROM_OUTPUT ? outputs[source.index]
+                                             : NULL;
+}
+
+static void commit(const ambi_program *program, ambi_tensor *const *bound,
+                   ambi_tensor *const *outputs) {
+    bool recording = ambi_is_recording();
+    for (int i = 0; i < program->ports.count && ambi_ok(); i++) {
+        const ambi_port *port = &program->ports.at[i];
+        ambi_set_recording(recording && port->update_recorded);
+        if (port->update >= 0 && outputs[port->update])
+            ambi_assign(bound[i], outputs[port->update]);
+        if (port->sets_gradient)
+            ambi_set_grad(bound[i], tensor_from(port->gradient, bound, outputs));
+    }
+    ambi_set_recording(recording);
+}
+
+static ambi_tensor *make_result(const ambi_result *result, ambi_tensor *x, const ambi_dim *sizes) {
+    for (const ambi_node *view = result->views; view < result->views + result->view_count; view++) {
+        ambi_attribute_buffer buffer;
+        x = ambi_apply(view->primitive,
+                       ambi_attributes_resolve(view->primitive, view->attributes, sizes, &buffer), &x, 1);
+    }
+    if (result->weak && ambi_ok())
+        x->weak = x->read_only = true;
+    return x;
+}
+
+static void call(ambi_program *program, ambi_tensor **bound, const ambi_dim *sizes,
+                 ambi_tensor **results) {
+    ambi_tensor **outputs = AMBI_TEMPORARY(ambi_tensor *, program->block.outputs.count);
+    bind_gradients(program, bound);
+    if (ambi_ok())
+        check_overlaps(program, bound);
+    for (int i = 0; i < program->ports.count && ambi_ok(); i++) {
+        const ambi_port *port = &program->ports.at[i];
+        if (port->sets_grad_req && (port->cuts_history || ambi_is_leaf(bound[i])))
+            ambi_make_leaf(ambi_current(bound[i]), port->grad_req);
+        /* A gradient about to be replaced gives up its memory first, for the new one to reuse. */
+        if (port->sets_gradient && port->gradient.from == AMBI_FROM_OUTPUT)
+            ambi_set_grad(bound[i], NULL);
+    }
+    if (ambi_ok())
+        run_block(program, bound, sizes, outputs);
+    if (ambi_ok())
+        commit(program, bound, outputs);
+    for (int i = 0; i < program->results.count && ambi_ok(); i++) {
+        const ambi_result *result = &program->results.at[i];
+        results[i] = make_result(result, tensor_from(result->source, bound, outputs), sizes);
+    }
+}
+
+static void call_in_scope(ambi_program *program, ambi_tensor *const *arguments, int count,
+                          bool accepted, ambi_tensor **results) {
+    ambi_scope scope = ambi_scope_open();
+    ambi_tensor **bound = gather(program, arguments, count);
+    const ambi_dim *sizes = NULL;
+    if (bound && (!accepted || program->symbols->list.count))
+        sizes = ambi_program_bind(program, bound, program->ports.count);
+    if (bound && !accepted)
+        check_distinct(program, bound, false);
+    if (bound && ambi_ok())
+        call(program, bound, sizes, results);
+    for (int i = 0; !ambi_ok() && i < program->results.count; i++)
+        results[i] = ambi_poison();
+    ambi_scope_return_many(scope, results, program->results.count);
+}
+
+void ambi_program_call(ambi_program *program, ambi_tensor *const *arguments, int count,
+                       ambi_tensor **results) {
+    if (program)
+        call_in_scope(program, arguments, count, false, results);
+    else
+        ambi_fail(AMBI_VALUE_ERROR, "program_call: the program is NULL");
+}
+
+void ambi_program_call_accepted(ambi_program *program, ambi_tensor *const *arguments,
+                                ambi_tensor **results) {
+    bool recording = ambi_set_recording(true);
+    call_in_scope(program, arguments, program->argument_count, true, results);
+    ambi_set_recording(recording);
+}

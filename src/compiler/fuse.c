@@ -1,0 +1,228 @@
+/* The fusion pass: each group of nodes becomes a fused node, and all their loops one library. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "compiler/fused.h"
+#include "compiler/groups.h"
+#include "compiler/passes.h"
+#include "dispatch/apply.h"
+#include "dispatch/markers.h"
+
+typedef struct {
+    ambi_fused_kernel *kernel;
+    int function;
+} pending_kernel;
+
+typedef struct {
+    const ambi_program *old;
+    ambi_program *new;
+    ambi_grouping grouping;
+    bool *escapes;        /* by value: it is read outside its group */
+    int *previous_member; /* by position: the node before it in its group, or -1 */
+    ambi_value **values;  /* by old value, the new program's */
+    ambi_value **inner;   /* by old value, the current body's */
+    AMBI_LIST(pending_kernel) kernels;
+    AMBI_LIST(const char *) functions;
+    ambi_map function_by_hash;
+} fusion;
+
+static int group_of(const fusion *f, const ambi_node *node) {
+    return f->grouping.group_of[node->out[0]->id];
+}
+
+static void survey(fusion *f) {
+    const ambi_block *block = &f->old->block;
+    int *latest = AMBI_TEMPORARY(int, block->nodes.count); /* by group, a position plus 1 */
+    for (int n = 0; latest && n < block->nodes.count; n++) {
+        const ambi_node *node = block->nodes.at[n];
+        int group = group_of(f, node);
+        for (int i = 0; i < node->in_count; i++)
+            f->escapes[node->in[i]->id] |= f->grouping.group_of[node->in[i]->id] != group;
+        if (group >= 0) {
+            f->previous_member[n] = latest[group] - 1;
+            latest[group] = n + 1;
+        }
+    }
+    for (int i = 0; i < block->outputs.count; i++)
+        f->escapes[block->outputs.at[i]->id] = true;
+}
+
+/* A fused node being built, with its operands still the old program's values. */
+typedef struct {
+    const ambi_group *group;
+    const ambi_node *members[AMBI_MAX_OPERANDS];
+    int member_count;
+    ambi_program *body;
+    const ambi_node *anchor; /* in the body */
+    ambi_value *in[AMBI_MAX_OPERANDS], *out[AMBI_MAX_OPERANDS];
+} draft;
+
+static ambi_value *add_input(draft *d, ambi_value *value) {
+    ambi_port port = ambi_plain_port(AMBI_PORT_ARGUMENT);
+    d->in[d->body->ports.count] = value;
+    return ambi_program_add_input(d->body, &port, &value->type);
+}
+
+/* The anchor's inputs come first and are its own, even if the loop reads one of them too. */
+static void add_anchor(fusion *f, draft *d) {
+    ambi_node anchor = *d->group->anchor;
+    ambi_value *in[AMBI_MAX_OPERANDS];
+    for (int i = 0; i < anchor.in_count; i++)
+        in[i] = add_input(d, anchor.in[i]);
+    const ambi_value *product = anchor.out[0];
+    anchor.in = in;
+    ambi_type type = {product->type.dtype, ambi_array_shape(&product->type)};
+    d->anchor = ambi_ok() ? ambi_program_add_node(d->body, &anchor, &type) : NULL;
+    f->inner[product->id] = d->anchor ? d->anchor->out[0] : NULL;
+}
+
+static void add_member(fusion *f, draft *d, const ambi_node *node) {
+    for (int i = 0; i < node->in_count && ambi_ok(); i++) {
+        ambi_value *value = node->in[i];
+        if (f->inner[value->id])
+            continue;
+        if (ambi_constant_of(value) && value->type.ndim == 0)
+            ambi_program_copy_node(d->body, value->producer, f->inner);
+        else
+            f->inner[value->id] = add_input(d, value);
+    }
+    ambi_program_copy_node(d->body, node, f->inner);
+}
+
+static void add_output(fusion *f, draft *d, ambi_value *value) {
+    d->out[d->body->block.outputs.count] = value;
+    int index = ambi_program_add_output(d->body, f->inner[value->id]);
+    (void)AMBI_PUSH(d->body->results, (ambi_result){{AMBI_FROM_OUTPUT, index}});
+}
+
+static void build_body(fusion *f, draft *d) {
+    const ambi_node *anchor = d->group->anchor;
+    if (anchor)
+        add_anchor(f, d);
+    for (int i = d->member_count - 1; i >= 0 && ambi_ok(); i--)
+        if (d->members[i] != anchor)
+            add_member(f, d, d->members[i]);
+    bool room_for_anchor = false;
+    for (int i = d->member_count - 1; i >= 0 && ambi_ok(); i--) {
+        ambi_value *value = d->members[i]->out[0];
+        if (f->escapes[value->id])
+            add_output(f, d, value);
+        room_for_anchor |=
+            f->escapes[value->id] && anchor && value->type.dtype == anchor->out[0]->type.dtype;
+    }
+    if (anchor && !room_for_anchor && ambi_ok())
+        add_output(f, d, anchor->out[0]);
+    for (int i = 0; i < d->member_count; i++) {
+        f->inner[d->members[i]->out[0]->id] = NULL;
+        for (int input = 0; input < d->members[i]->in_count; input++)
+            f->inner[d->members[i]->in[input]->id] = NULL;
+    }
+}
+
+/* The number of the function with this text, which is added if it is new. */
+static int share_function(fusion *f, const char *text) {
+    uint64_t hash = ambi_hash(0, text, strlen(text));
+    int known = ambi_map_get(&f->function_by_hash, hash);
+    if (known >= 0 && strcmp(f->functions.at[known], text) == 0)
+        return known;
+    if (AMBI_PUSH(f->functions, text))
+        ambi_map_set(&f->function_by_hash, hash, f->functions.count - 1);
+    return f->functions.count - 1;
+}
+
+static void fuse_group(fusion *f, const ambi_group *group) {
+    draft d = {group, .body = ambi_program_new(f->old)};
+    for (int n = group->last; n >= 0; n = f->previous_member[n])
+        d.members[d.member_count++] = f->old->block.nodes.at[n];
+    if (ambi_ok())
+        build_body(f, &d);
+    ambi_fused_kernel *kernel = ambi_fused_kernel_new(d.body, group->shape, d.anchor, group->reduces);
+    if (!kernel)
+        return;
+    ambi_text text = {0};
+    ambi_generate_loop(&text, &kernel->fused);
+    kernel->fused.shape = NULL; /* it is the old program's */
+    int function = share_function(f, ambi_text_finish(&text));
+    (void)AMBI_PUSH(f->kernels, (pending_kernel){kernel, function});
+    ambi_node node = {ambi_fused_primitive(kernel), &(ambi_fused_attributes){d.body, kernel}, d.in,
+                      d.out, d.body->block.inputs.count, d.body->block.outputs.count};
+    ambi_program_copy_node(f->new, &node, f->values);
+}
+
+static void rebuild(fusion *f) {
+    const ambi_block *block = &f->old->block;
+    for (int i = 0; i < block->inputs.count && ambi_ok(); i++)
+        f->values[block->inputs.at[i]->id] =
+            ambi_program_add_input(f->new, &f->old->ports.at[i], &block->inputs.at[i]->type);
+    for (int n = 0; n < block->nodes.count && ambi_ok(); n++) {
+        int group = group_of(f, block->nodes.at[n]);
+        if (group < 0)
+            ambi_program_copy_node(f->new, block->nodes.at[n], f->values);
+        else if (f->grouping.groups[group].last == n)
+            fuse_group(f, &f->grouping.groups[group]);
+    }
+    for (int i = 0; i < block->outputs.count && ambi_ok(); i++)
+        ambi_program_add_output(f->new, f->values[block->outputs.at[i]->id]);
+    ambi_program_copy_results(f->new, f->old);
+}
+
+/* Builds the library and gives each kernel its function. False if there is no compiler. */
+static bool link_kernels(const fusion *f) {
+    if (f->kernels.count == 0)
+        return true;
+    ambi_text source = {0};
+    ambi_print(&source, "%s", ambi_scalar_prelude);
+    for (int i = 0; i < f->functions.count; i++)
+        ambi_print(&source, "\nvoid loop%d%s", i, f->functions.at[i]);
+    const char *text = ambi_text_finish(&source);
+    ambi_library *library = ambi_ok() ? ambi_library_build(text) : NULL;
+    for (int i = 0; library && i < f->kernels.count; i++) {
+        ambi_fused_kernel *kernel = f->kernels.at[i].kernel;
+        char name[32];
+        snprintf(name, sizeof name, "loop%d", f->kernels.at[i].function);
+        kernel->library = ambi_retain(library);
+        kernel->fused.loop.body = (ambi_loop_body)ambi_library_function(library, name);
+        if (!kernel->fused.loop.body)
+            ambi_fail(AMBI_RUNTIME_ERROR, "the compiler's library lacks the function %s", name);
+    }
+    return library != NULL;
+}
+
+static void decompose_rows(void *context, const ambi_node *node, const void *attributes,
+                           ambi_tensor *const *in, ambi_tensor **out) {
+    (void)context;
+    if (ambi_joins_input_loop(node))
+        node->primitive->decompose(in, node->in_count, attributes, out);
+    else
+        ambi_apply_many(node->primitive, attributes, in, node->in_count, out, node->out_count);
+}
+
+static const ambi_program *with_rows_decomposed(const ambi_program *program) {
+    for (int n = 0; n < program->block.nodes.count; n++)
+        if (ambi_joins_input_loop(program->block.nodes.at[n]))
+            return ambi_simplify(ambi_rewrite(program, decompose_rows, NULL));
+    return program;
+}
+
+ambi_program *ambi_fuse(ambi_program *program) {
+    const ambi_program *old = program ? with_rows_decomposed(program) : NULL;
+    if (!old)
+        return NULL;
+    fusion f = {old,
+                ambi_program_new(old),
+                ambi_find_groups(old),
+                AMBI_TEMPORARY(bool, old->value_count),
+                AMBI_TEMPORARY(int, old->block.nodes.count),
+                AMBI_TEMPORARY(ambi_value *, old->value_count),
+                AMBI_TEMPORARY(ambi_value *, old->value_count)};
+    if (ambi_ok())
+        survey(&f);
+    if (ambi_ok())
+        rebuild(&f);
+    bool linked = ambi_program_verify(f.new) && link_kernels(&f);
+    free(f.kernels.at);
+    free(f.functions.at);
+    ambi_map_free(&f.function_by_hash);
+    return !ambi_ok() ? NULL : linked ? f.new : program;
+}

@@ -1,0 +1,24 @@
+/* The compiler's passes. Each returns a new program, which belongs to the scope and has passed the
+ * verifier, or NULL after an error; given NULL, it returns NULL. Ports and outputs keep their
+ * positions. */
+#pragma once
+
+#include "dispatch/replay.h"
+#include "runtime/executable.h"
+
+/* Replays the live nodes through `rewrite`. With NULL, that only removes dead code. */
+ambi_program *ambi_rewrite(const ambi_program *program, ambi_rewriter rewrite, void *context);
+
+/* Replays a plan as a program whose ports are all plain arguments. */
+ambi_program *ambi_extract(const ambi_replay_plan *plan);
+
+/* Removes copies, gradient markers, needless views, repeated and dead nodes, folds constants, and
+ * cancels transpositions. No value changes, but the result is for running, not differentiating. */
+ambi_program *ambi_simplify(const ambi_program *program);
+
+/* Turns runs of elementwise nodes, with the row reductions among them or the product or convolution
+ * before them, into generated loops. Without a C compiler it returns the program as it is. */
+ambi_program *ambi_fuse(ambi_program *program);
+
+/* The program's executable, made on first use and kept with it. */
+const ambi_executable *ambi_compile(ambi_program *program);

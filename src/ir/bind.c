@@ -1,0 +1,70 @@
+/* Matching tensors with a program's ports. */
+#include <stdio.h>
+
+#include "ir/program.h"
+#include "tensor/symbols.h"
+#include "tensor/tensor.h"
+
+ambi_label ambi_port_label(const ambi_program *program, int port) {
+    const char *name = program->ports.at[port].name;
+    ambi_label label;
+    if (port >= program->argument_count)
+        snprintf(label.chars, sizeof label.chars, "a tensor that is read from outside");
+    else if (name)
+        snprintf(label.chars, sizeof label.chars, "argument '%s'", name);
+    else
+        snprintf(label.chars, sizeof label.chars, "argument %d", port);
+    return label;
+}
+
+static void mismatch(const ambi_program *program, int port, const ambi_array *given) {
+    const ambi_array *type = &program->block.inputs.at[port]->type;
+    ambi_symbols *symbols = ambi_symbols_use(program->symbols);
+    ambi_label expected = ambi_dims_label(type->shape, type->ndim);
+    ambi_symbols_use(symbols);
+    ambi_fail(type->dtype != given->dtype ? AMBI_TYPE_ERROR : AMBI_VALUE_ERROR,
+              "%s is %s with shape %s, where the program has %s with shape %s",
+              ambi_port_label(program, port).chars, ambi_dtype_name(given->dtype),
+              AMBI_SHAPE_TEXT(given), ambi_dtype_name(type->dtype), expected.chars);
+}
+
+/* Without `sizes`, symbols match anything. */
+static bool fits(const ambi_array *type, const ambi_array *given, const ambi_dim *sizes) {
+    if (type->dtype != given->dtype || type->ndim != given->ndim)
+        return false;
+    for (int axis = 0; axis < type->ndim; axis++) {
+        ambi_dim size = type->shape[axis];
+        if (size != given->shape[axis] || ambi_dim_is_symbol(size)) {
+            if (ambi_dim_is_symbol(size) && !sizes)
+                continue;
+            if (!ambi_dim_require_equal(ambi_dim_resolve(size, sizes), given->shape[axis]))
+                return false;
+        }
+    }
+    return true;
+}
+
+static bool all_fit(const ambi_program *program, ambi_tensor *const *inputs, int count,
+                    const ambi_dim *sizes) {
+    for (int i = 0; i < count && ambi_ok(); i++)
+        if (inputs[i] && !fits(&program->block.inputs.at[i]->type, &inputs[i]->array, sizes))
+            mismatch(program, i, &inputs[i]->array);
+    return ambi_ok();
+}
+
+ambi_dim *ambi_program_bind(const ambi_program *program, ambi_tensor *const *inputs, int count) {
+    const ambi_symbols *symbols = program->symbols;
+    if (!all_fit(program, inputs, count, NULL) || symbols->list.count == 0)
+        return NULL;
+    ambi_dim *sizes = AMBI_TEMPORARY(ambi_dim, symbols->list.count);
+    /* Backwards, so that the first mention of a size binds it and a later one is blamed. */
+    for (int i = count - 1; sizes && i >= 0; i--) {
+        const ambi_array *type = &program->block.inputs.at[i]->type;
+        for (int axis = type->ndim - 1; inputs[i] && axis >= 0; axis--)
+            if (ambi_dim_is_symbol(type->shape[axis]))
+                sizes[ambi_symbol_index(type->shape[axis])] = inputs[i]->array.shape[axis];
+    }
+    if (sizes && ambi_symbols_evaluate(symbols, sizes))
+        all_fit(program, inputs, count, sizes);
+    return sizes;
+}
