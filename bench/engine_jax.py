@@ -41,6 +41,12 @@ def max_pool(x, size, padding=0):
     return lax.reduce_window(x, -jnp.inf, lax.max, (1, size, size, 1), (1, 2, 2, 1), borders)
 
 
+def halve(x):
+    """2x2 max pooling, in the form whose gradient XLA runs fastest."""
+    batch, height, width, channels = x.shape
+    return x.reshape(batch, height // 2, 2, width // 2, 2, channels).max((2, 4))
+
+
 def standardize(x):
     return (x - x.mean(-1, keepdims=True)) * lax.rsqrt(x.var(-1, keepdims=True) + 1e-5)
 
@@ -59,7 +65,7 @@ def mlp(w, x):
 
 def cnn(w, x):
     for name in ("0", "3"):
-        x = max_pool(jax.nn.relu(conv(w, name, x)), 2)
+        x = halve(jax.nn.relu(conv(w, name, x)))
     return linear(w, "9", jax.nn.relu(linear(w, "7", x.reshape(len(x), -1))))
 
 
