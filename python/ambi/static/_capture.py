@@ -1,0 +1,260 @@
+"""One capture: trace a function on stand-ins for its arguments, and note what each call must do.
+
+Capturing has no effect of its own. What the function wrote to Python state is undone, and is
+replayed after the program on every call, the first included.
+"""
+
+import enum
+import functools
+import types
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from ambi._native import MISSING, Tensor, same
+
+import ambi
+from ambi import _native
+from ambi.static import _trees as trees
+from ambi.static._holders import Guard, Holder
+from ambi.static._program import Size, TensorSpec
+from ambi.static._source import Place, refusal
+from ambi.static._state import ATOMS, Assumptions, Slot, State
+from ambi.static._watcher import Watcher
+
+_CONSTANTS = (np.generic, np.dtype, enum.Enum, type, types.ModuleType, types.BuiltinFunctionType)
+
+
+class Capture(NamedTuple):
+    # These five are read by python/native/static.c.
+    key: tuple[Any, ...]
+    readers: tuple[Callable[[], Any], ...]  # of the slots
+    guards: tuple[Guard, ...]
+    program: _native.Program
+    steps: tuple[tuple[Any, Any], ...]
+
+    slots: tuple[Slot, ...]  # outside items that the program takes as arguments
+    assumptions: Assumptions
+    names: list[str]  # of the program's inputs
+    values: dict[str, Any]  # the Python values among the arguments, by path
+
+
+class Call(NamedTuple):
+    """Arguments, with the name of each positional one and the declared sizes of some tensors."""
+
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+    names: list[str]
+    sizes: dict[int, tuple[Size, ...]]  # by id
+
+
+def readers_of(slots: tuple[Slot, ...]) -> tuple[Callable[[], Any], ...]:
+    return tuple(functools.partial(holder.get, key) for holder, key in slots)
+
+
+class _Steps:
+    """The steps that build Python objects from a call's nodes and a program's results.
+
+    A call numbers its values: the nodes, the results, then one for each step. Until the number of
+    results is known, a value is ("node" | "result" | "step", index).
+    """
+
+    def __init__(self, outside: dict[int, Any]) -> None:
+        self.results: list[Any] = []
+        self.known: dict[int, tuple[str, int]] = {}  # by id
+        self._outside = outside
+        self._steps: list[tuple[Any, Any]] = []
+        self._alive: list[Any] = []  # so that no id is used twice
+
+    def call(self, function: Any, *operands: tuple[str, int]) -> tuple[str, int]:
+        self._steps.append((function, operands))
+        return "step", len(self._steps) - 1
+
+    def constant(self, value: Any) -> tuple[str, int]:
+        self._steps.append((None, value))
+        return "step", len(self._steps) - 1
+
+    def fill(self, target: tuple[str, int], keys: trees.Keys, items: tuple[Any, ...]) -> None:
+        self.call(trees.fill, target, self.build(keys), self.build(items))
+
+    def build(self, value: Any) -> tuple[str, int]:
+        """Raises TypeError, with a type's name, for an object that cannot be made again."""
+        if id(value) not in self.known:
+            self._alive.append(value)
+            self.known[id(value)] = self._build_new(value)
+        return self.known[id(value)]
+
+    def _build_new(self, value: Any) -> tuple[str, int]:
+        kind, outside = type(value), id(value) in self._outside
+        if kind is Tensor or (isinstance(value, Tensor) and outside):
+            return self._result(value)
+        if kind is _native.Size:
+            return self.call(int, self._result(value))
+        if outside or kind in ATOMS or value is MISSING or isinstance(value, _CONSTANTS):
+            return self.constant(value)
+        if kind is type(ambi.float32):
+            return self.constant(value)
+        if kind is np.ndarray and not value.dtype.hasobject:
+            return self.call(np.copy, self.constant(value.copy()))
+        if kind in (set, frozenset):
+            return self.call(kind, self.build(tuple(value)))
+        if kind is slice:
+            return self.call(slice, *map(self.build, (value.start, value.stop, value.step)))
+        if kind is defaultdict:
+            return self.call(kind, self.build(value.default_factory), self.build(dict(value)))
+        if (contents := trees.contents_of(value)) is None:
+            raise TypeError(kind.__name__)
+        if isinstance(value, tuple):
+            items = self.call(tuple, *map(self.build, value))
+            return items if kind is tuple else self.call(tuple.__new__, self.constant(kind), items)
+        target = self.known[id(value)] = self.call(trees.empty, self.constant(kind))
+        self.fill(target, *contents)
+        return target
+
+    def _result(self, value: Any) -> tuple[str, int]:
+        self.results.append(value)
+        return "result", len(self.results) - 1
+
+    def finish(self, last: tuple[str, int], node_count: int) -> tuple[tuple[Any, Any], ...]:
+        """The steps as static.c runs them. The value that comes last is the function's result."""
+        starts = {"node": 0, "result": node_count, "step": node_count + len(self.results)}
+        if starts[last[0]] + last[1] != starts["step"] + len(self._steps) - 1:
+            self.call(lambda value: value, last)
+        return tuple(
+            (function, operand if function is None else tuple(starts[k] + i for k, i in operand))
+            for function, operand in self._steps
+        )
+
+
+class _Tracer:
+    def __init__(self, function: Callable[..., Any], call: Call, slots: tuple[Slot, ...]) -> None:
+        self.function, self.call = function, call
+        self.state = State()
+        self.watcher = Watcher(self.state, function)
+        self.steps = _Steps(self.state.seen)
+        self.lifted = [(self.state.lift(slot), slot.key) for slot in slots]
+        self.positions: dict[int, int] = {}  # of the call's nodes, by id
+        self.stand_ins: dict[int, Any] = {}  # by the id of the original
+        self.copies: list[tuple[Any, Any, Any, str]] = []  # original, copy, its contents, path
+        leaves = trees.leaves((call.args, call.kwargs))
+        self.arrays = {id(x): ambi.asarray(x) for x in leaves if type(x) in trees.ARRAYS}
+        self.input_names: list[str] = []
+        self.values: dict[str, Any] = {}
+        self.written: set[tuple[Holder, Any]] = set()
+        self.result = ("step", 0)
+
+    def stand_in(self, value: Any, path: str) -> Any:
+        """The value with a lazy input for each tensor. It meets them as static.c does."""
+        if id(value) in self.stand_ins:
+            return self.stand_ins[id(value)]
+        if trees.is_tensor(value) or isinstance(value, TensorSpec):
+            lazy = self._declare(value, path)
+            if self.positions:
+                self.stand_ins[id(value)] = lazy
+            return lazy
+        if (contents := trees.contents_of(value)) is None:
+            self.values[path] = value
+            return value
+        keys, items = contents
+        if not isinstance(value, tuple):
+            copy = self.stand_ins[id(value)] = trees.empty(type(value))
+        labels = getattr(value, "_fields", range(len(items))) if keys is None else keys
+        items = tuple(self.stand_in(v, f"{path}.{k}") for k, v in zip(labels, items, strict=True))
+        if isinstance(value, tuple):
+            return tuple.__new__(type(value), items)
+        self.copies.append((value, trees.fill(copy, keys, items), (keys, items), path))
+        return copy
+
+    def _declare(self, value: Any, name: str) -> Any:
+        self.input_names.append(name)
+        if isinstance(value, TensorSpec):
+            return _native.trace_input(name, value.shape, value._example, False)
+        sizes = self.call.sizes.get(id(value), tuple(value.shape))
+        return _native.trace_input(name, sizes, self.arrays.get(id(value), value), True)
+
+    def body(self) -> list[Any]:
+        call, state = self.call, self.state
+        args = [self.stand_in(value, n) for n, value in zip(call.names, call.args, strict=True)]
+        kwargs = {name: self.stand_in(value, name) for name, value in call.kwargs.items()}
+        for holder, key in self.lifted:
+            state.substitute(holder, key, self.stand_in(holder.before[key], holder.label(key)))
+        for path, value in self.values.items():
+            state.visit(value, path, path.rpartition(".")[2])
+        bound = getattr(self.function, "__self__", None)
+        state.visit(bound, "self", "self")
+        state.visit(self.function, getattr(self.function, "__name__", "self"), "self")
+
+        result = self.watcher.run(self.function, args, kwargs)
+
+        for original, copy, _, _ in self.copies if self.positions else ():
+            self.steps.known[id(copy)] = "node", self.positions[id(original)]
+        self.result = self._build(result, "returned", self.watcher.last_place)
+        for address, lazy in self.stand_ins.items() if self.positions else ():
+            self.steps.known[id(lazy)] = "node", self.positions[address]
+        self._replay_outside_writes()
+        self._replay_writes_to_arguments()
+        return self.steps.results
+
+    def _build(self, value: Any, fate: str, place: Place) -> tuple[str, int]:
+        try:
+            return self.steps.build(value)
+        except TypeError as error:
+            raise refusal(
+                f"a new {error} cannot be {fate} by a static function; make it outside, or use "
+                "tensors, plain values, tuples, lists, dicts and dataclasses",
+                place,
+            ) from None
+
+    def _replay_outside_writes(self) -> None:
+        for holder in self.state.holders.values():
+            for key, value in self.state.writes(holder).items():
+                place = self.watcher.place_of(holder.owner, holder.name, key)
+                if not holder.can_replay():
+                    message = f"a static function cannot change the length of {holder.path}"
+                    raise refusal(f"{message}; return the values instead", place)
+                fate = f"stored in {holder.label(key)}"
+                self.steps.call(holder.store, *(self._build(v, fate, place) for v in (key, value)))
+                self.written.add((holder, key))
+
+    def _replay_writes_to_arguments(self) -> None:
+        written_outside = {id(holder.owner) for holder, _ in self.written}
+        for original, copy, before, path in self.copies:
+            now = trees.contents_of(copy)
+            changed = not same(now, before)
+            if not changed and id(original) not in written_outside:
+                continue
+            place = self.watcher.place_of(original, *path.split("."))
+            if id(original) in self.state.seen:
+                message = f"{path} is changed, and is also reached by another name; use only one"
+                raise refusal(message, place)
+            if self.positions and now:
+                parts = (self._build(part, f"stored in {path}", place) for part in now)
+                self.steps.call(trees.fill, self.steps.known[id(copy)], *parts)
+
+
+def capture(
+    function: Callable[..., Any], call: Call, slots: tuple[Slot, ...] | None
+) -> tuple[Capture, tuple[Any, ...]]:
+    """Trace a call, and return the capture with the call's nodes.
+
+    With None for `slots`, the program stands alone: each tensor among the arguments is an input of
+    its own, and nothing refers to this call's containers.
+    """
+    tracer = _Tracer(function, call, slots or ())
+    slots_now = tuple(Slot(*lifted) for lifted in tracer.lifted)
+    readers = readers_of(slots_now)
+    key, nodes = (
+        ((), ()) if slots is None else _native.flatten_call(call.args, call.kwargs, readers)
+    )
+    tracer.positions = {id(node): position for position, node in enumerate(nodes)}
+    try:
+        program = _native.trace(tracer.body)
+    except _native.ConversionError as error:
+        raise tracer.watcher.located(error) from None
+    finally:
+        tracer.state.restore()
+    steps = tracer.steps.finish(tracer.result, len(nodes))
+    assumptions = tracer.state.assumptions(tracer.written)
+    details = slots_now, assumptions, tracer.input_names, tracer.values
+    return Capture(key, readers, assumptions.guards(), program, steps, *details), nodes

@@ -1,0 +1,272 @@
+"""Static functions: the captures that each keeps, and when it makes another."""
+
+import functools
+import inspect
+import sys
+import types
+import warnings
+from _thread import RLock
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, overload
+
+from ambi._native import Tensor, same
+
+import ambi
+from ambi import _native
+from ambi.static import _trees as trees
+from ambi.static._capture import Call, Capture, capture
+from ambi.static._program import Program, Size, TensorSpec
+from ambi.static._state import ATOMS, BOUND_FUNCTIONS, Slot
+from ambi.static._watcher import calling_place
+
+MAX_CAPTURES = 64  # kept by one function; the oldest goes first
+WARNING_CAPTURES = 10
+
+Specs = Sequence[Any] | None
+
+
+class StaticFunction(_native.StaticCallable):
+    """What `to_static` returns."""
+
+    def __init__(self, function: Callable[..., Any], input_spec: Specs = None) -> None:
+        if inspect.isroutine(function):
+            functools.update_wrapper(self, function, updated=())
+        self.__wrapped__ = self._function = function
+        self._captures = ()
+        self._input_spec = input_spec
+        self._lock = RLock()
+        self._warned = False
+        self.capture_count = 0
+
+    def program(self, /, *args: Any, **kwargs: Any) -> Program:
+        """The program for these arguments, in which TensorSpecs may stand for tensors.
+
+        Nothing runs. With no arguments, it is the program for `input_spec`.
+        """
+        if not args and not kwargs:
+            args = tuple(self._input_spec or ())
+        if signature := self._signature():
+            bound = signature.bind(*args, **kwargs)
+            args, kwargs = bound.args, bound.kwargs
+        with self._lock:
+            made, _ = capture(self._function, self._describe(args, kwargs), None)
+            self.capture_count += 1
+        program = Program.__new__(Program)
+        program._program, program._names, program._steps = made.program, made.names, made.steps
+        return program
+
+    def __get__(self, instance: Any, owner: type | None = None) -> Any:
+        """As a method, it has captures of its own for each instance, and they die with that."""
+        if instance is None or not isinstance(self._function, types.FunctionType):
+            return self
+        if _native.is_tracing():
+            return types.MethodType(self._function, instance)
+        if isinstance(instance, type) or not hasattr(instance, "__dict__"):
+            return types.MethodType(self, instance)
+        methods = vars(instance).setdefault(BOUND_FUNCTIONS, _BoundFunctions())
+        if self not in methods or methods[self]._function.__self__ is not instance:
+            bound = StaticFunction(types.MethodType(self._function, instance), self._input_spec)
+            methods = vars(instance)[BOUND_FUNCTIONS] = _BoundFunctions(methods | {self: bound})
+        return methods[self]
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        name = getattr(self, "__qualname__", "")
+        if getattr(sys.modules.get(self.__module__), name, None) is self:
+            return name
+        return StaticFunction, (self._function, self._input_spec)
+
+    def __repr__(self) -> str:
+        return f"<static function {self._name()}>"
+
+    def _name(self) -> str:
+        return getattr(self._function, "__qualname__", type(self._function).__name__)
+
+    def _call_cold(self, args: tuple[Any, ...], kwargs: dict[str, Any] | None) -> Any:
+        with self._lock:
+            found, nodes = self._find_or_capture(args, kwargs or {})
+        return _native.run_capture(found, nodes)
+
+    def _find_or_capture(self, args: Any, kwargs: Any) -> tuple[Capture, tuple[Any, ...]]:
+        call = self._describe(args, kwargs)
+        reason, slots, rejected = "", None, False
+        for old in self._captures:
+            key, nodes = _native.flatten_call(args, kwargs, old.readers)
+            if not same(key, old.key):
+                slots = _still_tensors(old.slots) if slots is None and old.slots else slots
+                continue
+            changes = list(old.assumptions.broken())
+            objection = old.program.objection([node for node in nodes if trees.is_tensor(node)])
+            if not changes and not objection:
+                # Only what the function never reads has changed, or another thread was first.
+                renewed = old._replace(guards=old.assumptions.guards())
+                self._captures = tuple(renewed if c is old else c for c in self._captures)
+                return renewed, nodes
+            rejected |= not changes
+            reason = reason or (f"{changes[0][0]} changed" if changes else str(objection))
+            if slots is None:
+                slots = _still_tensors((*old.slots, *(slot for _, slot in changes if slot)))
+
+        for sizes in _attempts(call, rejected):
+            made, nodes = capture(self._function, call._replace(sizes=sizes), slots or ())
+            self.capture_count += 1
+            tensors = [node for node in nodes if trees.is_tensor(node)]
+            previous, self._captures = self._captures, (made, *self._captures)[:MAX_CAPTURES]
+            if not sizes or not made.program.objection(tensors):
+                break
+        if self.capture_count >= WARNING_CAPTURES and previous and not self._warned:
+            self._warn(reason or _changed_argument(previous[0], made))
+        return made, nodes
+
+    def _warn(self, reason: str) -> None:
+        self._warned = True
+        message = (
+            f"{self._name()} has been captured {self.capture_count} times, which is slow; this "
+            f"time because {reason}. Keep a value that changes in a tensor, and declare a size "
+            "that changes with input_spec."
+        )
+        warnings.warn_explicit(message, RuntimeWarning, *calling_place())
+
+    def _signature(self) -> inspect.Signature | None:
+        try:
+            return inspect.signature(getattr(self._function, "forward", self._function))
+        except (TypeError, ValueError):
+            return None
+
+    def _describe(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Call:
+        """Name the arguments, and match them with `input_spec`."""
+        signature = self._signature()
+        parameters = list(signature.parameters.values()) if signature else []
+        names = [p.name for p in parameters if p.kind <= p.POSITIONAL_OR_KEYWORD]
+        rest = next((p.name for p in parameters if p.kind == p.VAR_POSITIONAL), "args")
+        names += [f"{rest}.{index}" for index in range(len(args) - len(names))]
+        given = dict(zip(names, args, strict=False)) | kwargs
+        declared = [*names, *(p.name for p in parameters if p.kind == p.KEYWORD_ONLY)]
+        specs = self._input_spec or ()
+        if len(specs) > len(declared):
+            raise ValueError(f"input_spec has {len(specs)} items, for the parameters {declared}")
+        if declared and declared[0] in ("self", "cls") and len(specs) < len(declared):
+            declared.pop(0)
+        sizes: dict[int, tuple[Size, ...]] = {}
+        named_sizes: dict[str, int] = {}
+        for name, spec in zip(declared, specs, strict=False):
+            for path, tensor, leaf in _pairs(name, given.get(name), spec):
+                _check(path, tensor, leaf, named_sizes)
+                sizes[id(tensor)] = leaf.shape
+        return Call(args, kwargs, names[: len(args)], sizes)
+
+
+class _BoundFunctions(dict[StaticFunction, Any]):
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, ()  # a copy of the instance captures for itself
+
+
+def _pairs(path: str, value: Any, spec: Any) -> Iterator[tuple[str, Any, TensorSpec]]:
+    """Each tensor in an argument for which there is a TensorSpec."""
+    if spec is None or value is None or isinstance(value, TensorSpec):
+        return
+    specs, contents = trees.contents_of(spec), trees.contents_of(value)
+    if specs is None and trees.is_tensor(value):
+        yield path, value, spec
+    elif specs and contents and len(specs[1]) == len(contents[1]):
+        items = dict(zip(contents[0] or range(len(contents[1])), contents[1], strict=True))
+        for key, inner in zip(specs[0] or items, specs[1], strict=True):
+            yield from _pairs(f"{path}.{key}", items.get(key), inner)
+    else:
+        raise TypeError(f"{path} is a {type(value).__name__}, but input_spec declares {spec}")
+
+
+def _check(path: str, value: Any, spec: TensorSpec, named_sizes: dict[str, int]) -> None:
+    tensor = ambi.asarray(value)
+    if tensor.dtype != spec.dtype:
+        raise TypeError(f"{path} has dtype {tensor.dtype}, but input_spec declares {spec.dtype}")
+    mismatch = f"{path} has shape {tensor.shape}, but input_spec declares {spec.shape}"
+    if tensor.ndim != len(spec.shape):
+        raise ValueError(mismatch)
+    for size, declared in zip(tensor.shape, spec.shape, strict=True):
+        if isinstance(declared, int) and size != declared:
+            raise ValueError(mismatch)
+        if isinstance(declared, str) and size not in (1, named_sizes.get(declared, size)):
+            raise ValueError(f"{mismatch}, and {declared} is {named_sizes[declared]}")
+        if isinstance(declared, str) and size != 1:
+            named_sizes[declared] = size
+
+
+def _attempts(call: Call, rejected: bool) -> list[dict[int, tuple[Size, ...]]]:
+    """The sizes to capture with, until a program accepts the call.
+
+    A symbol never broadcasts, so sizes of 1 are fixed next. With all sizes fixed, a call that is
+    wrong raises what it does eagerly.
+    """
+    shapes = {id(x): x.shape for x in trees.leaves((call.args, call.kwargs)) if trees.is_tensor(x)}
+    ones_fixed = {
+        address: tuple(
+            1 if n == 1 else size for n, size in zip(shapes[address], sizes, strict=True)
+        )
+        for address, sizes in call.sizes.items()
+    }
+    if ones_fixed == call.sizes:
+        return [call.sizes, {}] if call.sizes else [{}]
+    return [ones_fixed, {}] if rejected else [call.sizes, ones_fixed, {}]
+
+
+def _still_tensors(slots: tuple[Slot, ...]) -> tuple[Slot, ...]:
+    """The slots to take as arguments: those given new tensors, such as a recurrent state.
+
+    Parameters stay themselves, because optimizers know them by identity.
+    """
+
+    def holds_data(slot: Slot) -> bool:
+        leaves = [x for x in trees.leaves(slot.holder.get(slot.key)) if type(x) not in ATOMS]
+        return bool(leaves) and all(type(x) is Tensor and x.grad_req == "null" for x in leaves)
+
+    return tuple(dict.fromkeys(filter(holds_data, slots)))
+
+
+def _changed_argument(old: Capture, new: Capture) -> str:
+    for path, value in new.values.items():
+        if not same(value, old.values.get(path, value)):
+            return f"the argument {path} changed from {old.values[path]!r:.40} to {value!r:.40}"
+    return "the structure of the arguments changed"
+
+
+@overload
+def to_static(
+    function: Callable[..., Any], /, *, input_spec: Specs = None, backend: str | None = None
+) -> StaticFunction: ...
+
+
+@overload
+def to_static(
+    *, input_spec: Specs = None, backend: str | None = None
+) -> Callable[[Callable[..., Any]], StaticFunction]: ...
+
+
+def to_static(
+    function: Any = None, /, *, input_spec: Specs = None, backend: str | None = None, **options: Any
+) -> Any:
+    """Make a function or a module run as a compiled program. It also serves as a decorator.
+
+    The result does what the eager code does, or raises ConversionError. It is captured at the first
+    call, and again when something that it depends on has changed, other than tensors' values.
+
+    `input_spec` has a TensorSpec, a container of them, or None for each parameter. The sizes that
+    it leaves open can change without a new capture.
+    """
+    if backend not in (None, "native"):
+        raise ValueError(f"to_static: unknown backend {backend!r}; the known one is 'native'")
+    if options:
+        raise ValueError(f"to_static: unknown options {sorted(options)}; 'native' takes none")
+    if input_spec is not None and not (
+        isinstance(input_spec, (list, tuple))
+        and all(leaf is None or isinstance(leaf, TensorSpec) for leaf in trees.leaves(input_spec))
+    ):
+        raise TypeError(f"to_static: input_spec must be a list of TensorSpecs, not {input_spec!r}")
+    if function is None:
+        return functools.partial(to_static, input_spec=input_spec)
+    if isinstance(function, (staticmethod, classmethod)):
+        return type(function)(to_static(function.__func__, input_spec=input_spec))
+    if isinstance(function, StaticFunction):
+        return StaticFunction(function._function, input_spec or function._input_spec)
+    if not callable(function):
+        raise TypeError(f"to_static: expected a function or a module, not {function!r}")
+    return StaticFunction(function, input_spec)

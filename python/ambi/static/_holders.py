@@ -1,0 +1,232 @@
+"""Mutable Python objects from outside a static function, each seen as a dict of its contents.
+
+A holder remembers what its object held before the function ran. That tells what the function
+wrote, lets the write be undone and replayed, and gives the guards for later calls.
+"""
+
+from _thread import _local
+from collections.abc import Callable, Iterable
+from types import FunctionType, MemberDescriptorType
+from typing import Any
+
+import numpy as np
+from ambi._native import ANYTHING, MISSING, same
+
+from ambi import _native
+
+Guard = tuple[int, Any, Any, Any]
+
+LOCAL = _local  # threading.local, without the import of threading
+
+
+class Holder:
+    """An object whose items can be read and written one by one."""
+
+    named = False  # whether its keys are names, which matter only if code mentions them
+
+    def __init__(self, owner: Any, path: str, name: str) -> None:
+        self.owner = owner
+        self.path = path  # how it was reached, for messages
+        self.name = name  # the last name on that path
+        self.before = self.read()
+        self.skipped: set[Any] = set()  # keys that are neither guarded nor followed
+
+    def read(self) -> dict[Any, Any]:
+        raise NotImplementedError
+
+    def get(self, key: Any) -> Any:
+        return self.read().get(key, MISSING)
+
+    def store(self, key: Any, value: Any) -> None:
+        """Set an item, or delete it if the value is MISSING."""
+        raise NotImplementedError
+
+    def guards(self, expected: dict[Any, Any]) -> list[Guard]:
+        """Guards that the given keys have the given values."""
+        raise NotImplementedError
+
+    def label(self, key: Any) -> str:
+        return f"{self.path}.{key}".lstrip(".") if self.named else f"{self.path}[{key!r:.40}]"
+
+    def changes(self, baseline: dict[Any, Any]) -> dict[Any, Any]:
+        now = self.read()
+        return {
+            key: now.get(key, MISSING)
+            for key in baseline | now
+            if not same(now.get(key, MISSING), baseline.get(key, MISSING))
+        }
+
+    def can_replay(self) -> bool:
+        return True
+
+    def restore(self, keys: Iterable[Any]) -> None:
+        for key in keys:
+            self.store(key, self.before.get(key, MISSING))
+
+
+class Items(Holder):
+    """A dict."""
+
+    def mapping(self) -> Any:
+        return self.owner
+
+    def read(self) -> dict[Any, Any]:
+        return dict(self.mapping().items())
+
+    def get(self, key: Any) -> Any:
+        return self.mapping().get(key, MISSING)
+
+    def store(self, key: Any, value: Any) -> None:
+        if value is MISSING:
+            self.mapping().pop(key, None)
+        else:
+            self.mapping()[key] = value
+
+    def guards(self, expected: dict[Any, Any]) -> list[Guard]:
+        layout = tuple(part for key in self.read() for part in (key, expected.get(key, ANYTHING)))
+        if self.named or type(self.owner) is dict:
+            return [(_native.GUARD_DICT, self.owner, type(self.owner), layout)]
+        return [(_native.GUARD_PROBE, self.owner, lambda d: sum(d.items(), ()), layout)]
+
+
+class Attributes(Items):
+    """The __dict__ of an instance or a class."""
+
+    named = True
+
+    def mapping(self) -> Any:
+        return _native.namespace_of(self.owner)
+
+    def store(self, key: Any, value: Any) -> None:
+        if not isinstance(self.owner, type):
+            super().store(key, value)
+        elif value is not MISSING:
+            type.__setattr__(self.owner, key, value)
+        elif key in self.mapping():
+            type.__delattr__(self.owner, key)
+
+
+class Globals(Items):
+    """The dict of a Python module."""
+
+    named = True
+
+    def guards(self, expected: dict[Any, Any]) -> list[Guard]:
+        return [(_native.GUARD_ITEM, self.owner, *item) for item in expected.items()]
+
+
+class Fields(Holder):
+    """Attributes outside a __dict__: slots, and those of functions and thread-local objects."""
+
+    named = True
+
+    def read(self) -> dict[Any, Any]:
+        names = field_names(self.owner)
+        return {name: value for name in names if (value := self.get(name)) is not MISSING}
+
+    def get(self, key: Any) -> Any:
+        return getattr(self.owner, key, MISSING)
+
+    def store(self, key: Any, value: Any) -> None:
+        base = next(kind for kind in type(self.owner).__mro__ if not is_mutable_class(kind))
+        if value is not MISSING:
+            base.__setattr__(self.owner, key, value)  # type: ignore[call-arg]
+        elif self.get(key) is not MISSING:
+            base.__delattr__(self.owner, key)  # type: ignore[call-arg]
+
+    def guards(self, expected: dict[Any, Any]) -> list[Guard]:
+        return [(_native.GUARD_ATTRIBUTE, self.owner, *item) for item in expected.items()]
+
+
+class Cell(Holder):
+    """A variable of an enclosing function."""
+
+    def read(self) -> dict[Any, Any]:
+        try:
+            return {self.name: self.owner.cell_contents}
+        except ValueError:
+            return {}
+
+    def store(self, key: Any, value: Any) -> None:
+        self.owner.cell_contents = value
+        if value is MISSING:
+            del self.owner.cell_contents
+
+    def guards(self, expected: dict[Any, Any]) -> list[Guard]:
+        return [(_native.GUARD_CELL, self.owner, None, value) for value in expected.values()]
+
+    def label(self, key: Any) -> str:
+        return self.name
+
+
+class Elements(Holder):
+    """A list. Setting an item can be replayed; a change of length cannot."""
+
+    def read(self) -> dict[Any, Any]:
+        return dict(enumerate(self.owner))
+
+    def get(self, key: Any) -> Any:
+        return self.owner[key] if key < len(self.owner) else MISSING
+
+    def store(self, key: Any, value: Any) -> None:
+        self.owner[key] = value
+
+    def can_replay(self) -> bool:
+        return len(self.owner) == len(self.before)
+
+    def restore(self, keys: Iterable[Any]) -> None:
+        self.owner[:] = self.before.values()
+
+    def guards(self, expected: dict[Any, Any]) -> list[Guard]:
+        items = tuple(expected.get(index, ANYTHING) for index in range(len(self.owner)))
+        return [(_native.GUARD_LIST, self.owner, None, items)]
+
+
+class Whole:
+    """An object that is compared as a whole, and that a static function may not change."""
+
+    def __init__(self, guard: Guard, restore: Callable[[], object] | None = None) -> None:
+        self.guard = guard
+        self.restore = restore  # None for a stream, which may move on between calls
+
+    def changed(self) -> bool:
+        return not _native.guards_hold((self.guard,))
+
+
+def whole_array(array: Any) -> Whole:
+    copy = np.array(array, order="C")
+    guard: Guard = (_native.GUARD_BUFFER, array, None, copy)
+    if copy.dtype.kind not in "biufc":
+        guard = probe(array, lambda a: (a.shape, a.tobytes()))
+    return Whole(guard, lambda: np.copyto(array, copy))
+
+
+def whole_collection(collection: Any) -> Whole:
+    """A set, a deque or a bytearray."""
+    items = tuple(collection)
+    add = collection.update if isinstance(collection, set) else collection.extend
+    return Whole(probe(collection, tuple), lambda: (collection.clear(), add(items)))
+
+
+def probe(owner: Any, function: Callable[[Any], Any]) -> Guard:
+    return (_native.GUARD_PROBE, owner, function, function(owner))
+
+
+def is_mutable_class(kind: type) -> bool:
+    immutable_type = 1 << 8
+    return not kind.__flags__ & immutable_type
+
+
+def field_names(owner: Any) -> list[str]:
+    kind = type(owner)
+    if kind is FunctionType:
+        return ["__code__", "__defaults__", "__kwdefaults__"]
+    if issubclass(kind, LOCAL):
+        return list(vars(owner))
+    return [
+        name
+        for base in kind.__mro__
+        if "__slots__" in vars(base)
+        for name, member in vars(base).items()
+        if type(member) is MemberDescriptorType
+    ]

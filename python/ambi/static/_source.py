@@ -1,0 +1,104 @@
+"""Whose code is whose, what it mentions, and errors that name the user's line."""
+
+import dis
+import functools
+import linecache
+import os
+from types import CodeType
+from typing import NamedTuple
+
+import numpy as np
+
+from ambi import _native
+
+Place = tuple[str, int]
+
+_STANDARD = os.path.dirname(os.__file__) + os.sep
+_HERE = os.path.dirname(__file__) + os.sep
+_LIBRARIES = ("<frozen ", os.path.dirname(np.__file__) + os.sep, _HERE.removesuffix("static/"))
+
+# What reaches attributes by names that the code does not spell out.
+_LOOKUPS = {"getattr", "hasattr"}
+_REFLECTION = {"vars", "__dict__", "__getattribute__", "__reduce_ex__", "attrgetter", "getmembers"}
+
+
+@functools.lru_cache(maxsize=1024)
+def is_library(file: str) -> bool:
+    """Whether a file belongs to the standard library, NumPy or Ambi."""
+    standard = file.startswith(_STANDARD) and "-packages/" not in file.removeprefix(_STANDARD)
+    return standard or file.startswith(_LIBRARIES)
+
+
+def is_unwatched(file: str) -> bool:
+    """Whether a file's code runs once in a process by nature: an import, or a warning."""
+    return file.startswith(("<frozen importlib", _STANDARD + "warnings", _STANDARD + "_py_warn"))
+
+
+def is_own(file: str) -> bool:
+    return file.startswith(_HERE)
+
+
+class Mentions(NamedTuple):
+    """The names in a code object."""
+
+    attributes: set[str]  # that it may read
+    methods: set[str]  # attributes that it only calls
+    variables: set[str]  # globals that it reads
+    stores: set[str]  # attributes and globals that it sets or deletes
+    lines: dict[int, set[str]]  # all names, with the opcodes that tell a write or a loop
+    opened: set[str]  # globals of which it may read any attribute
+    reflects: bool  # whether it may read any attribute of anything
+
+
+def _has_constant_name(following: list[dis.Instruction]) -> bool:
+    """Whether the instructions after `getattr` load one object, then a literal name."""
+    rest = [i for i in following if i.opname not in ("LOAD_ATTR", "PUSH_NULL")]
+    if len(rest) < 3 or rest[1].opname != "LOAD_CONST" or not isinstance(rest[1].argval, str):
+        return False
+    return rest[2].opname in ("PRECALL", "CALL", "LOAD_CONST")
+
+
+def _begins_operand(instruction: dis.Instruction) -> bool:
+    return instruction.opname.startswith(("LOAD_FAST", "LOAD_DEREF"))
+
+
+@functools.lru_cache(maxsize=4096)
+def mentions(code: CodeType) -> Mentions:
+    found = Mentions(set(), {code.co_name}, set(), set(), {}, set(), False)
+    instructions = list(dis.get_instructions(code))
+    reflects = False
+    for index, instruction in enumerate(instructions):
+        operation, name = instruction.opname, instruction.argval
+        line = instruction.positions and instruction.positions.lineno
+        words = found.lines.setdefault(line or code.co_firstlineno, set())
+        words.add(operation)
+        if not isinstance(name, str):
+            continue
+        words.add(name)
+        if operation == "LOAD_METHOD" or "NULL|self" in instruction.argrepr:
+            found.methods.add(name)
+        elif operation in ("LOAD_ATTR", "LOAD_SUPER_ATTR", "IMPORT_FROM"):
+            found.attributes.add(name)
+        elif operation in ("LOAD_GLOBAL", "LOAD_NAME", "IMPORT_NAME"):
+            found.variables.add(name)
+            following = instructions[index + 1 : index + 9]
+            if name in _LOOKUPS and not _has_constant_name(following):
+                if following[0].opname == "LOAD_GLOBAL" and _begins_operand(following[1]):
+                    found.opened.add(following[0].argval)
+                else:
+                    reflects = True
+        elif operation in ("STORE_ATTR", "DELETE_ATTR", "STORE_GLOBAL", "DELETE_GLOBAL"):
+            found.stores.add(name)
+        elif operation == "LOAD_CONST" and name.isidentifier():
+            found.attributes.add(name)
+        reflects |= name in _REFLECTION
+    reflects |= any("MATCH_CLASS" in words for words in found.lines.values())
+    return found._replace(reflects=reflects and code.co_name not in ("__setattr__", "__delattr__"))
+
+
+def refusal(message: str, place: Place) -> Exception:
+    file, line = place
+    text = f'{message}\n  File "{file}", line {line}\n    {linecache.getline(file, line).strip()}'
+    error: Exception = _native.ConversionError(text.rstrip())
+    vars(error)["_place"] = place
+    return error

@@ -1,0 +1,212 @@
+"""Runs a function under a profile hook, to learn what it can read and to stop impure calls."""
+
+import gc
+import io
+import sys
+from collections.abc import Callable, Mapping
+from types import CodeType, FrameType, GeneratorType, TracebackType
+from typing import Any
+
+from ambi import _native
+from ambi.static import _source as source
+from ambi.static._holders import LOCAL
+from ambi.static._source import Place
+from ambi.static._state import State
+
+_CLOCK = "reads the clock or waits; do that outside the static function"
+_RANDOM = "draws random numbers that a program cannot; use ambi.random, or pass them in"
+_INPUT_OUTPUT = "does input or output; do that outside the static function"
+_ITERATOR = "advances an iterator from outside; pass its items as arguments"
+
+# By the module of a built-in function, or of the class of a built-in method.
+_IMPURE_MODULES = {"time": _CLOCK, "_random": _RANDOM} | dict.fromkeys(
+    ("io", "_io", "posix", "_socket", "select", "_posixsubprocess", "sqlite3", "_queue"),
+    _INPUT_OUTPUT,
+)
+_IMPURE_NAMES = (
+    dict.fromkeys(("print", "input", "breakpoint", "fromfile", "ndarray.tofile"), _INPUT_OUTPUT)
+    | dict.fromkeys(("datetime.now", "datetime.utcnow", "datetime.today", "date.today"), _CLOCK)
+    | {"urandom": _RANDOM, "getrandom": _RANDOM}
+    | dict.fromkeys(("start_new_thread", "start_joinable_thread"), "starts a thread")
+)
+_PURE_NAMES = {"fspath", "cpu_count", "_path_normpath", "_path_splitroot_ex", "text_encoding"}
+_WRITING = {"STORE_SUBSCR", "DELETE_SUBSCR", "STORE_SLICE", "STORE_ATTR", "DELETE_ATTR"}
+_WRITING |= {"STORE_GLOBAL", "STORE_DEREF", "FOR_ITER", "next"}
+
+_thread = LOCAL()
+
+
+def _note_refusal(error: Exception, *message: object) -> None:
+    Exception.__init__(error, *message)
+    if watcher := getattr(_thread, "watcher", None):
+        watcher.refusals.append(error)
+
+
+# A function that catches a refusal goes on as it never would eagerly, so each one is noted.
+_native.ConversionError.__init__ = _note_refusal  # type: ignore[method-assign, assignment]
+
+
+class Watcher:
+    def __init__(self, state: State, function: Callable[..., Any]) -> None:
+        self.state = state
+        self.refusals: list[Exception] = []
+        caller = _user_place(sys._getframe())
+        code = getattr(function, "__code__", None)
+        own = code and not source.is_library(code.co_filename)
+        self.last_place = (code.co_filename, code.co_firstlineno) if own and code else caller
+        self._announced: dict[tuple[int, int], CodeType] = {}
+        self._user_code: list[CodeType] = []
+        self._reflecting: set[int] = set()  # library code that reads attributes by computed names
+        self._method_calls: dict[int, Place] = {}  # the last on each outside object
+        self._paused_in: FrameType | None = None
+
+    def run(self, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
+        previous, collecting, hook = sys.getprofile(), gc.isenabled(), self._on_event
+        gc.disable()  # finalizers are no part of the function
+        _thread.watcher = self
+        sys.setprofile(hook)
+        try:
+            result = function(*args, **kwargs)
+        except Exception:
+            if not self.refusals:
+                raise
+        finally:
+            intact = sys.getprofile() is hook
+            sys.setprofile(None)
+            _thread.watcher = None
+            if collecting:
+                gc.enable()
+            if previous is None or callable(previous):
+                sys.setprofile(previous)
+            else:
+                previous.enable()  # cProfile
+        if self.refusals:
+            raise self.located(self.refusals[0]) from None
+        if not intact:
+            raise source.refusal("the function replaces Python's profile hook", self.last_place)
+        self._check_streams()
+        return result
+
+    def located(self, error: Exception) -> Exception:
+        """A refusal from the library, with the line of the user's code that met it."""
+        if "_place" in vars(error):
+            return error.with_traceback(None)
+        place, link = self.last_place, error.__traceback__
+        while link:
+            place, link = _place_in(link) or place, link.tb_next
+        return source.refusal(str(error), place)
+
+    def place_of(self, owner: Any, *names: Any) -> Place:
+        """The line most likely to have changed an outside object, known by these names."""
+        if id(owner) in self._method_calls:
+            return self._method_calls[id(owner)]
+        best, place = 0.0, self.last_place
+        for code in self._user_code:
+            for line, words in source.mentions(code).lines.items():
+                score = sum(name in words for name in names if isinstance(name, str))
+                if score and (rank := score + 0.5 * bool(words & _WRITING)) > best:
+                    best, place = rank, (code.co_filename, line)
+        return place
+
+    def _check_streams(self) -> None:
+        for whole, path, name in self.state.wholes:
+            if whole.changed():
+                owner = whole.guard[1]
+                if whole.restore:
+                    what = f"changing {path} cannot be repeated by a program; use a tensor"
+                elif hasattr(owner, "__next__"):
+                    what = f"using {path} {_ITERATOR}"
+                else:
+                    what = f"using {path} {_RANDOM}"
+                raise source.refusal(what, self.place_of(owner, name))
+        for iterator, name in self.state.iterators:
+            for code in () if isinstance(iterator, GeneratorType) else self._user_code:
+                for line, words in source.mentions(code).lines.items():
+                    if name in words and not isinstance(iterator, io.IOBase):
+                        raise source.refusal(f"using {name} {_ITERATOR}", (code.co_filename, line))
+
+    def _on_event(self, frame: FrameType, event: str, argument: Any) -> None:
+        if self._paused_in:
+            if frame is self._paused_in and event == "return":
+                self._paused_in = None
+                self.state.watch_numpy_random()
+        elif event == "call":
+            self._on_call(frame)
+        elif event == "c_call":
+            self._on_builtin(frame, argument)
+        elif event == "return" and frame.f_code.co_filename in _native.user_files:
+            self.last_place = frame.f_code.co_filename, frame.f_lineno
+
+    def _on_call(self, frame: FrameType) -> None:
+        code = frame.f_code
+        if source.is_unwatched(code.co_filename):
+            self._paused_in = frame
+        elif (id(code), id(frame.f_globals)) not in self._announced:
+            self._announced[id(code), id(frame.f_globals)] = code
+            if not source.is_own(code.co_filename):
+                self._announce(code, frame.f_globals)
+        if id(code) in self._reflecting:
+            self._open_locals(frame)
+        if code.co_name == "__getitem__" and code.co_argcount == 2:
+            mapping, key = (frame.f_locals[name] for name in code.co_varnames[:2])
+            if hasattr(type(mapping), "_unguarded_") and isinstance(mapping, Mapping):
+                self.state.watch_item(mapping, key)
+        for iterator, name in self.state.iterators:
+            if getattr(iterator, "gi_frame", None) is frame:
+                raise source.refusal(f"using {name} {_ITERATOR}", _user_place(frame.f_back))
+
+    def _announce(self, code: CodeType, namespace: dict[str, Any]) -> None:
+        found, library = source.mentions(code), source.is_library(code.co_filename)
+        if not library:
+            self._user_code.append(code)
+            _native.user_files.add(code.co_filename)
+        elif found.reflects:
+            self._reflecting.add(id(code))
+        self.state.announce(found, None if library else namespace)
+        self.state.watch_numpy_random()
+
+    def _open_locals(self, frame: FrameType) -> None:
+        for value in list(frame.f_locals.values()):
+            if id(value) in self.state.seen:
+                self.state.open(value)
+
+    def _on_builtin(self, frame: FrameType, function: Any) -> None:
+        owner, name = getattr(function, "__self__", None), function.__qualname__
+        if id(frame.f_code) in self._reflecting:
+            self._open_locals(frame)
+        module = getattr(function, "__module__", None)
+        if module is None:
+            if id(owner) in self.state.seen and frame.f_code.co_filename in _native.user_files:
+                self._method_calls[id(owner)] = frame.f_code.co_filename, frame.f_lineno
+            kind = owner if isinstance(owner, type) else type(owner)
+            base = next((b for b in kind.__mro__ if function.__name__ in vars(b)), kind)
+            module = base.__module__
+            if isinstance(owner, (io.StringIO, io.BytesIO)) and owner is not sys.stdout:
+                module = module if id(owner) in self.state.seen else None
+        reason = _IMPURE_NAMES.get(name) or _IMPURE_MODULES.get(module or "")
+        if function is next and self._reads_outside_iterator(frame):
+            reason = _ITERATOR
+        if reason and name not in _PURE_NAMES:
+            raise source.refusal(f"{name}() {reason}", _user_place(frame))
+
+    def _reads_outside_iterator(self, frame: FrameType) -> bool:
+        words = source.mentions(frame.f_code).lines.get(frame.f_lineno, set())
+        return any(
+            name in words or any(value is iterator for value in frame.f_locals.values())
+            for iterator, name in self.state.iterators
+        )
+
+
+def _place_in(link: TracebackType) -> Place | None:
+    file = link.tb_frame.f_code.co_filename
+    return None if source.is_library(file) else (file, link.tb_lineno)
+
+
+def _user_place(frame: FrameType | None) -> Place:
+    while frame and source.is_library(frame.f_code.co_filename):
+        frame = frame.f_back
+    return (frame.f_code.co_filename, frame.f_lineno) if frame else ("<unknown>", 0)
+
+
+def calling_place() -> Place:
+    return _user_place(sys._getframe())

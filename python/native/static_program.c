@@ -1,0 +1,185 @@
+/* Tracing from Python, and the handle on the program that it gives. */
+#include "native/static.h"
+
+#include "compiler/call.h"
+#include "dispatch/trace.h"
+
+typedef struct {
+    PyObject_HEAD
+    ambi_program *program;
+} program_object;
+
+static PyTypeObject program_type;
+static PyObject *user_files; /* the set of file names whose lines a node may name */
+
+ambi_program *ambi_py_unwrap_program(PyObject *object) {
+    if (Py_IS_TYPE(object, &program_type))
+        return ((program_object *)object)->program;
+    PyErr_Format(PyExc_TypeError, "expected a program, not %.100s", Py_TYPE(object)->tp_name);
+    return NULL;
+}
+
+PyObject *ambi_py_run_accepted(ambi_program *program, ambi_tensor *const *arguments) {
+    int count = ambi_program_result_count(program);
+    ambi_tensor *few[8];
+    ambi_tensor **results = count <= AMBI_COUNT(few) ? few : AMBI_TEMPORARY(ambi_tensor *, count);
+    if (ambi_ok())
+        ambi_program_call_accepted(program, arguments, results);
+    return ambi_ok() ? ambi_py_wrap_tuple(results, count) : NULL;
+}
+
+static ambi_py_tensors to_tensors(PyObject *list) {
+    if (!PyList_Check(list)) {
+        ambi_fail(AMBI_TYPE_ERROR, "expected a list of tensors");
+        return (ambi_py_tensors){0};
+    }
+    ambi_py_tensors tensors = {AMBI_TEMPORARY(ambi_tensor *, PyList_GET_SIZE(list)), 0};
+    for (; ambi_ok() && tensors.count < PyList_GET_SIZE(list); tensors.count++)
+        tensors.at[tensors.count] = ambi_py_to_tensor(PyList_GET_ITEM(list, tensors.count));
+    return tensors;
+}
+
+static PyObject *program_call(PyObject *self, PyObject *list) {
+    ambi_program *program = ambi_py_unwrap_program(self);
+    int count = ambi_program_result_count(program);
+    ambi_scope scope = ambi_scope_open();
+    ambi_py_tensors arguments = to_tensors(list);
+    ambi_tensor **results = AMBI_TEMPORARY(ambi_tensor *, count);
+    if (ambi_ok())
+        ambi_program_call(program, arguments.at, arguments.count, results);
+    return ambi_py_finish(scope, ambi_ok() ? ambi_py_wrap_tuple(results, count) : NULL);
+}
+
+static PyObject *program_objection(PyObject *self, PyObject *list) {
+    ambi_scope scope = ambi_scope_open();
+    ambi_py_tensors arguments = to_tensors(list);
+    const char *reason = "";
+    bool accepted = !ambi_ok() || ambi_program_accepts(ambi_py_unwrap_program(self), arguments.at,
+                                                       arguments.count, &reason);
+    return ambi_py_finish(scope, accepted ? Py_NewRef(Py_None) : PyUnicode_FromString(reason));
+}
+
+static PyObject *program_text(PyObject *self, PyObject *compiled) {
+    ambi_scope scope = ambi_scope_open();
+    const char *text = ambi_program_text(ambi_py_unwrap_program(self), compiled == Py_True);
+    return ambi_py_finish(scope, ambi_ok() ? PyUnicode_FromString(text) : NULL);
+}
+
+static PyObject *program_ops(PyObject *self, PyObject *Py_UNUSED(nothing)) {
+    const ambi_block *block = &ambi_py_unwrap_program(self)->block;
+    PyObject *names = PyList_New(block->nodes.count);
+    for (int i = 0; names && i < block->nodes.count; i++) {
+        PyObject *name = PyUnicode_FromString(block->nodes.at[i]->primitive->name);
+        if (name)
+            PyList_SET_ITEM(names, i, name);
+        else
+            Py_CLEAR(names);
+    }
+    return names;
+}
+
+static void program_dealloc(PyObject *self) {
+    ambi_release(ambi_py_unwrap_program(self));
+    PyObject_Free(self);
+}
+
+static PyMethodDef program_methods[] = {
+    {"call", program_call, METH_O, "Run on a list of tensors, and return a tuple."},
+    {"objection", program_objection, METH_O, "Why a list of tensors is not accepted, or None."},
+    {"text", program_text, METH_O, "The program as traced, or as compiled if given True."},
+    {"ops", program_ops, METH_NOARGS, "The name of each top-level node's primitive."},
+    {0},
+};
+
+static PyTypeObject program_type = {
+    .ob_base = {PyObject_HEAD_INIT(NULL) 0},
+    .tp_name = "ambi._native.Program",
+    .tp_basicsize = sizeof(program_object),
+    .tp_dealloc = program_dealloc,
+    .tp_flags = Py_TPFLAGS_DEFAULT,
+    .tp_methods = program_methods,
+};
+
+/* The innermost frame of the user's code. The file's name lives as long as that frame. */
+static ambi_location locate(void) {
+    ambi_location location = {0};
+    PyGILState_STATE state = PyGILState_Ensure();
+    PyFrameObject *frame = (PyFrameObject *)Py_XNewRef(PyEval_GetFrame());
+    while (frame && !location.file) {
+        PyCodeObject *code = PyFrame_GetCode(frame);
+        if (PySet_Contains(user_files, code->co_filename) > 0) {
+            location.line = PyFrame_GetLineNumber(frame);
+            if (!(location.file = PyUnicode_AsUTF8(code->co_filename)))
+                PyErr_Clear();
+        }
+        Py_DECREF(code);
+        Py_SETREF(frame, PyFrame_GetBack(frame));
+    }
+    Py_XDECREF(frame);
+    PyGILState_Release(state);
+    return location;
+}
+
+static PyObject *trace(PyObject *Py_UNUSED(module), PyObject *body) {
+    ambi_scope scope = ambi_scope_open();
+    ambi_trace_begin();
+    ambi_trace_set_locator(locate);
+    PyObject *list = ambi_ok() ? PyObject_CallNoArgs(body) : NULL;
+    if (!list && ambi_ok())
+        ambi_py_fail();
+    ambi_py_tensors results = list ? to_tensors(list) : (ambi_py_tensors){0};
+    ambi_program *program = ambi_trace_end(results.at, results.count);
+    Py_XDECREF(list);
+    program_object *handle = program ? PyObject_New(program_object, &program_type) : NULL;
+    if (handle)
+        handle->program = ambi_retain(program);
+    return ambi_py_finish(scope, (PyObject *)handle);
+}
+
+/* An int, a symbol's name, or None for a new symbol. */
+static ambi_dim to_declared_size(PyObject *size) {
+    if (size == Py_None)
+        return ambi_trace_symbol(NULL);
+    if (!PyUnicode_Check(size))
+        return ambi_py_to_dim(size, false);
+    const char *name = PyUnicode_AsUTF8(size);
+    if (!name)
+        ambi_py_fail();
+    return name ? ambi_trace_symbol(name) : 0;
+}
+
+static PyObject *trace_input(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    const char *name;
+    PyObject *sizes, *example;
+    int like;
+    if (!PyArg_ParseTuple(arguments, "sO!Op", &name, &PyTuple_Type, &sizes, &example, &like))
+        return NULL;
+    ambi_scope scope = ambi_scope_open();
+    ambi_dims shape = AMBI_NO_DIMS;
+    for (Py_ssize_t axis = 0; axis < PyTuple_GET_SIZE(sizes); axis++)
+        ambi_dims_push("to_static", &shape, to_declared_size(PyTuple_GET_ITEM(sizes, axis)));
+    ambi_tensor *tensor = ambi_py_to_tensor(example);
+    ambi_tensor *input = like ? ambi_trace_input_like(name, shape, tensor)
+                              : ambi_trace_input(name, shape, ambi_dtype_of(tensor));
+    return ambi_py_finish(scope, ambi_py_wrap(input));
+}
+
+static PyObject *is_tracing(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
+    return PyBool_FromLong(ambi_is_tracing());
+}
+
+static PyMethodDef functions[] = {
+    {"trace", trace, METH_O, "Trace a function that returns a list of tensors."},
+    {"trace_input", trace_input, METH_VARARGS,
+     "trace_input(name, sizes, example, like): declare the next argument. It takes the example's "
+     "dtype, and its gradient request too if `like`."},
+    {"is_tracing", is_tracing, METH_NOARGS, "Whether this thread is building a program."},
+    {0},
+};
+
+int ambi_py_add_programs(PyObject *module) {
+    bool failed = !(user_files = PySet_New(NULL)) ||
+                  PyModule_AddObjectRef(module, "user_files", user_files) ||
+                  PyModule_AddType(module, &program_type);
+    return failed ? -1 : PyModule_AddFunctions(module, functions);
+}

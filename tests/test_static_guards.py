@@ -1,0 +1,410 @@
+"""A static function sees changes to outside state, repeats its writes to it, or is refused."""
+
+import contextvars
+import datetime
+import functools
+import itertools
+import logging
+import os
+import random
+import re
+import sys
+import threading
+import time
+import types
+from collections import OrderedDict, deque
+
+import numpy as np
+import pytest
+
+import ambi
+from ambi import nn, optim
+
+OFFSET = 1
+latest = None
+
+
+class Box:
+    shared = 1
+
+    def __init__(self, **attributes):
+        vars(self).update(attributes)
+
+    @property
+    def double(self):
+        return self.value * 2
+
+
+class Slotted:
+    __slots__ = ("value",)
+
+
+def one():
+    return ambi.ones(())
+
+
+def add_offset(x):
+    return x + OFFSET
+
+
+def assert_follows(read, change):
+    """`read` gives a number from outside state, and `change` makes that differ."""
+    f = ambi.to_static(lambda x: x * read())
+    before = read()
+    assert f(one()).item() == f(one()).item() == before and f.capture_count == 1
+    change()
+    assert f(one()).item() == f(one()).item() == read() != before and f.capture_count == 2
+
+
+def refusal_of(function, *args):
+    """The message, and the source text of the line that it names."""
+    with pytest.raises(ambi.ConversionError) as caught:
+        ambi.to_static(function)(*args or [one()])
+    found = re.fullmatch(r'(.*)\n  File "(.*)", line \d+\n    (.*)', str(caught.value), re.S)
+    assert found[2] == __file__
+    return found[1], found[3]
+
+
+# Reads
+
+
+def test_a_global_of_a_callee(monkeypatch):
+    assert_follows(lambda: add_offset(0), lambda: monkeypatch.setitem(globals(), "OFFSET", 5))
+
+
+def test_a_global_that_comes_to_hide_a_builtin(monkeypatch):
+    assert_follows(lambda: abs(-2), lambda: monkeypatch.setitem(globals(), "abs", lambda v: 7))
+
+
+def test_a_closure():
+    value = 1
+
+    def change():
+        nonlocal value
+        value = 2
+
+    assert_follows(lambda: value, change)
+
+
+def test_defaults_and_code():
+    def read(values=[1]):  # noqa: B006
+        return values[0]
+
+    assert_follows(read, lambda: read.__defaults__[0].insert(0, 2))
+    assert_follows(read, lambda: setattr(read, "__defaults__", ([3],)))
+    assert_follows(read, lambda: setattr(read, "__code__", (lambda values: 9).__code__))
+
+
+def test_nested_containers():
+    table = {"a": [({"b": 1},)]}
+    assert_follows(lambda: table["a"][0][0]["b"], lambda: table["a"][0][0].update(b=2))
+    assert_follows(lambda: len(table), lambda: table.update(c=0))
+    numbers, queue, ordered = {1}, deque([1]), OrderedDict(a=1, b=2)
+    assert_follows(lambda: sum(numbers), lambda: numbers.add(2))
+    assert_follows(lambda: queue[0], lambda: queue.appendleft(2))
+    assert_follows(lambda: next(iter(ordered.values())), lambda: ordered.move_to_end("a"))
+
+
+@pytest.mark.parametrize(
+    "make", [Box, Slotted, types.SimpleNamespace, threading.local, lambda: types.ModuleType("m")]
+)
+def test_an_attribute(make):
+    owner = make()
+    assert_follows(lambda: getattr(owner, "value", 5), lambda: setattr(owner, "value", 1))
+    assert_follows(lambda: owner.value, lambda: setattr(owner, "value", 2))
+
+
+def test_properties_classes_and_methods(monkeypatch):
+    box = Box(value=1)
+    assert_follows(lambda: box.double, lambda: setattr(box, "value", 2))
+    assert_follows(lambda: box.shared, lambda: monkeypatch.setattr(Box, "shared", 2))
+    assert_follows(lambda: box.shared, lambda: setattr(box, "shared", 3))
+    monkeypatch.setattr(Box, "method", lambda self: 1, raising=False)
+    assert_follows(lambda: box.method(), lambda: setattr(box, "method", lambda: 2))
+
+
+def test_attributes_by_computed_name():
+    box = Box(w0=1, w1=2)
+    assert_follows(lambda: getattr(box, f"w{1}"), lambda: setattr(box, "w1", 3))
+    assert_follows(lambda: sum(vars(box).values()), lambda: setattr(box, "w2", 3))
+
+
+def test_partials_context_variables_and_the_environment(monkeypatch):
+    values, variable = [1], contextvars.ContextVar("variable", default=1)
+    assert_follows(functools.partial(sum, values), lambda: values.append(2))
+    assert_follows(lambda: variable.get(), lambda: variable.set(2))
+    assert_follows(lambda: int(os.getenv("SCALE", "1")), lambda: monkeypatch.setenv("SCALE", "2"))
+
+
+def test_an_outside_array():
+    array = np.ones((2, 2), np.float32)[:, 0]
+    assert_follows(lambda: float(np.sum(array)), lambda: array.fill(2))
+    f = ambi.to_static(lambda x: x + array)
+    assert f(one()).tolist() == [3, 3]
+    array[0] = 9
+    assert f(one()).tolist() == [10, 3]
+
+
+def test_an_object_argument():
+    f, box = ambi.to_static(lambda x, box: x * box.value), Box(value=2)
+    assert f(one(), box).item() == 2 and f(one(), Box(value=3)).item() == 3
+    box.value = 4
+    assert f(one(), box).item() == 4
+
+
+def test_what_is_not_read_may_change():
+    trainer = Box(value=2, step=0, optimizer=Box(step=lambda: 3))
+    f = ambi.to_static(lambda x: x * trainer.value * trainer.optimizer.step())
+    for trainer.step in range(3):
+        setattr(trainer, f"note{trainer.step}", "text")
+        assert f(one()).item() == 6
+    assert f.capture_count == 1
+
+
+def test_a_name_given_new_tensors_becomes_an_input():
+    box = Box()
+    f = ambi.to_static(lambda: box.batch * 2)
+    for n in range(6):
+        box.batch = batch = ambi.asarray(float(n))
+        assert f().item() == 2 * n and box.batch is batch
+    assert f.capture_count == 2
+
+
+def test_modes_weights_layers_and_hooks_of_a_module():
+    net = nn.Sequential(nn.Linear(1, 1, bias=False), nn.Dropout(0.5))
+    net[0].weight = nn.Parameter(ambi.ones((1, 1)))
+    f, x = ambi.to_static(net), ambi.ones((200, 1))
+
+    def outputs():
+        return set(f(x).reshape(-1).tolist())
+
+    assert outputs() == {0, 2}
+    net.eval()
+    assert outputs() == {1}
+    net.train()
+    assert outputs() == {0, 2} and f.capture_count == 2
+    net.eval()
+    net.load_state_dict({"0.weight": np.full((1, 1), 3, np.float32)})
+    assert outputs() == {3} and f.capture_count == 2
+    net[0].weight = nn.Parameter(ambi.full((1, 1), -4.0))
+    assert outputs() == {-4}
+    with net[0].register_forward_hook(lambda module, args, out: out + 1):
+        assert outputs() == {-3}
+    assert outputs() == {-4}
+    net.append(nn.ReLU())
+    assert outputs() == {0}
+
+
+def test_a_setting_read_from_a_parameter_group():
+    group = optim.SGD([nn.Parameter(one())], lr=0.5).param_groups[0]
+    assert_follows(lambda: group["lr"], lambda: group.update(lr=0.25))
+
+    f = ambi.to_static(lambda: group["params"][0] * 2)
+    for group["lr"] in (0.1, 0.2):
+        assert f().item() == 2 and f.capture_count == 1
+
+
+# Writes
+
+
+def test_stores_are_replayed():
+    box, table, items, cell = Box(), {}, [None], None
+
+    def store(x):
+        global latest
+        nonlocal cell
+        box.out = table["out"] = items[0] = latest = cell = x + 1
+        box.pair = (x * 2, "text")
+
+    f = ambi.to_static(store)
+    for n in range(5):
+        f(ambi.asarray(float(n)))
+        assert box.out is table["out"] is items[0] is latest is cell
+        assert (cell.item(), box.pair) == (n + 1, (2 * n, "text"))
+    assert f.capture_count <= 2
+
+
+def test_a_store_of_the_present_value_still_happens_later():
+    box = Box(flag=True)
+
+    @ambi.to_static
+    def f():
+        box.flag = True
+
+    f()
+    box.flag = False
+    f()
+    assert box.flag
+
+
+def test_a_recurrent_state_is_carried():
+    class Cell(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.state = None
+            self.register_buffer("total", ambi.zeros(()))
+
+        def forward(self, x):
+            h, c = self.state or (x, x)
+            self.state = (h + c, c * 2)
+            self.total = self.total + h
+            return h
+
+    eager, cell = Cell(), Cell()
+    f = ambi.to_static(cell)
+    assert [f(one()).item() for _ in range(6)] == [eager(one()).item() for _ in range(6)]
+    assert cell.state_dict()["total"].item() == eager.total.item() and f.capture_count == 2
+
+
+def test_a_stored_activation_does_not_tie_steps_together():
+    w, stored = nn.Parameter(one()), {}
+
+    @ambi.to_static
+    def f(x):
+        stored["hidden"] = x * w * w
+        return stored["hidden"] * 3
+
+    for n in range(1, 5):
+        f(one()).backward()
+        assert w.grad.item() == 6 * n
+
+
+def test_a_python_counter_counts_and_is_named_in_the_warning():
+    state = {"step": 0}
+
+    @ambi.to_static
+    def f():
+        state["step"] += 1
+        return state["step"]
+
+    with pytest.warns(RuntimeWarning, match=r"state\['step'\] changed"):
+        assert [f() for _ in range(12)] == list(range(1, 13))
+
+
+def test_a_cache_keeps_no_lazy_tensor():
+    @functools.cache
+    def mask(size):
+        return ambi.ones(size) * 2
+
+    assert ambi.to_static(lambda x: x * mask(2))(one()).tolist() == mask(2).tolist() == [2, 2]
+
+
+def test_an_append_is_refused_and_undone():
+    box = Box(history=[0], out=None)
+
+    def f(x):
+        box.out = x + 1
+        box.history.append(x)
+        return x
+
+    message, line = refusal_of(f)
+    assert "box.history" in message and line == "box.history.append(x)"
+    assert box.history == [0] and box.out is None
+
+
+def test_other_changes_are_refused_and_undone():
+    array, numbers, box = np.zeros(2), set(), Box()
+
+    def write_array(x):
+        total = array.size
+        array[0] = total
+
+    def add_to_set(x):
+        numbers.add(x)
+
+    def store_object(x):
+        box.made = Box(x=x)
+
+    assert refusal_of(write_array)[1] == "array[0] = total" and not array.any()
+    assert refusal_of(add_to_set)[1] == "numbers.add(x)" and not numbers
+    assert refusal_of(store_object)[1] == "box.made = Box(x=x)" and not vars(box)
+
+
+def test_a_changed_argument_that_is_also_outside_state_is_refused():
+    shared = [1]
+
+    def f(items):
+        items.append(2)
+        return len(shared)
+
+    assert "another name" in refusal_of(f, shared)[0] and shared == [1]
+
+
+def test_an_exception_undoes_stores():
+    box = Box()
+
+    def f(x):
+        box.out = x + 1
+        raise KeyError("mine")
+
+    with pytest.raises(KeyError, match="mine"):
+        ambi.to_static(f)(one())
+    assert not vars(box)
+
+
+# Refusals
+
+generator = np.random.default_rng(0)
+private_random = random.Random(0)
+list_iterator = iter([1, 2, 3])
+counter = itertools.count()
+numbers = (n for n in range(9))
+logger = logging.getLogger("static")
+
+IMPURE = [
+    lambda x: x * time.time(),
+    lambda x: x * datetime.datetime.now().second,
+    lambda x: x * random.random(),
+    lambda x: x * private_random.randint(1, 9),
+    lambda x: x * np.random.rand(),
+    lambda x: x * generator.normal(),
+    lambda x: x * np.random.default_rng().normal(),
+    lambda x: print("step"),
+    lambda x: sys.stdout.write("step"),
+    lambda x: logger.error("step"),
+    lambda x: open(os.devnull),  # noqa: SIM115
+    lambda x: x * next(list_iterator),
+    lambda x: x * next(counter),
+    lambda x: x * next(numbers),
+    lambda x: x if x > 0 else -x,
+    lambda x: x * x.item(),
+    lambda x: x.numpy(),
+    lambda x: Box(x=x),
+]
+
+
+@pytest.mark.parametrize("function", IMPURE, ids=lambda f: f.__code__.co_firstlineno)
+def test_what_a_program_cannot_do_names_its_line(function):
+    with pytest.raises(ambi.ConversionError, match=rf"line {function.__code__.co_firstlineno}\n"):
+        ambi.to_static(function)(one())
+
+
+def test_a_refusal_names_the_line_in_a_callee():
+    def sign(x):
+        if x > 0:
+            return 1
+        return -1
+
+    assert refusal_of(lambda x: x * sign(x))[1] == "if x > 0:"
+
+
+def test_a_refusal_cannot_be_caught():
+    def f(x):
+        try:
+            value = float(x)
+        except Exception:
+            value = 0
+        return x + value
+
+    assert refusal_of(f)[1] == "value = float(x)"
+
+
+def test_pure_library_calls_are_evaluated_at_capture():
+    def f(x):
+        import colorsys
+
+        logger.debug("not shown")
+        noise = np.random.default_rng(1).normal()
+        return x * noise * next(iter([2])) * colorsys.rgb_to_hsv(1, 0, 0)[1]
+
+    assert ambi.to_static(f)(one()).item() == pytest.approx(f(one()).item())
