@@ -166,7 +166,7 @@ static PyObject *run_step(PyObject *step, const object_list *values) {
     if (function == Py_None)
         return Py_NewRef(operand);
     PyObject *operands = PyTuple_New(PyTuple_GET_SIZE(operand));
-    for (Py_ssize_t i = 0; operands && i < PyTuple_GET_SIZE(operand); i++) {
+    for (Py_ssize_t i = 0; operands && values->at && i < PyTuple_GET_SIZE(operand); i++) {
         PyObject *value = values->at[PyLong_AsLong(PyTuple_GET_ITEM(operand, i))];
         PyTuple_SET_ITEM(operands, i, Py_NewRef(value));
     }

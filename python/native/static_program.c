@@ -3,6 +3,7 @@
 
 #include "compiler/call.h"
 #include "dispatch/trace.h"
+#include "native/native.h"
 
 typedef struct {
     PyObject_HEAD
@@ -19,13 +20,27 @@ ambi_program *ambi_py_unwrap_program(PyObject *object) {
     return NULL;
 }
 
+/* A weak result comes from arithmetic on sizes, which eagerly gives a Python number. */
+static PyObject *wrap_results(ambi_tensor *const *results, int count) {
+    PyObject *tuple = ambi_ok() ? ambi_py_check(PyTuple_New(count)) : NULL;
+    for (int i = 0; tuple && i < count; i++) {
+        bool number = results[i]->weak && !ambi_is_lazy(results[i]);
+        PyObject *item = number ? ambi_py_item(results[i], "result") : ambi_py_wrap(results[i]);
+        if (item)
+            PyTuple_SET_ITEM(tuple, i, item);
+        else
+            Py_CLEAR(tuple);
+    }
+    return ambi_py_check(tuple);
+}
+
 PyObject *ambi_py_run_accepted(ambi_program *program, ambi_tensor *const *arguments) {
     int count = ambi_program_result_count(program);
     ambi_tensor *few[8];
     ambi_tensor **results = count <= AMBI_COUNT(few) ? few : AMBI_TEMPORARY(ambi_tensor *, count);
     if (ambi_ok())
         ambi_program_call_accepted(program, arguments, results);
-    return ambi_ok() ? ambi_py_wrap_tuple(results, count) : NULL;
+    return wrap_results(results, count);
 }
 
 static ambi_py_tensors to_tensors(PyObject *list) {
@@ -47,7 +62,7 @@ static PyObject *program_call(PyObject *self, PyObject *list) {
     ambi_tensor **results = AMBI_TEMPORARY(ambi_tensor *, count);
     if (ambi_ok())
         ambi_program_call(program, arguments.at, arguments.count, results);
-    return ambi_py_finish(scope, ambi_ok() ? ambi_py_wrap_tuple(results, count) : NULL);
+    return ambi_py_finish(scope, wrap_results(results, count));
 }
 
 static PyObject *program_objection(PyObject *self, PyObject *list) {

@@ -23,7 +23,7 @@ from ambi.static._source import Place, refusal
 from ambi.static._state import ATOMS, Assumptions, Slot, State
 from ambi.static._watcher import Watcher
 
-_CONSTANTS = (np.generic, np.dtype, enum.Enum, type, types.ModuleType, types.BuiltinFunctionType)
+_CONSTANTS = (np.generic, np.dtype, _native.dtype, enum.Enum, type, types.ModuleType)
 
 
 class Capture(NamedTuple):
@@ -87,13 +87,9 @@ class _Steps:
 
     def _build_new(self, value: Any) -> tuple[str, int]:
         kind, outside = type(value), id(value) in self._outside
-        if kind is Tensor or (isinstance(value, Tensor) and outside):
+        if kind in (Tensor, _native.Size) or (isinstance(value, Tensor) and outside):
             return self._result(value)
-        if kind is _native.Size:
-            return self.call(int, self._result(value))
         if outside or kind in ATOMS or value is MISSING or isinstance(value, _CONSTANTS):
-            return self.constant(value)
-        if kind is type(ambi.float32):
             return self.constant(value)
         if kind is np.ndarray and not value.dtype.hasobject:
             return self.call(np.copy, self.constant(value.copy()))

@@ -4,10 +4,11 @@ import gc
 import io
 import sys
 from collections.abc import Callable, Mapping
-from types import CodeType, FrameType, GeneratorType, TracebackType
+from types import CodeType, FrameType, FunctionType, GeneratorType, TracebackType
 from typing import Any
 
 from ambi import _native
+from ambi.autograd import Function
 from ambi.static import _source as source
 from ambi.static._holders import LOCAL
 from ambi.static._source import Place
@@ -32,6 +33,8 @@ _IMPURE_NAMES = (
 _PURE_NAMES = {"fspath", "cpu_count", "_path_normpath", "_path_splitroot_ex", "text_encoding"}
 _WRITING = {"STORE_SUBSCR", "DELETE_SUBSCR", "STORE_SLICE", "STORE_ATTR", "DELETE_ATTR"}
 _WRITING |= {"STORE_GLOBAL", "STORE_DEREF", "FOR_ITER", "next"}
+
+_APPLY = Function.apply.__code__
 
 _thread = LOCAL()
 
@@ -147,6 +150,10 @@ class Watcher:
                 self._announce(code, frame.f_globals)
         if id(code) in self._reflecting:
             self._open_locals(frame)
+        if code is _APPLY:  # its gradient rule may run only after the capture
+            rule = frame.f_locals["cls"].backward
+            if isinstance(rule, FunctionType):
+                self._announce(rule.__code__, rule.__globals__)
         if code.co_name == "__getitem__" and code.co_argcount == 2:
             mapping, key = (frame.f_locals[name] for name in code.co_varnames[:2])
             if hasattr(type(mapping), "_unguarded_") and isinstance(mapping, Mapping):
