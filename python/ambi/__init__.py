@@ -8,6 +8,7 @@ from ambi import _native
 from ambi import autograd as autograd
 from ambi import init as init
 from ambi import random as random
+from ambi import static as static
 from ambi._config import show_config as show_config
 from ambi._native import ConversionError as ConversionError
 from ambi._native import Tensor as Tensor
@@ -16,6 +17,8 @@ from ambi._native.array import *  # noqa: F403
 from ambi._transforms import grad as grad
 from ambi._transforms import value_and_grad as value_and_grad
 from ambi.autograd import no_grad as no_grad
+from ambi.static import TensorSpec as TensorSpec
+from ambi.static import to_static as to_static
 
 if _typing.TYPE_CHECKING:
     from ambi import data as data

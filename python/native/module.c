@@ -2,6 +2,7 @@
 #include "base/blocking.h"
 #include "base/cpu.h"
 #include "native/native.h"
+#include "native/static.h"
 
 static void *release_interpreter(void) {
     return PyEval_SaveThread();
@@ -30,7 +31,8 @@ PyMODINIT_FUNC PyInit__native(void) {
     PyObject *module = PyModule_Create(&definition);
     if (module && (PyModule_AddStringConstant(module, "version", ambi_version()) < 0 ||
                    ambi_py_add_errors(module) < 0 || ambi_py_add_size(module) < 0 ||
-                   ambi_py_add_tensor(module) < 0 || ambi_py_add_functions(module) < 0))
+                   ambi_py_add_tensor(module) < 0 || ambi_py_add_functions(module) < 0 ||
+                   ambi_py_add_static(module) < 0))
         Py_CLEAR(module);
     return module;
 }

@@ -179,8 +179,8 @@ static PyObject *trace_input(PyObject *Py_UNUSED(module), PyObject *arguments) {
     return ambi_py_finish(scope, ambi_py_wrap(input));
 }
 
-static PyObject *is_tracing(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
-    return PyBool_FromLong(ambi_is_tracing());
+static PyObject *add_user_file(PyObject *Py_UNUSED(module), PyObject *name) {
+    return PySet_Add(user_files, name) < 0 ? NULL : Py_NewRef(Py_None);
 }
 
 static PyMethodDef functions[] = {
@@ -188,13 +188,12 @@ static PyMethodDef functions[] = {
     {"trace_input", trace_input, METH_VARARGS,
      "trace_input(name, sizes, example, like): declare the next argument. It takes the example's "
      "dtype, and its gradient request too if `like`."},
-    {"is_tracing", is_tracing, METH_NOARGS, "Whether this thread is building a program."},
+    {"add_user_file", add_user_file, METH_O, "Let nodes name the lines of a file."},
     {0},
 };
 
 int ambi_py_add_programs(PyObject *module) {
     bool failed = !(user_files = PySet_New(NULL)) ||
-                  PyModule_AddObjectRef(module, "user_files", user_files) ||
                   PyModule_AddType(module, &program_type);
     return failed ? -1 : PyModule_AddFunctions(module, functions);
 }

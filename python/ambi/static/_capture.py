@@ -12,10 +12,10 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from ambi._native import MISSING, Tensor, same
 
 import ambi
 from ambi import _native
+from ambi._native import MISSING, Tensor, same
 from ambi.static import _trees as trees
 from ambi.static._holders import Guard, Holder
 from ambi.static._program import Size, TensorSpec

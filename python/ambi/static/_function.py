@@ -9,10 +9,9 @@ from _thread import RLock
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, overload
 
-from ambi._native import Tensor, same
-
 import ambi
 from ambi import _native
+from ambi._native import Tensor, same
 from ambi.static import _trees as trees
 from ambi.static._capture import Call, Capture, capture
 from ambi.static._program import Program, Size, TensorSpec
@@ -27,6 +26,9 @@ Specs = Sequence[Any] | None
 
 class StaticFunction(_native.StaticCallable):
     """What `to_static` returns."""
+
+    _function: Any
+    _captures: tuple[Capture, ...]
 
     def __init__(self, function: Callable[..., Any], input_spec: Specs = None) -> None:
         if inspect.isroutine(function):

@@ -10,9 +10,9 @@ from types import FunctionType, MemberDescriptorType
 from typing import Any
 
 import numpy as np
-from ambi._native import ANYTHING, MISSING, same
 
 from ambi import _native
+from ambi._native import ANYTHING, MISSING, same
 
 Guard = tuple[int, Any, Any, Any]
 
@@ -135,7 +135,10 @@ class Fields(Holder):
             base.__delattr__(self.owner, key)  # type: ignore[call-arg]
 
     def guards(self, expected: dict[Any, Any]) -> list[Guard]:
-        return [(_native.GUARD_ATTRIBUTE, self.owner, *item) for item in expected.items()]
+        guards = [(_native.GUARD_ATTRIBUTE, self.owner, *item) for item in expected.items()]
+        if isinstance(self.owner, LOCAL):
+            guards.append(probe(self.owner, lambda local: tuple(vars(local))))
+        return guards
 
 
 class Cell(Holder):

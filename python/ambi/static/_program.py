@@ -86,10 +86,10 @@ class Program:
         return [Node(op) for op in self._program.ops()]
 
     def __str__(self) -> str:
-        return self._program.text(False)
+        return str(self._program.text(False))
 
     def __repr__(self) -> str:
         return f"<Program({', '.join(self._names)}) of {len(self.nodes)} nodes>"
 
     def _compiled_text(self) -> str:
-        return self._program.text(True)
+        return str(self._program.text(True))

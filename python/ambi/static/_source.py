@@ -51,11 +51,14 @@ class Mentions(NamedTuple):
 
 
 def _has_constant_name(following: list[dis.Instruction]) -> bool:
-    """Whether the instructions after `getattr` load one object, then a literal name."""
+    """Whether the code after `getattr` loads one object, a literal name, and any default."""
     rest = [i for i in following if i.opname not in ("LOAD_ATTR", "PUSH_NULL")]
     if len(rest) < 3 or rest[1].opname != "LOAD_CONST" or not isinstance(rest[1].argval, str):
         return False
-    return rest[2].opname in ("PRECALL", "CALL", "LOAD_CONST")
+    return any(
+        instruction.opname in ("PRECALL", "CALL") and instruction.arg == count
+        for count, instruction in enumerate(rest[2:4], start=2)
+    )
 
 
 def _begins_operand(instruction: dis.Instruction) -> bool:

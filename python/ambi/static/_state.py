@@ -16,9 +16,9 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-from ambi._native import MISSING, same
 
 from ambi import _native
+from ambi._native import MISSING, same
 from ambi.static import _holders as holders
 from ambi.static._holders import Guard, Holder, Whole
 from ambi.static._source import Mentions, is_library
@@ -29,7 +29,7 @@ ATOMS = {type(None), bool, int, float, complex, str, bytes, range, type(...), ty
 _CACHED_FUNCTION = type(functools.cache(abs))
 
 # Objects that never change what they refer to.
-_WRAPPERS = (
+_WRAPPERS: tuple[type, ...] = (
     *(types.MethodType, types.BuiltinMethodType, types.MappingProxyType, functools.partial),
     *(property, staticmethod, classmethod, frozenset, slice),
     *(type({}.keys()), type({}.values()), type({}.items())),
@@ -180,9 +180,10 @@ class State:
             held = [holders.Elements]
         else:
             inner = self._enter_other(value, path, name)
-        if holders.field_names(value):
+        local = issubclass(kind, holders.LOCAL)
+        if local or holders.field_names(value):
             held.append(holders.Fields)
-        if kind.__dictoffset__ and not issubclass(kind, holders.LOCAL):
+        if kind.__dictoffset__ and not local:
             held.append(holders.Attributes)
         for holder_kind in held:
             holder = self._hold(holder_kind, value, path, name)

@@ -66,7 +66,7 @@ class Watcher:
     def run(self, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
         previous, collecting, hook = sys.getprofile(), gc.isenabled(), self._on_event
         gc.disable()  # finalizers are no part of the function
-        _thread.watcher = self
+        outer, _thread.watcher = getattr(_thread, "watcher", None), self
         sys.setprofile(hook)
         try:
             result = function(*args, **kwargs)
@@ -76,7 +76,7 @@ class Watcher:
         finally:
             intact = sys.getprofile() is hook
             sys.setprofile(None)
-            _thread.watcher = None
+            _thread.watcher = outer
             if collecting:
                 gc.enable()
             if previous is None or callable(previous):
@@ -125,7 +125,7 @@ class Watcher:
         for iterator, name in self.state.iterators:
             for code in () if isinstance(iterator, GeneratorType) else self._user_code:
                 for line, words in source.mentions(code).lines.items():
-                    if name in words and not isinstance(iterator, io.IOBase):
+                    if name in words and ("GET_ITER" in words or not hasattr(iterator, "read")):
                         raise source.refusal(f"using {name} {_ITERATOR}", (code.co_filename, line))
 
     def _on_event(self, frame: FrameType, event: str, argument: Any) -> None:
@@ -137,7 +137,7 @@ class Watcher:
             self._on_call(frame)
         elif event == "c_call":
             self._on_builtin(frame, argument)
-        elif event == "return" and frame.f_code.co_filename in _native.user_files:
+        elif event == "return" and not source.is_library(frame.f_code.co_filename):
             self.last_place = frame.f_code.co_filename, frame.f_lineno
 
     def _on_call(self, frame: FrameType) -> None:
@@ -166,7 +166,7 @@ class Watcher:
         found, library = source.mentions(code), source.is_library(code.co_filename)
         if not library:
             self._user_code.append(code)
-            _native.user_files.add(code.co_filename)
+            _native.add_user_file(code.co_filename)
         elif found.reflects:
             self._reflecting.add(id(code))
         self.state.announce(found, None if library else namespace)
@@ -183,7 +183,7 @@ class Watcher:
             self._open_locals(frame)
         module = getattr(function, "__module__", None)
         if module is None:
-            if id(owner) in self.state.seen and frame.f_code.co_filename in _native.user_files:
+            if id(owner) in self.state.seen and not source.is_library(frame.f_code.co_filename):
                 self._method_calls[id(owner)] = frame.f_code.co_filename, frame.f_lineno
             kind = owner if isinstance(owner, type) else type(owner)
             base = next((b for b in kind.__mro__ if function.__name__ in vars(b)), kind)
