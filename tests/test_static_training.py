@@ -78,18 +78,32 @@ def test_writes_to_arguments_and_variables(wrap):
     yield f(ambi.asarray(array)), array.copy()
 
 
+def test_a_write_to_an_argument_that_overlaps_another_tensor_is_refused():
+    outside, x = ambi.ones(3), ambi.ones(4)
+
+    @ambi.to_static
+    def f(a, b):
+        a += 1
+        return b[:2] + outside[1:]
+
+    assert f(x[:2], x[2:]).tolist() == [2, 2]
+    for a, b in [(x[:2], x[1:3]), (outside[1:], x[2:])]:
+        with pytest.raises(ambi.ConversionError, match=r"shares memory.*\n.*test_static_training"):
+            f(a, b)
+    assert x.tolist() == [2, 2, 1, 1] and outside.tolist() == [1, 1, 1]
+
+
 @same_in_both_modes
-def test_overlapping_arguments(wrap):
-    outside = ambi.arange(4.0)
+def test_an_argument_that_is_also_read_from_outside(wrap):
+    w = ambi.ones(2)
 
     @wrap
-    def f(a, b):
-        a += outside[:3]
-        return b * 2 + outside[1:]
+    def f(x):
+        x += 1
+        return w * 2
 
-    x = ambi.arange(4.0)
-    for a, b in [(ambi.ones(3), ambi.ones(3)), (x[:3], x[1:]), (outside[1:], x[1:])] * 2:
-        yield f(a, b), x, outside
+    for x in (ambi.ones(2), w, w, ambi.ones(2)):
+        yield f(x), x
 
 
 @same_in_both_modes

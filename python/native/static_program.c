@@ -20,6 +20,26 @@ ambi_program *ambi_py_unwrap_program(PyObject *object) {
     return NULL;
 }
 
+/* The innermost frame of the user's code. The file's name lives as long as that frame. */
+static ambi_location locate(void) {
+    ambi_location location = {0};
+    PyGILState_STATE state = PyGILState_Ensure();
+    PyFrameObject *frame = (PyFrameObject *)Py_XNewRef(PyEval_GetFrame());
+    while (frame && !location.file) {
+        PyCodeObject *code = PyFrame_GetCode(frame);
+        if (PySet_Contains(user_files, code->co_filename) > 0) {
+            location.line = PyFrame_GetLineNumber(frame);
+            if (!(location.file = PyUnicode_AsUTF8(code->co_filename)))
+                PyErr_Clear();
+        }
+        Py_DECREF(code);
+        Py_SETREF(frame, PyFrame_GetBack(frame));
+    }
+    Py_XDECREF(frame);
+    PyGILState_Release(state);
+    return location;
+}
+
 /* A weak result comes from arithmetic on sizes, which eagerly gives a Python number. */
 static PyObject *wrap_results(ambi_tensor *const *results, int count) {
     PyObject *tuple = ambi_ok() ? ambi_py_check(PyTuple_New(count)) : NULL;
@@ -40,6 +60,11 @@ PyObject *ambi_py_run_accepted(ambi_program *program, ambi_tensor *const *argume
     ambi_tensor **results = count <= AMBI_COUNT(few) ? few : AMBI_TEMPORARY(ambi_tensor *, count);
     if (ambi_ok())
         ambi_program_call_accepted(program, arguments, results);
+    if (ambi_context.status == AMBI_CONVERSION_ERROR) {
+        ambi_location caller = locate();
+        if (caller.file)
+            ambi_explain("\n  File \"%s\", line %d", caller.file, caller.line);
+    }
     return wrap_results(results, count);
 }
 
@@ -115,26 +140,6 @@ static PyTypeObject program_type = {
     .tp_methods = program_methods,
 };
 
-/* The innermost frame of the user's code. The file's name lives as long as that frame. */
-static ambi_location locate(void) {
-    ambi_location location = {0};
-    PyGILState_STATE state = PyGILState_Ensure();
-    PyFrameObject *frame = (PyFrameObject *)Py_XNewRef(PyEval_GetFrame());
-    while (frame && !location.file) {
-        PyCodeObject *code = PyFrame_GetCode(frame);
-        if (PySet_Contains(user_files, code->co_filename) > 0) {
-            location.line = PyFrame_GetLineNumber(frame);
-            if (!(location.file = PyUnicode_AsUTF8(code->co_filename)))
-                PyErr_Clear();
-        }
-        Py_DECREF(code);
-        Py_SETREF(frame, PyFrame_GetBack(frame));
-    }
-    Py_XDECREF(frame);
-    PyGILState_Release(state);
-    return location;
-}
-
 static PyObject *trace(PyObject *Py_UNUSED(module), PyObject *body) {
     ambi_scope scope = ambi_scope_open();
     ambi_trace_begin();
@@ -193,7 +198,6 @@ static PyMethodDef functions[] = {
 };
 
 int ambi_py_add_programs(PyObject *module) {
-    bool failed = !(user_files = PySet_New(NULL)) ||
-                  PyModule_AddType(module, &program_type);
+    bool failed = !(user_files = PySet_New(NULL)) || PyModule_AddType(module, &program_type);
     return failed ? -1 : PyModule_AddFunctions(module, functions);
 }

@@ -54,6 +54,7 @@ class Watcher:
         self.state = state
         self.refusals: list[Exception] = []
         caller = _user_place(sys._getframe())
+        _native.add_user_file(caller[0])
         code = getattr(function, "__code__", None)
         own = code and not source.is_library(code.co_filename)
         self.last_place = (code.co_filename, code.co_firstlineno) if own and code else caller
