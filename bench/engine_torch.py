@@ -1,6 +1,10 @@
 """PyTorch at its best on a CPU: channels last, fused Adam, and frozen weights for inference."""
 
+import ctypes
 import functools
+import os
+import sys
+from pathlib import Path
 
 import models
 import torch
@@ -8,6 +12,17 @@ import torch.nn.functional as F
 from workloads import LEARNING_RATE, TRAINING
 
 VERSION = torch.__version__
+
+
+def expose_vector_math():
+    """Without this, conda-forge's torch.compile silently falls back to scalar code.
+
+    That build keeps SLEEF in a library of its own, which generated code is not linked with. A child
+    process makes the trial that decides, so it must see the library too.
+    """
+    for path in Path(sys.prefix, "lib").glob("libsleef.so"):
+        ctypes.CDLL(path, ctypes.RTLD_GLOBAL)
+        os.environ["LD_PRELOAD"] = f"{path} {os.environ.get('LD_PRELOAD', '')}".strip()
 
 
 def load(row, workload):
@@ -19,6 +34,8 @@ def load(row, workload):
 
 
 def prepare(row, workload, threads, compiled):
+    if compiled:
+        expose_vector_math()
     torch.set_num_threads(threads)
     torch.set_grad_enabled(row in TRAINING)
     model, inputs = load(row, workload)
