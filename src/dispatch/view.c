@@ -18,8 +18,7 @@ static void destroy_view(void *self) {
 
 void ambi_view_link(ambi_tensor *view, ambi_tensor *parent, const ambi_primitive *primitive,
                     const void *attributes) {
-    bool carries_gradients = parent->history.node || (parent->value && parent->value->differentiable);
-    bool detached = !primitive->gradient || (ambi_context.no_grad && carries_gradients);
+    bool detached = !primitive->gradient || ambi_context.no_grad;
     /* Shared memory is link enough for a concrete detached view, and a link would keep the
      * parent's whole history alive. */
     if (!ambi_ok() || (detached && !view->value))
