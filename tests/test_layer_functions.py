@@ -57,6 +57,14 @@ def test_batch_norm_moves_its_running_statistics_in_training_only(wrap):
     assert not mean.requires_grad and not variance.requires_grad
 
 
+def test_python_numbers_keep_their_precision_beside_float64():
+    x, mean = leaf([[0.0], [0.0]], "float64"), ambi.ones(1, dtype="float64")
+    F.batch_norm(x, mean, mean.copy(), training=True, momentum=0.1)
+    x.grad = ambi.asarray([[-5.0], [5.0]], dtype="float64")
+    nn.utils.clip_grad_value_(x, 0.1)
+    assert mean.item() == 0.9 and x.grad.tolist() == [[-0.1], [0.1]]
+
+
 def test_gradients_are_finite_at_the_edges():
     zeros, chances, large = leaf([[0.0, 0.0]]), leaf([0.0, 1.0, 0.0, 1.0]), leaf([500.0, -500.0])
     F.normalize(zeros, eps=0.5).sum().backward()

@@ -108,6 +108,7 @@ static void track(ambi_tensor *const *running, ambi_tensor *mean, ambi_tensor *v
                   ambi_dim count, ambi_tensor *momentum) {
     bool was_recording = ambi_set_recording(false);
     ambi_tensor *excess = ambi_divide(variance, ambi_dim_scalar(ambi_dim_subtract(count, 1)));
+    momentum = ambi_full(AMBI_NO_DIMS, momentum, ambi_dtype_of(mean));
     move_toward(running[0], mean, momentum);
     move_toward(running[1], ambi_add(variance, excess), momentum);
     ambi_set_recording(was_recording);

@@ -123,8 +123,10 @@ void ambi_clip_grad_value(ambi_tensor *const *parameters, int count, ambi_tensor
     for (int i = 0; i < count; i++) {
         ambi_scope scope = ambi_scope_open();
         ambi_tensor *gradient = gradient_of(parameters[i]);
-        if (gradient)
-            ambi_assign(gradient, ambi_clip(gradient, ambi_negative(limit), limit));
+        if (gradient) {
+            ambi_tensor *high = ambi_full(AMBI_NO_DIMS, limit, ambi_dtype_of(gradient));
+            ambi_assign(gradient, ambi_clip(gradient, ambi_negative(high), high));
+        }
         ambi_scope_close(scope);
     }
     ambi_set_recording(was_recording);
