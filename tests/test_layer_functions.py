@@ -135,14 +135,15 @@ def test_every_size_may_be_symbolic():
         x = F.batch_norm(F.group_norm(x, 1), None, None, training=True)
         return F.cross_entropy(F.softmax(x, 1), labels, label_smoothing=0.1)
 
-    static = ambi.to_static(loss)
+    specs = [ambi.TensorSpec(("n", "t", "w"), "float32"), ambi.TensorSpec(("n", "w"), "int64")]
+    static = ambi.to_static(loss, input_spec=specs)
     for batch, length, width in [(2, 3, 4), (3, 5, 7), (4, 70, 9)]:
         eager_x, static_x = (leaf(noise(batch, length, width)) for _ in range(2))
         labels = ambi.ones((batch, width), dtype="int64")
         loss(eager_x, labels).backward()
         static(static_x, labels).backward()
         assert_allclose(static_x.grad.numpy(), eager_x.grad.numpy(), atol=1e-6)
-    assert static.capture_count == 2
+    assert static.capture_count == 1
 
 
 def test_a_regression_loss_warns_when_it_broadcasts():
