@@ -191,12 +191,18 @@ def test_a_copy_is_equal_and_independent(x, clone, hybridized):
     assert other.tied is other.scale is next(other.parameters())
 
 
-def test_a_model_can_be_copied_while_it_is_undetermined(x):
-    net = Net()
-    other = copy.deepcopy(net)
-    result = other(x)
-    assert not net.body[0].weight.is_determined
-    assert_array_equal(net(x).numpy(), result.numpy())
+@pytest.mark.parametrize("inputs", [3, None])
+def test_a_model_and_its_optimizer_can_be_copied_while_undetermined(x, inputs):
+    def train(net, optimizer):
+        net(x).backward()
+        optimizer.step()
+        return net(x).numpy()
+
+    net = Net(inputs)
+    pair = net, optim.Adam(net.parameters())
+    result = train(*copy.deepcopy(pair))
+    assert not net.body[0].weight.is_determined and net.body[0].in_features == inputs
+    assert_array_equal(train(*pair), result)
 
 
 def test_a_hybridized_module_follows_modes_and_changes(x):

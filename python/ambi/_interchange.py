@@ -112,6 +112,8 @@ def deep_copy(tensor: Tensor, memo: dict[int, Any]) -> Tensor:
     _require_leaf(tensor, "deepcopy")
     data = tensor.detach().copy() if tensor.is_determined else tensor
     twin = memo[id(tensor)] = _leaf_like(type(tensor), data, None, tensor.grad_req)
+    if (source := _native.recipe_source(twin)) is not None:
+        _native.set_recipe_source(twin, copy.deepcopy(source, memo))
     if tensor.grad is not None:
         twin.grad = tensor.grad.detach().copy()
     if hasattr(tensor, "__dict__"):

@@ -6,6 +6,11 @@
 /* A new leaf on the memory of `x`, or with its recipe. */
 ambi_tensor *ambi_new_leaf(ambi_tensor *x);
 
+/* The tensor whose sizes the recipe of `x` waits for, or NULL. A deep copy of `x` must be given a
+ * copy of that tensor instead; it keeps its place in the random stream. */
+ambi_tensor *ambi_recipe_source(ambi_tensor *x);
+void ambi_set_recipe_source(ambi_tensor *x, ambi_tensor *source);
+
 /* Converts a leaf and its gradient in place. It stops sharing memory with other tensors. */
 void ambi_set_dtype(ambi_tensor *x, ambi_dtype dtype);
 

@@ -87,6 +87,27 @@ ambi_tensor *ambi_new_leaf(ambi_tensor *x) {
     return ambi_ok() ? leaf : ambi_poison();
 }
 
+ambi_tensor *ambi_recipe_source(ambi_tensor *x) {
+    if (!x->recipe || x->recipe->leader)
+        return x->recipe ? x->recipe->leader : NULL;
+    /* Only the weight of a bias initializer can have unknown sizes. */
+    ambi_tensor *weight = x->recipe->initializer->tensor;
+    return weight && !ambi_has_known_shape(&weight->array) ? weight : NULL;
+}
+
+void ambi_set_recipe_source(ambi_tensor *x, ambi_tensor *source) {
+    const ambi_tensor *old = ambi_recipe_source(x);
+    if (!old || ambi_ndim(old) != ambi_ndim(source)) {
+        ambi_fail(AMBI_VALUE_ERROR, "the tensor's recipe waits for no tensor of shape %s",
+                  AMBI_SHAPE_TEXT(&source->array));
+        return;
+    }
+    ambi_recipe recipe = *x->recipe;
+    if (recipe.leader)
+        recipe.leader = source;
+    prescribe(x, recipe, recipe.leader ? recipe.initializer : ambi_init_bias(source));
+}
+
 void ambi_set_dtype(ambi_tensor *x, ambi_dtype dtype) {
     if (ambi_is_tracing())
         ambi_fail(AMBI_CONVERSION_ERROR, "a program cannot change the dtype of a tensor in place");
