@@ -5,6 +5,7 @@ import datetime
 import functools
 import itertools
 import logging
+import operator
 import os
 import random
 import re
@@ -127,6 +128,13 @@ def test_attributes_by_computed_name():
     box = Box(w0=1, w1=2)
     assert_follows(lambda: getattr(box, f"w{1}"), lambda: setattr(box, "w1", 3))
     assert_follows(lambda: sum(vars(box).values()), lambda: setattr(box, "w2", 3))
+
+
+def test_attributes_read_by_library_code():
+    box, getter = Box(value=1), operator.attrgetter("value")
+    assert_follows(lambda: getter(box), lambda: setattr(box, "value", 2))
+    template = lambda: int("{0.value}".format(box))  # noqa: E731, UP030, UP032
+    assert_follows(template, lambda: setattr(box, "value", 3))
 
 
 def test_partials_context_variables_and_the_environment(monkeypatch):
@@ -303,7 +311,7 @@ def test_an_append_is_refused_and_undone():
 
 
 def test_other_changes_are_refused_and_undone():
-    array, numbers, box = np.zeros(2), set(), Box()
+    array, numbers, box, table = np.zeros(2), set(), Box(), {"a": 1, "b": 2}
 
     def write_array(x):
         total = array.size
@@ -312,11 +320,15 @@ def test_other_changes_are_refused_and_undone():
     def add_to_set(x):
         numbers.add(x)
 
+    def reorder(x):
+        table["a"] = table.pop("a")
+
     def store_object(x):
         box.made = Box(x=x)
 
     assert refusal_of(write_array)[1] == "array[0] = total" and not array.any()
     assert refusal_of(add_to_set)[1] == "numbers.add(x)" and not numbers
+    assert "order of table" in refusal_of(reorder)[0] and list(table) == ["a", "b"]
     assert refusal_of(store_object)[1] == "box.made = Box(x=x)" and not vars(box)
 
 
@@ -344,6 +356,7 @@ def test_an_exception_undoes_stores():
 
 # Refusals
 
+clock = functools.partial(time.time)
 generator = np.random.default_rng(0)
 private_random = random.Random(0)
 list_iterator = iter([1, 2, 3])
@@ -353,6 +366,7 @@ logger = logging.getLogger("static")
 
 IMPURE = [
     lambda x: x * time.time(),
+    lambda x: x * clock(),
     lambda x: x * datetime.datetime.now().second,
     lambda x: x * random.random(),
     lambda x: x * private_random.randint(1, 9),
@@ -370,6 +384,7 @@ IMPURE = [
     lambda x: x * x.item(),
     lambda x: x.numpy(),
     lambda x: Box(x=x),
+    lambda x: ambi.asarray(np.zeros(2)).fill(1),
 ]
 
 
@@ -386,6 +401,15 @@ def test_a_refusal_names_the_line_in_a_callee():
         return -1
 
     assert refusal_of(lambda x: x * sign(x))[1] == "if x > 0:"
+
+
+def test_code_that_could_tell_an_argument_from_its_stand_in_is_refused():
+    outside = one()
+    f = ambi.to_static(lambda x: x is outside)
+    assert f(one()) is False
+    with pytest.raises(ambi.ConversionError, match="x is outside"):
+        f(outside)
+    assert "Parameter" in refusal_of(lambda x: isinstance(x, nn.Parameter), nn.Parameter(one()))[0]
 
 
 def test_a_refusal_cannot_be_caught():

@@ -5,12 +5,12 @@ import os
 import subprocess
 import sys
 
-import ambi.nn.functional as F
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
 import ambi
+import ambi.nn.functional as F
 from ambi import nn, optim
 
 
@@ -128,7 +128,7 @@ def test_results_alias_as_they_do_eagerly(wrap):
 def test_an_array_made_inside_is_made_anew(wrap):
     @wrap
     def f(x):
-        total = ambi.asarray(np.zeros(2, np.float32))
+        total = ambi.array(np.zeros(2, np.float32))
         total += x
         array = np.zeros(2, np.float32)
         before = x + array
@@ -257,6 +257,27 @@ def test_where_gradients_are_cleared(wrap, clearing):
             opt.zero_grad()
         yield step(*batch()), model.state_dict(), [p.grad for p in model.parameters()]
     assert getattr(step, "capture_count", 1) == 1
+
+
+@same_in_both_modes
+def test_a_learning_rate_set_inside_the_step(wrap):
+    w = leaf(1, 2)
+    opt = optim.SGD([w], lr=0.1)
+    schedule = optim.lr_scheduler.StepLR(opt, 1, 0.5)
+
+    @wrap
+    def step(rate):
+        opt.zero_grad()
+        (w * w).sum().backward()
+        opt.step()
+        if rate:
+            opt.param_groups[0]["lr"] = rate
+        else:
+            schedule.step()
+
+    for rate in (None, None, 0.2, 0.3, 0.2, None):
+        step(rate)
+        yield w, opt.param_groups[0]["lr"]
 
 
 @same_in_both_modes

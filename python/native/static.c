@@ -8,7 +8,14 @@
 #include "compiler/call.h"
 
 /* The leading fields of a Capture. */
-enum { CAPTURE_KEY, CAPTURE_READERS, CAPTURE_GUARDS, CAPTURE_PROGRAM, CAPTURE_STEPS };
+enum {
+    CAPTURE_KEY,
+    CAPTURE_READERS,
+    CAPTURE_RIVALS,
+    CAPTURE_GUARDS,
+    CAPTURE_PROGRAM,
+    CAPTURE_STEPS
+};
 
 typedef AMBI_LIST(PyObject *) object_list; /* it owns its items */
 
@@ -192,6 +199,10 @@ static bool fits(PyObject *capture, const flat_call *call) {
         return false;
     for (int i = 0; i < call->key.count; i++)
         if (!ambi_py_same(call->key.at[i], PyTuple_GET_ITEM(key, i)))
+            return false;
+    PyObject *rivals = PyTuple_GET_ITEM(capture, CAPTURE_RIVALS);
+    for (int i = 0; PySet_GET_SIZE(rivals) && i < call->nodes.count; i++)
+        if (ambi_py_unwrap(call->nodes.at[i]) && PySet_Contains(rivals, call->nodes.at[i]))
             return false;
     ambi_program *program = ambi_py_unwrap_program(PyTuple_GET_ITEM(capture, CAPTURE_PROGRAM));
     if (!ambi_program_accepts(program, call->tensors.at, call->tensors.count, NULL))

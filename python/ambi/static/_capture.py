@@ -19,17 +19,19 @@ from ambi._native import MISSING, Tensor, same
 from ambi.static import _trees as trees
 from ambi.static._holders import Guard, Holder
 from ambi.static._program import Size, TensorSpec
-from ambi.static._source import Place, refusal
+from ambi.static._source import IDENTITY_TEST, Place, refusal
 from ambi.static._state import ATOMS, Assumptions, Slot, State
 from ambi.static._watcher import Watcher
 
 _CONSTANTS = (np.generic, np.dtype, _native.dtype, enum.Enum, type, types.ModuleType)
+_VALUE_MODULES = ("datetime", "decimal", "fractions", "pathlib")
 
 
 class Capture(NamedTuple):
-    # These five are read by python/native/static.c.
+    # These six are read by python/native/static.c.
     key: tuple[Any, ...]
     readers: tuple[Callable[[], Any], ...]  # of the slots
+    rivals: frozenset[Tensor]  # outside tensors that no argument may be
     guards: tuple[Guard, ...]
     program: _native.Program
     steps: tuple[tuple[Any, Any], ...]
@@ -91,6 +93,8 @@ class _Steps:
             return self._result(value)
         if outside or kind in ATOMS or value is MISSING or isinstance(value, _CONSTANTS):
             return self.constant(value)
+        if kind.__module__.partition(".")[0] in _VALUE_MODULES:
+            return self.constant(value)
         if kind is np.ndarray and not value.dtype.hasobject:
             return self.call(np.copy, self.constant(value.copy()))
         if kind in (set, frozenset):
@@ -138,6 +142,7 @@ class _Tracer:
         self.input_names: list[str] = []
         self.values: dict[str, Any] = {}
         self.written: set[tuple[Holder, Any]] = set()
+        self.rivals: frozenset[Tensor] = frozenset()
         self.result = ("step", 0)
 
     def stand_in(self, value: Any, path: str) -> Any:
@@ -183,6 +188,7 @@ class _Tracer:
 
         result = self.watcher.run(self.function, args, kwargs)
 
+        self._check_stand_ins()
         for original, copy, _, _ in self.copies if self.positions else ():
             self.steps.known[id(copy)] = "node", self.positions[id(original)]
         self.result = self._build(result, "returned", self.watcher.last_place)
@@ -191,6 +197,18 @@ class _Tracer:
         self._replay_outside_writes()
         self._replay_writes_to_arguments()
         return self.steps.results
+
+    def _check_stand_ins(self) -> None:
+        """Refuse code that could tell an argument from its stand-in."""
+        tensors = [x for x in trees.leaves(self.call[:2]) if isinstance(x, Tensor)]
+        if place := self.watcher.line_with(IDENTITY_TEST):
+            self.rivals = frozenset(x for x in self.state.seen.values() if isinstance(x, Tensor))
+            if not self.rivals.isdisjoint(tensors):
+                message = "`is` cannot be used when an argument is also reached from outside"
+                raise refusal(message, place)
+        for name in {type(x).__name__ for x in tensors if type(x) is not Tensor}:
+            if place := self.watcher.line_with("isinstance", name):
+                raise refusal(f"a {name} among the arguments is a plain Tensor inside", place)
 
     def _build(self, value: Any, fate: str, place: Place) -> tuple[str, int]:
         try:
@@ -204,11 +222,12 @@ class _Tracer:
 
     def _replay_outside_writes(self) -> None:
         for holder in self.state.holders.values():
+            if not holder.can_replay():
+                message = f"a static function cannot change the length or order of {holder.path}"
+                place = self.watcher.place_of(holder.owner, holder.name)
+                raise refusal(f"{message}; return the values instead", place)
             for key, value in self.state.writes(holder).items():
                 place = self.watcher.place_of(holder.owner, holder.name, key)
-                if not holder.can_replay():
-                    message = f"a static function cannot change the length of {holder.path}"
-                    raise refusal(f"{message}; return the values instead", place)
                 fate = f"stored in {holder.label(key)}"
                 self.steps.call(holder.store, *(self._build(v, fate, place) for v in (key, value)))
                 self.written.add((holder, key))
@@ -253,4 +272,5 @@ def capture(
     steps = tracer.steps.finish(tracer.result, len(nodes))
     assumptions = tracer.state.assumptions(tracer.written)
     details = slots_now, assumptions, tracer.input_names, tracer.values
-    return Capture(key, readers, assumptions.guards(), program, steps, *details), nodes
+    checks = key, readers, tracer.rivals, assumptions.guards()
+    return Capture(*checks, program, steps, *details), nodes

@@ -98,6 +98,8 @@ class StaticFunction(_native.StaticCallable):
                 continue
             changes = list(old.assumptions.broken())
             objection = old.program.objection([node for node in nodes if trees.is_tensor(node)])
+            if any(node in old.rivals for node in nodes if isinstance(node, Tensor)):
+                objection = "an argument is also reached from outside"
             if not changes and not objection:
                 # Only what the function never reads has changed, or another thread was first.
                 renewed = old._replace(guards=old.assumptions.guards())

@@ -57,6 +57,7 @@ class Holder:
         }
 
     def can_replay(self) -> bool:
+        """Whether storing the changed items makes all the difference."""
         return True
 
     def restore(self, keys: Iterable[Any]) -> None:
@@ -81,6 +82,19 @@ class Items(Holder):
             self.mapping().pop(key, None)
         else:
             self.mapping()[key] = value
+
+    def can_replay(self) -> bool:
+        now = self.read()
+        kept = tuple(key for key in self.before if key in now)
+        return self.named or same(tuple(now)[: len(kept)], kept)
+
+    def restore(self, keys: Iterable[Any]) -> None:
+        if self.named:
+            super().restore(keys)
+        else:  # in their old order
+            self.owner.clear()
+            for key, value in self.before.items():
+                self.owner[key] = value
 
     def guards(self, expected: dict[Any, Any]) -> list[Guard]:
         layout = tuple(part for key in self.read() for part in (key, expected.get(key, ANYTHING)))

@@ -4,6 +4,7 @@ import dis
 import functools
 import linecache
 import os
+import re
 from types import CodeType
 from typing import NamedTuple
 
@@ -12,6 +13,8 @@ import numpy as np
 from ambi import _native
 
 Place = tuple[str, int]
+
+IDENTITY_TEST = "is"  # among the words of a line that uses `is` on two variables
 
 _STANDARD = os.path.dirname(os.__file__) + os.sep
 _HERE = os.path.dirname(__file__) + os.sep
@@ -75,6 +78,8 @@ def mentions(code: CodeType) -> Mentions:
         line = instruction.positions and instruction.positions.lineno
         words = found.lines.setdefault(line or code.co_firstlineno, set())
         words.add(operation)
+        if operation == "IS_OP" and instructions[index - 1].opname != "LOAD_CONST":
+            words.add(IDENTITY_TEST)
         if not isinstance(name, str):
             continue
         words.add(name)
@@ -94,6 +99,8 @@ def mentions(code: CodeType) -> Mentions:
             found.stores.add(name)
         elif operation == "LOAD_CONST" and name.isidentifier():
             found.attributes.add(name)
+        elif operation == "LOAD_CONST":
+            found.attributes.update(*(f.split(".") for f in re.findall(r"{\w*\.([\w.]+)", name)))
         reflects |= name in _REFLECTION
     reflects |= any("MATCH_CLASS" in words for words in found.lines.values())
     return found._replace(reflects=reflects and code.co_name not in ("__setattr__", "__delattr__"))

@@ -50,6 +50,7 @@ class State:
         self.holders: dict[tuple[type, int], Holder] = {}
         self.wholes: list[tuple[Whole, str, str]] = []  # with path and name
         self.iterators: list[tuple[Any, str]] = []  # those whose position cannot be read
+        self.hidden_calls: list[tuple[Any, str]] = []  # built-ins that no Python frame calls
         self.caches: list[Any] = []
         self.lifted: dict[Holder, dict[Any, Any]] = {}
         self.attributes = {"__code__", "__defaults__", "__kwdefaults__"}
@@ -65,6 +66,9 @@ class State:
 
     def visit(self, value: Any, path: str, name: str) -> None:
         self._pending.append((value, path, name))
+        self._walk()
+
+    def _walk(self) -> None:
         while self._pending:
             value, path, name = self._pending.pop()
             if type(value) not in ATOMS and id(value) not in self.seen:
@@ -89,12 +93,12 @@ class State:
                 self._pending.append((sys.modules[name], name, name))  # imported by the function
             if {"environ", "getenv"} & (found.variables | found.attributes | found.methods):
                 self._pending.append((vars(os.environ)["_data"], "os.environ", "environ"))
-        everything = found.reflects and namespace is not None and not self.all_opened
-        self.all_opened |= everything
-        for holder in list(self.holders.values()):
+            if found.reflects:
+                self._open_all()
+        for holder in self.holders.values():
             if holder.named:
-                self._follow(holder, holder.before if everything else new & holder.before.keys())
-        self.visit(None, "", "")
+                self._follow(holder, new & holder.before.keys())
+        self._walk()
 
     def open(self, value: Any) -> None:
         """Take it that any attribute of an object may be read."""
@@ -103,14 +107,31 @@ class State:
             for kind in (holders.Attributes, holders.Fields, holders.Globals):
                 if holder := self.holders.get((kind, id(value))):
                     self._follow(holder, holder.before)
-            self.visit(None, "", "")
+            self._walk()
+
+    def _open_all(self) -> None:
+        if not self.all_opened:
+            self.all_opened = True
+            for holder in self.holders.values():
+                self._follow(holder, holder.before)
 
     def watch_item(self, mapping: Any, key: Any) -> None:
         """Guard one item of a mapping that keeps its contents in an unguarded attribute."""
+        holder = self.holders.get((holders.Attributes, id(mapping)))
+        if not holder or not holder.skipped:
+            return
         guard = holders.probe(mapping, lambda m: m.get(key, MISSING))
         path = f"{type(mapping).__name__}[{key!r}]"
         self.wholes.append((Whole(guard, lambda: None), path, key))
         self.visit(guard[3], path, key)
+
+    def watch_all_items(self, mapping: Any) -> None:
+        """Stop skipping the unguarded attributes of a mapping, which is about to be written to."""
+        if holder := self.holders.get((holders.Attributes, id(mapping))):
+            self.wholes = [entry for entry in self.wholes if entry[0].guard[1] is not mapping]
+            holder.skipped.clear()
+            self._follow(holder, holder.before)
+            self._walk()
 
     def watch_numpy_random(self) -> None:
         """Watch NumPy's global generator, whose functions the profile hook does not see."""
@@ -156,6 +177,8 @@ class State:
         if issubclass(kind, _native.StaticCallable):
             self._pending.append((value._function, path, name))
             return
+        if kind is weakref.WeakKeyDictionary and name == "dispatch_cache":
+            return  # functools.singledispatch fills it as it goes
         if issubclass(kind, types.ModuleType):
             if not _is_foreign(vars(value), ambi_too=True):
                 holder = self._hold(holders.Globals, vars(value), path, name)
@@ -198,6 +221,10 @@ class State:
             inner = list(value)
         elif issubclass(kind, _WRAPPERS):
             inner = gc.get_referents(value)
+            if kind is functools.partial and type(value.func) is types.BuiltinFunctionType:
+                self.hidden_calls.append((value.func, name))
+        elif kind in (operator.attrgetter, operator.methodcaller):
+            self._open_all()
         elif kind is weakref.ref:
             inner = [value()]
         elif kind is _CACHED_FUNCTION:
@@ -207,6 +234,8 @@ class State:
             whole = holders.whole_array(value)
         elif issubclass(kind, (set, deque, bytearray)):
             whole, inner = holders.whole_collection(value), list(value)
+        elif kind.__module__ == "array":
+            whole = Whole(holders.probe(value, bytes), lambda: None)
         elif kind.__module__ == "_contextvars" and kind.__name__ == "ContextVar":
             whole = Whole(holders.probe(value, lambda v: v.get(None)), lambda: None)
             inner = [value.get(None)]
@@ -253,7 +282,8 @@ class State:
     def restore(self) -> None:
         """Undo all that the function and `substitute` did."""
         for holder in self.holders.values():
-            if keys := self.writes(holder) | self.lifted.get(holder, {}):
+            keys = self.writes(holder) | self.lifted.get(holder, {})
+            if keys or not holder.can_replay():
                 holder.restore(keys)
         for whole, _, _ in self.wholes:
             if whole.restore and whole.changed():

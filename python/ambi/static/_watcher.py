@@ -112,6 +112,14 @@ class Watcher:
                     best, place = rank, (code.co_filename, line)
         return place
 
+    def line_with(self, *words: str) -> Place | None:
+        """A line, in the user's code that ran, that has all these words."""
+        for code in self._user_code:
+            for line, present in source.mentions(code).lines.items():
+                if present.issuperset(words):
+                    return code.co_filename, line
+        return None
+
     def _check_streams(self) -> None:
         for whole, path, name in self.state.wholes:
             if whole.changed():
@@ -124,10 +132,12 @@ class Watcher:
                     what = f"using {path} {_RANDOM}"
                 raise source.refusal(what, self.place_of(owner, name))
         for iterator, name in self.state.iterators:
-            for code in () if isinstance(iterator, GeneratorType) else self._user_code:
-                for line, words in source.mentions(code).lines.items():
-                    if name in words and ("GET_ITER" in words or not hasattr(iterator, "read")):
-                        raise source.refusal(f"using {name} {_ITERATOR}", (code.co_filename, line))
+            words = (name, "GET_ITER") if isinstance(iterator, io.IOBase) else (name,)
+            if not isinstance(iterator, GeneratorType) and (place := self.line_with(*words)):
+                raise source.refusal(f"using {name} {_ITERATOR}", place)
+        for function, name in self.state.hidden_calls:
+            if reason := self._impurity(function):
+                raise source.refusal(f"{name}() {reason}", self.place_of(function, name))
 
     def _on_event(self, frame: FrameType, event: str, argument: Any) -> None:
         if self._paused_in:
@@ -155,10 +165,13 @@ class Watcher:
             rule = frame.f_locals["cls"].backward
             if isinstance(rule, FunctionType):
                 self._announce(rule.__code__, rule.__globals__)
-        if code.co_name == "__getitem__" and code.co_argcount == 2:
+        if code.co_name in ("__getitem__", "__setitem__", "__delitem__") and code.co_argcount > 1:
             mapping, key = (frame.f_locals[name] for name in code.co_varnames[:2])
             if hasattr(type(mapping), "_unguarded_") and isinstance(mapping, Mapping):
-                self.state.watch_item(mapping, key)
+                if code.co_name == "__getitem__":
+                    self.state.watch_item(mapping, key)
+                else:
+                    self.state.watch_all_items(mapping)
         for iterator, name in self.state.iterators:
             if getattr(iterator, "gi_frame", None) is frame:
                 raise source.refusal(f"using {name} {_ITERATOR}", _user_place(frame.f_back))
@@ -179,23 +192,28 @@ class Watcher:
                 self.state.open(value)
 
     def _on_builtin(self, frame: FrameType, function: Any) -> None:
-        owner, name = getattr(function, "__self__", None), function.__qualname__
+        owner = getattr(function, "__self__", None)
         if id(frame.f_code) in self._reflecting:
             self._open_locals(frame)
+        if id(owner) in self.state.seen and not source.is_library(frame.f_code.co_filename):
+            self._method_calls[id(owner)] = frame.f_code.co_filename, frame.f_lineno
+        advances = function is next and self._reads_outside_iterator(frame)
+        if reason := _ITERATOR if advances else self._impurity(function):
+            raise source.refusal(f"{function.__qualname__}() {reason}", _user_place(frame))
+
+    def _impurity(self, function: Any) -> str | None:
+        """Why a built-in function or method cannot be evaluated at capture, if so."""
+        owner, name = getattr(function, "__self__", None), function.__qualname__
+        in_memory = isinstance(owner, (io.StringIO, io.BytesIO)) and owner is not sys.stdout
+        if name in _PURE_NAMES or (in_memory and id(owner) not in self.state.seen):
+            return None
         module = getattr(function, "__module__", None)
         if module is None:
-            if id(owner) in self.state.seen and not source.is_library(frame.f_code.co_filename):
-                self._method_calls[id(owner)] = frame.f_code.co_filename, frame.f_lineno
             kind = owner if isinstance(owner, type) else type(owner)
-            base = next((b for b in kind.__mro__ if function.__name__ in vars(b)), kind)
-            module = base.__module__
-            if isinstance(owner, (io.StringIO, io.BytesIO)) and owner is not sys.stdout:
-                module = module if id(owner) in self.state.seen else None
-        reason = _IMPURE_NAMES.get(name) or _IMPURE_MODULES.get(module or "")
-        if function is next and self._reads_outside_iterator(frame):
-            reason = _ITERATOR
-        if reason and name not in _PURE_NAMES:
-            raise source.refusal(f"{name}() {reason}", _user_place(frame))
+            module = next(
+                (b for b in kind.__mro__ if function.__name__ in vars(b)), kind
+            ).__module__
+        return _IMPURE_NAMES.get(name) or _IMPURE_MODULES.get(module)
 
     def _reads_outside_iterator(self, frame: FrameType) -> bool:
         words = source.mentions(frame.f_code).lines.get(frame.f_lineno, set())

@@ -3,12 +3,17 @@
 #include "dispatch/determine.h"
 #include "dispatch/tape.h"
 #include "dispatch/view.h"
+#include "ir/program.h"
 #include "kernels/loop.h"
 #include "ops/ops.h"
 
 static bool check_writable(ambi_tensor *target) {
     const ambi_tape_node *history = ambi_history_owner(target)->history.node;
-    if (target->read_only)
+    const ambi_tensor *base = ambi_base_of(target);
+    if (base->read_only && !base->weak && base->value && base->value->producer)
+        ambi_fail(AMBI_CONVERSION_ERROR, "a program cannot write to the memory of an array that it "
+                                         "has wrapped; write to a copy of it");
+    else if (target->read_only)
         ambi_fail(AMBI_VALUE_ERROR, "cannot write to a read-only tensor; write to a copy of it");
     else if (ambi_is_recording() && history && ambi_is_leaf_node(history))
         ambi_fail(AMBI_RUNTIME_ERROR, "cannot write into a leaf that requires gradients while they "
@@ -63,7 +68,8 @@ ambi_tensor *ambi_assign(ambi_tensor *target, ambi_tensor *value) {
     ambi_scope scope = ambi_scope_open();
     value = ambi_prepare(value->literal ? ambi_astype(value, ambi_dtype_of(target)) : value);
     /* A recipe that is overwritten whole need not run its initializer. */
-    bool skips_recipe = target->recipe && !ambi_is_tracing() && ambi_has_known_shape(&target->array);
+    bool skips_recipe =
+        target->recipe && !ambi_is_tracing() && ambi_has_known_shape(&target->array);
     ambi_tensor *current = skips_recipe ? target : ambi_prepare(target);
     if (ambi_ok() && check_writable(current))
         value = spread(value, current);
