@@ -115,22 +115,22 @@ AMBI_INLINE T NAME(sum_lanes)(VECTOR x) {
 /* The products of row i of a with `count` columns of b. Long ones are summed in pieces, which
  * bounds the rounding error. */
 AMBI_INLINE void NAME(dot_group)(const ambi_gemm *p, int64_t i, int64_t column, int count) {
-    enum { PIECE = 4096 };
+    enum { PIECE = 256 * LANES };
     const T *a = (const T *)p->a.data + i * p->a.row_stride;
     const T *b = (const T *)p->b.data + column * p->b.column_stride;
     int64_t stride = p->b.column_stride, whole = p->k / LANES * LANES;
-    VECTOR totals[4] = {{0}};
+    double totals[4] = {0};
     for (int64_t start = 0; start < whole; start += PIECE) {
         VECTOR sums[4] = {{0}};
         for (int64_t k = start, end = ambi_min64(start + PIECE, whole); k < end; k += LANES) {
             UNROLLED for (int j = 0; j < count; j++) sums[j] +=
                 *(const VECTOR *)(a + k) * *(const VECTOR *)(b + j * stride + k);
         }
-        UNROLLED for (int j = 0; j < count; j++) totals[j] += sums[j];
+        UNROLLED for (int j = 0; j < count; j++) totals[j] += NAME(sum_lanes)(sums[j]);
     }
     T *c = (T *)p->c + i * p->c_stride + column;
     UNROLLED for (int j = 0; j < count; j++) {
-        T sum = NAME(sum_lanes)(totals[j]);
+        T sum = (T)totals[j];
         for (int64_t k = whole; k < p->k; k++)
             sum += a[k] * b[j * stride + k];
         c[j] = (T)p->alpha * sum + (p->accumulate ? c[j] : 0);
