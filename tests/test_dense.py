@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from ambi._native import nn as F
 from numpy.testing import assert_allclose, assert_array_equal
 
 import ambi
+import ambi.nn.functional as F
 
 
 def small_integers(*shape, dtype="float32"):
@@ -97,6 +97,23 @@ def test_integers_pool_exactly():
     assert F.max_pool2d(x, 2).tolist() == [[[2**60 + 5, 2**60 + 7]]]
     assert F.max_pool1d(np.array([[-5, -7]], "int8"), 2, padding=1).tolist() == [[-5, -7]]
     assert F.avg_pool1d(np.array([[1, 2]]), 2).tolist() == [[1.5]]
+
+
+def test_one_program_serves_every_batch_and_image_size():
+    first, second = leaf(small_integers(8, 3, 3, 3)), leaf(small_integers(8, 4, 3, 3))
+
+    def step(x):
+        y = F.max_pool2d(F.conv2d(x, first, padding="same"), 3, 2, 1, ceil_mode=True)
+        y = F.avg_pool2d(F.conv_transpose2d(y, second, stride=2, output_padding=1), 2)
+        y = F.adaptive_max_pool2d(y, (2, 3))
+        return y, *ambi.autograd.grad(y, [first, second])
+
+    static = ambi.to_static(step, input_spec=[ambi.TensorSpec((None, 3, None, None), "float32")])
+    for shape in (2, 3, 8, 9), (3, 3, 10, 7), (5, 3, 31, 40):
+        x = ambi.array(small_integers(*shape))
+        for actual, expected in zip(static(x), step(x), strict=True):
+            assert_array_equal(actual.numpy(), expected.numpy())
+    assert static.capture_count == 1
 
 
 IMAGE, WEIGHT = np.ones((1, 4, 5, 5), "float32"), np.ones((6, 4, 3, 3), "float32")

@@ -3,10 +3,10 @@
 from functools import partial
 
 import numpy as np
-from ambi._native import nn as F
 from table import ALL, COMPLEX, FLOATS, Input, Row
 
 import ambi
+import ambi.nn.functional as F
 
 
 def pair(option):

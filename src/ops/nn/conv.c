@@ -131,14 +131,14 @@ ambi_tensor *ambi_conv_transpose2d(ambi_tensor *x, ambi_tensor *weight, ambi_ten
                                    ambi_dims dilation, int64_t groups) {
     layer l = {"conv_transpose2d", 2, true, x, weight, bias};
     set_options(&l, stride, padding, dilation, groups);
-    ambi_dims extra = ambi_spatial_pair(l.name, "output_padding", output_padding, 2, 0);
+    ambi_pair extra = ambi_spatial_pair(l.name, "output_padding", output_padding, 2, 0);
     ambi_check_window_option(l.name, "output_padding", &extra, 0);
     for (int axis = 0; axis < 2 && ambi_ok(); axis++) {
         if (extra.at[axis] >= l.options.stride.at[axis] &&
             extra.at[axis] >= l.options.dilation.at[axis])
             ambi_fail(AMBI_VALUE_ERROR,
                       "%s: output_padding %s must be less than the stride or the dilation", l.name,
-                      AMBI_DIMS_TEXT(extra));
+                      ambi_dims_label(extra.at, 2).chars);
         l.options.after.at[axis] -= extra.at[axis];
     }
     return run_layer(&l);

@@ -22,14 +22,14 @@ ambi_tensor *ambi_to_channels_first(ambi_tensor *y, const ambi_tensor *x, int ra
     return ambi_contiguous(y);
 }
 
-ambi_dims ambi_spatial_pair(const char *name, const char *option, ambi_dims given, int rank,
+ambi_pair ambi_spatial_pair(const char *name, const char *option, ambi_dims given, int rank,
                             int64_t neutral) {
     if (given.count < 0 || given.count > rank)
         ambi_fail(AMBI_VALUE_ERROR, "%s: %s must be one number%s, not %s", name, option,
                   rank == 1 ? "" : " or two", given.count < 0 ? "\"same\"" : AMBI_DIMS_TEXT(given));
     if (given.count == 0 || !ambi_ok())
-        return AMBI_DIMS(neutral, neutral);
-    return AMBI_DIMS(rank == 1 ? neutral : given.at[0], given.at[given.count - 1]);
+        return (ambi_pair){{neutral, neutral}};
+    return (ambi_pair){{rank == 1 ? neutral : given.at[0], given.at[given.count - 1]}};
 }
 
 ambi_dtype ambi_image_lane(const char *name, ambi_dtype dtype) {

@@ -3,7 +3,7 @@
  * high. In a program, the compiler cancels the changes of layout between layers. */
 #pragma once
 
-#include "ops/ops.h"
+#include "ops/primitives/window.h"
 
 /* Checks the number of axes. */
 ambi_tensor *ambi_to_channels_last(const char *name, ambi_tensor *x, int rank);
@@ -12,7 +12,7 @@ ambi_tensor *ambi_to_channels_last(const char *name, ambi_tensor *x, int rank);
 ambi_tensor *ambi_to_channels_first(ambi_tensor *y, const ambi_tensor *x, int rank);
 
 /* An option as a pair for height and width. `neutral` is its default, and a signal's height. */
-ambi_dims ambi_spatial_pair(const char *name, const char *option, ambi_dims given, int rank,
+ambi_pair ambi_spatial_pair(const char *name, const char *option, ambi_dims given, int rank,
                             int64_t neutral);
 
 /* The dtype that a real `dtype` is convolved or averaged in. */

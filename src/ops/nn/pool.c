@@ -23,7 +23,8 @@ static layer sliding(const char *name, int rank, ambi_dims size, ambi_dims strid
 static layer adaptive(const char *name, int rank, ambi_dims size) {
     if (size.count == 0)
         ambi_fail(AMBI_VALUE_ERROR, "%s: output_size must not be empty", name);
-    return (layer){name, rank, {.size = ambi_spatial_pair(name, "output_size", size, rank, 1)}};
+    ambi_pair pair = ambi_spatial_pair(name, "output_size", size, rank, 1);
+    return (layer){name, rank, {.adaptive = true, .size = AMBI_DIMS(pair.at[0], pair.at[1])}};
 }
 
 /* Checks the options here, so that an error names the function that the user called. */

@@ -2,10 +2,10 @@
 
 #include "kernels/conv/conv.h"
 
-static const ambi_field fields[] = {{"stride", AMBI_FIELD_DIMS},
-                                    {"dilation", AMBI_FIELD_DIMS},
-                                    {"before", AMBI_FIELD_DIMS},
-                                    {"after", AMBI_FIELD_DIMS},
+static const ambi_field fields[] = {AMBI_PAIR_FIELDS("stride"),
+                                    AMBI_PAIR_FIELDS("dilation"),
+                                    AMBI_PAIR_FIELDS("before"),
+                                    AMBI_PAIR_FIELDS("after"),
                                     {"groups", AMBI_FIELD_INT},
                                     {"size", AMBI_FIELD_DIMS},
                                     {0}};

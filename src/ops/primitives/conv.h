@@ -10,8 +10,8 @@
 #include "ops/primitives/window.h"
 
 typedef struct {
-    ambi_dims stride, dilation;
-    ambi_dims before, after; /* padding; a negative `after` leaves the end of x unused */
+    ambi_pair stride, dilation;
+    ambi_pair before, after; /* padding; a negative `after` leaves the end of x unused */
     int64_t groups;
     ambi_dims size; /* the height and width of the result; empty for conv, where they follow */
 } ambi_conv_attributes;

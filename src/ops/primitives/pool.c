@@ -3,13 +3,11 @@
 #include "kernels/pool.h"
 
 static const ambi_field fields[] = {
-    {"window", AMBI_FIELD_DIMS},  {"stride", AMBI_FIELD_DIMS},   {"dilation", AMBI_FIELD_DIMS},
-    {"padding", AMBI_FIELD_DIMS}, {"ceil_mode", AMBI_FIELD_INT}, {"count_padding", AMBI_FIELD_INT},
-    {"divisor", AMBI_FIELD_INT},  {"size", AMBI_FIELD_DIMS},     {0}};
-
-static bool is_adaptive(const ambi_pool_attributes *options) {
-    return options->window.count == 0;
-}
+    {"adaptive", AMBI_FIELD_INT},      AMBI_PAIR_FIELDS("window"),
+    AMBI_PAIR_FIELDS("stride"),        AMBI_PAIR_FIELDS("dilation"),
+    AMBI_PAIR_FIELDS("padding"),       {"ceil_mode", AMBI_FIELD_INT},
+    {"count_padding", AMBI_FIELD_INT}, {"divisor", AMBI_FIELD_INT},
+    {"size", AMBI_FIELD_DIMS},         {0}};
 
 /* Shapes */
 
@@ -41,7 +39,7 @@ ambi_dims ambi_pool_output_size(const char *name, const ambi_pool_attributes *op
     if (options->divisor < -INT32_MAX || options->divisor > INT32_MAX)
         ambi_fail(AMBI_VALUE_ERROR, "%s: the divisor must be a 32-bit constant, not %s", name,
                   AMBI_DIM_TEXT(options->divisor));
-    if (is_adaptive(options))
+    if (options->adaptive)
         return check_size(name, &options->size) ? options->size : AMBI_DIMS(0, 0);
     if (!ambi_check_window_option(name, "kernel_size", &options->window, 1) ||
         !ambi_check_window_option(name, "stride", &options->stride, 1) ||
@@ -61,7 +59,7 @@ static void check_kind(const ambi_launch *call, const ambi_dim *size) {
             ambi_fail(AMBI_VALUE_ERROR,
                       "%s: an image of %s has 2^31 pixels or more; pool it in pieces",
                       primitive->name, ambi_dims_label(size, 2).chars);
-    } else if (!is_adaptive(options) &&
+    } else if (!options->adaptive &&
                (options->dilation.at[0] != 1 || options->dilation.at[1] != 1)) {
         ambi_fail(AMBI_VALUE_ERROR, "%s: dilation must be 1", primitive->name);
     }
@@ -109,7 +107,7 @@ static void infer_spread(const ambi_launch *call, ambi_type *types) {
 static ambi_window window_along(const ambi_pool_attributes *options, int axis, const ambi_array *x,
                                 const ambi_array *y) {
     int64_t input = x->shape[1 + axis], output = y->shape[1 + axis];
-    if (is_adaptive(options))
+    if (options->adaptive)
         return (ambi_window){input, output, .dilation = 1};
     return (ambi_window){input,
                          output,
@@ -176,7 +174,7 @@ static void differentiate_mean(const ambi_pullback *back, ambi_tensor **gradient
 
 static void differentiate_mean_grad(const ambi_pullback *back, ambi_tensor **gradients) {
     ambi_pool_attributes options = reversed(back);
-    if (!is_adaptive(&options))
+    if (!options.adaptive)
         options.size = AMBI_NO_DIMS;
     gradients[0] = ambi_apply(&ambi_avg_pool_primitive, &options, back->heads, 1);
 }

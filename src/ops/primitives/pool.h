@@ -10,8 +10,8 @@
 #include "ops/primitives/window.h"
 
 typedef struct {
-    ambi_dims window; /* empty for adaptive pooling, which ignores the next five */
-    ambi_dims stride, dilation, padding;
+    int64_t adaptive; /* if set, the next six are ignored */
+    ambi_pair window, stride, dilation, padding;
     int64_t ceil_mode, count_padding;
     int64_t divisor; /* of an average; 0 for the window's count */
     ambi_dims size;  /* the height and width of the result; empty where they follow from x */

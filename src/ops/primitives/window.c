@@ -1,9 +1,7 @@
 #include "ops/primitives/window.h"
 
-bool ambi_check_window_option(const char *name, const char *option, const ambi_dims *pair,
+bool ambi_check_window_option(const char *name, const char *option, const ambi_pair *pair,
                               int64_t least) {
-    if (pair->count != 2)
-        ambi_fail(AMBI_VALUE_ERROR, "%s: %s must have two numbers", name, option);
     for (int axis = 0; axis < 2 && ambi_ok(); axis++)
         if (pair->at[axis] < least || pair->at[axis] > INT32_MAX)
             ambi_fail(AMBI_VALUE_ERROR, "%s: %s must be a constant from %lld to %d, not %s", name,

@@ -5,9 +5,19 @@
 
 #include "ops/ops.h"
 
+typedef struct {
+    ambi_dim at[2]; /* along the height, then the width */
+} ambi_pair;
+
+/* A pair's entries in a schema. */
+#define AMBI_PAIR_FIELDS(name)                                                                     \
+    {name "_h", AMBI_FIELD_INT}, {                                                                 \
+        name "_w", AMBI_FIELD_INT                                                                  \
+    }
+
 /* Fails unless the option has two constants from `least` to 2^31 - 1. That bound keeps all
  * arithmetic on windows within 64 bits. */
-bool ambi_check_window_option(const char *name, const char *option, const ambi_dims *pair,
+bool ambi_check_window_option(const char *name, const char *option, const ambi_pair *pair,
                               int64_t least);
 
 /* Fails unless the arrays all have four axes, and one dtype, float32 or float64. */
