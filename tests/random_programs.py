@@ -57,7 +57,7 @@ WRITES = [
 
 
 def source(seed):
-    """A function of x and y that also uses the outside tensors `weight` and `state`."""
+    """A function of three tensors that also reads the global `weight`."""
     rng = random.Random(seed)
     names = ["x", "y", "state", "v0"]
     lines = ["v0 = weight * x"]
@@ -99,12 +99,12 @@ def observe(text, wrap, inside):
         x = leaf if inside else leaf * 1
         results = function(x, y)
         if not inside:
-            loss_of((*results,)).backward()
+            loss_of(results).backward()
         tensors = [*results, x, y, state, weight.grad, leaf.grad]
         arrays = [np.zeros(SHAPE) if t is None else t.numpy() for t in tensors]
         seen += [array.copy() for array in arrays]
         seen.append([[np.shares_memory(a, b) for a in arrays] for b in arrays])
-        state = state.detach()
+        state = state.detach()  # its history is spent
     return seen
 
 
