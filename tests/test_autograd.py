@@ -1,6 +1,7 @@
 """The tape: requests, modes, writes, higher orders and custom rules."""
 
 import threading
+import weakref
 
 import numpy as np
 import pytest
@@ -163,6 +164,16 @@ def test_second_derivatives_pass_through_writes():
     (first,) = autograd.grad(f(x), x, create_graph=True)
     (second,) = autograd.grad(first[0], x)
     assert (first.tolist(), second.tolist()) == ([72, 48], [36, 48])
+
+
+def test_a_recorded_gradient_does_not_outlive_its_leaf():
+    memory = np.ones(3)
+    reference, x = weakref.ref(memory), ambi.asarray(memory)
+    x.requires_grad = True
+    (x * x).backward(create_graph=True)
+    assert x.grad.requires_grad
+    del memory, x
+    assert reference() is None
 
 
 def test_complex_gradients_are_those_of_the_real_and_imaginary_parts():

@@ -124,7 +124,9 @@ def test_large_fused_loops_and_epilogues_on_any_thread_count(threads):
         y = F.silu(x @ w + scale.T) * scale.T
         return y, F.softmax(x.T * x.mean(1) + 1, -1), (y > 0).astype("int8")
 
-    arguments = [ambi.random.normal(size=s, dtype="float64") for s in [(301, 67), (67, 259), (259, 301)]]
+    arguments = [
+        ambi.random.normal(size=s, dtype="float64") for s in [(301, 67), (67, 259), (259, 301)]
+    ]
     before = ambi.get_num_threads()
     ambi.set_num_threads(threads)
     try:

@@ -118,7 +118,15 @@ def test_memory_is_shared_with_numpy_both_ways_and_outlives_its_source():
 
 def test_reshape_is_a_view_exactly_where_numpys_is():
     base = np.arange(48.0).reshape(2, 4, 6)
-    views = [base, base.T, base[:, ::2], base[..., :3], base[::-1, ::-1], base[:, 1:2], base[:, None]]
+    views = [
+        base,
+        base.T,
+        base[:, ::2],
+        base[..., :3],
+        base[::-1, ::-1],
+        base[:, 1:2],
+        base[:, None],
+    ]
     for view in views:
         for shape in [(-1,), (2, -1), (-1, 2), (-1, 3), (2, 1, -1, 3), (3, 2, -1)]:
             result = ambi.asarray(view).reshape(shape).numpy()

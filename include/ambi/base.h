@@ -14,8 +14,12 @@
 #include <stdint.h>
 
 #ifdef __cplusplus
-#define AMBI_BEGIN_API extern "C" { _Pragma("GCC visibility push(default)")
-#define AMBI_END_API _Pragma("GCC visibility pop") }
+#define AMBI_BEGIN_API                                                                             \
+    extern "C" {                                                                                   \
+    _Pragma("GCC visibility push(default)")
+#define AMBI_END_API                                                                               \
+    _Pragma("GCC visibility pop")                                                                  \
+    }
 #else
 #define AMBI_BEGIN_API _Pragma("GCC visibility push(default)")
 #define AMBI_END_API _Pragma("GCC visibility pop")

@@ -42,13 +42,13 @@ class _Recording:
     _unguarded_ = ("_outer",)
 
 
-class no_grad(_Recording):  # noqa: N801
+class no_grad(_Recording):
     """A context, or a decorator, in which this thread records nothing."""
 
     _on = False
 
 
-class record(_Recording):  # noqa: N801
+class record(_Recording):
     """A context, or a decorator, in which this thread records, even inside `no_grad`."""
 
     _on = True

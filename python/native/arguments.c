@@ -41,7 +41,8 @@ ambi_py_tensors ambi_py_tensors_argument(const ambi_py_call *call, int index) {
     tensors.at = ambi_ok() ? AMBI_TEMPORARY(ambi_tensor *, count) : NULL;
     while (tensors.at && tensors.count < count && ambi_ok()) {
         PyObject *item = PyTuple_GET_ITEM(items, tensors.count);
-        tensors.at[tensors.count++] = ambi_scope_hold(operand(call, index, item, "made of tensors"));
+        tensors.at[tensors.count++] =
+            ambi_scope_hold(operand(call, index, item, "made of tensors"));
     }
     Py_XDECREF(items);
     tensors.count = ambi_ok() ? tensors.count : 0;
@@ -127,8 +128,9 @@ ambi_initializer *ambi_py_to_initializer(PyObject *object) {
     if (object == Py_None || !ambi_ok())
         return NULL;
     if (!PyObject_HasAttrString(object, "_make")) {
-        ambi_fail(AMBI_TYPE_ERROR, "an initializer must be one of ambi.init's, such as "
-                                   "ambi.init.Normal(0, 1), not %s",
+        ambi_fail(AMBI_TYPE_ERROR,
+                  "an initializer must be one of ambi.init's, such as "
+                  "ambi.init.Normal(0, 1), not %s",
                   Py_TYPE(object)->tp_name);
         return NULL;
     }

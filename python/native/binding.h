@@ -3,9 +3,10 @@
  *     FUNCTION(namespace, name, "parameters", "docstring", result)
  *
  * `namespace` is ARRAY (ambi), METHOD (ambi, and a method of Tensor), RANDOM (ambi.random), NN
- * (ambi.nn.functional), ARRAY_AND_NN, METHOD_AND_NN, METHOD_ONLY, or PRIVATE (ambi._native alone). "parameters"
- * is a Python parameter list, from which keywords and defaults are read. `result` is a C expression
- * that gives a tensor, or a new reference to any Python object, from the converters below.
+ * (ambi.nn.functional), ARRAY_AND_NN, METHOD_AND_NN, METHOD_ONLY, or PRIVATE (ambi._native alone).
+ * "parameters" is a Python parameter list, from which keywords and defaults are read. `result` is a
+ * C expression that gives a tensor, or a new reference to any Python object, from the converters
+ * below.
  *
  * A row runs in a scope of its own. A converter that fails records the sticky error and returns a
  * harmless value, so a row needs no checks; the error is raised when the row ends. */

@@ -24,8 +24,8 @@ static ambi_dtype dtype_of_buffer(const Py_buffer *view) {
 
 /* False if the memory cannot be used as it is. */
 static bool describe(const Py_buffer *view, ambi_memory *memory) {
-    *memory = (ambi_memory){view->buf, dtype_of_buffer(view), {view->ndim, {0}}, {view->ndim, {0}},
-                            view->readonly};
+    *memory = (ambi_memory){
+        view->buf, dtype_of_buffer(view), {view->ndim, {0}}, {view->ndim, {0}}, view->readonly};
     if (memory->dtype == AMBI_DEFAULT_DTYPE || view->suboffsets ||
         (uintptr_t)view->buf % (uintptr_t)ambi_dtype_size(ambi_real_type(memory->dtype)))
         return false;

@@ -95,7 +95,8 @@ ambi_tensor *ambi_py_to_operand(PyObject *object) {
         /* A NumPy scalar is a value, not memory to share. */
         return ambi_ndim(tensor) == 0 && !PySequence_Check(object) ? ambi_copy(tensor) : tensor;
     }
-    if (PyRange_Check(object) || PyFloat_Check(object) || PyObject_HasAttrString(object, "__array__"))
+    if (PyRange_Check(object) || PyFloat_Check(object) ||
+        PyObject_HasAttrString(object, "__array__"))
         return through_numpy(object, AMBI_DEFAULT_DTYPE, PyFloat_Check(object));
     return NULL;
 }
@@ -103,8 +104,9 @@ ambi_tensor *ambi_py_to_operand(PyObject *object) {
 ambi_tensor *ambi_py_to_tensor(PyObject *object) {
     ambi_tensor *tensor = ambi_py_to_operand(object);
     return tensor ? tensor
-                  : AMBI_RAISE(AMBI_TYPE_ERROR, "expected a tensor, an array, a list or a number, "
-                                                "not %s",
+                  : AMBI_RAISE(AMBI_TYPE_ERROR,
+                               "expected a tensor, an array, a list or a number, "
+                               "not %s",
                                Py_TYPE(object)->tp_name);
 }
 
@@ -166,8 +168,9 @@ static PyObject *number_at(const void *element, ambi_dtype dtype) {
 
 PyObject *ambi_py_item(ambi_tensor *x, const char *name) {
     c128 element;
-    return ambi_read_one(name, x, &element, ambi_dtype_of(x)) ? number_at(&element, ambi_dtype_of(x))
-                                                              : NULL;
+    return ambi_read_one(name, x, &element, ambi_dtype_of(x))
+               ? number_at(&element, ambi_dtype_of(x))
+               : NULL;
 }
 
 static PyObject *list_from(const ambi_array *array, int axis, const char *start) {

@@ -126,13 +126,13 @@ static PyTypeObject dtype_type = {
     .tp_hash = dtype_hash,
     .tp_richcompare = dtype_compare,
     .tp_methods = (PyMethodDef[]){{"__reduce__", dtype_reduce, METH_NOARGS, NULL}, {0}},
-    .tp_getset =
-        (PyGetSetDef[]){
-            {"name", get_name, NULL, "The name, such as 'float32'.", NULL},
-            {"itemsize", get_itemsize, NULL, "The bytes in an element.", NULL},
-            {"kind", get_kind, NULL, "NumPy's letter for its kind: b, i, u, f or c.", NULL},
-            {"dtype", get_numpy_dtype, NULL, "NumPy's dtype, through which NumPy takes this.", NULL},
-            {0}},
+    .tp_getset = (PyGetSetDef[]){{"name", get_name, NULL, "The name, such as 'float32'.", NULL},
+                                 {"itemsize", get_itemsize, NULL, "The bytes in an element.", NULL},
+                                 {"kind", get_kind, NULL,
+                                  "NumPy's letter for its kind: b, i, u, f or c.", NULL},
+                                 {"dtype", get_numpy_dtype, NULL,
+                                  "NumPy's dtype, through which NumPy takes this.", NULL},
+                                 {0}},
 };
 
 int ambi_py_add_dtypes(PyObject *module, PyObject *array_namespace) {

@@ -42,9 +42,7 @@ static PyObject *exception_for(ambi_status status) {
 }
 
 /* A Python exception waits here while C unwinds, so that no Python code runs with one set. */
-static _Thread_local struct {
-    PyObject *type, *value, *traceback;
-} waiting;
+static _Thread_local struct { PyObject *type, *value, *traceback; } waiting;
 
 void ambi_py_fail(void) {
     if (!ambi_ok() || !PyErr_Occurred()) {
@@ -129,5 +127,6 @@ int ambi_py_add_errors(PyObject *module) {
     conversion_error = PyErr_NewExceptionWithDoc(
         "ambi.ConversionError", "Code cannot become a static program that does the same.",
         PyExc_RuntimeError, NULL);
-    return conversion_error ? PyModule_AddObjectRef(module, "ConversionError", conversion_error) : -1;
+    return conversion_error ? PyModule_AddObjectRef(module, "ConversionError", conversion_error)
+                            : -1;
 }

@@ -17,8 +17,9 @@ typedef struct {
 /* Python itself parses the parameter list. */
 static bool read_parameters(row *self) {
     PyObject *source = PyBytes_FromFormat("lambda %s: 0", self->parameters), *scope = PyDict_New();
-    PyObject *lambda =
-        source && scope ? PyRun_String(PyBytes_AS_STRING(source), Py_eval_input, scope, scope) : NULL;
+    PyObject *lambda = source && scope
+                           ? PyRun_String(PyBytes_AS_STRING(source), Py_eval_input, scope, scope)
+                           : NULL;
     PyCodeObject *code = lambda ? (PyCodeObject *)PyFunction_GetCode(lambda) : NULL;
     PyObject *names = code ? PyCode_GetVarnames(code) : NULL;
     if (names) {
@@ -29,9 +30,9 @@ static bool read_parameters(row *self) {
         self->count = code->co_argcount + code->co_kwonlyargcount;
         Py_ssize_t first = self->positional - (trailing ? PyTuple_GET_SIZE(trailing) : 0);
         for (Py_ssize_t i = first; i < self->count; i++)
-            self->defaults[i] = Py_XNewRef(
-                i < self->positional ? PyTuple_GetItem(trailing, i - first)
-                : by_name            ? PyDict_GetItem(by_name, PyTuple_GET_ITEM(names, i))
+            self->defaults[i] =
+                Py_XNewRef(i < self->positional ? PyTuple_GetItem(trailing, i - first)
+                           : by_name ? PyDict_GetItem(by_name, PyTuple_GET_ITEM(names, i))
                                      : NULL);
         self->names = names;
     }
@@ -51,10 +52,10 @@ static bool place_keyword(const row *self, PyObject *keyword, PyObject *value, P
         values[i] = value;
         return true;
     }
-    const char *hint = PyUnicode_CompareWithASCIIString(keyword, "dim") == 0 ? "; the word is 'axis'"
-                       : PyUnicode_CompareWithASCIIString(keyword, "keepdim") == 0
-                           ? "; the word is 'keepdims'"
-                           : "";
+    const char *hint =
+        PyUnicode_CompareWithASCIIString(keyword, "dim") == 0       ? "; the word is 'axis'"
+        : PyUnicode_CompareWithASCIIString(keyword, "keepdim") == 0 ? "; the word is 'keepdims'"
+                                                                    : "";
     return PyErr_Format(PyExc_TypeError, "%s(%s) has no keyword %R%s", self->name, self->parameters,
                         keyword, hint);
 }
@@ -67,8 +68,9 @@ static PyObject *invoke(row *self, PyObject *first, PyObject *const *arguments, 
     if (!self->names && !read_parameters(self))
         return NULL;
     if (given + count > self->positional)
-        return PyErr_Format(PyExc_TypeError, "%s(%s) takes at most %d positional arguments, not %zd",
-                            self->name, self->parameters, self->positional, given + count);
+        return PyErr_Format(PyExc_TypeError,
+                            "%s(%s) takes at most %d positional arguments, not %zd", self->name,
+                            self->parameters, self->positional, given + count);
     for (Py_ssize_t i = 0; i < count; i++)
         values[given++] = arguments[i];
     for (Py_ssize_t i = 0; keywords && i < PyTuple_GET_SIZE(keywords); i++)
@@ -86,7 +88,8 @@ static PyObject *as_it_is(PyObject *object) {
     return object;
 }
 
-#define TO_PYTHON(result) _Generic((result), ambi_tensor * : ambi_py_wrap, default : as_it_is)(result)
+#define TO_PYTHON(result)                                                                          \
+    _Generic((result), ambi_tensor * : ambi_py_wrap, default : as_it_is)(result)
 
 /* The module is a function's `self`, and a tensor a method's. */
 #define FUNCTION(space, name, parameters, doc, ...)                                                \

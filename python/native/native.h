@@ -58,7 +58,8 @@ void ambi_py_release(void *object);
 
 /* Objects of the library other than tensors travel in capsules. */
 PyObject *ambi_py_wrap_initializer(ambi_initializer *initializer);
-ambi_initializer *ambi_py_to_initializer(PyObject *object); /* of an ambi.init.Initializer, or None */
+ambi_initializer *
+ambi_py_to_initializer(PyObject *object); /* of an ambi.init.Initializer, or None */
 
 /* The outputs, with `backward(inputs, outputs, heads, needed)` as their gradient rule. */
 PyObject *ambi_py_custom_gradient(PyObject *backward, ambi_py_tensors inputs,

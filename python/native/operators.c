@@ -55,7 +55,8 @@ static ambi_tensor *matmul_into(ambi_tensor *x, ambi_tensor *y) {
     ambi_tensor *product = ambi_matmul(x, y);
     if (ambi_ok() && !ambi_casts_within_kind(ambi_dtype_of(product), ambi_dtype_of(x)))
         return AMBI_RAISE(AMBI_TYPE_ERROR, "matmul: cannot store a %s result in a %s tensor",
-                          ambi_dtype_name(ambi_dtype_of(product)), ambi_dtype_name(ambi_dtype_of(x)));
+                          ambi_dtype_name(ambi_dtype_of(product)),
+                          ambi_dtype_name(ambi_dtype_of(x)));
     ambi_require_same_shape("matmul in place", &product->array, &x->array);
     return ambi_assign(x, product);
 }

@@ -81,8 +81,8 @@ static void change_requires_grad(ambi_tensor *x, bool wanted) {
     }
 SETTER(requires_grad, change_requires_grad(x, FLAG(0)))
 SETTER(grad_req, ambi_set_grad_req(x, ambi_py_choice_argument(call, 0, ambi_py_grad_requests)))
-SETTER(grad, ambi_set_grad(x, IS_NONE(0) ? NULL
-                                         : ambi_py_as_tensor(value, AMBI_DEFAULT_DTYPE, false)))
+SETTER(grad,
+       ambi_set_grad(x, IS_NONE(0) ? NULL : ambi_py_as_tensor(value, AMBI_DEFAULT_DTYPE, false)))
 
 #define PROPERTY(name, setter, doc)                                                                \
     { #name, get_##name, setter, doc, NULL }

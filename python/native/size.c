@@ -99,7 +99,8 @@ ARITHMETIC(divide, NULL)
 
 static PyObject *size_negative(PyObject *self) {
     ambi_scope scope = ambi_scope_open();
-    return ambi_py_finish(scope, ambi_py_wrap_dim(ambi_dim_multiply(ambi_py_unwrap_size(self), -1)));
+    return ambi_py_finish(scope,
+                          ambi_py_wrap_dim(ambi_dim_multiply(ambi_py_unwrap_size(self), -1)));
 }
 
 /* Answers where the symbols' algebra knows the answer. */

@@ -1,5 +1,6 @@
 /* The Tensor type. Its operators, properties and most methods are in files and tables of their
- * own; the protocols that are Python by nature are in ambi/_interchange.py and ambi/_printing.py. */
+ * own; the protocols that are Python by nature are in ambi/_interchange.py and ambi/_printing.py.
+ */
 #include "native/indexing.h"
 #include "native/native.h"
 #include "ops/state/state.h"
@@ -76,8 +77,9 @@ static Py_ssize_t tensor_length(PyObject *self) {
     if (ambi_ndim(x) == 0)
         ambi_fail(AMBI_TYPE_ERROR, "a 0-d tensor has no length, and no rows to iterate over");
     else if (ambi_dim_is_symbol(length))
-        ambi_fail(AMBI_CONVERSION_ERROR, "len() and iteration need a number, but the size %s is "
-                                         "symbolic; use shape[0]",
+        ambi_fail(AMBI_CONVERSION_ERROR,
+                  "len() and iteration need a number, but the size %s is "
+                  "symbolic; use shape[0]",
                   AMBI_DIM_TEXT(length));
     else if (length == AMBI_UNKNOWN_SIZE)
         ambi_fail(AMBI_RUNTIME_ERROR, "the tensor's length is not known yet");
@@ -98,7 +100,8 @@ static int tensor_contains(PyObject *self, PyObject *value) {
     ambi_tensor *sought = ambi_py_to_operand(value);
     u8 found = 0;
     if (sought)
-        ambi_read_one("in", ambi_any(ambi_equal(ambi_py_unwrap(self), sought), AMBI_ALL_AXES, false),
+        ambi_read_one("in",
+                      ambi_any(ambi_equal(ambi_py_unwrap(self), sought), AMBI_ALL_AXES, false),
                       &found, AMBI_BOOL);
     return ambi_py_finish_status(scope) < 0 ? -1 : found != 0;
 }
@@ -185,9 +188,10 @@ static PyMethodDef methods[] = {
 PyTypeObject ambi_py_tensor_type = {
     .ob_base = {PyObject_HEAD_INIT(NULL) 0},
     .tp_name = "ambi.Tensor",
-    .tp_doc = "Tensor(data)\n--\n\nAn array that can have gradients and be captured in programs.\n\n"
-              "Make one with `ambi.asarray` or a creation function. The constructor is for "
-              "subclasses: it gives a new leaf on the memory of `data`.",
+    .tp_doc =
+        "Tensor(data)\n--\n\nAn array that can have gradients and be captured in programs.\n\n"
+        "Make one with `ambi.asarray` or a creation function. The constructor is for "
+        "subclasses: it gives a new leaf on the memory of `data`.",
     .tp_basicsize = sizeof(ambi_py_tensor),
     .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE,
     .tp_new = tensor_new,

@@ -19,8 +19,8 @@ static bool is_gradient_port(const ambi_port *port) {
 /* The tensors for the arguments and variables, and NULL for the gradients. */
 static ambi_tensor **gather(const ambi_program *program, ambi_tensor *const *arguments, int count) {
     if (count != program->argument_count)
-        ambi_fail(AMBI_TYPE_ERROR, "the program takes %d arguments, not %d", program->argument_count,
-                  count);
+        ambi_fail(AMBI_TYPE_ERROR, "the program takes %d arguments, not %d",
+                  program->argument_count, count);
     ambi_tensor **bound = ambi_ok() ? AMBI_TEMPORARY(ambi_tensor *, program->ports.count) : NULL;
     for (int i = 0; bound && i < program->ports.count; i++) {
         ambi_tensor *variable = program->ports.at[i].variable;
@@ -45,7 +45,8 @@ static void check_distinct(const ambi_program *program, ambi_tensor *const *boun
     const ambi_port *ports = program->ports.at;
     for (int i = 0; i < program->argument_count; i++)
         for (int j = i + 1; j < program->ports.count; j++)
-            if (bound[i] == bound[j] && (strict || has_effects(&ports[i]) || has_effects(&ports[j])))
+            if (bound[i] == bound[j] &&
+                (strict || has_effects(&ports[i]) || has_effects(&ports[j])))
                 ambi_fail(AMBI_VALUE_ERROR, "%s is the same tensor as %s",
                           ambi_port_label(program, i).chars, ambi_port_label(program, j).chars);
 }
@@ -82,8 +83,8 @@ bool ambi_program_accepts(const ambi_program *program, ambi_tensor *const *argum
     for (int i = 0; bound && i < program->ports.count && ambi_ok(); i++) {
         const char *broken = bound[i] ? broken_assumption(&program->ports.at[i], bound[i]) : NULL;
         if (broken)
-            ambi_fail(AMBI_VALUE_ERROR, "%s has changed in its %s", ambi_port_label(program, i).chars,
-                      broken);
+            ambi_fail(AMBI_VALUE_ERROR, "%s has changed in its %s",
+                      ambi_port_label(program, i).chars, broken);
     }
     ambi_scope_close(scope);
     const char *message;
@@ -106,7 +107,8 @@ static void bind_gradients(const ambi_program *program, ambi_tensor **bound) {
         if (port->kind == AMBI_PORT_HAS_GRADIENT)
             bound[i] = present ? present : ambi_boolean(gradient != NULL);
         else
-            bound[i] = gradient ? gradient : ambi_zeros_like(bound[port->owner], AMBI_DEFAULT_DTYPE);
+            bound[i] =
+                gradient ? gradient : ambi_zeros_like(bound[port->owner], AMBI_DEFAULT_DTYPE);
     }
 }
 
@@ -120,11 +122,13 @@ static void check_overlaps(const ambi_program *program, ambi_tensor *const *boun
             (ambi_is_unshared(storage) && !storage->foreign && !is_gradient_port(&ports[i])))
             continue;
         for (int j = 0; j < program->ports.count; j++)
-            if (j != i && bound[j]->storage && ambi_arrays_overlap(&bound[i]->array, &bound[j]->array))
-                ambi_fail(AMBI_CONVERSION_ERROR,
-                          "the code writes to %s, which shares memory with %s; pass a copy, or take "
-                          "the view inside the function",
-                          ambi_port_label(program, i).chars, ambi_port_label(program, j).chars);
+            if (j != i && bound[j]->storage &&
+                ambi_arrays_overlap(&bound[i]->array, &bound[j]->array))
+                ambi_fail(
+                    AMBI_CONVERSION_ERROR,
+                    "the code writes to %s, which shares memory with %s; pass a copy, or take "
+                    "the view inside the function",
+                    ambi_port_label(program, i).chars, ambi_port_label(program, j).chars);
     }
 }
 
@@ -133,7 +137,8 @@ static bool must_record(const ambi_program *program, ambi_tensor *const *bound) 
     for (int i = 0; i < program->block.outputs.count; i++)
         differentiable |= program->block.outputs.at[i]->differentiable;
     for (int i = 0; i < program->ports.count && ambi_is_recording(); i++)
-        if ((differentiable || program->ports.at[i].update_recorded) && ambi_requires_grad(bound[i]))
+        if ((differentiable || program->ports.at[i].update_recorded) &&
+            ambi_requires_grad(bound[i]))
             return true;
     return false;
 }
@@ -181,7 +186,8 @@ static ambi_tensor *make_result(const ambi_result *result, ambi_tensor *x, const
     for (const ambi_node *view = result->views; view < result->views + result->view_count; view++) {
         ambi_attribute_buffer buffer;
         x = ambi_apply(view->primitive,
-                       ambi_attributes_resolve(view->primitive, view->attributes, sizes, &buffer), &x, 1);
+                       ambi_attributes_resolve(view->primitive, view->attributes, sizes, &buffer),
+                       &x, 1);
     }
     if (result->weak && ambi_ok())
         x->weak = x->read_only = true;

@@ -13,10 +13,10 @@
 
 typedef struct {
     int stage;
-    bool varies;       /* along the row */
-    int operand;       /* the input that it is read from, or -1 */
-    uint64_t read_in;  /* the stages whose passes use it, by bit */
-    int64_t scratch;   /* its offset there, or -1 */
+    bool varies;      /* along the row */
+    int operand;      /* the input that it is read from, or -1 */
+    uint64_t read_in; /* the stages whose passes use it, by bit */
+    int64_t scratch;  /* its offset there, or -1 */
 } facts;
 
 typedef struct {
@@ -118,9 +118,10 @@ static void print_elementwise(const generator *g, const ambi_node *node) {
     const ambi_value *out = node->out[0], *last = node->in[node->in_count - 1];
     ambi_print(g->text, "%s v%d; { typedef %s T; ", lane_of(out), out->id, lane_of(last));
     for (int i = 0; i < node->in_count; i++)
-        ambi_print(g->text, "const %s %c = v%d; ", lane_of(node->in[i]), "xyw"[i], node->in[i]->id);
-    ambi_print(g->text, "v%d = load_%s(store_%s(%s(%s))); }\n", out->id, dtype_of(out), dtype_of(out),
-               row->test ? "" : "(T)",
+        ambi_print(g->text, "const %s %c = v%d; ", lane_of(node->in[i]), "xyw"[i],
+                   node -> in[i] -> id);
+    ambi_print(g->text, "v%d = load_%s(store_%s(%s(%s))); }\n", out->id, dtype_of(out),
+               dtype_of(out), row->test ? "" : "(T)",
                ambi_is_kind(last->type.dtype, AMBI_REAL) ? row->real : row->integer);
 }
 
@@ -135,8 +136,8 @@ static void print_stores(const generator *g, int stage, bool per_row) {
     for (int i = fused->loop.inputs; i < fused->loop.inputs + fused->loop.outputs; i++) {
         const ambi_value *value = fused->operands[i];
         if (g->of[value->id].stage == stage && is_per_row(fused, i) == per_row)
-            ambi_print(g->text, "p%d[%s] = store_%s(v%d);\n", i, per_row ? "0" : "i", dtype_of(value),
-                       value->id);
+            ambi_print(g->text, "p%d[%s] = store_%s(v%d);\n", i, per_row ? "0" : "i",
+                       dtype_of(value), value->id);
     }
 }
 
@@ -233,7 +234,8 @@ static void print_pass(const generator *g, int stage) {
     ambi_print(g->text, "#pragma omp simd");
     for_reductions(g, stage, print_clause);
     if (g->fused->loop.whole_rows)
-        ambi_print(g->text, "\nfor (i64 i = 0; i < %lld; i++) {\n", (long long)row_length(g->fused));
+        ambi_print(g->text, "\nfor (i64 i = 0; i < %lld; i++) {\n",
+                   (long long)row_length(g->fused));
     else
         ambi_print(g->text, "\nfor (i64 i = 0; i < columns; i++) {\n");
     print_element(g, stage);
@@ -244,20 +246,22 @@ static void print_pointers(const generator *g) {
     const ambi_fused_loop *fused = g->fused;
     for (int i = 0; i < fused->loop.inputs + fused->loop.outputs; i++) {
         const char *type = ambi_dtypes[fused->dtypes[i]].c_type;
-        ambi_print(g->text, "%s *p%d = (%s *)(data[%d] + r * row_strides[%d]);\n", type, i, type, i, i);
+        ambi_print(g->text, "%s *p%d = (%s *)(data[%d] + r * row_strides[%d]);\n", type, i, type, i,
+                   i);
         if (i < fused->loop.inputs && is_per_row(fused, i))
             print_load(g, fused->operands[i], "0");
     }
     for (int n = 0; n < g->block->nodes.count; n++) {
         const ambi_value *out = g->block->nodes.at[n]->out[0];
         if (g->of[out->id].scratch >= 0)
-            ambi_print(g->text, "%s *s%d = (%s *)((char *)scratch + %lld);\n", lane_of(out), out->id,
-                       lane_of(out), (long long)g->of[out->id].scratch);
+            ambi_print(g->text, "%s *s%d = (%s *)((char *)scratch + %lld);\n", lane_of(out),
+                       out->id, lane_of(out), (long long)g->of[out->id].scratch);
     }
 }
 
 void ambi_generate_loop(ambi_text *text, ambi_fused_loop *fused) {
-    generator g = {text, fused, &fused->body->block, AMBI_TEMPORARY(facts, fused->body->value_count)};
+    generator g = {text, fused, &fused->body->block,
+                   AMBI_TEMPORARY(facts, fused->body->value_count)};
     if (!g.of)
         return;
     analyse(&g);

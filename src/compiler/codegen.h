@@ -19,6 +19,6 @@ typedef struct {
     ambi_loop loop;
 } ambi_fused_loop;
 
-/* Given the operands, their counts and `whole_rows`, prints the function from its parameter list on,
- * and fills in the rest of `loop` but for its body. */
+/* Given the operands, their counts and `whole_rows`, prints the function from its parameter list
+ * on, and fills in the rest of `loop` but for its body. */
 void ambi_generate_loop(ambi_text *text, ambi_fused_loop *fused);

@@ -30,9 +30,12 @@ static void add_variant(void *_Atomic *list, variant *item) {
     while (!atomic_compare_exchange_weak(list, &first, item));
 }
 
-/* A variant of `size` bytes, followed by its key and `extra` more flags. It belongs to the scope. */
-static void *new_variant(size_t size, void (*destroy)(void *), const bool *key, int count, int extra) {
-    variant *item = ambi_scope_adopt(ambi_object_new(size + (size_t)count + (size_t)extra, destroy));
+/* A variant of `size` bytes, followed by its key and `extra` more flags. It belongs to the scope.
+ */
+static void *new_variant(size_t size, void (*destroy)(void *), const bool *key, int count,
+                         int extra) {
+    variant *item =
+        ambi_scope_adopt(ambi_object_new(size + (size_t)count + (size_t)extra, destroy));
     if (item)
         item->key = memcpy((char *)item + size, key, (size_t)count);
     return item;
@@ -161,8 +164,8 @@ static void split(derivative *d, const ambi_program *joint) {
     }
     for (int i = 0; i < d->heads; i++)
         given[inputs + d->residuals + i] = block->inputs.at[inputs + i];
-    d->forward = ambi_retain(ambi_extract(
-        &(ambi_replay_plan){joint, given, made, inputs, outputs + d->residuals}));
+    d->forward = ambi_retain(
+        ambi_extract(&(ambi_replay_plan){joint, given, made, inputs, outputs + d->residuals}));
     d->backward = ambi_retain(ambi_extract(
         &(ambi_replay_plan){joint, given, block->outputs.at + outputs,
                             inputs + d->residuals + d->heads, block->outputs.count - outputs}));
@@ -192,7 +195,8 @@ static derivative *derivative_for(ambi_program *program, const bool *needs) {
 }
 
 /* A backward pass is linear in its heads. What depends on missing ones alone is missing too, not
- * zero, so it costs nothing, spreads no NaN, and leaves a leaf without a gradient as eager code does. */
+ * zero, so it costs nothing, spreads no NaN, and leaves a leaf without a gradient as eager code
+ * does. */
 
 enum { NO_HEAD, MISSING_HEADS, SOME_HEAD };
 
@@ -232,8 +236,8 @@ static const partial *partial_for(derivative *d, const bool *given) {
         depends[block->inputs.at[block->inputs.count - d->heads + i]->id] =
             given[i] ? SOME_HEAD : MISSING_HEADS;
     trace_dependence(block, depends);
-    ambi_replay_plan plan = {d->backward, block->inputs.at, outputs, block->inputs.count,
-                             .rewrite = zero_missing, .context = depends};
+    ambi_replay_plan plan = {d->backward,         block->inputs.at,        outputs,
+                             block->inputs.count, .rewrite = zero_missing, .context = depends};
     p->present = p->base.key + d->heads;
     for (int i = 0; i < block->outputs.count; i++)
         if ((p->present[i] = depends[block->outputs.at[i]->id] != MISSING_HEADS))
@@ -244,7 +248,8 @@ static const partial *partial_for(derivative *d, const bool *given) {
     return p;
 }
 
-/* The tape node. Its inputs are the program's, then the residuals; its outputs, those with heads. */
+/* The tape node. Its inputs are the program's, then the residuals; its outputs, those with heads.
+ */
 
 typedef struct {
     derivative *derivative;

@@ -137,7 +137,8 @@ static void fuse_group(fusion *f, const ambi_group *group) {
         d.members[d.member_count++] = f->old->block.nodes.at[n];
     if (ambi_ok())
         build_body(f, &d);
-    ambi_fused_kernel *kernel = ambi_fused_kernel_new(d.body, group->shape, d.anchor, group->reduces);
+    ambi_fused_kernel *kernel =
+        ambi_fused_kernel_new(d.body, group->shape, d.anchor, group->reduces);
     if (!kernel)
         return;
     ambi_text text = {0};
@@ -145,8 +146,12 @@ static void fuse_group(fusion *f, const ambi_group *group) {
     kernel->fused.shape = NULL; /* it is the old program's */
     int function = share_function(f, ambi_text_finish(&text));
     (void)AMBI_PUSH(f->kernels, (pending_kernel){kernel, function});
-    ambi_node node = {ambi_fused_primitive(kernel), &(ambi_fused_attributes){d.body, kernel}, d.in,
-                      d.out, d.body->block.inputs.count, d.body->block.outputs.count};
+    ambi_node node = {ambi_fused_primitive(kernel),
+                      &(ambi_fused_attributes){d.body, kernel},
+                      d.in,
+                      d.out,
+                      d.body->block.inputs.count,
+                      d.body->block.outputs.count};
     ambi_program_copy_node(f->new, &node, f->values);
 }
 

@@ -62,9 +62,9 @@ static void run_anchor(const void *context, const ambi_epilogue *epilogue) {
     const ambi_launch *call = context;
     const ambi_fused_kernel *kernel = kernel_of(call);
     const ambi_node *anchor = kernel->fused.anchor;
-    anchor->primitive->kernel[AMBI_CPU](
-        &(ambi_launch){anchor->primitive, anchor->attributes, call->in,
-                       &call->out[kernel->anchor_output], anchor->in_count, 1, epilogue});
+    anchor->primitive->kernel[AMBI_CPU](&(ambi_launch){anchor->primitive, anchor->attributes,
+                                                       call->in, &call->out[kernel->anchor_output],
+                                                       anchor->in_count, 1, epilogue});
 }
 
 static void run_with_anchor(const ambi_launch *call) {
@@ -81,7 +81,8 @@ static void run_with_anchor(const ambi_launch *call) {
     ambi_loop_run_after(loop, operands, operands + loop->inputs, run_anchor, call);
 }
 
-static const ambi_field fields[] = {{"body", AMBI_FIELD_PROGRAM}, {"kernel", AMBI_FIELD_OBJECT}, {0}};
+static const ambi_field fields[] = {
+    {"body", AMBI_FIELD_PROGRAM}, {"kernel", AMBI_FIELD_OBJECT}, {0}};
 
 #define FUSED(run, flags_)                                                                         \
     {                                                                                              \

@@ -45,7 +45,8 @@ static bool is_epilogue(const ambi_value *value, int depth) {
     if (!node || depth == 0 || !is_fusable_elementwise(node))
         return node && is_anchor(node);
     for (int i = 0; i < node->in_count; i++)
-        if (ambi_same_shape(&node->in[i]->type, &value->type) && is_epilogue(node->in[i], depth - 1))
+        if (ambi_same_shape(&node->in[i]->type, &value->type) &&
+            is_epilogue(node->in[i], depth - 1))
             return true;
     return false;
 }
@@ -103,7 +104,8 @@ static void place_node(ambi_grouping *grouping, const ambi_node *node, int posit
                         .reduces = reduces};
     for (int i = 0; i < node->in_count; i++) {
         int other = root_of(grouping->groups, grouping->group_of[node->in[i]->id]);
-        if (other >= 0 && other != position && joins && may_join(node, own, &grouping->groups[other]))
+        if (other >= 0 && other != position && joins &&
+            may_join(node, own, &grouping->groups[other]))
             join(own, &grouping->groups[other]);
         else if (other >= 0 && other != position)
             grouping->groups[other].closed = true;

@@ -15,8 +15,10 @@ static ambi_program *retrace(const ambi_replay_plan *plan, bool keeps_ports) {
         ambi_tensor **in = AMBI_TEMPORARY(ambi_tensor *, plan->input_count);
         ambi_tensor **out = AMBI_TEMPORARY(ambi_tensor *, plan->output_count);
         for (int i = 0; i < plan->input_count && ambi_ok(); i++) {
-            ambi_port port = keeps_ports ? original->ports.at[i] : ambi_plain_port(AMBI_PORT_ARGUMENT);
-            in[i] = ambi_trace_tensor(ambi_program_add_input(program, &port, &plan->inputs[i]->type));
+            ambi_port port =
+                keeps_ports ? original->ports.at[i] : ambi_plain_port(AMBI_PORT_ARGUMENT);
+            in[i] =
+                ambi_trace_tensor(ambi_program_add_input(program, &port, &plan->inputs[i]->type));
         }
         if (ambi_ok())
             ambi_replay(plan, in, out);
@@ -59,7 +61,8 @@ const char *ambi_program_text(ambi_program *program, bool compiled) {
     ambi_text text = {0};
     if (!program)
         ambi_fail(AMBI_VALUE_ERROR, "program_text: the program is NULL");
-    const ambi_executable *executable = compiled && program && ambi_ok() ? ambi_compile(program) : NULL;
+    const ambi_executable *executable =
+        compiled && program && ambi_ok() ? ambi_compile(program) : NULL;
     if (ambi_ok())
         ambi_program_print(&text, executable ? executable->program : program);
     return ambi_text_finish(&text);

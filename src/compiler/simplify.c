@@ -35,7 +35,8 @@ static void emit_many(node_index *known, const ambi_primitive *primitive, const 
         hash = ambi_hash(hash, &in[i]->value, sizeof(ambi_value *));
     int index = ambi_map_get(known, hash);
     const ambi_node *twin = index < 0 ? NULL : block->nodes.at[index];
-    if (twin && twin->out_count == out_count && is_same_node(twin, primitive, attributes, in, in_count)) {
+    if (twin && twin->out_count == out_count &&
+        is_same_node(twin, primitive, attributes, in, in_count)) {
         for (int i = 0; i < out_count; i++)
             out[i] = ambi_trace_tensor(twin->out[i]);
         return;
@@ -103,8 +104,9 @@ static ambi_tensor *fold(node_index *known, const ambi_node *node, ambi_tensor *
     ambi_mode mode = ambi_suspend();
     ambi_tensor *value = ambi_apply(node->primitive, node->attributes, constants, node->in_count);
     ambi_resume(mode);
-    return ambi_ok() ? emit(known, &ambi_constant_primitive, &(ambi_constant_attributes){value}, NULL, 0)
-                     : value;
+    return ambi_ok()
+               ? emit(known, &ambi_constant_primitive, &(ambi_constant_attributes){value}, NULL, 0)
+               : value;
 }
 
 /* The transposition that most full-size operands come through, if it is better done afterwards.
@@ -119,9 +121,10 @@ static const ambi_dims *shared_transposition(ambi_tensor *const *in, int count,
             continue;
         const ambi_node *node = made_by(in[i], &ambi_transpose_primitive);
         chosen = chosen ? chosen : node;
-        votes += node && ambi_attributes_equal(node->primitive, node->attributes, chosen->attributes)
-                     ? 1
-                     : -1;
+        votes +=
+            node && ambi_attributes_equal(node->primitive, node->attributes, chosen->attributes)
+                ? 1
+                : -1;
     }
     return chosen && (votes > 0 || (votes == 0 && shape->count >= 4)) ? dims_of(chosen->attributes)
                                                                       : NULL;
@@ -138,7 +141,8 @@ static ambi_tensor *untranspose(node_index *known, ambi_tensor *x, const ambi_di
     return transpose(known, x, ambi_inverse_axes(axes));
 }
 
-static ambi_tensor *elementwise(node_index *known, const ambi_node *node, ambi_tensor *const *given) {
+static ambi_tensor *elementwise(node_index *known, const ambi_node *node,
+                                ambi_tensor *const *given) {
     ambi_tensor *in[3];
     ambi_array types[3];
     for (int i = 0; i < node->in_count; i++) {

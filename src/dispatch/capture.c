@@ -69,7 +69,8 @@ static int add_output(ending *end, ambi_tensor *x) {
     if (index >= 0 || !ambi_ok())
         return index;
     bool spent = ambi_tape_is_spent(x->history, &end->spent);
-    index = ambi_program_add_output(end->trace->program, spent ? ambi_trace_stop(x->value) : x->value);
+    index =
+        ambi_program_add_output(end->trace->program, spent ? ambi_trace_stop(x->value) : x->value);
     if (index >= 0)
         ambi_map_set(&end->outputs, (uintptr_t)x, index);
     return index;
@@ -105,9 +106,9 @@ static void add_result(ending *end, ambi_tensor *x, bool weak) {
         const ambi_view *link = chain[i]->view;
         if (link->detached && link->primitive != &ambi_stop_gradient_primitive)
             result.views[result.view_count++].primitive = &ambi_stop_gradient_primitive;
-        result.views[result.view_count++] = (ambi_node){
-            link->primitive, ambi_arena_copy(&program->arena, link->attributes,
-                                             ambi_attributes_size(link->primitive))};
+        result.views[result.view_count++] =
+            (ambi_node){link->primitive, ambi_arena_copy(&program->arena, link->attributes,
+                                                         ambi_attributes_size(link->primitive))};
     }
     if (ambi_ok() && count && ambi_history_owner(x)->view && ambi_history_owner(x)->write_recorded)
         ambi_fail(AMBI_CONVERSION_ERROR,

@@ -12,12 +12,9 @@ typedef struct {
 
 ambi_replay_plan ambi_whole_block(const ambi_program *program, const ambi_dim *sizes) {
     const ambi_block *block = &program->block;
-    return (ambi_replay_plan){program,
-                              block->inputs.at,
-                              block->outputs.at,
-                              block->inputs.count,
-                              block->outputs.count,
-                              sizes};
+    return (ambi_replay_plan){
+        program, block->inputs.at, block->outputs.at, block->inputs.count, block->outputs.count,
+        sizes};
 }
 
 static bool is_needed(const ambi_node *node, const cell *cells) {

@@ -60,8 +60,9 @@ static void forget(ambi_saved *saved) {
 
 static void save(ambi_saved *saved, const ambi_tensor *x, bool with_data) {
     ambi_scope scope = ambi_scope_open();
-    ambi_tensor *handle = with_data ? ambi_tensor_alias(x)
-                                    : ambi_tensor_ghost(x->array.dtype, x->array.shape, x->array.ndim);
+    ambi_tensor *handle = with_data
+                              ? ambi_tensor_alias(x)
+                              : ambi_tensor_ghost(x->array.dtype, x->array.shape, x->array.ndim);
     if (ambi_ok())
         saved->tensor = ambi_retain(handle);
     if (ambi_ok() && handle->storage && !x->literal)

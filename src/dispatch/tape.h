@@ -15,28 +15,15 @@ typedef struct ambi_saved {
     struct ambi_saved *next, **link; /* in the storage's list, if `link` is set */
 } ambi_saved;
 
-/* Where a tensor's gradient is kept. */
-typedef struct ambi_grad_slot {
-    ambi_object object;
-    ambi_grad_req request;
-    ambi_tensor *gradient;
-
-    /* In a trace: */
-    ambi_tensor *present; /* a lazy bool, if only a run can tell whether there is a gradient */
-    int port;             /* whose tensor's slot this stands for, or -1 */
-    bool unread;          /* the gradient is still the one that the call begins with */
-    bool assigned, cut;   /* the trace has replaced the gradient, or cut the history */
-} ambi_grad_slot;
-
 typedef struct ambi_tape_node {
     ambi_object object;
     const ambi_primitive *primitive; /* NULL for a leaf */
     void *attributes;
     int64_t sequence; /* greater than that of every node before it */
     int in_count, out_count;
-    bool boundary; /* has no primitive, but stands for history from outside the trace */
-    bool has_data; /* some saved value is more than a ghost */
-    bool freed;    /* that data is gone */
+    bool boundary;          /* has no primitive, but stands for history from outside the trace */
+    bool has_data;          /* some saved value is more than a ghost */
+    bool freed;             /* that data is gone */
     ambi_edge *edges;       /* for each input; its node is NULL where no gradient is needed */
     ambi_saved *saved;      /* the inputs, then the outputs */
     ambi_grad_slot **slots; /* for each output, or NULL */

@@ -40,10 +40,6 @@ ambi_program *ambi_trace_pop(void) {
     ambi_trace *trace = ambi_context.trace;
     ambi_context.trace = trace->outer;
     ambi_symbols_use(trace->outer_symbols);
-    /* A gradient recorded for a higher derivative leads back to its own slot. */
-    for (int i = 0; i < trace->ports.count; i++)
-        if (trace->ports.at[i].stand_in->slot)
-            AMBI_REPLACE(trace->ports.at[i].stand_in->slot->gradient, NULL);
     release_bindings(trace->ports.at, trace->ports.count);
     release_bindings(trace->views.at, trace->views.count);
     ambi_map_free(&trace->port_by_tensor);

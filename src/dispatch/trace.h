@@ -56,13 +56,15 @@ static inline ambi_mode ambi_suspend(void) {
 bool ambi_trace_push(const ambi_program *parent);
 ambi_program *ambi_trace_pop(void);
 
-/* Makes new nodes of the current trace ask `locate` for the user's line. The file name is copied. */
+/* Makes new nodes of the current trace ask `locate` for the user's line. The file name is copied.
+ */
 void ambi_trace_set_locator(ambi_location (*locate)(void));
 
 /* What a trace would assume about `x`. The strides are borrowed. */
 ambi_assumptions ambi_assumptions_about(const ambi_tensor *x);
 
-/* Adds a port, and returns its stand-in, with the gradient needs and layout of `outside` if given. */
+/* Adds a port, and returns its stand-in, with the gradient needs and layout of `outside` if given.
+ */
 ambi_tensor *ambi_trace_port(ambi_port port, const ambi_array *type, ambi_tensor *outside);
 
 /* Brings a variable's port up to date with sizes that were unknown when it was added. */

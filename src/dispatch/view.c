@@ -52,7 +52,8 @@ static bool is_stale(const ambi_tensor *x) {
 
 static void take_again(ambi_tensor *x) {
     ambi_view *link = x->view;
-    link->detached |= x->storage != link->parent->storage; /* the parent has been given other data */
+    link->detached |=
+        x->storage != link->parent->storage; /* the parent has been given other data */
     if (x->value || !link->detached) {
         ambi_mode mode = x->value ? ambi_current_mode() : ambi_suspend();
         ambi_context.no_grad = link->detached;

@@ -7,7 +7,7 @@
 #include "ir/primitive.h"
 #include "tensor/symbols.h"
 
-/* Room for the attributes of any primitive. */
+/* Room for the attributes of any primitive; a program takes no node with larger ones. */
 typedef struct {
     int64_t words[64];
 } ambi_attribute_buffer;

@@ -12,13 +12,13 @@
  * its fields in order, and ends with an empty one. From it, attributes are compared, hashed and
  * printed, their symbols replaced by sizes, and their objects kept alive. */
 typedef enum {
-    AMBI_FIELD_INT,    /* int64_t: a flag, an axis, or an ambi_dim that may be a symbol */
-    AMBI_FIELD_FLOAT,  /* double */
-    AMBI_FIELD_DTYPE,  /* int64_t */
-    AMBI_FIELD_DIMS,   /* ambi_dims */
-    AMBI_FIELD_TENSOR, /* a dense tensor that is never written */
+    AMBI_FIELD_INT,     /* int64_t: a flag, an axis, or an ambi_dim that may be a symbol */
+    AMBI_FIELD_FLOAT,   /* double */
+    AMBI_FIELD_DTYPE,   /* int64_t */
+    AMBI_FIELD_DIMS,    /* ambi_dims */
+    AMBI_FIELD_TENSOR,  /* a dense tensor that is never written */
     AMBI_FIELD_PROGRAM, /* a nested program, whose symbols are those of the outer one */
-    AMBI_FIELD_OBJECT, /* any other object, compared by address */
+    AMBI_FIELD_OBJECT,  /* any other object, compared by address */
 } ambi_field_kind;
 
 typedef struct {
@@ -68,10 +68,11 @@ enum {
     AMBI_DENSE_INPUTS = 1,   /* the kernel is given C-contiguous inputs */
     AMBI_ELEMENTWISE = 2,    /* inputs broadcast; the output may be strided, or one of the inputs */
     AMBI_TAKES_EPILOGUE = 4, /* the kernel runs launch->epilogue over its one output */
-    AMBI_PASSES_THROUGH = 8, /* output i is input i; only the gradient differs; there is no kernel */
+    AMBI_PASSES_THROUGH =
+        8, /* output i is input i; only the gradient differs; there is no kernel */
     AMBI_OVERWRITES_ANY = 16, /* any output may be the memory of any input of its type */
-    AMBI_ROW_COMPOSITE = 32, /* decomposes into elementwise nodes and sums or maxima over the last
-                                axis of input 0, so it may join the loop that makes that input */
+    AMBI_ROW_COMPOSITE = 32,  /* decomposes into elementwise nodes and sums or maxima over the last
+                                 axis of input 0, so it may join the loop that makes that input */
 };
 
 #define AMBI_ANY_COUNT (-1)

@@ -85,6 +85,11 @@ static const char *keep_file_name(ambi_program *program, const char *file) {
 ambi_node *ambi_program_add_node(ambi_program *program, const ambi_node *node,
                                  const ambi_type *types) {
     ambi_arena *arena = &program->arena;
+    if (ambi_attributes_size(node->primitive) > sizeof(ambi_attribute_buffer)) {
+        ambi_fail(AMBI_RUNTIME_ERROR, "%s: its attributes are too large for a program",
+                  node->primitive->name);
+        return NULL;
+    }
     ambi_node *copy = ambi_arena_copy(arena, node, sizeof *node);
     if (!copy)
         return NULL;

@@ -43,8 +43,8 @@ static void verify_node(verifier *v, const ambi_node *node) {
     ambi_type *types = AMBI_TEMPORARY(ambi_type, node->out_count);
     for (int i = 0; i < node->in_count && ambi_ok() && use(v, node->in[i]); i++)
         in[i] = node->in[i]->type;
-    ambi_launch call = {node->primitive, node->attributes, in, NULL, node->in_count,
-                        node->out_count};
+    ambi_launch call = {node->primitive, node->attributes, in, NULL,
+                        node->in_count,  node->out_count};
     if (ambi_ok() && ambi_infer(&call, types)) {
         for (int i = 0; i < node->out_count; i++) {
             ambi_array inferred = {NULL, types[i].dtype, (int)types[i].shape.count,

@@ -64,8 +64,8 @@ void ambi_convert_block(ambi_block to, ambi_block from, int64_t rows, int64_t co
             kernels->move(tile_block(&before, from.dtype, width), offset_block(from, row, column),
                           height, width);
             ambi_convert(after.bytes, to.dtype, before.bytes, from.dtype, height * width);
-            kernels->move(offset_block(to, row, column), tile_block(&after, to.dtype, width), height,
-                          width);
+            kernels->move(offset_block(to, row, column), tile_block(&after, to.dtype, width),
+                          height, width);
         }
     }
 }

@@ -20,7 +20,8 @@ static void resolve_all(const ambi_dim *dims, int count, const ambi_dim *sizes, 
         values[i] = ambi_dim_resolve(dims[i], sizes);
 }
 
-/* A temporary of symbolic size has no place in the arena, and lives from its first use to its last. */
+/* A temporary of symbolic size has no place in the arena, and lives from its first use to its last.
+ */
 static bool is_allocated_apart(const ambi_buffer *buffer) {
     return buffer->kind == AMBI_BUFFER_TEMPORARY && ambi_dim_is_symbol(buffer->bytes);
 }
@@ -65,7 +66,8 @@ static void run_instruction(const run *r, int index) {
     const ambi_primitive *primitive = instruction->primitive;
     if (writes)
         primitive->kernel[AMBI_CPU](&(ambi_launch){
-            primitive, ambi_attributes_resolve(primitive, instruction->attributes, r->sizes, &buffer),
+            primitive,
+            ambi_attributes_resolve(primitive, instruction->attributes, r->sizes, &buffer),
             r->operands, r->operands + inputs, inputs, instruction->out_count});
     for (int i = 0; r->sizes && i < count; i++)
         if (r->executable->buffers.at[instruction->operands[i].buffer].last == index)
@@ -147,7 +149,8 @@ void ambi_execute(const ambi_executable *executable, ambi_tensor *const *inputs,
     for (int i = 0; i < port_count && ambi_ok(); i++)
         if (executable->buffers.at[i].first >= 0)
             ports[i] = open_port(&r, i, inputs[i]);
-    char *arena = executable->arena_bytes && ambi_ok() ? ambi_buffer_new(executable->arena_bytes) : NULL;
+    char *arena =
+        executable->arena_bytes && ambi_ok() ? ambi_buffer_new(executable->arena_bytes) : NULL;
     if (ambi_ok()) {
         place_buffers(&r, ports, outputs, arena);
         run_instructions(&r);

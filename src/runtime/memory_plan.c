@@ -66,7 +66,8 @@ static bool is_free_for(const ambi_executable *executable, const ambi_buffer *po
         return port->last < temporary->first;
     const ambi_instruction *instruction = &executable->instructions.at[temporary->first];
     for (int output = 0; output < instruction->out_count; output++)
-        if (buffer_of(executable, &instruction->operands[instruction->in_count + output]) == temporary)
+        if (buffer_of(executable, &instruction->operands[instruction->in_count + output]) ==
+            temporary)
             return may_share(executable, instruction, output, port);
     return false;
 }
@@ -150,7 +151,8 @@ static void settle(ambi_executable *executable) {
             ambi_dim count = ambi_dim_product(operand->array.shape, operand->array.ndim);
             operand->buffer = root_of(executable, operand->buffer);
             executable->buffers.at[operand->buffer].last = n;
-            executable->work += ambi_dim_is_symbol(count) ? SOME_WORK : ambi_min64(count, SOME_WORK);
+            executable->work +=
+                ambi_dim_is_symbol(count) ? SOME_WORK : ambi_min64(count, SOME_WORK);
         }
     }
 }

@@ -16,7 +16,8 @@ typedef struct {
 } planner;
 
 static ambi_dim bytes_of(const ambi_array *type) {
-    return ambi_dim_multiply(ambi_dim_product(type->shape, type->ndim), ambi_dtype_size(type->dtype));
+    return ambi_dim_multiply(ambi_dim_product(type->shape, type->ndim),
+                             ambi_dtype_size(type->dtype));
 }
 
 bool ambi_place_is_whole(const ambi_executable *executable, const ambi_place *place) {
@@ -55,7 +56,8 @@ static void emit(planner *p, ambi_instruction instruction) {
                                            (size_t)count * sizeof(ambi_place));
     if (!ambi_ok() || !AMBI_PUSH(executable->instructions, instruction))
         return;
-    executable->most_operands = count > executable->most_operands ? count : executable->most_operands;
+    executable->most_operands =
+        count > executable->most_operands ? count : executable->most_operands;
     for (int i = 0; i < count; i++) {
         ambi_buffer *buffer = &executable->buffers.at[instruction.operands[i].buffer];
         buffer->last = executable->instructions.count - 1;
@@ -64,8 +66,9 @@ static void emit(planner *p, ambi_instruction instruction) {
 }
 
 static ambi_place emit_copy(planner *p, ambi_place to, ambi_place from) {
-    emit(p, (ambi_instruction){&ambi_copy_elementwise.primitive, .operands = (ambi_place[]){from, to},
-                               .in_count = 1, .out_count = 1});
+    emit(p,
+         (ambi_instruction){&ambi_copy_elementwise.primitive, .operands = (ambi_place[]){from, to},
+                            .in_count = 1, .out_count = 1});
     return to;
 }
 
@@ -126,7 +129,8 @@ static void plan_output(planner *p, int index) {
         buffer->kind = AMBI_BUFFER_OUTPUT;
         buffer->position = index;
     } else {
-        emit_copy(p, new_place(p, &place.array, (ambi_buffer){AMBI_BUFFER_OUTPUT, .position = index}),
+        emit_copy(p,
+                  new_place(p, &place.array, (ambi_buffer){AMBI_BUFFER_OUTPUT, .position = index}),
                   place);
     }
 }
@@ -139,7 +143,8 @@ static void plan_updates(planner *p) {
         int output = program->ports.at[i].update;
         updates[i] = output < 0 ? (ambi_place){.buffer = -1}
                                 : p->places[program->block.outputs.at[output]->id];
-        /* One port's old value may be another's new one, so it is set aside before any is written. */
+        /* One port's old value may be another's new one, so it is set aside before any is written.
+         */
         int source = updates[i].buffer;
         if (source >= 0 && source < program->ports.count && program->ports.at[source].update >= 0)
             updates[i] = emit_copy(p, new_temporary(p, &updates[i].array), updates[i]);
@@ -182,11 +187,13 @@ static void destroy_executable(void *self) {
 
 ambi_executable *ambi_plan(ambi_program *program) {
     ambi_executable *executable =
-        ambi_ok() ? ambi_scope_adopt(ambi_object_new(sizeof *executable, destroy_executable)) : NULL;
+        ambi_ok() ? ambi_scope_adopt(ambi_object_new(sizeof *executable, destroy_executable))
+                  : NULL;
     if (!executable)
         return NULL;
     executable->program = ambi_retain(program);
-    executable->is_update = ambi_arena_new(&executable->memory, (size_t)program->block.outputs.count);
+    executable->is_update =
+        ambi_arena_new(&executable->memory, (size_t)program->block.outputs.count);
     ambi_scope scope = ambi_scope_open();
     ambi_symbols *outer = ambi_symbols_use(program->symbols);
     planner p = {executable, AMBI_TEMPORARY(ambi_place, program->value_count),

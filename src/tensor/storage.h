@@ -10,9 +10,9 @@ typedef struct ambi_storage {
     void *data;
     int64_t bytes;
     ambi_device device;
-    bool foreign;             /* imported, so others may use it, and other storages may overlap it */
-    _Atomic bool locked;      /* guards `saved` */
-    _Atomic int64_t version;  /* counts writes */
+    bool foreign;            /* imported, so others may use it, and other storages may overlap it */
+    _Atomic bool locked;     /* guards `saved` */
+    _Atomic int64_t version; /* counts writes */
     struct ambi_saved *saved; /* values on the tape that use this memory; not owned */
     void (*release)(void *context);
     void *context;

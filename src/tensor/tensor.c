@@ -15,6 +15,11 @@ ambi_tensor *ambi_poison(void) {
 
 static void destroy_tensor(void *self) {
     ambi_tensor *x = self;
+    /* No one can read its gradient now, and one with a history would lead back to the slot. */
+    if (x->slot) {
+        x->slot->request = AMBI_GRAD_NULL;
+        AMBI_REPLACE(x->slot->gradient, NULL);
+    }
     void *held[] = {x->storage, x->program, x->recipe, x->history.node, x->slot, x->view};
     for (size_t i = 0; i < sizeof held / sizeof held[0]; i++)
         if (held[i])

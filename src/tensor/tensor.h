@@ -6,7 +6,7 @@
  * same calls make views in both modes. Pointers to objects are owned unless they say otherwise. */
 #pragma once
 
-#include <ambi/tensor.h>
+#include <ambi/autograd.h>
 
 #include "base/error.h"
 #include "base/object.h"
@@ -19,6 +19,19 @@ typedef struct {
     int output;
 } ambi_edge;
 
+/* Where a tensor's gradient is kept. The tape shares it, and so need not keep the tensor. */
+typedef struct {
+    ambi_object object;
+    ambi_grad_req request;
+    ambi_tensor *gradient;
+
+    /* In a trace: */
+    ambi_tensor *present; /* a lazy bool, if only a run can tell whether there is a gradient */
+    int port;             /* whose tensor's slot this stands for, or -1 */
+    bool unread;          /* the gradient is still the one that the call begins with */
+    bool assigned, cut;   /* the trace has replaced the gradient, or cut the history */
+} ambi_grad_slot;
+
 struct ambi_tensor {
     ambi_object object;
     ambi_array array; /* its shape and strides point into `dims` */
@@ -28,18 +41,18 @@ struct ambi_tensor {
     struct ambi_program *program;
     struct ambi_recipe *recipe;
 
-    ambi_edge history;           /* its node is NULL unless the tensor requires gradients */
-    struct ambi_grad_slot *slot; /* holds its gradient */
+    ambi_edge history;    /* its node is NULL unless the tensor requires gradients */
+    ambi_grad_slot *slot; /* holds its gradient */
 
     struct ambi_view *view; /* how it was taken from another tensor */
     int64_t generation;     /* of a base, counts changes of value or history; of a view, the
                                base's count when the view last caught up */
 
-    bool weak;      /* a scalar that takes the dtype of the operands beside it */
-    bool literal;   /* never changes, so a program takes it as a constant */
+    bool weak;    /* a scalar that takes the dtype of the operands beside it */
+    bool literal; /* never changes, so a program takes it as a constant */
     bool read_only;
     bool write_recorded; /* a write has changed its history */
-    void *wrapper; /* the object that stands for it in a language binding; not owned */
+    void *wrapper;       /* the object that stands for it in a language binding; not owned */
     ambi_dim dims[];
 };
 

@@ -7,7 +7,8 @@
 #include "compiler/passes.h"
 
 static ambi_tensor *counting(ambi_dims shape) {
-    return ambi_reshape(ambi_arange(0, ambi_dim_product(shape.at, shape.count), 1, AMBI_FLOAT32), shape);
+    return ambi_reshape(ambi_arange(0, ambi_dim_product(shape.at, shape.count), 1, AMBI_FLOAT32),
+                        shape);
 }
 
 static double total(ambi_tensor *x) {
@@ -51,8 +52,8 @@ static ambi_tensor *pair_means(ambi_tensor *x) {
 
 static ambi_program *trace_pair_means(void) {
     ambi_trace_begin();
-    ambi_tensor *y = pair_means(
-        ambi_trace_input("x", AMBI_DIMS(ambi_trace_symbol("rows"), 3), AMBI_FLOAT32));
+    ambi_tensor *y =
+        pair_means(ambi_trace_input("x", AMBI_DIMS(ambi_trace_symbol("rows"), 3), AMBI_FLOAT32));
     return ambi_trace_end(&y, 1);
 }
 

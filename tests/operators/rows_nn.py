@@ -4,8 +4,9 @@ import math
 from functools import partial
 
 import numpy as np
-from ambi._native import nn as F
 from table import Input, Row
+
+from ambi._native import nn as F
 
 
 def log_softmax(x, axis=-1):

@@ -35,7 +35,8 @@ static void refuse_gradients(const ambi_py_call *call, int count) {
 static ambi_tensor *arange_row(const ambi_py_call *call) {
     int stop = IS_NONE(1) ? 0 : 1;
     refuse_gradients(call, 3);
-    if (ambi_is_kind(ambi_result_type(AMBI_TENSORS(TENSOR(0), TENSOR(stop), TENSOR(2))), AMBI_EXACT))
+    if (ambi_is_kind(ambi_result_type(AMBI_TENSORS(TENSOR(0), TENSOR(stop), TENSOR(2))),
+                     AMBI_EXACT))
         return ambi_arange(stop ? SIZE(0) : 0, SIZE(stop), INTEGER(2), DTYPE(3));
     return ambi_arange_real(stop ? REAL(0) : 0, REAL(stop), REAL(2), DTYPE(3));
 }
@@ -47,7 +48,8 @@ static ambi_tensor *linspace_row(const ambi_py_call *call) {
 
 static PyObject *complex_row(ambi_tensor *x) {
     Py_complex value;
-    return ambi_read_one("complex", x, &value, AMBI_COMPLEX128) ? PyComplex_FromCComplex(value) : NULL;
+    return ambi_read_one("complex", x, &value, AMBI_COMPLEX128) ? PyComplex_FromCComplex(value)
+                                                                : NULL;
 }
 
 static ambi_tensor *concatenate_row(const ambi_py_call *call, ambi_py_tensors parts) {

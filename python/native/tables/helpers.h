@@ -2,7 +2,7 @@
 #pragma once
 #include "dense.h"
 #include "native/tables/arrays.h"
-#include "native/tables/random.h"
+#include "native/tables/core.h"
 #include "native/tables/nn.h"
 #include "native/tables/optim.h"
-#include "native/tables/core.h"
+#include "native/tables/random.h"

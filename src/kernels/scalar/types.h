@@ -98,7 +98,8 @@ AMBI_INLINE u64 u64_of_real(f64 x) {
 
 /* store_D(x) converts a value of any lane to what dtype D stores; load_D gives that in D's lane. */
 
-#define IF_REAL(x, real, other) _Generic((x), f32 : (real), f64 : (real), c128 : (real), default : (other))
+#define IF_REAL(x, real, other)                                                                    \
+    _Generic((x), f32 : (real), f64 : (real), c128 : (real), default : (other))
 #define AS_REAL(x) _Generic((x), f32 : (f32)(x), default : (f64)(x))
 #define AS_HALF_SOURCE(x) _Generic((x), f32 : (f32)(x), default : sticky_f32((f64)(x)))
 

@@ -133,7 +133,8 @@ static void decompose(const ambi_pullback *back, ambi_tensor *const *in, ambi_te
 }
 
 static void add_sparse_gradient(const ambi_pullback *back, ambi_tensor **total) {
-    ambi_tensor *owned = *total ? ambi_own(*total) : ambi_zeros_like(back->in[0], AMBI_DEFAULT_DTYPE);
+    ambi_tensor *owned =
+        *total ? ambi_own(*total) : ambi_zeros_like(back->in[0], AMBI_DEFAULT_DTYPE);
     back->primitive->add_gradient(back, owned);
     if (ambi_ok())
         AMBI_REPLACE(*total, owned);
@@ -154,8 +155,9 @@ static void run_rule(pass *p, const entry *e) {
     }
     for (int i = 0; i < outputs; i++)
         values[inputs + i] = unpack(&node->saved[inputs + i], (ambi_edge){node, i});
-    ambi_pullback back = {primitive, node->attributes, values, values + inputs,
-                          p->totals + e->first_total, needed, inputs, outputs};
+    ambi_pullback back = {
+        primitive, node->attributes, values, values + inputs, p->totals + e->first_total,
+        needed,    inputs,           outputs};
     ambi_tensor **gradients = values + inputs + outputs;
     if (!ambi_ok())
         return;
@@ -247,8 +249,8 @@ void ambi_backward(ambi_tensor *y, ambi_tensor *head, int flags) {
 }
 
 void ambi_find_gradients(ambi_tensor *const *outputs, ambi_tensor *const *heads, int output_count,
-                           ambi_tensor *const *inputs, int input_count, int flags,
-                           ambi_tensor **gradients) {
+                         ambi_tensor *const *inputs, int input_count, int flags,
+                         ambi_tensor **gradients) {
     pass p = {.flags = flags, .oldest_target = INT64_MAX};
     for (int i = 0; i < input_count; i++) {
         const ambi_tape_node *node = inputs[i]->history.node;
@@ -283,8 +285,8 @@ void ambi_gradients(ambi_tensor *const *outputs, ambi_tensor *const *heads, int 
                       i - output_count);
     }
     if (prepared && ambi_ok())
-        ambi_find_gradients(prepared, heads, output_count, prepared + output_count, input_count, flags,
-                       gradients);
+        ambi_find_gradients(prepared, heads, output_count, prepared + output_count, input_count,
+                            flags, gradients);
     bool recording = ambi_set_recording(flags & AMBI_CREATE_GRAPH);
     for (int i = 0; i < input_count; i++)
         gradients[i] = !ambi_ok()     ? ambi_poison()
@@ -347,5 +349,5 @@ void ambi_differentiate(ambi_function function, const ambi_pullback *back,
         in[i] = back->needed[i] ? in[i] : ambi_poison(); /* which has no history */
     if (ambi_ok())
         ambi_find_gradients(out, heads, count, in, back->in_count,
-                       higher_order ? AMBI_RETAIN_GRAPH | AMBI_CREATE_GRAPH : 0, gradients);
+                            higher_order ? AMBI_RETAIN_GRAPH | AMBI_CREATE_GRAPH : 0, gradients);
 }

@@ -52,7 +52,8 @@ void ambi_custom_gradient(const ambi_gradient_rule *rule, ambi_tensor *const *in
     ambi_tensor **operands = AMBI_TEMPORARY(ambi_tensor *, output_count + input_count);
     /* The results are copies, as a write to one must not reach an input that it was a view of. */
     for (int i = 0; operands && i < output_count + input_count; i++)
-        operands[i] = i < output_count ? ambi_copy(ambi_detach(outputs[i])) : inputs[i - output_count];
+        operands[i] =
+            i < output_count ? ambi_copy(ambi_detach(outputs[i])) : inputs[i - output_count];
     ambi_apply_many(&custom_primitive, &(custom_attributes){kept}, operands,
                     output_count + input_count, outputs, output_count);
     ambi_scope_return_many(scope, outputs, output_count);

@@ -112,7 +112,8 @@ void ambi_retain_grad(ambi_tensor *x) {
     if (!x->history.node)
         ambi_fail(AMBI_RUNTIME_ERROR, "retain_grad: the tensor does not require gradients");
     else if (x->history.node->boundary)
-        ambi_fail(AMBI_CONVERSION_ERROR, "retain_grad: call it before the tensor enters the program");
+        ambi_fail(AMBI_CONVERSION_ERROR,
+                  "retain_grad: call it before the tensor enters the program");
     else if (!ambi_is_leaf_node(x->history.node) && ambi_slot_of(x)) {
         x->slot->request = AMBI_GRAD_ADD;
         ambi_set_history(x, x->history);
@@ -148,7 +149,8 @@ static void read_entry(ambi_grad_slot *slot) {
         slot->gradient->value->differentiable = false;
 }
 
-/* Settles the flag by looking at the tensor outside. The program then holds only while it agrees. */
+/* Settles the flag by looking at the tensor outside. The program then holds only while it agrees.
+ */
 static void assume_presence(ambi_grad_slot *slot) {
     const ambi_trace *trace = ambi_context.trace;
     const ambi_tensor *outside = trace->ports.at[slot->port].outside;
@@ -195,7 +197,7 @@ void ambi_set_grad(ambi_tensor *x, ambi_tensor *gradient) {
 void ambi_slot_deliver(ambi_grad_slot *slot, ambi_tensor *gradient) {
     if (slot->request == AMBI_GRAD_ADD)
         read_entry(slot);
-    ambi_tensor *old = slot->request == AMBI_GRAD_ADD ? slot->gradient : NULL;
+    ambi_tensor *old = slot->request == AMBI_GRAD_ADD ? ambi_scope_hold(slot->gradient) : NULL;
     if (!old) {
         store(slot, ambi_plain(ambi_own(gradient)));
     } else if (ambi_is_recording() || old->history.node || old->read_only) {

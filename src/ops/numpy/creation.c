@@ -15,7 +15,8 @@ static ambi_tensor *filled(const char *name, const ambi_dims *shape, ambi_tensor
     if (!ambi_check_shape(name, shape))
         return ambi_poison();
     ambi_scope scope = ambi_scope_open();
-    return ambi_scope_return(scope, ambi_copy(ambi_broadcast_to(ambi_astype(value, dtype), *shape)));
+    return ambi_scope_return(scope,
+                             ambi_copy(ambi_broadcast_to(ambi_astype(value, dtype), *shape)));
 }
 
 ambi_tensor *ambi_full(ambi_dims shape, ambi_tensor *value, ambi_dtype dtype) {
@@ -64,7 +65,8 @@ ambi_tensor *ambi_arange(ambi_dim start, ambi_dim stop, int64_t step, ambi_dtype
         values = ambi_multiply(values, ambi_integer(step));
     if (start != 0)
         values = ambi_add(values, ambi_dim_scalar(start));
-    return ambi_scope_return(scope, ambi_astype(values, ambi_dtype_or("arange", dtype, AMBI_INT64)));
+    return ambi_scope_return(scope,
+                             ambi_astype(values, ambi_dtype_or("arange", dtype, AMBI_INT64)));
 }
 
 /* start + i * step in float64. */
@@ -106,7 +108,8 @@ ambi_tensor *ambi_eye(ambi_dim rows, ambi_dim columns, int64_t diagonal, ambi_dt
         return ambi_poison();
     ambi_scope scope = ambi_scope_open();
     ambi_tensor *column_of_one = ambi_add(ambi_iota(rows), ambi_integer(diagonal));
-    ambi_tensor *mask = ambi_equal(ambi_expand_dims(column_of_one, AMBI_DIMS(1)), ambi_iota(columns));
+    ambi_tensor *mask =
+        ambi_equal(ambi_expand_dims(column_of_one, AMBI_DIMS(1)), ambi_iota(columns));
     return ambi_scope_return(scope, ambi_astype(mask, ambi_dtype_or("eye", dtype, AMBI_FLOAT32)));
 }
 

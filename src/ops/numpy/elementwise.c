@@ -8,7 +8,8 @@ static ambi_dtype operand_type(const ambi_elementwise *row, ambi_tensor *const *
     int count = row->primitive.inputs;
     ambi_dtype dtype = ambi_result_type(operands, count);
     if (row->test && count == 2 && operands[0]->weak != operands[1]->weak) {
-        const ambi_tensor *weak = operands[operands[1]->weak], *strong = operands[operands[0]->weak];
+        const ambi_tensor *weak = operands[operands[1]->weak],
+                          *strong = operands[operands[0]->weak];
         if (ambi_is_kind(strong->array.dtype, AMBI_EXACT) &&
             (ambi_is_kind(dtype, AMBI_INEXACT) || !ambi_fits(weak, dtype)))
             return ambi_promote_types(strong->array.dtype, weak->array.dtype);

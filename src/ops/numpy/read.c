@@ -37,8 +37,8 @@ void ambi_to_data(ambi_tensor *x, void *data, ambi_dtype dtype) {
 bool ambi_read_one(const char *name, ambi_tensor *x, void *value, ambi_dtype dtype) {
     const ambi_array *array = ambi_read(name, x);
     if (array && ambi_array_count(array) != 1)
-        ambi_fail(AMBI_VALUE_ERROR, "%s: needs a tensor with one element, not one of shape %s", name,
-                  AMBI_SHAPE_TEXT(array));
+        ambi_fail(AMBI_VALUE_ERROR, "%s: needs a tensor with one element, not one of shape %s",
+                  name, AMBI_SHAPE_TEXT(array));
     else if (array)
         ambi_convert(value, dtype, array->data, array->dtype, 1);
     return ambi_ok();

@@ -32,7 +32,8 @@ ambi_tensor *ambi_flatten(ambi_tensor *x, int64_t first, int64_t last) {
     first = ambi_check_axis("flatten", first, (int)old.count);
     last = ambi_check_axis("flatten", last, (int)old.count);
     if (first > last)
-        return AMBI_RAISE(AMBI_VALUE_ERROR, "flatten: the first axis, %lld, is after the last, %lld",
+        return AMBI_RAISE(AMBI_VALUE_ERROR,
+                          "flatten: the first axis, %lld, is after the last, %lld",
                           (long long)first, (long long)last);
     for (int64_t axis = 0; axis < old.count; axis = axis == first ? last + 1 : axis + 1)
         shape.at[shape.count++] =
@@ -108,7 +109,8 @@ ambi_tensor *ambi_flip(ambi_tensor *x, ambi_dims axes) {
         return ambi_reshape(x, ambi_shape(x));
     for (int axis = 0; axis < ambi_ndim(x); axis++)
         if (flipped >> axis & 1)
-            x = ambi_slice(x, axis, ambi_dim_subtract(ambi_size(x, axis), 1), ambi_size(x, axis), -1);
+            x = ambi_slice(x, axis, ambi_dim_subtract(ambi_size(x, axis), 1), ambi_size(x, axis),
+                           -1);
     return x;
 }
 
@@ -118,7 +120,8 @@ ambi_tensor *ambi_broadcast_to(ambi_tensor *x, ambi_dims shape) {
 
 ambi_tensor *ambi_slice(ambi_tensor *x, int64_t axis, ambi_dim start, ambi_dim count,
                         int64_t step) {
-    ambi_slice_attributes slice = {ambi_check_axis("slice", axis, ambi_ndim(x)), start, count, step};
+    ambi_slice_attributes slice = {ambi_check_axis("slice", axis, ambi_ndim(x)), start, count,
+                                   step};
     return ambi_apply(&ambi_slice_primitive, &slice, &x, 1);
 }
 

@@ -42,13 +42,13 @@ typedef struct {
 static void run_gradient(const ambi_launch *call) {
     const gradient_attributes *which = call->attributes;
     ambi_dtype lane = ambi_dtypes[call->in->dtype].lane;
-    ambi_loop loop = {
-        .body =
-            AMBI_ISA_PICK(ambi_elementwise_gradient_loops)->lane[lane]->of[which->row][which->input],
-        .inputs = 4,
-        .outputs = 1,
-        .dtypes = (ambi_dtype[]){lane, lane, lane, lane, lane},
-        .cost = 1 + ambi_elementwise_rows[which->row].cost};
+    ambi_loop loop = {.body = AMBI_ISA_PICK(ambi_elementwise_gradient_loops)
+                                  ->lane[lane]
+                                  ->of[which->row][which->input],
+                      .inputs = 4,
+                      .outputs = 1,
+                      .dtypes = (ambi_dtype[]){lane, lane, lane, lane, lane},
+                      .cost = 1 + ambi_elementwise_rows[which->row].cost};
     ambi_loop_run(&loop, call->in, call->out);
 }
 
@@ -88,8 +88,8 @@ static void row_gradient(const ambi_pullback *back, ambi_tensor **gradients) {
     ambi_row row = row_of(back->primitive);
     ambi_tensor *g = back->heads[0], *x = back->in[0], *y = back->in[back->in_count - 1];
     ambi_tensor *z = back->out[0];
-    bool one_loop = !ambi_is_tracing() && !ambi_is_recording() &&
-                    ambi_is_kind(ambi_dtype_of(g), AMBI_REAL);
+    bool one_loop =
+        !ambi_is_tracing() && !ambi_is_recording() && ambi_is_kind(ambi_dtype_of(g), AMBI_REAL);
     for (int i = 0; i < back->in_count; i++) {
         uint32_t reads = back->primitive->reads[i];
         if (back->needed[i] && reads && one_loop)

@@ -67,7 +67,8 @@ void ambi_resolve_shape(ambi_tensor *x, ambi_dims shape) {
         ambi_dim size = x->array.shape[axis];
         fits = size == AMBI_UNKNOWN_SIZE || ambi_dim_require_equal(size, shape.at[axis]);
         if (size == AMBI_UNKNOWN_SIZE && ambi_dim_is_symbol(shape.at[axis]))
-            ambi_fail(AMBI_CONVERSION_ERROR, "a layer cannot take its size from the symbolic size %s",
+            ambi_fail(AMBI_CONVERSION_ERROR,
+                      "a layer cannot take its size from the symbolic size %s",
                       AMBI_DIM_TEXT(shape.at[axis]));
     }
     if (!fits)
