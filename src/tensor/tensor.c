@@ -17,7 +17,7 @@ static void destroy_tensor(void *self) {
     ambi_tensor *x = self;
     /* No one can read its gradient now, and one with a history would lead back to the slot. */
     if (x->slot) {
-        x->slot->request = AMBI_GRAD_NULL;
+        x->slot->orphaned = true;
         AMBI_REPLACE(x->slot->gradient, NULL);
     }
     void *held[] = {x->storage, x->program, x->recipe, x->history.node, x->slot, x->view};

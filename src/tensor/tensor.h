@@ -24,6 +24,7 @@ typedef struct {
     ambi_object object;
     ambi_grad_req request;
     ambi_tensor *gradient;
+    bool orphaned; /* the tensor is gone, so deliveries are dropped */
 
     /* In a trace: */
     ambi_tensor *present; /* a lazy bool, if only a run can tell whether there is a gradient */

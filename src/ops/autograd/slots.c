@@ -195,6 +195,8 @@ void ambi_set_grad(ambi_tensor *x, ambi_tensor *gradient) {
 }
 
 void ambi_slot_deliver(ambi_grad_slot *slot, ambi_tensor *gradient) {
+    if (slot->orphaned)
+        return;
     if (slot->request == AMBI_GRAD_ADD)
         read_entry(slot);
     ambi_tensor *old = slot->request == AMBI_GRAD_ADD ? ambi_scope_hold(slot->gradient) : NULL;
