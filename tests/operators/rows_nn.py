@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from table import Input, Row
 
-from ambi._native import nn as F
+import ambi.nn.functional as F
 
 
 def log_softmax(x, axis=-1):
