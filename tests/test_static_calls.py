@@ -308,3 +308,8 @@ def test_a_profiler_goes_on_after_a_capture():
         ambi.to_static(lambda x: x)(tensor(1))
         afterwards()
     assert afterwards.__code__ in [entry.code for entry in profiler.getstats()]
+
+
+def test_compiling_drops_what_no_result_needs():
+    program = ambi.to_static(lambda x: (ambi.sort(x), x + 1)[1]).program(tensor(2, 1))
+    assert "sort" in str(program) and "sort" not in program._compiled_text()
