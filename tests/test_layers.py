@@ -179,6 +179,23 @@ def test_causal_self_attention_on_one_sequence(need_weights, wrap):
         assert_close(output, expected[0])
 
 
+def test_layers_take_a_symbolic_batch_and_length():
+    attention = nn.MultiheadAttention(4, 2, batch_first=True)
+    norm, head = nn.BatchNorm1d(None), nn.Linear(None, 3)
+
+    def model(x, padding):
+        y, _ = attention(x, x, x, padding, is_causal=True)
+        return head(norm(y.mean(1)))
+
+    spec = [ambi.TensorSpec((None, None, 4), "float32"), ambi.TensorSpec((None, None), "bool")]
+    static = ambi.to_static(model, input_spec=spec)
+    for batch, length in [(2, 3), (5, 6), (7, 8), (3, 9)]:
+        x, padding = normal(batch, length, 4), ambi.random.bernoulli(0.3, (batch, length))
+        padding[:, 0] = False
+        assert_allclose(static(x, padding).numpy(), model(x, padding).numpy(), atol=1e-3)
+    assert static.capture_count == 1
+
+
 WEIGHTS = np.array([1, 2, 3, 4], np.float32)
 WINDOW = {"kernel_size": 3, "stride": 2, "padding": 1, "ceil_mode": True}
 STATELESS = [

@@ -126,6 +126,23 @@ def test_new_numbers_need_no_capture_but_a_new_form_of_step_gets_one():
         assert static.step.capture_count == captures + more
 
 
+def test_a_captured_step_of_a_subclass_follows_the_settings_that_it_reads():
+    class Descent(optim.Optimizer):
+        @ambi.no_grad()
+        def step(self):
+            for group in self.param_groups:
+                for parameter in group["params"]:
+                    parameter -= group["lr"]
+
+    weight = nn.Parameter(ambi.zeros(()))
+    optimizer = Descent([weight], {"lr": 1})
+    step = ambi.to_static(optimizer.step)
+    for lr in (1, 10, 100):
+        optimizer.param_groups[0]["lr"] = lr
+        step()
+    assert weight.item() == -111
+
+
 def test_groups_have_settings_of_their_own():
     a, b, c = (nn.Parameter(ambi.zeros(1)) for _ in range(3))
     optimizer = optim.SGD([{"params": a}, {"params": iter([b]), "lr": 2, "name": "head"}], lr=1)

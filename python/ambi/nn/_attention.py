@@ -21,6 +21,15 @@ def _additive(mask: Any, like: Tensor) -> Tensor:
     return added.astype(like.dtype, copy=False)
 
 
+def _with_shape(name: str, mask: Tensor, shape: tuple[int, ...]) -> Tensor:
+    """Checks the shape of a mask. Symbolic sizes are left for the program to compare."""
+    pairs = zip(mask.shape, shape, strict=False)
+    known = [(a, b) for a, b in pairs if isinstance(a, int) or isinstance(b, int)]
+    if mask.ndim != len(shape) or any(a != b for a, b in known):
+        raise ValueError(f"MultiheadAttention: {name} has shape {mask.shape}, not {shape}")
+    return ambi.broadcast_to(mask, shape)
+
+
 class MultiheadAttention(Module):
     """Attention with `num_heads` heads, between projections of the inputs and of the result.
 
@@ -106,20 +115,15 @@ class MultiheadAttention(Module):
             masks.append(_additive(ambi.arange(keys) > ambi.arange(queries)[:, None], q))
         if given is not None:
             mask = _additive(given, q)
-            if mask.shape not in ((queries, keys), (batch * self.num_heads, queries, keys)):
-                raise ValueError(
-                    f"MultiheadAttention: attn_mask has shape {mask.shape}, not {(queries, keys)} "
-                    f"or {(batch * self.num_heads, queries, keys)}"
-                )
-            masks.append(mask if mask.ndim == 2 else mask.reshape((*q.shape[:3], keys)))
+            heads = () if mask.ndim == 2 else (batch * self.num_heads,)
+            mask = _with_shape("attn_mask", mask, (*heads, queries, keys))
+            masks.append(mask.reshape((*q.shape[:3], keys)) if heads else mask)
         if padding is not None:
             mask = _additive(padding, q)
-            if (mask.shape if mask.ndim == 2 else (1, *mask.shape)) != (batch, keys):
-                raise ValueError(
-                    f"MultiheadAttention: key_padding_mask has shape {mask.shape}, "
-                    f"not {(batch, keys)}"
-                )
-            masks.append(mask.reshape((batch, 1, 1, keys)))
+            mask = _with_shape(
+                "key_padding_mask", mask[None] if mask.ndim == 1 else mask, (batch, keys)
+            )
+            masks.append(mask[:, None, None])
         return sum(masks[1:], masks[0]) if masks else None
 
     def forward(

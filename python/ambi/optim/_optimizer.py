@@ -30,8 +30,6 @@ class ParameterGroup(MutableMapping[str, Any]):
     rate needs no new capture.
     """
 
-    _unguarded_ = ("_settings",)
-
     def __init__(self, settings: Mapping[str, Any]) -> None:
         self._settings: dict[str, Any] = {}
         self.parameters: list[Tensor] = []
@@ -83,10 +81,10 @@ class ParameterGroup(MutableMapping[str, Any]):
 class Optimizer:
     """Updates `params`: tensors, or dicts that hold some under "params" with their own settings.
 
-    A subclass names its state in `_state_names` and defines `_update`, or overrides `step`.
+    A subclass overrides `step`. Those built in name their state in `_state_names` instead, and
+    define `_update`.
     """
 
-    _unguarded_ = ("defaults",)
     _state_names: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, params: Parameters, defaults: Mapping[str, Any]) -> None:
@@ -120,7 +118,8 @@ class Optimizer:
         for parameter in parameters:
             # A recipe takes no memory, so state that the settings leave unused costs nothing.
             state = {name: _native.undetermined_like(parameter) for name in self._state_names}
-            self.state[parameter] = {"step": ambi.undetermined((), ambi.int64), **state}
+            count = {"step": ambi.undetermined((), ambi.int64)} if state else {}
+            self.state[parameter] = count | state
 
     def _check(self, group: ParameterGroup) -> None:
         """Raises if the group's settings contradict each other."""
