@@ -112,8 +112,10 @@ def compare(seed):
     """False if the function is refused. Raises if static and eager differ."""
     text, inside = source(seed), seed % 2
     expected = observe(text, lambda f: f, inside)
+    sizes = [SHAPE, ("rows", 6), ("rows", "columns")][seed % 3]
+    spec = [ambi.TensorSpec(sizes, "float64")] * 2
     try:
-        actual = observe(text, ambi.to_static, inside)
+        actual = observe(text, ambi.to_static(input_spec=spec), inside)
     except ambi.ConversionError:
         return False
     for i, (a, b) in enumerate(zip(actual, expected, strict=True)):

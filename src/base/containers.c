@@ -86,10 +86,12 @@ struct ambi_arena_block {
 };
 
 void *ambi_arena_new(ambi_arena *arena, size_t bytes) {
-    enum { BLOCK_BYTES = 16384 };
+    enum { FIRST_BLOCK = 2048, LARGEST_BLOCK = 65536 };
     bytes = (bytes + 15) & ~(size_t)15;
     if (!arena->last || arena->used + bytes > arena->last->capacity) {
-        size_t capacity = bytes > BLOCK_BYTES ? bytes : BLOCK_BYTES;
+        size_t capacity = arena->last ? 2 * arena->last->capacity : FIRST_BLOCK;
+        capacity = capacity < LARGEST_BLOCK ? capacity : LARGEST_BLOCK;
+        capacity = capacity > bytes ? capacity : bytes;
         struct ambi_arena_block *block = ambi_allocate(sizeof *block + capacity);
         if (!block)
             return NULL;
