@@ -152,7 +152,7 @@ def test_in_place_operators_keep_the_tensor_and_its_dtype():
     assert x is same
     assert (x.dtype, x.tolist()) == ("float16", [4, 4])
     counts = ambi.arange(2)
-    with pytest.raises(TypeError, match="float32 result in a int64"):
+    with pytest.raises(TypeError, match="float32 cannot be stored in place as int64"):
         counts /= 2
     with pytest.raises(ValueError, match=r"\(1, 2\)"):
         counts += ambi.ones((1, 2), "int64")

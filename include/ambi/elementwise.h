@@ -77,7 +77,8 @@ ambi_tensor *ambi_softplus(ambi_tensor *x);
 ambi_tensor *ambi_gelu(ambi_tensor *x);
 ambi_tensor *ambi_gelu_tanh(ambi_tensor *x);
 
-/* Complex parts. conj and real give a tensor that is not complex back itself. */
+/* Complex parts, which are read-only. conj and real give a tensor that is not complex back itself.
+ */
 
 ambi_tensor *ambi_conj(ambi_tensor *x);
 ambi_tensor *ambi_real(ambi_tensor *x);

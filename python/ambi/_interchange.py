@@ -17,7 +17,7 @@ _UFUNC_NAMES = {"absolute": "abs", "conjugate": "conj"} | {
     f"arc{name}": f"a{name}" for name in ("sin", "cos", "tan", "tan2", "sinh", "cosh", "tanh")
 }
 _DEFAULT_WIDTHS = {"float64": "float32", "complex128": "complex64"}
-_READS_NO_VALUES = {"shape", "ndim", "size", "result_type", "shares_memory", "may_share_memory"}
+_READS_NO_VALUES = {"size", "result_type", "shares_memory", "may_share_memory"}
 
 
 def to_array(value: Any, dtype: str | None, numbers_only: bool) -> np.ndarray[Any, Any]:
@@ -77,6 +77,8 @@ def array_function(
 ) -> Any:
     """NumPy's functions give arrays, unless gradients or a trace call for Ambi's own."""
     name = function.__name__
+    if name in ("shape", "ndim", "size") and len(args) == 1 and not kwargs:
+        return getattr(args[0], name)
     if name in _READS_NO_VALUES:
         args = _map_leaves(lambda v: v.numpy() if isinstance(v, Tensor) else v, args)
         return function(*args, **kwargs)

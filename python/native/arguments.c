@@ -66,6 +66,12 @@ int64_t ambi_py_integer_argument(const ambi_py_call *call, int index) {
 double ambi_py_real_argument(const ambi_py_call *call, int index) {
     if (!PyNumber_Check(OBJECT(index)))
         reject(call, index, "a number", OBJECT(index));
+    ambi_tensor *tensor = ambi_py_unwrap(OBJECT(index));
+    if (tensor && ambi_is_recording() && ambi_requires_grad(tensor))
+        ambi_fail(AMBI_TYPE_ERROR,
+                  "%s: %s is read as a number, so no gradient would reach it; detach() it, or "
+                  "multiply by it yourself",
+                  call->function, name_of(call, index));
     double value = ambi_ok() ? PyFloat_AsDouble(OBJECT(index)) : 1;
     if (value == -1 && PyErr_Occurred())
         ambi_py_fail();
@@ -127,11 +133,11 @@ PyObject *ambi_py_wrap_initializer(ambi_initializer *initializer) {
 ambi_initializer *ambi_py_to_initializer(PyObject *object) {
     if (object == Py_None || !ambi_ok())
         return NULL;
-    if (!PyObject_HasAttrString(object, "_make")) {
+    if (PyType_Check(object) || !PyObject_HasAttrString(object, "_make")) {
         ambi_fail(AMBI_TYPE_ERROR,
                   "an initializer must be one of ambi.init's, such as "
                   "ambi.init.Normal(0, 1), not %s",
-                  Py_TYPE(object)->tp_name);
+                  PyType_Check(object) ? "a class" : Py_TYPE(object)->tp_name);
         return NULL;
     }
     PyObject *capsule = ambi_py_check(PyObject_CallMethod(object, "_make", NULL));

@@ -49,6 +49,10 @@ ambi_tensor *ambi_py_as_tensor(PyObject *object, ambi_dtype dtype, bool copy);
 /* A tensor on the memory of an object with the buffer protocol. */
 ambi_tensor *ambi_py_import_buffer(PyObject *object);
 
+typedef ambi_tensor *(*ambi_py_operator)(ambi_tensor *, ambi_tensor *);
+
+/* A binary operator, or NotImplemented. */
+PyObject *ambi_py_operate(ambi_py_operator function, PyObject *a, PyObject *b);
 PyObject *ambi_py_compare(PyObject *a, PyObject *b, int comparison);
 PyObject *ambi_py_item(ambi_tensor *x, const char *name);
 PyObject *ambi_py_to_list(ambi_tensor *x);

@@ -84,6 +84,17 @@ SETTER(grad_req, ambi_set_grad_req(x, ambi_py_choice_argument(call, 0, ambi_py_g
 SETTER(grad,
        ambi_set_grad(x, IS_NONE(0) ? NULL : ambi_py_as_tensor(value, AMBI_DEFAULT_DTYPE, false)))
 
+/* Assigning to `data`, as PyTorch code does, would otherwise only add an attribute to a subclass.
+ */
+static PyObject *get_data(PyObject *Py_UNUSED(self), void *Py_UNUSED(closure)) {
+    return PyErr_Format(PyExc_AttributeError, "a Tensor has no `data`; read t.detach(), and write "
+                                              "with t[...] = value under no_grad()");
+}
+
+static int set_data(PyObject *self, PyObject *Py_UNUSED(value), void *closure) {
+    return get_data(self, closure) ? 0 : -1;
+}
+
 #define PROPERTY(name, setter, doc)                                                                \
     { #name, get_##name, setter, doc, NULL }
 
@@ -110,5 +121,6 @@ PyGetSetDef ambi_py_tensor_properties[] = {
     PROPERTY(is_lazy, NULL, "Whether it stands for a value in a program."),
     PROPERTY(is_local, NULL, "Whether this process holds all of it."),
     PROPERTY(is_global, NULL, "Whether it is laid out over several processes."),
+    PROPERTY(data, set_data, NULL),
     {0},
 };

@@ -65,21 +65,15 @@ static bool is_size(PyObject *object) {
     return Py_IS_TYPE(object, &size_type) || (PyIndex_Check(object) && !PySequence_Check(object));
 }
 
-/* With a float, the result is what Python's would be: a weak float64. */
 static PyObject *compute(PyObject *a, PyObject *b, ambi_dim (*on_sizes)(ambi_dim, ambi_dim),
-                         ambi_tensor *(*on_floats)(ambi_tensor *, ambi_tensor *)) {
-    bool sizes = is_size(a) && is_size(b);
-    if (!sizes && !PyFloat_Check(a) && !PyFloat_Check(b))
+                         ambi_py_operator on_tensors) {
+    if (PySequence_Check(a) || PySequence_Check(b)) /* a tensor takes it; a list would repeat */
         Py_RETURN_NOTIMPLEMENTED;
+    if (!on_sizes || !is_size(a) || !is_size(b))
+        return ambi_py_operate(on_tensors, a, b);
     ambi_scope scope = ambi_scope_open();
-    if (sizes && on_sizes)
-        return ambi_py_finish(
-            scope, ambi_py_wrap_dim(on_sizes(ambi_py_to_dim(a, false), ambi_py_to_dim(b, false))));
-    ambi_tensor *result = on_floats(ambi_astype(ambi_py_to_tensor(a), AMBI_FLOAT64),
-                                    ambi_astype(ambi_py_to_tensor(b), AMBI_FLOAT64));
-    if (ambi_ok())
-        result->weak = result->read_only = true;
-    return ambi_py_return(scope, result);
+    return ambi_py_finish(
+        scope, ambi_py_wrap_dim(on_sizes(ambi_py_to_dim(a, false), ambi_py_to_dim(b, false))));
 }
 
 static ambi_dim dim_remainder(ambi_dim a, ambi_dim b) {
@@ -96,6 +90,17 @@ ARITHMETIC(multiply, ambi_dim_multiply)
 ARITHMETIC(floor_divide, ambi_dim_divide)
 ARITHMETIC(remainder, dim_remainder)
 ARITHMETIC(divide, NULL)
+
+static PyObject *size_power(PyObject *a, PyObject *b, PyObject *modulus) {
+    if (modulus != Py_None || (!PyFloat_Check(a) && !PyFloat_Check(b)))
+        return refuse(Py_IS_TYPE(a, &size_type) ? a : Py_IS_TYPE(b, &size_type) ? b : modulus);
+    return ambi_py_operate(ambi_power, a, b);
+}
+
+/* This makes `isinstance(size, int)` true, as it is eagerly. */
+static PyObject *size_class(PyObject *Py_UNUSED(self), void *Py_UNUSED(closure)) {
+    return Py_NewRef(&PyLong_Type);
+}
 
 static PyObject *size_negative(PyObject *self) {
     ambi_scope scope = ambi_scope_open();
@@ -135,6 +140,8 @@ static PyTypeObject size_type = {
     .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION,
     .tp_dealloc = size_dealloc,
     .tp_repr = size_repr,
+    .tp_str = refuse,
+    .tp_getset = (PyGetSetDef[]){{"__class__", size_class, NULL, NULL, NULL}, {0}},
     .tp_hash = size_hash,
     .tp_richcompare = size_compare,
     .tp_as_number = &(PyNumberMethods){.nb_add = size_add,
@@ -143,6 +150,7 @@ static PyTypeObject size_type = {
                                        .nb_floor_divide = size_floor_divide,
                                        .nb_remainder = size_remainder,
                                        .nb_true_divide = size_divide,
+                                       .nb_power = size_power,
                                        .nb_negative = size_negative,
                                        .nb_bool = size_bool,
                                        .nb_int = refuse,

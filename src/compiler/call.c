@@ -1,8 +1,6 @@
 /* Calling a program: binding its ports, running its block, and carrying out its effects. */
 #include "compiler/call.h"
 
-#include <string.h>
-
 #include "compiler/derivative.h"
 #include "compiler/passes.h"
 #include "dispatch/determine.h"
@@ -51,14 +49,20 @@ static void check_distinct(const ambi_program *program, ambi_tensor *const *boun
                           ambi_port_label(program, i).chars, ambi_port_label(program, j).chars);
 }
 
-/* A layout shows only in whether a reshape is a view, which matters if the tensor is written. */
-static bool has_assumed_layout(const ambi_port *port, const ambi_dim *strides, int ndim) {
+/* A layout shows only in whether a reshape is a view. So a tensor that was dense may come strided,
+ * unless it is written or a reshape of it was a copy. */
+static bool has_assumed_layout(const ambi_port *port, const ambi_array *array,
+                               const ambi_dim *sizes) {
     if (!port->assumed.strides)
-        return !strides || port->update < 0;
-    return strides && memcmp(strides, port->assumed.strides, (size_t)ndim * sizeof *strides) == 0;
+        return (port->update < 0 && !port->assumed.copied) || !array->data ||
+               ambi_array_is_dense(array);
+    for (int axis = 0; axis < array->ndim; axis++)
+        if (array->strides[axis] != ambi_dim_resolve(port->assumed.strides[axis], sizes))
+            return false;
+    return true;
 }
 
-static const char *broken_assumption(const ambi_port *port, ambi_tensor *x) {
+static const char *broken_assumption(const ambi_port *port, ambi_tensor *x, const ambi_dim *sizes) {
     ambi_view_catch_up(x);
     ambi_assumptions now = ambi_assumptions_about(x);
     const ambi_assumptions *then = &port->assumed;
@@ -67,7 +71,7 @@ static const char *broken_assumption(const ambi_port *port, ambi_tensor *x) {
         return "need for gradients";
     if (then->asked_for_gradient && then->has_gradient != (x->slot && x->slot->gradient))
         return "having a gradient";
-    return has_assumed_layout(port, now.strides, x->array.ndim) ? NULL : "layout in memory";
+    return has_assumed_layout(port, &x->array, sizes) ? NULL : "layout in memory";
 }
 
 bool ambi_program_accepts(const ambi_program *program, ambi_tensor *const *arguments, int count,
@@ -76,12 +80,12 @@ bool ambi_program_accepts(const ambi_program *program, ambi_tensor *const *argum
         return false;
     ambi_scope scope = ambi_scope_open();
     ambi_tensor **bound = gather(program, arguments, count);
-    if (bound) {
-        ambi_program_bind(program, bound, program->ports.count);
+    const ambi_dim *sizes = bound ? ambi_program_bind(program, bound, program->ports.count) : NULL;
+    if (bound)
         check_distinct(program, bound, true);
-    }
     for (int i = 0; bound && i < program->ports.count && ambi_ok(); i++) {
-        const char *broken = bound[i] ? broken_assumption(&program->ports.at[i], bound[i]) : NULL;
+        const char *broken =
+            bound[i] ? broken_assumption(&program->ports.at[i], bound[i], sizes) : NULL;
         if (broken)
             ambi_fail(AMBI_VALUE_ERROR, "%s has changed in its %s",
                       ambi_port_label(program, i).chars, broken);
@@ -122,7 +126,7 @@ static void check_overlaps(const ambi_program *program, ambi_tensor *const *boun
             (ambi_is_unshared(storage) && !storage->foreign && !is_gradient_port(&ports[i])))
             continue;
         for (int j = 0; j < program->ports.count; j++)
-            if (j != i && bound[j]->storage &&
+            if (j != i && ports[j].kind != AMBI_PORT_VIEW && bound[j]->storage &&
                 ambi_arrays_overlap(&bound[i]->array, &bound[j]->array))
                 ambi_fail(
                     AMBI_CONVERSION_ERROR,
@@ -182,7 +186,9 @@ static void commit(const ambi_program *program, ambi_tensor *const *bound,
     ambi_set_recording(recording);
 }
 
-static ambi_tensor *make_result(const ambi_result *result, ambi_tensor *x, const ambi_dim *sizes) {
+static ambi_tensor *make_result(const ambi_result *result, ambi_tensor *const *bound,
+                                ambi_tensor *const *outputs, const ambi_dim *sizes) {
+    ambi_tensor *x = tensor_from(result->source, bound, outputs);
     for (const ambi_node *view = result->views; view < result->views + result->view_count; view++) {
         ambi_attribute_buffer buffer;
         x = ambi_apply(view->primitive,
@@ -191,6 +197,12 @@ static ambi_tensor *make_result(const ambi_result *result, ambi_tensor *x, const
     }
     if (result->weak && ambi_ok())
         x->weak = x->read_only = true;
+    if (result->is_leaf)
+        ambi_make_leaf(ambi_current(x), result->grad_req);
+    else if (result->grad_req != AMBI_GRAD_NULL && ambi_requires_grad(x))
+        ambi_retain_grad(x);
+    if (result->gradient.from != AMBI_FROM_NOWHERE)
+        ambi_set_grad(x, tensor_from(result->gradient, bound, outputs));
     return x;
 }
 
@@ -204,18 +216,13 @@ static void call(ambi_program *program, ambi_tensor **bound, const ambi_dim *siz
         const ambi_port *port = &program->ports.at[i];
         if (port->sets_grad_req && (port->cuts_history || ambi_is_leaf(bound[i])))
             ambi_make_leaf(ambi_current(bound[i]), port->grad_req);
-        /* A gradient about to be replaced gives up its memory first, for the new one to reuse. */
-        if (port->sets_gradient && port->gradient.from == AMBI_FROM_OUTPUT)
-            ambi_set_grad(bound[i], NULL);
     }
     if (ambi_ok())
         run_block(program, bound, sizes, outputs);
     if (ambi_ok())
         commit(program, bound, outputs);
-    for (int i = 0; i < program->results.count && ambi_ok(); i++) {
-        const ambi_result *result = &program->results.at[i];
-        results[i] = make_result(result, tensor_from(result->source, bound, outputs), sizes);
-    }
+    for (int i = 0; i < program->results.count && ambi_ok(); i++)
+        results[i] = make_result(&program->results.at[i], bound, outputs, sizes);
 }
 
 static void call_in_scope(ambi_program *program, ambi_tensor *const *arguments, int count,

@@ -1,7 +1,9 @@
 #include "compiler/derivative.h"
 
+#include <stdlib.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "compiler/passes.h"
 #include "dispatch/tape.h"
 #include "dispatch/trace.h"
@@ -46,9 +48,10 @@ typedef struct {
     variant base;
     ambi_program *pure;     /* the block alone, which keeps no variable alive */
     ambi_program *forward;  /* inputs -> outputs, residuals */
-    ambi_program *backward; /* inputs, residuals, heads -> gradients */
+    ambi_program *backward; /* inputs, residuals, heads -> gradients; NULL if it must be replayed */
     bool *has_gradient;     /* by input */
     bool *has_head;         /* by output */
+    uint64_t *parts;        /* by head, a bit for its part of the graph; two parts share no node */
     int heads, residuals;
     void *_Atomic partials;
 } derivative;
@@ -65,6 +68,7 @@ static void destroy_derivative(void *self) {
     void *held[] = {d->base.next, d->pure, d->forward, d->backward, d->partials};
     for (int i = 0; i < AMBI_COUNT(held); i++)
         ambi_release(held[i]);
+    free(d->parts);
 }
 
 static void destroy_partial(void *self) {
@@ -76,6 +80,13 @@ static void destroy_partial(void *self) {
 
 static ambi_tensor *new_argument(const ambi_array *type) {
     return ambi_trace_port(ambi_plain_port(AMBI_PORT_ARGUMENT), type, NULL);
+}
+
+static bool has_opaque_gradient(const ambi_block *block) {
+    for (int n = 0; n < block->nodes.count; n++)
+        if (block->nodes.at[n]->primitive->flags & AMBI_OPAQUE_GRADIENT)
+            return true;
+    return false;
 }
 
 /* Traces inputs, heads -> outputs, gradients. */
@@ -100,6 +111,10 @@ static void trace_joint(derivative *d) {
             heads[d->heads] = new_argument(&out[i]->array);
             out[d->heads++] = out[i];
         }
+    }
+    if (has_opaque_gradient(block)) {
+        memcpy(d->has_gradient, d->base.key, (size_t)inputs);
+        return;
     }
     ambi_find_gradients(out, heads, d->heads, in, inputs, 0, gradients);
     for (int i = 0; i < inputs && ambi_ok(); i++)
@@ -166,9 +181,44 @@ static void split(derivative *d, const ambi_program *joint) {
         given[inputs + d->residuals + i] = block->inputs.at[inputs + i];
     d->forward = ambi_retain(
         ambi_extract(&(ambi_replay_plan){joint, given, made, inputs, outputs + d->residuals}));
-    d->backward = ambi_retain(ambi_extract(
-        &(ambi_replay_plan){joint, given, block->outputs.at + outputs,
-                            inputs + d->residuals + d->heads, block->outputs.count - outputs}));
+    if (!has_opaque_gradient(&d->pure->block))
+        d->backward = ambi_retain(ambi_extract(
+            &(ambi_replay_plan){joint, given, block->outputs.at + outputs,
+                                inputs + d->residuals + d->heads, block->outputs.count - outputs}));
+}
+
+static int part_of(int *parts, int value) {
+    while (parts[value] != value)
+        value = parts[value] = parts[parts[value]];
+    return value;
+}
+
+/* Joins the values that a gradient flows between. Inputs join nothing, as a pass frees no leaf. */
+static void find_parts(derivative *d) {
+    const ambi_block *block = &d->pure->block;
+    int *parts = AMBI_TEMPORARY(int, d->pure->value_count);
+    if (!parts || !(d->parts = ambi_allocate((size_t)d->heads * sizeof *d->parts)))
+        return;
+    for (int id = 0; id < d->pure->value_count; id++)
+        parts[id] = id;
+    for (int n = 0; n < block->nodes.count; n++) {
+        const ambi_node *node = block->nodes.at[n];
+        for (int i = 0; i < node->in_count + node->out_count && node->out[0]->differentiable; i++) {
+            const ambi_value *value =
+                i < node->in_count ? node->in[i] : node->out[i - node->in_count];
+            if (value->differentiable && value->producer)
+                parts[part_of(parts, value->id)] = part_of(parts, node->out[0]->id);
+        }
+    }
+    ambi_map numbers = {0};
+    for (int i = 0, head = 0; i < block->outputs.count; i++) {
+        uint64_t part = 1 + (uint64_t)part_of(parts, block->outputs.at[i]->id);
+        if (d->has_head[i] && ambi_map_get(&numbers, part) < 0)
+            ambi_map_set(&numbers, part, numbers.count);
+        if (d->has_head[i])
+            d->parts[head++] = UINT64_C(1) << (ambi_map_get(&numbers, part) & 63);
+    }
+    ambi_map_free(&numbers);
 }
 
 static derivative *derivative_for(ambi_program *program, const bool *needs) {
@@ -187,6 +237,7 @@ static derivative *derivative_for(ambi_program *program, const bool *needs) {
         const ambi_program *joint = make_joint(d);
         if (joint)
             split(d, joint);
+        find_parts(d);
     }
     if (ambi_ok())
         add_variant(list, &d->base);
@@ -253,6 +304,7 @@ static const partial *partial_for(derivative *d, const bool *given) {
 
 typedef struct {
     derivative *derivative;
+    uint64_t parts_done; /* changed on the tape's own copy */
 } call_attributes;
 
 static derivative *derivative_of(const ambi_pullback *back) {
@@ -298,15 +350,29 @@ static void run_backward(const ambi_pullback *back, ambi_tensor **gradients) {
 }
 
 static void call_gradient(const ambi_pullback *back, ambi_tensor **gradients) {
-    if (ambi_is_recording())
-        ambi_differentiate(replay_call, back, gradients);
+    const derivative *d = derivative_of(back);
+    if (ambi_is_recording() || !d->backward)
+        ambi_differentiate(replay_call, back, false, gradients);
     else
         run_backward(back, gradients);
+    /* Eagerly, results that share no node can each have a backward pass of their own. */
+    uint64_t *done = &((call_attributes *)back->attributes)->parts_done;
+    for (int i = 0; i < d->heads; i++)
+        *done |= back->heads[i] ? d->parts[i] : 0;
+    for (int i = 0; i < d->heads; i++)
+        *back->keep_saved |= !(*done & d->parts[i]);
+}
+
+static void complete_call_heads(const ambi_pullback *back, ambi_tensor **gradients) {
+    ambi_differentiate(replay_call, back, true, gradients);
 }
 
 static const ambi_primitive call_primitive = {
     .name = "a static function",
-    .fields = (const ambi_field[]){{"derivative", AMBI_FIELD_OBJECT}, {0}},
+    .fields = (const ambi_field[]){{"derivative", AMBI_FIELD_OBJECT},
+                                   {"parts_done", AMBI_FIELD_INT},
+                                   {0}},
+    .complete_heads = complete_call_heads,
     .gradient = call_gradient,
     .reads = {AMBI_READS_INPUTS, AMBI_READS_INPUTS, AMBI_READS_INPUTS, AMBI_READS_INPUTS},
 };

@@ -118,6 +118,8 @@ static void take_view(const call *c, ambi_tensor *result) {
         ambi_view_link(result, input, primitive, c->launch.attributes);
     } else if (input->storage) {
         input = ambi_tensor_clone(&input->array, input->array.dtype);
+    } else {
+        ambi_trace_copied_view(input, result);
     }
     if (input->storage) {
         result->storage = ambi_retain(input->storage);

@@ -60,7 +60,13 @@ typedef struct {
     ambi_map uses;    /* of each base, by results and gradients */
     ambi_map outputs; /* the output that each tensor has become */
     ambi_map spent;
+    bool *is_read; /* by value: some node has it as an input */
+    int value_count;
 } ending;
+
+static bool is_spent(ending *end, const ambi_tensor *x) {
+    return ambi_tape_meets(x->history, NULL, &end->spent);
+}
 
 /* A tensor whose graph a backward pass has used up cannot be differentiated again, so a call need
  * not prepare for that. */
@@ -68,7 +74,7 @@ static int add_output(ending *end, ambi_tensor *x) {
     int index = ambi_map_get(&end->outputs, (uintptr_t)x);
     if (index >= 0 || !ambi_ok())
         return index;
-    bool spent = ambi_tape_is_spent(x->history, &end->spent);
+    bool spent = is_spent(end, x);
     index =
         ambi_program_add_output(end->trace->program, spent ? ambi_trace_stop(x->value) : x->value);
     if (index >= 0)
@@ -92,12 +98,39 @@ static void count_use(ending *end, ambi_tensor *x) {
 }
 
 /* A result is rebuilt from its base where the two could be told apart: if the base is a port's
- * tensor, or another result is a view of it too. */
+ * tensor, if another result is a view of it too, or by its strides. The last gives way where the
+ * program reads the view, as a gradient for the result must then find that node. */
+static bool needs_its_base(const ending *end, ambi_tensor *x) {
+    const ambi_tensor *base = ambi_base_of(x);
+    bool is_read = x->value->id < end->value_count && end->is_read[x->value->id];
+    return port_of(base) >= 0 || ambi_map_get(&end->uses, (uintptr_t)base) > 0 ||
+           (!ambi_has_dense_strides(&x->array) && !is_read);
+}
+
+static void keep_gradient_state(ending *end, ambi_tensor *x, ambi_result *result) {
+    if (!x->slot || port_of(x) >= 0)
+        return;
+    result->grad_req = x->history.node ? x->slot->request : AMBI_GRAD_NULL;
+    result->is_leaf = x->history.node && ambi_is_leaf_node(x->history.node);
+    if (x->slot->gradient)
+        result->gradient = source_of(end, ambi_prepare(x->slot->gradient));
+}
+
+/* A call makes such a leaf only after its other results, which then cannot lead to it. */
+static void check_new_leaf(ending *end, ambi_tensor *const *results, int count, int leaf) {
+    ambi_map verdicts = {0};
+    for (int i = 0; i < count; i++)
+        if (results[i] != results[leaf] && !is_spent(end, results[i]) &&
+            ambi_tape_meets(results[i]->history, results[leaf]->history.node, &verdicts))
+            ambi_fail(AMBI_CONVERSION_ERROR,
+                      "a leaf made inside the function is returned beside a result that depends on "
+                      "it; return its detach(), or make it outside");
+    ambi_map_free(&verdicts);
+}
+
 static void add_result(ending *end, ambi_tensor *x, bool weak) {
     ambi_program *program = end->trace->program;
-    ambi_tensor *base = ambi_base_of(x);
-    if (port_of(base) < 0 && ambi_map_get(&end->uses, (uintptr_t)base) == 0)
-        base = x;
+    ambi_tensor *base = needs_its_base(end, x) ? ambi_base_of(x) : x;
     int count;
     ambi_tensor **chain = ambi_view_chain(x, base, &count);
     ambi_result result = {.source = source_of(end, base), .weak = weak};
@@ -114,6 +147,7 @@ static void add_result(ending *end, ambi_tensor *x, bool weak) {
         ambi_fail(AMBI_CONVERSION_ERROR,
                   "a result is a detached view that was then written to with gradients; return a "
                   "copy of it");
+    keep_gradient_state(end, x, &result);
     (void)AMBI_PUSH(program->results, result);
 }
 
@@ -122,12 +156,19 @@ static void add_effects(ending *end, int index) {
     ambi_tensor *stand_in = end->trace->ports.at[index].stand_in;
     const ambi_grad_slot *slot = stand_in->slot;
     ambi_port *port = &end->trace->program->ports.at[index];
+    if (port->kind == AMBI_PORT_VIEW) {
+        if (slot)
+            ambi_fail(
+                AMBI_CONVERSION_ERROR,
+                "the gradient or gradient request of a view from outside is changed; change it "
+                "before the call");
+        return;
+    }
     if (stand_in->generation > 0) {
-        port->update = ambi_program_add_output(
-            end->trace->program,
-            stand_in->write_recorded && !ambi_tape_is_spent(stand_in->history, &end->spent)
-                ? stand_in->value
-                : ambi_trace_stop(stand_in->value));
+        port->update = ambi_program_add_output(end->trace->program,
+                                               stand_in->write_recorded && !is_spent(end, stand_in)
+                                                   ? stand_in->value
+                                                   : ambi_trace_stop(stand_in->value));
         port->update_recorded = stand_in->write_recorded;
     }
     port->grad_req = slot->request;
@@ -136,6 +177,25 @@ static void add_effects(ending *end, int index) {
     port->sets_gradient = slot->assigned;
     if (slot->assigned && slot->gradient)
         port->gradient = source_of(end, slot->gradient);
+}
+
+/* Where a write would show that a reshape is a copy, the sizes must be such that it is one. */
+static void settle_doubt(const ambi_doubt *doubt) {
+    if (doubt->copy->generation == 0 &&
+        ambi_base_of(doubt->source)->generation == doubt->generation)
+        return;
+    for (int axis = 0; axis < ambi_ndim(doubt->source); axis++)
+        if (ambi_dim_is_symbol(ambi_size(doubt->source, axis)))
+            ambi_dim_require_at_most(2, ambi_size(doubt->source, axis));
+}
+
+static void find_reads(ending *end) {
+    const ambi_program *program = end->trace->program;
+    end->value_count = program->value_count;
+    end->is_read = AMBI_TEMPORARY(bool, program->value_count);
+    for (int n = 0; end->is_read && n < program->block.nodes.count; n++)
+        for (int i = 0; i < program->block.nodes.at[n]->in_count; i++)
+            end->is_read[program->block.nodes.at[n]->in[i]->id] = true;
 }
 
 static void check_symbols_are_bound(const ambi_program *program) {
@@ -160,14 +220,20 @@ static void finish(ending *end, ambi_tensor *const *results, int count) {
         count_use(end, lazy[i] = ambi_prepare(results[i]));
     for (int i = 0; i < trace->ports.count && ambi_ok(); i++) {
         ambi_grad_slot *slot = trace->ports.at[i].stand_in->slot;
-        if (slot->assigned && slot->gradient) {
+        if (slot && slot->assigned && slot->gradient) {
             ambi_tensor *gradient = ambi_prepare(slot->gradient);
             AMBI_REPLACE(slot->gradient, gradient);
             count_use(end, gradient);
         }
     }
-    for (int i = 0; i < count && ambi_ok(); i++)
+    find_reads(end);
+    for (int i = 0; i < count && ambi_ok(); i++) {
         add_result(end, lazy[i], results[i]->weak);
+        if (ambi_ok() && trace->program->results.at[i].is_leaf)
+            check_new_leaf(end, lazy, count, i);
+    }
+    for (int i = 0; i < trace->doubts.count; i++)
+        settle_doubt(&trace->doubts.at[i]);
     for (int i = 0; i < trace->ports.count && ambi_ok(); i++)
         add_effects(end, i);
     check_symbols_are_bound(trace->program);

@@ -181,24 +181,24 @@ void ambi_tape_free(ambi_tape_node *node) {
         forget(&node->saved[i]);
 }
 
-bool ambi_tape_is_spent(ambi_edge edge, ambi_map *verdicts) {
+bool ambi_tape_meets(ambi_edge edge, const ambi_tape_node *sought, ambi_map *verdicts) {
     AMBI_LIST(ambi_tape_node *) stack = {0};
     if (!edge.node || !AMBI_PUSH(stack, edge.node))
         return false;
     while (stack.count && ambi_ok()) {
         ambi_tape_node *node = stack.at[stack.count - 1];
         int depth = stack.count;
-        bool spent = node->freed;
-        for (int i = 0; i < node->in_count && !spent; i++) {
+        bool meets = sought ? node == sought : node->freed;
+        for (int i = 0; i < node->in_count && !meets; i++) {
             ambi_tape_node *before = node->edges[i].node;
             int verdict = before ? ambi_map_get(verdicts, (uintptr_t)before) : 0;
-            spent = verdict > 0;
+            meets = verdict > 0;
             if (verdict < 0)
                 (void)AMBI_PUSH(stack, before);
         }
-        if (spent || stack.count == depth) {
+        if (meets || stack.count == depth) {
             stack.count = depth - 1;
-            ambi_map_set(verdicts, (uintptr_t)node, spent);
+            ambi_map_set(verdicts, (uintptr_t)node, meets);
         }
     }
     free(stack.at);
@@ -222,10 +222,12 @@ ambi_grad_slot *ambi_slot_of(ambi_tensor *x) {
 }
 
 void ambi_start_history(ambi_tensor *x) {
-    ambi_tape_node *node = ambi_slot_of(x) ? new_node(NULL, NULL, 0, 1) : NULL;
-    if (node)
-        ambi_set_history(x, (ambi_edge){node, 0});
-    ambi_release(node);
+    if (ambi_slot_of(x) && (!x->leaf || x->leaf->boundary)) {
+        ambi_release(x->leaf);
+        x->leaf = new_node(NULL, NULL, 0, 1);
+    }
+    if (ambi_ok())
+        ambi_set_history(x, (ambi_edge){x->leaf, 0});
 }
 
 void ambi_set_history(ambi_tensor *x, ambi_edge history) {

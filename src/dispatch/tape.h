@@ -37,14 +37,14 @@ void ambi_tape_record(const ambi_primitive *primitive, const void *attributes,
 /* Lets go of the node's saved data. */
 void ambi_tape_free(ambi_tape_node *node);
 
-/* Whether a backward pass from `edge` would meet a node whose data is gone. `verdicts` remembers
- * nodes from call to call. */
-bool ambi_tape_is_spent(ambi_edge edge, ambi_map *verdicts);
+/* Whether a backward pass from `edge` would meet `sought`, or if that is NULL, a node whose data is
+ * gone. `verdicts` remembers nodes from call to call. */
+bool ambi_tape_meets(ambi_edge edge, const ambi_tape_node *sought, ambi_map *verdicts);
 
 /* The slot of `x`, made if need be. NULL after an error. */
 ambi_grad_slot *ambi_slot_of(ambi_tensor *x);
 
-/* Gives `x` a new leaf node, which delivers to its slot. */
+/* Makes the history of `x` its leaf node, which delivers to its slot. */
 void ambi_start_history(ambi_tensor *x);
 
 /* Replaces the history of `x`. A retained gradient follows. */

@@ -28,22 +28,21 @@ bool ambi_trace_push(const ambi_program *parent) {
     return true;
 }
 
-static void release_bindings(ambi_binding *bindings, int count) {
-    for (int i = 0; i < count; i++) {
-        ambi_release(bindings[i].outside);
-        ambi_release(bindings[i].stand_in);
-    }
-    free(bindings);
-}
-
 ambi_program *ambi_trace_pop(void) {
     ambi_trace *trace = ambi_context.trace;
     ambi_context.trace = trace->outer;
     ambi_symbols_use(trace->outer_symbols);
-    release_bindings(trace->ports.at, trace->ports.count);
-    release_bindings(trace->views.at, trace->views.count);
+    for (int i = 0; i < trace->ports.count; i++) {
+        ambi_release(trace->ports.at[i].outside);
+        ambi_release(trace->ports.at[i].stand_in);
+    }
+    for (int i = 0; i < trace->doubts.count; i++) {
+        ambi_release(trace->doubts.at[i].source);
+        ambi_release(trace->doubts.at[i].copy);
+    }
+    free(trace->ports.at);
+    free(trace->doubts.at);
     ambi_map_free(&trace->port_by_tensor);
-    ambi_map_free(&trace->view_by_tensor);
     ambi_map_free(&trace->stop_by_value);
     ambi_program *program = ambi_scope_adopt(trace->program);
     free(trace);
@@ -113,6 +112,18 @@ void ambi_trace_node(const ambi_launch *call, ambi_tensor *const *inputs, const 
         outputs[i] = ambi_trace_tensor(node->out[i]);
 }
 
+void ambi_trace_copied_view(ambi_tensor *source, ambi_tensor *copy) {
+    ambi_trace *trace = ambi_context.trace;
+    const ambi_tensor *base = ambi_base_of(source);
+    if (base->slot && base->slot->port >= 0)
+        trace->program->ports.at[base->slot->port].assumed.copied = true;
+    if (ambi_dim_is_symbol(ambi_element_count(source)) &&
+        AMBI_PUSH(trace->doubts, (ambi_doubt){source, copy, base->generation})) {
+        ambi_retain(source);
+        ambi_retain(copy);
+    }
+}
+
 /* Ports */
 
 ambi_assumptions ambi_assumptions_about(const ambi_tensor *x) {
@@ -122,6 +133,20 @@ ambi_assumptions ambi_assumptions_about(const ambi_tensor *x) {
                               .requires_grad = x->history.node != NULL,
                               .is_leaf = !x->history.node || ambi_is_leaf_node(x->history.node),
                               .strides = strided ? (ambi_dim *)x->array.strides : NULL};
+}
+
+/* The example's strides in terms of the port's sizes: where an axis steps over the whole of
+ * another, it does so at any size. */
+static void generalize_strides(const ambi_array *example, const ambi_dim *shape,
+                               ambi_dim *strides) {
+    for (int axis = 0; axis < example->ndim; axis++)
+        strides[axis] = example->strides[axis];
+    for (int round = 1; round < example->ndim; round++)
+        for (int outer = 0; outer < example->ndim; outer++)
+            for (int inner = 0; inner < example->ndim; inner++)
+                if (example->shape[inner] > 1 && example->strides[inner] != 0 &&
+                    example->strides[outer] == example->strides[inner] * example->shape[inner])
+                    strides[outer] = ambi_dim_multiply(strides[inner], shape[inner]);
 }
 
 static void imitate(ambi_tensor *stand_in, const ambi_tensor *outside, const ambi_port *port) {
@@ -138,9 +163,14 @@ static void imitate(ambi_tensor *stand_in, const ambi_tensor *outside, const amb
 
 ambi_tensor *ambi_trace_port(ambi_port port, const ambi_array *type, ambi_tensor *outside) {
     ambi_trace *trace = ambi_context.trace;
+    ambi_dim strides[AMBI_MAX_DIMS];
     if (outside) {
         ambi_view_catch_up(outside);
         port.assumed = ambi_assumptions_about(outside);
+    }
+    if (outside && port.assumed.strides) {
+        generalize_strides(&outside->array, type->shape, strides);
+        port.assumed.strides = strides;
     }
     ambi_tensor *stand_in =
         ambi_trace_tensor(ambi_ok() ? ambi_program_add_input(trace->program, &port, type) : NULL);
@@ -169,7 +199,8 @@ void ambi_trace_resolve_port(int port) {
     ambi_dense_strides(stand_in->dims, stand_in->array.ndim, ambi_tensor_strides(stand_in));
 }
 
-static ambi_tensor *lift_variable(ambi_tensor *x) {
+/* `parent` is the stand-in for the tensor that `x` is a view of, or NULL. */
+static ambi_tensor *lift_variable(ambi_tensor *x, ambi_tensor *parent) {
     ambi_trace *trace = ambi_context.trace;
     int known = ambi_map_get(&trace->port_by_tensor, (uintptr_t)x);
     if (known >= 0) {
@@ -178,25 +209,28 @@ static ambi_tensor *lift_variable(ambi_tensor *x) {
         return trace->ports.at[known].stand_in;
     }
     ambi_follow_leader(x);
-    ambi_port port = ambi_plain_port(AMBI_PORT_VARIABLE);
+    ambi_port port = ambi_plain_port(parent ? AMBI_PORT_VIEW : AMBI_PORT_VARIABLE);
     port.variable = x;
-    return ambi_trace_port(port, &x->array, x);
+    ambi_tensor *stand_in = ambi_trace_port(port, &x->array, x);
+    if (!parent || !ambi_ok())
+        return stand_in;
+    bool recording = ambi_set_recording(true);
+    stand_in = ambi_apply(x->view->primitive, x->view->attributes, &parent, 1);
+    ambi_set_recording(recording);
+    if (ambi_ok())
+        AMBI_REPLACE(trace->ports.at[trace->ports.count - 1].stand_in, stand_in);
+    return stand_in;
 }
 
-static ambi_tensor *lift_view(ambi_tensor *x, ambi_tensor *parent) {
-    ambi_trace *trace = ambi_context.trace;
-    int known = ambi_map_get(&trace->view_by_tensor, (uintptr_t)x);
-    if (known >= 0)
-        return trace->views.at[known].stand_in;
-    bool recording = ambi_set_recording(x->history.node || !x->view->parent->history.node);
-    ambi_tensor *stand_in = ambi_apply(x->view->primitive, x->view->attributes, &parent, 1);
-    ambi_set_recording(recording);
-    if (!ambi_ok() || !AMBI_PUSH(trace->views, (ambi_binding){x, stand_in}))
-        return ambi_poison();
-    ambi_retain(x);
-    ambi_retain(stand_in);
-    ambi_map_set(&trace->view_by_tensor, (uintptr_t)x, trace->views.count - 1);
-    return stand_in;
+/* A view is taken again from its parent, so that each sees the writes to the other, unless it has a
+ * place on the tape, or a port as an argument, that the program must keep apart. */
+static bool follows_parent(const ambi_tensor *x) {
+    const ambi_trace *trace = ambi_context.trace;
+    int port = ambi_map_get(&trace->port_by_tensor, (uintptr_t)x);
+    if (port >= 0)
+        return trace->program->ports.at[port].kind == AMBI_PORT_VIEW;
+    return x->view && !x->view->detached && !x->slot && !x->history.node &&
+           !x->view->parent->history.node && x->storage == x->view->parent->storage;
 }
 
 ambi_tensor *ambi_trace_lift(ambi_tensor *x) {
@@ -207,15 +241,14 @@ ambi_tensor *ambi_trace_lift(ambi_tensor *x) {
             constant->read_only = true;
         return constant;
     }
-    /* A view is taken again from its base, so that each sees the writes to the other. */
     ambi_view_catch_up(x);
-    ambi_tensor *owner = ambi_history_owner(x);
-    if (x->storage != owner->storage)
-        owner = x;
+    ambi_tensor *owner = x;
+    while (follows_parent(owner))
+        owner = owner->view->parent;
     int count;
     ambi_tensor **chain = ambi_view_chain(x, owner, &count);
-    ambi_tensor *stand_in = lift_variable(owner);
+    ambi_tensor *stand_in = lift_variable(owner, NULL);
     for (int i = 0; i < count; i++)
-        stand_in = lift_view(chain[i], stand_in);
+        stand_in = lift_variable(chain[i], stand_in);
     return stand_in;
 }

@@ -13,13 +13,19 @@ typedef struct {
     ambi_tensor *stand_in;
 } ambi_binding;
 
+/* A reshape that came out as a copy, and would be a view if some symbolic size were 1. */
+typedef struct {
+    ambi_tensor *source, *copy; /* owned */
+    int64_t generation;         /* of the source's base at the time */
+} ambi_doubt;
+
 typedef struct ambi_trace {
     struct ambi_trace *outer;
     struct ambi_symbols *outer_symbols;
     ambi_program *program;
     AMBI_LIST(ambi_binding) ports;
-    AMBI_LIST(ambi_binding) views; /* of variables */
-    ambi_map port_by_tensor, view_by_tensor;
+    AMBI_LIST(ambi_doubt) doubts;
+    ambi_map port_by_tensor;
     ambi_map stop_by_value; /* the stop_gradient node of a value */
     ambi_location (*locate)(void);
     ambi_location location; /* of new nodes, unless there is a locator */
@@ -76,6 +82,9 @@ ambi_tensor *ambi_trace_lift(ambi_tensor *x);
 /* Appends a node, and makes lazy tensors of its outputs. */
 void ambi_trace_node(const ambi_launch *call, ambi_tensor *const *inputs, const ambi_type *types,
                      ambi_tensor **outputs);
+
+/* Notes that a view of `source` could not be taken, so that `copy` is one. */
+void ambi_trace_copied_view(ambi_tensor *source, ambi_tensor *copy);
 
 /* Appends a node of markers.h whose output is like its first input, with no other stage. */
 ambi_value *ambi_trace_marker(const ambi_primitive *marker, ambi_value **inputs);

@@ -52,6 +52,7 @@ typedef struct {
     ambi_tensor *const *heads; /* the outputs' gradients; NULL where there is none, but not all */
     const bool *needed;        /* which inputs want a gradient */
     int in_count, out_count;
+    bool *keep_saved; /* a rule sets this if the node may have a part that has not run yet */
 } ambi_pullback;
 
 /* A view, which computes nothing. */
@@ -70,9 +71,10 @@ enum {
     AMBI_TAKES_EPILOGUE = 4, /* the kernel runs launch->epilogue over its one output */
     AMBI_PASSES_THROUGH =
         8, /* output i is input i; only the gradient differs; there is no kernel */
-    AMBI_OVERWRITES_ANY = 16, /* any output may be the memory of any input of its type */
-    AMBI_ROW_COMPOSITE = 32,  /* decomposes into elementwise nodes and sums or maxima over the last
-                                 axis of input 0, so it may join the loop that makes that input */
+    AMBI_OVERWRITES_ANY = 16,  /* any output may be the memory of any input of its type */
+    AMBI_OPAQUE_GRADIENT = 32, /* the gradient rule is the user's code, which may have effects */
+    AMBI_ROW_COMPOSITE = 64,   /* decomposes into elementwise nodes and sums or maxima over the last
+                                  axis of input 0, so it may join the loop that makes that input */
 };
 
 #define AMBI_ANY_COUNT (-1)
@@ -109,6 +111,10 @@ struct ambi_primitive {
     /* Optional, for a gradient that touches little of input 0: adds it into `total` in place. The
      * engine prefers this to `gradient`, so that n reads of rows cost n rows, not n tensors. */
     void (*add_gradient)(const ambi_pullback *back, ambi_tensor *total);
+
+    /* For a node in which one output is computed from another: stores each output's whole gradient,
+     * which is its head and what flows to it inside. Called only if someone asks for one. */
+    void (*complete_heads)(const ambi_pullback *back, ambi_tensor **gradients);
 
     /* Optional: the same outputs from simpler operators. It is the kernel's reference in tests, and
      * the engine differentiates it if there is no `gradient`. */

@@ -31,8 +31,8 @@ static void print_port(ambi_text *text, const ambi_program *program, int index) 
     print_typed(text, program, program->block.inputs.at[index]);
     if (port->kind == AMBI_PORT_ARGUMENT)
         ambi_print(text, " = argument%s%s\n", port->name ? " " : "", port->name ? port->name : "");
-    else if (port->kind == AMBI_PORT_VARIABLE)
-        ambi_print(text, " = variable\n");
+    else if (port->variable)
+        ambi_print(text, " = %s\n", port->kind == AMBI_PORT_VIEW ? "view" : "variable");
     else
         ambi_print(text, " = %s of %%%d\n",
                    port->kind == AMBI_PORT_GRADIENT ? "gradient" : "has_gradient",

@@ -45,6 +45,7 @@ typedef struct {
 typedef enum {
     AMBI_PORT_ARGUMENT,
     AMBI_PORT_VARIABLE,
+    AMBI_PORT_VIEW,         /* of a variable, which is read instead; only its assumptions count */
     AMBI_PORT_GRADIENT,     /* the gradient of port `owner`, or zeros if it has none */
     AMBI_PORT_HAS_GRADIENT, /* a bool: whether it has one */
 } ambi_port_kind;
@@ -61,7 +62,8 @@ typedef struct {
     ambi_grad_req grad_req;
     bool requires_grad, is_leaf;
     bool asked_for_gradient, has_gradient;
-    ambi_dim *strides; /* if they were not those of C order */
+    ambi_dim *strides; /* if they were not those of C order; they may be symbols */
+    bool copied;       /* a reshape of it came out as a copy, as it might not in another layout */
 } ambi_assumptions;
 
 typedef struct {
@@ -87,6 +89,10 @@ typedef struct {
     ambi_node *views; /* only their primitives and attributes */
     int view_count;
     bool weak;
+    /* For a tensor made inside, which keeps a gradient: */
+    ambi_grad_req grad_req;
+    bool is_leaf;
+    ambi_source gradient;
 } ambi_result;
 
 /* What the compiler keeps with a program. */

@@ -98,8 +98,11 @@ bool ambi_program_verify(const ambi_program *program) {
         use(&v, block->outputs.at[i]);
     for (int i = 0; i < program->ports.count && ambi_ok(); i++)
         verify_port(program, i);
-    for (int i = 0; i < program->results.count; i++)
+    for (int i = 0; i < program->results.count; i++) {
         verify_source(program, program->results.at[i].source);
+        if (program->results.at[i].gradient.from != AMBI_FROM_NOWHERE)
+            verify_source(program, program->results.at[i].gradient);
+    }
     if (!ambi_ok())
         ambi_explain(", so the program is not valid");
     ambi_symbols_use(outer);

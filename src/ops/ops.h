@@ -32,7 +32,10 @@ ambi_tensor *ambi_grad_if_present(ambi_tensor *x, ambi_tensor **present);
 /* Read-only zeros that take no memory. */
 ambi_tensor *ambi_zeros_view(ambi_dims shape, ambi_dtype dtype);
 
-/* False if `x` is a weak integer that `dtype` cannot hold. */
+/* The size that ambi_dim_scalar made lazy `x` from, or 0. */
+ambi_dim ambi_symbol_in(const ambi_tensor *x);
+
+/* False if `x` is a weak integer that `dtype` cannot hold. A symbolic size is required to fit. */
 bool ambi_fits(const ambi_tensor *x, ambi_dtype dtype);
 
 /* The memory of `x`, or NULL with an error, as in a trace. */

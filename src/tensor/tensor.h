@@ -42,8 +42,9 @@ struct ambi_tensor {
     struct ambi_program *program;
     struct ambi_recipe *recipe;
 
-    ambi_edge history;    /* its node is NULL unless the tensor requires gradients */
-    ambi_grad_slot *slot; /* holds its gradient */
+    ambi_edge history;           /* its node is NULL unless the tensor requires gradients */
+    struct ambi_tape_node *leaf; /* its node whenever it is a leaf, so that freezing loses no use */
+    ambi_grad_slot *slot;        /* holds its gradient */
 
     struct ambi_view *view; /* how it was taken from another tensor */
     int64_t generation;     /* of a base, counts changes of value or history; of a view, the

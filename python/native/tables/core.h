@@ -24,26 +24,12 @@ static ambi_tensor *asarray_row(const ambi_py_call *call) {
     return x;
 }
 
-/* A bound given as a number would cut a tensor off from its gradient. */
-static void refuse_gradients(const ambi_py_call *call, int count) {
-    for (int i = 0; i < count; i++)
-        if (ambi_py_unwrap(OBJECT(i)) && ambi_is_recording() && ambi_requires_grad(TENSOR(i)))
-            ambi_fail(AMBI_TYPE_ERROR, "%s: no gradient flows to a bound; detach() it",
-                      call->function);
-}
-
 static ambi_tensor *arange_row(const ambi_py_call *call) {
     int stop = IS_NONE(1) ? 0 : 1;
-    refuse_gradients(call, 3);
     if (ambi_is_kind(ambi_result_type(AMBI_TENSORS(TENSOR(0), TENSOR(stop), TENSOR(2))),
                      AMBI_EXACT))
         return ambi_arange(stop ? SIZE(0) : 0, SIZE(stop), INTEGER(2), DTYPE(3));
     return ambi_arange_real(stop ? REAL(0) : 0, REAL(stop), REAL(2), DTYPE(3));
-}
-
-static ambi_tensor *linspace_row(const ambi_py_call *call) {
-    refuse_gradients(call, 2);
-    return ambi_linspace(REAL(0), REAL(1), INTEGER(2), FLAG(3), DTYPE(4));
 }
 
 static PyObject *complex_row(ambi_tensor *x) {

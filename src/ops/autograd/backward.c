@@ -25,7 +25,7 @@ typedef struct {
     bool *is_target;      /* likewise */
     int total_count;
     bool delivers;         /* to slots; otherwise to targets */
-    bool targets_outside;  /* a target stands for a tensor from outside the trace */
+    int outside_targets;   /* that stand for tensors from outside the trace */
     int64_t oldest_target; /* no older node leads to one */
     int flags;
 } pass;
@@ -69,17 +69,15 @@ static void collect(pass *p, ambi_tensor *const *outputs, int count) {
     p->is_target = AMBI_TEMPORARY(bool, p->total_count);
 }
 
-static bool takes_delivery(const ambi_grad_slot *slot) {
-    return slot && slot->request != AMBI_GRAD_NULL;
+static bool is_asked_for(const pass *p, const entry *e, int output) {
+    const ambi_grad_slot *slot = e->node->slots[output];
+    return p->delivers ? slot && slot->request != AMBI_GRAD_NULL
+                       : p->is_target[e->first_total + output];
 }
 
-static void check_runnable(const pass *p, const entry *e) {
-    if (e->runs && e->node->freed)
-        ambi_fail(AMBI_RUNTIME_ERROR,
-                  "backward: the values that %s saved were freed by an earlier pass; give that "
-                  "pass retain_graph=True",
-                  e->node->primitive->name);
-    if (e->node->boundary && (p->delivers || (p->targets_outside && !e->wanted)))
+static void check_boundary(const pass *p, const entry *e) {
+    /* Behind a boundary may lie any outside tensor but its own. */
+    if (e->node->boundary && (p->delivers || p->outside_targets > e->wanted))
         ambi_fail(AMBI_CONVERSION_ERROR,
                   "backward: a gradient would leave the program through a tensor that was computed "
                   "outside it; detach() that tensor, or differentiate outside");
@@ -94,9 +92,8 @@ static void mark_wanted(pass *p) {
         }
         e->wanted = e->runs;
         for (int output = 0; output < e->node->out_count; output++)
-            e->wanted |= p->delivers ? takes_delivery(e->node->slots[output])
-                                     : p->is_target[e->first_total + output];
-        check_runnable(p, e);
+            e->wanted |= is_asked_for(p, e, output);
+        check_boundary(p, e);
     }
 }
 
@@ -140,60 +137,95 @@ static void add_sparse_gradient(const ambi_pullback *back, ambi_tensor **total) 
         AMBI_REPLACE(*total, owned);
 }
 
-static void run_rule(pass *p, const entry *e) {
+/* With `every_edge`, each input that has a history is needed, whether or not this pass wants it. */
+static bool open_node(const pass *p, const entry *e, bool every_edge, ambi_pullback *back) {
     ambi_tape_node *node = e->node;
-    const ambi_primitive *primitive = node->primitive;
-    int inputs = node->in_count, outputs = node->out_count, needed_count = 0;
-    ambi_tensor **values = AMBI_TEMPORARY(ambi_tensor *, 2 * inputs + outputs);
-    bool *needed = AMBI_TEMPORARY(bool, inputs);
-    if (!values || !needed)
-        return;
+    int inputs = node->in_count, outputs = node->out_count;
+    ambi_tensor **values = AMBI_TEMPORARY(ambi_tensor *, inputs + outputs);
+    bool *needed = AMBI_TEMPORARY(bool, inputs + 1);
+    if (node->freed)
+        ambi_fail(AMBI_RUNTIME_ERROR,
+                  "backward: the values that %s saved were freed by an earlier pass; give that "
+                  "pass retain_graph=True",
+                  node->primitive->name);
+    if (!values || !needed || !ambi_ok())
+        return false;
     for (int i = 0; i < inputs; i++) {
         const entry *before = entry_of(p, node->edges[i].node);
-        needed_count += needed[i] = before && before->wanted;
+        needed[i] = every_edge ? node->edges[i].node != NULL : before && before->wanted;
         values[i] = unpack(&node->saved[i], node->edges[i]);
     }
     for (int i = 0; i < outputs; i++)
         values[inputs + i] = unpack(&node->saved[inputs + i], (ambi_edge){node, i});
-    ambi_pullback back = {
-        primitive, node->attributes, values, values + inputs, p->totals + e->first_total,
-        needed,    inputs,           outputs};
-    ambi_tensor **gradients = values + inputs + outputs;
-    if (!ambi_ok())
+    *back = (ambi_pullback){
+        node->primitive, node->attributes, values,  values + inputs, p->totals + e->first_total,
+        needed,          inputs,           outputs, needed + inputs};
+    return ambi_ok();
+}
+
+static void run_rule(pass *p, const entry *e) {
+    ambi_tape_node *node = e->node;
+    const ambi_primitive *primitive = node->primitive;
+    ambi_tensor **gradients = AMBI_TEMPORARY(ambi_tensor *, node->in_count);
+    ambi_pullback back;
+    if (!gradients || !open_node(p, e, false, &back))
         return;
-    if (primitive->add_gradient && needed[0] && needed_count == 1 && !ambi_is_recording())
+    bool sparse = primitive->add_gradient && back.needed[0] && !ambi_is_recording();
+    for (int i = 1; i < node->in_count; i++)
+        sparse = sparse && !back.needed[i];
+    if (sparse)
         add_sparse_gradient(&back, &p->totals[total_of(p, node->edges[0])]);
     else if (primitive->gradient)
         primitive->gradient(&back, gradients);
     else
-        ambi_differentiate(decompose, &back, gradients);
-    for (int i = 0; i < inputs && ambi_ok(); i++)
-        if (needed[i] && gradients[i])
+        ambi_differentiate(decompose, &back, false, gradients);
+    for (int i = 0; i < node->in_count && ambi_ok(); i++)
+        if (back.needed[i] && gradients[i])
             accumulate(&p->totals[total_of(p, node->edges[i])],
-                       fit(primitive->name, gradients[i], values[i]));
+                       fit(primitive->name, gradients[i], back.in[i]));
+    if (!(p->flags & AMBI_RETAIN_GRAPH) && !*back.keep_saved && ambi_ok())
+        ambi_tape_free(node);
+}
+
+/* The gradients of the outputs that someone asks for, in handles of their own, which keep the rule
+ * from reusing their memory. NULL if there are none. */
+static ambi_tensor **take_answers(const pass *p, const entry *e) {
+    const ambi_tape_node *node = e->node;
+    bool asked = false;
+    for (int i = 0; i < node->out_count; i++)
+        asked |= is_asked_for(p, e, i);
+    ambi_tensor **answers = asked ? AMBI_TEMPORARY(ambi_tensor *, node->out_count) : NULL;
+    ambi_pullback back;
+    if (!answers)
+        return NULL;
+    if (node->primitive && node->primitive->complete_heads && node->out_count > 1) {
+        if (open_node(p, e, true, &back))
+            node->primitive->complete_heads(&back, answers);
+        return answers;
+    }
+    for (int i = 0; i < node->out_count; i++) {
+        ambi_tensor *total = p->totals[e->first_total + i];
+        answers[i] = total && e->runs ? ambi_plain(total) : total;
+    }
+    return answers;
 }
 
 static void run_entry(pass *p, const entry *e) {
     ambi_tensor **totals = p->totals + e->first_total;
-    ambi_tensor **kept = NULL;
     bool reached = false;
-    for (int i = 0; i < e->node->out_count; i++) {
-        if (!totals[i])
-            continue;
-        reached = true;
-        if (p->delivers && takes_delivery(e->node->slots[i]))
-            ambi_slot_deliver(e->node->slots[i], totals[i]);
-        /* A second handle keeps the rule from reusing a target's memory. */
-        if (p->is_target[e->first_total + i] &&
-            (kept || (kept = AMBI_TEMPORARY(ambi_tensor *, e->node->out_count))))
-            kept[i] = ambi_plain(totals[i]);
-    }
-    if (reached && e->runs)
-        run_rule(p, e);
-    if (reached && e->runs && !(p->flags & AMBI_RETAIN_GRAPH))
-        ambi_tape_free(e->node);
     for (int i = 0; i < e->node->out_count; i++)
-        AMBI_REPLACE(totals[i], kept ? kept[i] : NULL);
+        reached |= totals[i] != NULL;
+    if (!reached)
+        return;
+    ambi_tensor **answers = take_answers(p, e);
+    if (e->runs)
+        run_rule(p, e);
+    for (int i = 0; i < e->node->out_count; i++) {
+        ambi_tensor *answer = answers && is_asked_for(p, e, i) && ambi_ok() ? answers[i] : NULL;
+        if (answer && p->delivers)
+            ambi_slot_deliver(e->node->slots[i], answer);
+        AMBI_REPLACE(totals[i], p->delivers ? NULL : answer);
+    }
 }
 
 static void seed(pass *p, ambi_tensor *output, ambi_tensor *head) {
@@ -256,9 +288,9 @@ void ambi_find_gradients(ambi_tensor *const *outputs, ambi_tensor *const *heads,
         const ambi_tape_node *node = inputs[i]->history.node;
         if (node && node->sequence < p.oldest_target)
             p.oldest_target = node->sequence;
-        p.targets_outside |= node && inputs[i]->slot && inputs[i]->slot->port >= 0;
+        p.outside_targets += node && inputs[i]->slot && inputs[i]->slot->port >= 0;
     }
-    if (p.targets_outside)
+    if (p.outside_targets)
         p.oldest_target = 0; /* stand-ins are not as old as what they stand for */
     collect(&p, outputs, output_count);
     for (int i = 0; i < input_count && ambi_ok(); i++)
@@ -327,12 +359,13 @@ static ambi_tensor *variable_for(ambi_tensor *x, bool keeps_history) {
     return leaf;
 }
 
-void ambi_differentiate(ambi_function function, const ambi_pullback *back,
+void ambi_differentiate(ambi_function function, const ambi_pullback *back, bool for_outputs,
                         ambi_tensor **gradients) {
-    ambi_tensor **in = AMBI_TEMPORARY(ambi_tensor *, back->in_count + 2 * back->out_count);
+    ambi_tensor **in = AMBI_TEMPORARY(ambi_tensor *, back->in_count + 3 * back->out_count);
     if (!in)
         return;
-    ambi_tensor **out = in + back->in_count, **heads = out + back->out_count;
+    ambi_tensor **out = in + back->in_count, **ends = out + back->out_count;
+    ambi_tensor **heads = ends + back->out_count;
     bool higher_order = ambi_set_recording(true);
     for (int i = 0; i < back->in_count; i++)
         in[i] = back->needed[i] ? variable_for(back->in[i], higher_order) : back->in[i];
@@ -340,14 +373,16 @@ void ambi_differentiate(ambi_function function, const ambi_pullback *back,
     ambi_set_recording(higher_order);
     int count = 0;
     for (int i = 0; i < back->out_count && ambi_ok(); i++) {
+        out[i] = ambi_prepare(out[i]);
         if (back->heads[i]) {
             heads[count] = back->heads[i];
-            out[count++] = ambi_prepare(out[i]);
+            ends[count++] = out[i];
         }
     }
     for (int i = 0; i < back->in_count; i++)
         in[i] = back->needed[i] ? in[i] : ambi_poison(); /* which has no history */
     if (ambi_ok())
-        ambi_find_gradients(out, heads, count, in, back->in_count,
+        ambi_find_gradients(ends, heads, count, for_outputs ? out : in,
+                            for_outputs ? back->out_count : back->in_count,
                             higher_order ? AMBI_RETAIN_GRAPH | AMBI_CREATE_GRAPH : 0, gradients);
 }

@@ -12,8 +12,10 @@ void ambi_find_gradients(ambi_tensor *const *outputs, ambi_tensor *const *heads,
 /* Computes the outputs of `back` from `in`, with public operators. */
 typedef void (*ambi_function)(const ambi_pullback *back, ambi_tensor *const *in, ambi_tensor **out);
 
-/* Runs `function` on a fresh stretch of tape, and stores the gradients that `back` needs. */
-void ambi_differentiate(ambi_function function, const ambi_pullback *back, ambi_tensor **gradients);
+/* Runs `function` on a fresh stretch of tape, and stores the gradients that `back` needs; with
+ * `for_outputs`, those of the outputs themselves. */
+void ambi_differentiate(ambi_function function, const ambi_pullback *back, bool for_outputs,
+                        ambi_tensor **gradients);
 
 /* Makes `x`, which has no history, a leaf that gradients can be asked for but that keeps none.
  * Unlike a gradient request, this hides nothing from the gradients of a program being traced. */

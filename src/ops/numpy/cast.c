@@ -12,16 +12,21 @@ ambi_tensor *ambi_contiguous(ambi_tensor *x) {
 }
 
 bool ambi_fits(const ambi_tensor *x, ambi_dtype dtype) {
-    if (!x->weak || !x->literal || !ambi_is_kind(x->array.dtype, AMBI_INTEGER) ||
+    if (!x->weak || !ambi_is_kind(x->array.dtype, AMBI_INTEGER) ||
         !ambi_is_kind(dtype, AMBI_INTEGER))
         return true;
-    int64_t value = *(const int64_t *)x->array.data;
-    int bits = 8 * (int)ambi_dtype_size(dtype);
     if (x->array.dtype == AMBI_UINT64)
         return dtype == AMBI_UINT64; /* it is above the range of int64 */
-    if (ambi_is_kind(dtype, AMBI_UNSIGNED))
-        return value >= 0 && (bits == 64 || value >> bits == 0);
-    return value >> (bits - 1) == 0 || value >> (bits - 1) == -1;
+    bool is_signed = ambi_is_kind(dtype, AMBI_SIGNED);
+    int bits = 8 * (int)ambi_dtype_size(dtype) - is_signed;
+    int64_t highest = bits < 63 ? (INT64_C(1) << bits) - 1 : INT64_MAX;
+    int64_t lowest = is_signed ? -highest - 1 : 0;
+    if (x->literal)
+        return *(const int64_t *)x->array.data >= lowest &&
+               *(const int64_t *)x->array.data <= highest;
+    ambi_dim size = ambi_symbol_in(x);
+    return (lowest == INT64_MIN || ambi_dim_require_at_most(lowest, size)) &&
+           (highest == INT64_MAX || ambi_dim_require_at_most(size, highest));
 }
 
 /* A literal is cast at once, so that it costs little eagerly and stays a constant in a trace. */
@@ -47,6 +52,9 @@ ambi_tensor *ambi_astype(ambi_tensor *x, ambi_dtype dtype) {
         return ambi_poison();
     if (x->literal)
         return cast_literal(x, dtype);
+    if (!ambi_fits(x, dtype))
+        return AMBI_RAISE(AMBI_OVERFLOW_ERROR, "the size %s is out of bounds for %s",
+                          AMBI_DIM_TEXT(ambi_symbol_in(x)), ambi_dtype_name(dtype));
     return ambi_apply(&ambi_cast_elementwise.primitive, &(ambi_cast_attributes){dtype}, &x, 1);
 }
 

@@ -35,7 +35,8 @@ ambi_tensor *ambi_apply_row_into(ambi_row row, ambi_tensor *x, ambi_tensor *y) {
     ambi_tensor *operands[] = {x, y};
     promote_for(facts, operands);
     if (ambi_ok() && !ambi_casts_within_kind(ambi_dtype_of(operands[0]), ambi_dtype_of(x)))
-        return AMBI_RAISE(AMBI_TYPE_ERROR, "%s: cannot store a %s result in a %s tensor",
+        return AMBI_RAISE(AMBI_TYPE_ERROR,
+                          "%s: a result of dtype %s cannot be stored in place as %s",
                           facts->primitive.name, ambi_dtype_name(ambi_dtype_of(operands[0])),
                           ambi_dtype_name(ambi_dtype_of(x)));
     if (ambi_ndim(y) > ambi_ndim(x))
@@ -96,7 +97,8 @@ ambi_tensor *ambi_reciprocal(ambi_tensor *x) {
 }
 
 ambi_tensor *ambi_abs(ambi_tensor *x) {
-    return ambi_real(ambi_apply_row(AMBI_ROW_abs, x, NULL));
+    x = ambi_apply_row(AMBI_ROW_abs, x, NULL);
+    return ambi_astype(x, ambi_real_type(ambi_dtype_of(x)));
 }
 
 ambi_tensor *ambi_sign(ambi_tensor *x) {
@@ -111,12 +113,20 @@ ambi_tensor *ambi_conj(ambi_tensor *x) {
     return is_complex(x) ? ambi_apply_row(AMBI_ROW_conj, x, NULL) : x;
 }
 
+/* NumPy's parts are views, so a write to one must not seem to work. */
+static ambi_tensor *read_only(ambi_tensor *part) {
+    if (ambi_ok())
+        part->read_only = true;
+    return part;
+}
+
 ambi_tensor *ambi_real(ambi_tensor *x) {
-    return ambi_astype(x, ambi_real_type(ambi_dtype_of(x)));
+    return is_complex(x) ? read_only(ambi_astype(x, ambi_real_type(ambi_dtype_of(x)))) : x;
 }
 
 ambi_tensor *ambi_imag(ambi_tensor *x) {
-    return is_complex(x) ? ambi_real(ambi_rotate(x)) : ambi_zeros_like(x, AMBI_DEFAULT_DTYPE);
+    return is_complex(x) ? ambi_real(ambi_rotate(x))
+                         : read_only(ambi_zeros_like(x, AMBI_DEFAULT_DTYPE));
 }
 
 ambi_tensor *ambi_invert(ambi_tensor *x) {

@@ -84,6 +84,11 @@ static const composed_gradient composed_gradients[AMBI_ROW_COUNT][2] = {
 #include "kernels/elementwise.def"
 };
 
+/* A formula in half precision would round, and overflow, at each step, which the loop does not. */
+static ambi_tensor *widen(ambi_tensor *x, uint32_t is_read) {
+    return is_read ? ambi_astype(x, ambi_dtypes[ambi_dtype_of(x)].lane) : x;
+}
+
 static void row_gradient(const ambi_pullback *back, ambi_tensor **gradients) {
     ambi_row row = row_of(back->primitive);
     ambi_tensor *g = back->heads[0], *x = back->in[0], *y = back->in[back->in_count - 1];
@@ -98,7 +103,9 @@ static void row_gradient(const ambi_pullback *back, ambi_tensor **gradients) {
                                                    reads & AMBI_READS_IN(1) ? y : g,
                                                    reads & AMBI_READS_OUT(0) ? z : g));
         else if (back->needed[i])
-            gradients[i] = ambi_conj(composed_gradients[row][i](ambi_conj(g), x, y, z));
+            gradients[i] = ambi_conj(composed_gradients[row][i](
+                widen(ambi_conj(g), reads), widen(x, reads & AMBI_READS_IN(0)),
+                widen(y, reads & AMBI_READS_IN(1)), widen(z, reads & AMBI_READS_OUT(0))));
     }
 }
 

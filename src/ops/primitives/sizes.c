@@ -1,5 +1,6 @@
 /* The primitives that turn a size, which may be a symbol, into data. */
 #include "base/threads.h"
+#include "ir/program.h"
 #include "ops/ops.h"
 
 typedef struct {
@@ -37,6 +38,12 @@ ambi_tensor *ambi_dim_scalar(ambi_dim dim) {
     if (ambi_ok())
         x->weak = x->read_only = true;
     return x;
+}
+
+ambi_dim ambi_symbol_in(const ambi_tensor *x) {
+    const ambi_node *node = x->value ? x->value->producer : NULL;
+    return node && node->primitive == &size_primitive ? ((size_attributes *)node->attributes)->size
+                                                      : 0;
 }
 
 static void infer_iota(const ambi_launch *call, ambi_type *type) {
