@@ -70,6 +70,36 @@ def test_a_graph_serves_once_unless_it_is_retained():
     assert x.grad.item() == 12
 
 
+def test_freezing_and_thawing_loses_no_use():
+    x = leaf(1.0)
+    before = x * 2
+    x.requires_grad = False
+    frozen = x * 100
+    x.requires_grad = True
+    assert autograd.grad(before + frozen + x * 3, x)[0].item() == 5
+
+
+def test_a_loop_of_row_writes_keeps_each_saved_row():
+    w, rows = leaf(1.0), ambi.ones((101, 2))
+    for i in range(100):
+        rows[i + 1] = rows[i] * w
+    last = rows[-1].sum()
+    rows[...] = 0
+    last.backward()
+    assert w.grad.item() == 200
+
+
+def test_views_of_views_reach_their_base_in_one_step():
+    base, w = ambi.zeros((2, 40)), leaf(1.0)
+    view, expected = base, np.arange(80).reshape(2, 40)
+    for _ in range(3):
+        view, expected = (v[:, 1:][:, ::-1][:, 1::2].T.T for v in (view, expected))
+    view[...] = w
+    (base * ambi.arange(80).reshape(2, 40)).sum().backward()
+    assert w.grad.item() == expected.sum()
+    assert base.numpy().ravel().nonzero()[0].tolist() == sorted(expected.ravel())
+
+
 def test_misuse_is_named():
     x = leaf([1.0, 2.0])
     with pytest.raises(RuntimeError, match="requires gradients"):

@@ -71,7 +71,7 @@ static void train(const layer *layers, ambi_tensor *points, ambi_tensor *labels)
         if (eager)
             loss = train_step(layers, points, labels);
         else
-            ambi_program_call(program, (ambi_tensor *[]){points, labels}, 2, &loss);
+            ambi_program_call(program, (ambi_tensor *[]){points, labels}, 2, &loss, 1);
         if (step % (eager ? 10 : 100) == 0)
             printf("step %3d, %s: loss %.4f\n", step, eager ? "eager" : "static", ambi_item(loss));
         ambi_scope_close(scope);

@@ -35,9 +35,10 @@ int ambi_program_argument_count(const ambi_program *program);
 int ambi_program_result_count(const ambi_program *program);
 
 /* Runs the program, compiling it on first use, and stores its results. The call is differentiated
- * and traced like any operator. Threads may share a program that writes no variable. */
-void ambi_program_call(ambi_program *program, ambi_tensor *const *arguments, int count,
-                       ambi_tensor **results);
+ * and traced like any operator. Threads may share a program that writes no variable; each call gets
+ * random draws of its own. */
+void ambi_program_call(ambi_program *program, ambi_tensor *const *arguments, int argument_count,
+                       ambi_tensor **results, int result_count);
 
 /* The program as text, which belongs to the current scope. `compiled` shows it as it runs, after
  * simplification and fusion. */

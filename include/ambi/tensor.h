@@ -57,6 +57,7 @@ typedef struct {
     bool read_only;
     void (*release)(void *context);
     void *context;
+    ambi_device device;
 } ambi_memory;
 
 ambi_tensor *ambi_from_memory(const ambi_memory *memory);
@@ -68,8 +69,9 @@ double ambi_item(ambi_tensor *x);
 /* Stores the elements of `x` in C order, converted to `dtype`. */
 void ambi_to_data(ambi_tensor *x, void *data, ambi_dtype dtype);
 
-/* The first element, valid while `x` lives. Gradients do not see writes through this pointer. */
-void *ambi_data(ambi_tensor *x);
+/* The first element, valid while `x` lives. To write from C, use ambi_assign or ambi_from_memory.
+ */
+const void *ambi_data(ambi_tensor *x);
 
 /* Copies, casts and writes */
 

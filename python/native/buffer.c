@@ -70,11 +70,15 @@ typedef struct {
     Py_ssize_t shape[AMBI_MAX_DIMS], strides[AMBI_MAX_DIMS];
 } loan;
 
+static bool asks(int flags, int request) {
+    return (flags & request) == request;
+}
+
 static void check_request(const ambi_tensor *x, int flags) {
     bool dense = ambi_array_is_dense(&x->array);
-    bool wants_dense = (flags & PyBUF_STRIDES) != PyBUF_STRIDES ||
-                       (flags & (PyBUF_C_CONTIGUOUS | PyBUF_ANY_CONTIGUOUS) & ~PyBUF_STRIDES);
-    bool wants_fortran = flags & PyBUF_F_CONTIGUOUS & ~PyBUF_STRIDES;
+    bool wants_dense = !asks(flags, PyBUF_STRIDES) || asks(flags, PyBUF_C_CONTIGUOUS) ||
+                       asks(flags, PyBUF_ANY_CONTIGUOUS);
+    bool wants_fortran = asks(flags, PyBUF_F_CONTIGUOUS);
     if (ambi_dtype_of(x) == AMBI_BFLOAT16)
         ambi_fail(AMBI_TYPE_ERROR, "NumPy has no bfloat16; convert with astype('float32') first");
     else if ((flags & PyBUF_WRITABLE) && x->read_only)
@@ -107,7 +111,7 @@ static int get_buffer(PyObject *self, Py_buffer *view, int flags) {
                         .ndim = flags & PyBUF_ND ? array->ndim : 1,
                         .format = flags & PyBUF_FORMAT ? (char *)formats[array->dtype] : NULL,
                         .shape = flags & PyBUF_ND ? kept->shape : NULL,
-                        .strides = (flags & PyBUF_STRIDES) == PyBUF_STRIDES ? kept->strides : NULL,
+                        .strides = asks(flags, PyBUF_STRIDES) ? kept->strides : NULL,
                         .internal = kept};
     return ambi_py_finish_status(scope);
 }

@@ -86,7 +86,7 @@ static PyObject *program_call(PyObject *self, PyObject *list) {
     ambi_py_tensors arguments = to_tensors(list);
     ambi_tensor **results = AMBI_TEMPORARY(ambi_tensor *, count);
     if (ambi_ok())
-        ambi_program_call(program, arguments.at, arguments.count, results);
+        ambi_program_call(program, arguments.at, arguments.count, results, count);
     return ambi_py_finish(scope, wrap_results(results, count));
 }
 

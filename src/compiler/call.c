@@ -8,6 +8,7 @@
 #include "dispatch/view.h"
 #include "ir/attributes.h"
 #include "ops/autograd/slots.h"
+#include "ops/numpy/random.h"
 #include "ops/ops.h"
 
 static bool is_gradient_port(const ambi_port *port) {
@@ -62,7 +63,7 @@ static bool has_assumed_layout(const ambi_port *port, const ambi_array *array,
     return true;
 }
 
-static const char *broken_assumption(const ambi_port *port, ambi_tensor *x, const ambi_dim *sizes) {
+static const char *gradient_change(const ambi_port *port, ambi_tensor *x) {
     ambi_view_catch_up(x);
     ambi_assumptions now = ambi_assumptions_about(x);
     const ambi_assumptions *then = &port->assumed;
@@ -71,7 +72,7 @@ static const char *broken_assumption(const ambi_port *port, ambi_tensor *x, cons
         return "need for gradients";
     if (then->asked_for_gradient && then->has_gradient != (x->slot && x->slot->gradient))
         return "having a gradient";
-    return has_assumed_layout(port, &x->array, sizes) ? NULL : "layout in memory";
+    return NULL;
 }
 
 bool ambi_program_accepts(const ambi_program *program, ambi_tensor *const *arguments, int count,
@@ -84,8 +85,9 @@ bool ambi_program_accepts(const ambi_program *program, ambi_tensor *const *argum
     if (bound)
         check_distinct(program, bound, true);
     for (int i = 0; bound && i < program->ports.count && ambi_ok(); i++) {
-        const char *broken =
-            bound[i] ? broken_assumption(&program->ports.at[i], bound[i], sizes) : NULL;
+        const char *broken = bound[i] ? gradient_change(&program->ports.at[i], bound[i]) : NULL;
+        if (bound[i] && !has_assumed_layout(&program->ports.at[i], &bound[i]->array, sizes))
+            broken = "layout in memory";
         if (broken)
             ambi_fail(AMBI_VALUE_ERROR, "%s has changed in its %s",
                       ambi_port_label(program, i).chars, broken);
@@ -216,6 +218,8 @@ static void call(ambi_program *program, ambi_tensor **bound, const ambi_dim *siz
         const ambi_port *port = &program->ports.at[i];
         if (port->sets_grad_req && (port->cuts_history || ambi_is_leaf(bound[i])))
             ambi_make_leaf(ambi_current(bound[i]), port->grad_req);
+        if (port->draws && !ambi_is_tracing())
+            bound[i] = ambi_reserve_draws(bound[i], port->draws);
     }
     if (ambi_ok())
         run_block(program, bound, sizes, outputs);
@@ -225,6 +229,20 @@ static void call(ambi_program *program, ambi_tensor **bound, const ambi_dim *siz
         results[i] = make_result(&program->results.at[i], bound, outputs, sizes);
 }
 
+/* A program that hands out gradients, or asked whether there is one, holds only as it was traced.
+ */
+static void check_gradient_state(const ambi_program *program, ambi_tensor *const *bound) {
+    for (int i = 0; i < program->ports.count && ambi_ok() && !ambi_is_tracing(); i++) {
+        const ambi_port *port = &program->ports.at[i];
+        bool matters = bound[i] && !port->sets_grad_req &&
+                       (port->sets_gradient || port->assumed.asked_for_gradient);
+        const char *change = matters ? gradient_change(port, bound[i]) : NULL;
+        if (change)
+            ambi_fail(AMBI_RUNTIME_ERROR, "%s has changed in its %s since the program was traced",
+                      ambi_port_label(program, i).chars, change);
+    }
+}
+
 static void call_in_scope(ambi_program *program, ambi_tensor *const *arguments, int count,
                           bool accepted, ambi_tensor **results) {
     ambi_scope scope = ambi_scope_open();
@@ -232,8 +250,10 @@ static void call_in_scope(ambi_program *program, ambi_tensor *const *arguments, 
     const ambi_dim *sizes = NULL;
     if (bound && (!accepted || program->symbols->list.count))
         sizes = ambi_program_bind(program, bound, program->ports.count);
-    if (bound && !accepted)
+    if (bound && !accepted) {
         check_distinct(program, bound, false);
+        check_gradient_state(program, bound);
+    }
     if (bound && ambi_ok())
         call(program, bound, sizes, results);
     for (int i = 0; !ambi_ok() && i < program->results.count; i++)
@@ -241,12 +261,17 @@ static void call_in_scope(ambi_program *program, ambi_tensor *const *arguments, 
     ambi_scope_return_many(scope, results, program->results.count);
 }
 
-void ambi_program_call(ambi_program *program, ambi_tensor *const *arguments, int count,
-                       ambi_tensor **results) {
-    if (program)
-        call_in_scope(program, arguments, count, false, results);
-    else
+void ambi_program_call(ambi_program *program, ambi_tensor *const *arguments, int argument_count,
+                       ambi_tensor **results, int result_count) {
+    if (!program)
         ambi_fail(AMBI_VALUE_ERROR, "program_call: the program is NULL");
+    else if (result_count != program->results.count)
+        ambi_fail(AMBI_VALUE_ERROR, "program_call: the program has %d results, not %d",
+                  program->results.count, result_count);
+    else
+        call_in_scope(program, arguments, argument_count, false, results);
+    for (int i = 0; !ambi_ok() && i < result_count; i++)
+        results[i] = ambi_poison();
 }
 
 void ambi_program_call_accepted(ambi_program *program, ambi_tensor *const *arguments,

@@ -132,7 +132,7 @@ static int share_function(fusion *f, const char *text) {
 }
 
 static void fuse_group(fusion *f, const ambi_group *group) {
-    draft d = {group, .body = ambi_program_new(f->old)};
+    draft d = {group, .body = ambi_program_new_nested(f->new)};
     for (int n = group->last; n >= 0; n = f->previous_member[n])
         d.members[d.member_count++] = f->old->block.nodes.at[n];
     if (ambi_ok())

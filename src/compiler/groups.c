@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "ir/attributes.h"
 #include "kernels/loop.h"
+#include "ops/primitives/elementwise.h"
 #include "ops/primitives/reduce.h"
 
 /* A fused reduction keeps its row in cache, and sums it in vector lanes, not pairwise. */
@@ -15,7 +16,9 @@ static bool is_fusable_elementwise(const ambi_node *node) {
     for (int i = 0; i < node->in_count; i++)
         if (ambi_is_kind(node->in[i]->type.dtype, AMBI_COMPLEX))
             return false;
+    /* A copy that simplification has left is there to happen where it stands. */
     return node->primitive->flags & AMBI_ELEMENTWISE &&
+           node->primitive != &ambi_copy_elementwise.primitive &&
            !ambi_is_kind(node->out[0]->type.dtype, AMBI_COMPLEX);
 }
 

@@ -6,7 +6,7 @@
 #include "dispatch/replay.h"
 #include "runtime/executable.h"
 
-/* Replays the live nodes through `rewrite`. With NULL, that only removes dead code. */
+/* Replays the live nodes through `rewrite`. */
 ambi_program *ambi_rewrite(const ambi_program *program, ambi_rewriter rewrite, void *context);
 
 /* Replays a plan as a program whose ports are all plain arguments. */

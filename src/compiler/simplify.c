@@ -63,10 +63,6 @@ static ambi_tensor *input_of(const ambi_node *node) {
     return ambi_trace_tensor(node->in[0]);
 }
 
-static const ambi_dims *dims_of(const void *attributes) {
-    return &((const ambi_dims_attributes *)attributes)->dims;
-}
-
 /* Views */
 
 /* For reshape and broadcast, of which the last of a run decides alone. */
@@ -81,11 +77,11 @@ static ambi_tensor *to_shape(node_index *known, const ambi_primitive *primitive,
 
 static ambi_tensor *transpose(node_index *known, ambi_tensor *x, ambi_dims axes) {
     const ambi_node *before = made_by(x, &ambi_transpose_primitive);
+    if (before)
+        ambi_transpose_primitive.view->merge(before->attributes, &axes);
     bool moves = false;
-    for (int i = 0; i < axes.count; i++) {
-        axes.at[i] = before ? dims_of(before->attributes)->at[axes.at[i]] : axes.at[i];
+    for (int i = 0; i < axes.count; i++)
         moves |= axes.at[i] != i;
-    }
     x = before ? input_of(before) : x;
     return moves ? emit(known, &ambi_transpose_primitive, &axes, &x, 1) : x;
 }
@@ -126,8 +122,9 @@ static const ambi_dims *shared_transposition(ambi_tensor *const *in, int count,
                 ? 1
                 : -1;
     }
-    return chosen && (votes > 0 || (votes == 0 && shape->count >= 4)) ? dims_of(chosen->attributes)
-                                                                      : NULL;
+    return chosen && (votes > 0 || (votes == 0 && shape->count >= 4))
+               ? ambi_view_dims(chosen->attributes)
+               : NULL;
 }
 
 static ambi_tensor *untranspose(node_index *known, ambi_tensor *x, const ambi_dims *axes) {
@@ -167,7 +164,7 @@ static ambi_tensor *reduce(node_index *known, const ambi_node *node, ambi_tensor
     const ambi_node *before = made_by(x, &ambi_transpose_primitive);
     if (!before)
         return emit(known, node->primitive, node->attributes, &x, 1);
-    const ambi_dims *axes = dims_of(before->attributes);
+    const ambi_dims *axes = ambi_view_dims(before->attributes);
     ambi_reduce_attributes moved = *(const ambi_reduce_attributes *)node->attributes;
     int64_t reduced = moved.axes;
     moved.axes = 0;
@@ -185,9 +182,9 @@ static void simplify_node(void *context, const ambi_node *node, const void *attr
         for (int i = 0; i < node->out_count; i++)
             out[i] = in[i];
     } else if (primitive == &ambi_reshape_primitive || primitive == &ambi_broadcast_primitive) {
-        *out = to_shape(known, primitive, in[0], dims_of(attributes));
+        *out = to_shape(known, primitive, in[0], ambi_view_dims(attributes));
     } else if (primitive == &ambi_transpose_primitive) {
-        *out = transpose(known, in[0], *dims_of(attributes));
+        *out = transpose(known, in[0], *ambi_view_dims(attributes));
     } else if ((primitive == &ambi_slice_primitive || primitive == &ambi_slice_update_primitive) &&
                covers_axis(attributes, in[0])) {
         *out = in[node->in_count - 1];
@@ -201,9 +198,46 @@ static void simplify_node(void *context, const ambi_node *node, const void *attr
     }
 }
 
+/* A slice that is still needed after its base is updated would pin the whole old base, and a loop
+ * that fills a buffer row by row would keep every version of it. Such a slice is copied. */
+
+typedef struct {
+    int last_use;    /* of the value or a view of it */
+    int overwritten; /* the position of the last node that could run in place on it, or 0 */
+} lifetime;
+
+static lifetime *find_lifetimes(const ambi_program *program) {
+    const ambi_block *block = &program->block;
+    lifetime *lives = AMBI_TEMPORARY(lifetime, program->value_count);
+    for (int i = 0; lives && i < block->outputs.count; i++)
+        lives[block->outputs.at[i]->id].last_use = block->nodes.count;
+    for (int n = block->nodes.count - 1; lives && n >= 0; n--) {
+        const ambi_node *node = block->nodes.at[n];
+        int use = node->primitive->view ? lives[node->out[0]->id].last_use : n;
+        for (int i = 0; i < node->in_count; i++) {
+            lifetime *input = &lives[node->in[i]->id];
+            input->last_use = use > input->last_use ? use : input->last_use;
+            if (i == 0 && node->primitive->in_place[0] & AMBI_READS_IN(0) && !input->overwritten)
+                input->overwritten = n;
+        }
+    }
+    return lives;
+}
+
+static void release_bases(void *context, const ambi_node *node, const void *attributes,
+                          ambi_tensor *const *in, ambi_tensor **out) {
+    const lifetime *lives = context;
+    ambi_apply_many(node->primitive, attributes, in, node->in_count, out, node->out_count);
+    int overwritten =
+        node->primitive == &ambi_slice_primitive ? lives[node->in[0]->id].overwritten : 0;
+    if (overwritten && lives[node->out[0]->id].last_use >= overwritten)
+        *out = ambi_copy(*out);
+}
+
 ambi_program *ambi_simplify(const ambi_program *program) {
     node_index known = {0};
     const ambi_program *simplified = ambi_rewrite(program, simplify_node, &known);
     ambi_map_free(&known);
-    return ambi_rewrite(simplified, NULL, NULL);
+    /* The second replay also drops the nodes that the first made needless. */
+    return simplified ? ambi_rewrite(simplified, release_bases, find_lifetimes(simplified)) : NULL;
 }

@@ -161,7 +161,7 @@ void ambi_apply_many(const ambi_primitive *primitive, const void *attributes,
 
 ambi_tensor *ambi_apply(const ambi_primitive *primitive, const void *attributes,
                         ambi_tensor *const *inputs, int input_count) {
-    ambi_tensor *output;
+    ambi_tensor *output = NULL;
     ambi_apply_many(primitive, attributes, inputs, input_count, &output, 1);
     return output;
 }

@@ -130,7 +130,7 @@ static void check_new_leaf(ending *end, ambi_tensor *const *results, int count, 
 
 static void add_result(ending *end, ambi_tensor *x, bool weak) {
     ambi_program *program = end->trace->program;
-    ambi_tensor *base = needs_its_base(end, x) ? ambi_base_of(x) : x;
+    ambi_tensor *base = port_of(x) < 0 && needs_its_base(end, x) ? ambi_base_of(x) : x;
     int count;
     ambi_tensor **chain = ambi_view_chain(x, base, &count);
     ambi_result result = {.source = source_of(end, base), .weak = weak};
@@ -157,7 +157,7 @@ static void add_effects(ending *end, int index) {
     const ambi_grad_slot *slot = stand_in->slot;
     ambi_port *port = &end->trace->program->ports.at[index];
     if (port->kind == AMBI_PORT_VIEW) {
-        if (slot)
+        if (slot->gradient || slot->request != AMBI_GRAD_NULL)
             ambi_fail(
                 AMBI_CONVERSION_ERROR,
                 "the gradient or gradient request of a view from outside is changed; change it "
@@ -171,6 +171,8 @@ static void add_effects(ending *end, int index) {
                                                    : ambi_trace_stop(stand_in->value));
         port->update_recorded = stand_in->write_recorded;
     }
+    if (port->draws != stand_in->generation)
+        port->draws = 0;
     port->grad_req = slot->request;
     port->cuts_history = slot->cut;
     port->sets_grad_req = slot->cut || slot->request != port->assumed.grad_req;
@@ -187,6 +189,21 @@ static void settle_doubt(const ambi_doubt *doubt) {
     for (int axis = 0; axis < ambi_ndim(doubt->source); axis++)
         if (ambi_dim_is_symbol(ambi_size(doubt->source, axis)))
             ambi_dim_require_at_most(2, ambi_size(doubt->source, axis));
+}
+
+/* A call changes requests before it records itself, which shows if a result is differentiated. */
+static void check_late_requests(ending *end, ambi_tensor *const *results, int count) {
+    bool late = false, recorded = false;
+    for (int i = 0; i < end->trace->ports.count; i++)
+        late |= end->trace->program->ports.at[i].sets_grad_req &&
+                end->trace->ports.at[i].stand_in->slot->changed_late;
+    for (int i = 0; late && i < count && ambi_ok(); i++)
+        recorded |=
+            results[i]->history.node && port_of(results[i]) < 0 && !is_spent(end, results[i]);
+    if (recorded)
+        ambi_fail(AMBI_CONVERSION_ERROR,
+                  "the gradient request of an outside tensor is changed after "
+                  "the tensor was used; change it first, or outside");
 }
 
 static void find_reads(ending *end) {
@@ -220,7 +237,7 @@ static void finish(ending *end, ambi_tensor *const *results, int count) {
         count_use(end, lazy[i] = ambi_prepare(results[i]));
     for (int i = 0; i < trace->ports.count && ambi_ok(); i++) {
         ambi_grad_slot *slot = trace->ports.at[i].stand_in->slot;
-        if (slot && slot->assigned && slot->gradient) {
+        if (slot->assigned && slot->gradient) {
             ambi_tensor *gradient = ambi_prepare(slot->gradient);
             AMBI_REPLACE(slot->gradient, gradient);
             count_use(end, gradient);
@@ -236,6 +253,7 @@ static void finish(ending *end, ambi_tensor *const *results, int count) {
         settle_doubt(&trace->doubts.at[i]);
     for (int i = 0; i < trace->ports.count && ambi_ok(); i++)
         add_effects(end, i);
+    check_late_requests(end, lazy, count);
     check_symbols_are_bound(trace->program);
 }
 

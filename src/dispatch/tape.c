@@ -75,10 +75,13 @@ void ambi_before_write(const ambi_tensor *x) {
     storage->version++;
     ambi_scope scope = ambi_scope_open();
     const ambi_tensor *original = NULL, *snapshot = NULL; /* a value saved twice is copied once */
+    /* Older values move too, so that a loop of writes does not pass over them again and again. */
+    enum { MOST_KEPT = 32 };
+    int kept = 0;
     lock(storage);
     for (ambi_saved *saved = storage->saved, *next; saved; saved = next) {
         next = saved->next;
-        if (!ambi_arrays_overlap(&saved->tensor->array, &x->array))
+        if (!ambi_arrays_overlap(&saved->tensor->array, &x->array) && kept++ < MOST_KEPT)
             continue;
         if (!original || !ambi_arrays_coincide(&original->array, &saved->tensor->array)) {
             original = ambi_tensor_alias(saved->tensor);

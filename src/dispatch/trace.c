@@ -103,8 +103,11 @@ void ambi_trace_node(const ambi_launch *call, ambi_tensor *const *inputs, const 
     for (int i = 0; i < call->out_count; i++)
         stops |= ambi_context.no_grad && ambi_has_gradient_rule(call->primitive) &&
                  ambi_is_kind(types[i].dtype, AMBI_INEXACT);
-    for (int i = 0; i < call->in_count; i++)
+    for (int i = 0; i < call->in_count; i++) {
         values[i] = stops ? ambi_trace_stop(inputs[i]->value) : inputs[i]->value;
+        if (inputs[i]->slot && !ambi_context.no_grad && ambi_has_gradient_rule(call->primitive))
+            inputs[i]->slot->used = true;
+    }
     const ambi_node *node = append(&(ambi_node){call->primitive, (void *)call->attributes, values,
                                                 NULL, call->in_count, call->out_count},
                                    types);
@@ -217,8 +220,10 @@ static ambi_tensor *lift_variable(ambi_tensor *x, ambi_tensor *parent) {
     bool recording = ambi_set_recording(true);
     stand_in = ambi_apply(x->view->primitive, x->view->attributes, &parent, 1);
     ambi_set_recording(recording);
-    if (ambi_ok())
-        AMBI_REPLACE(trace->ports.at[trace->ports.count - 1].stand_in, stand_in);
+    if (ambi_slot_of(stand_in)) {
+        stand_in->slot->port = trace->ports.count - 1;
+        AMBI_REPLACE(trace->ports.at[stand_in->slot->port].stand_in, stand_in);
+    }
     return stand_in;
 }
 

@@ -26,11 +26,17 @@ void ambi_view_link(ambi_tensor *view, ambi_tensor *parent, const ambi_primitive
     ambi_view *link = ambi_object_new(sizeof *link + ambi_attributes_size(primitive), destroy_view);
     if (!link)
         return;
-    link->parent = ambi_retain(parent);
     link->base = ambi_base_of(parent);
     link->primitive = primitive;
     link->detached = detached;
     ambi_attributes_keep(primitive, link->attributes, attributes);
+    /* `x = x[1:]` in a loop must not grow a chain. No gradient is yet asked of a parent skipped. */
+    const ambi_view *above = parent->view;
+    if (above && above->primitive == primitive && !above->detached && parent->storage &&
+        parent->storage == above->parent->storage && !parent->history.node &&
+        primitive->view->merge && primitive->view->merge(above->attributes, link->attributes))
+        parent = above->parent;
+    link->parent = ambi_retain(parent);
     view->view = link;
     view->generation = link->base->generation;
 }

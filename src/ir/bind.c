@@ -34,12 +34,12 @@ static bool fits(const ambi_array *type, const ambi_array *given, const ambi_dim
         return false;
     for (int axis = 0; axis < type->ndim; axis++) {
         ambi_dim size = type->shape[axis];
-        if (size != given->shape[axis] || ambi_dim_is_symbol(size)) {
-            if (ambi_dim_is_symbol(size) && !sizes)
-                continue;
-            if (!ambi_dim_require_equal(ambi_dim_resolve(size, sizes), given->shape[axis]))
-                return false;
-        }
+        if (sizes)
+            size = ambi_dim_resolve(size, sizes);
+        else if (ambi_dim_is_symbol(size))
+            continue;
+        if (size != given->shape[axis] && !ambi_dim_require_equal(size, given->shape[axis]))
+            return false;
     }
     return true;
 }

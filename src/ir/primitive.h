@@ -63,6 +63,9 @@ typedef struct {
                    ambi_dim *offset);
     /* The value of `base` after `view` of it was overwritten. NULL if the view is read-only. */
     ambi_tensor *(*put_back)(ambi_tensor *base, ambi_tensor *view, const void *attributes);
+    /* Optional: makes `attributes`, of a view of a view like `first`, do both. False if they
+     * cannot. */
+    bool (*merge)(const void *first, void *attributes);
 } ambi_view_rule;
 
 enum {

@@ -39,7 +39,7 @@ static void print_port(ambi_text *text, const ambi_program *program, int index) 
                    input_id(program, port->owner));
 }
 
-static void print_program(ambi_text *text, const ambi_program *program, int indent);
+static void print_program(ambi_text *text, const ambi_program *program, int outer);
 
 static void print_node(ambi_text *text, const ambi_program *program, const ambi_node *node,
                        int indent) {

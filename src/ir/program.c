@@ -25,11 +25,22 @@ static void destroy_program(void *self) {
     ambi_arena_free(&program->arena);
 }
 
-ambi_program *ambi_program_new(const ambi_program *parent) {
+/* Takes over the caller's reference to `symbols`. */
+static ambi_program *new_program(ambi_symbols *symbols) {
     ambi_program *program = ambi_scope_adopt(ambi_object_new(sizeof *program, destroy_program));
     if (program)
-        program->symbols = ambi_symbols_new(parent ? parent->symbols : NULL);
+        program->symbols = symbols;
+    else
+        ambi_release(symbols);
     return ambi_ok() ? program : NULL;
+}
+
+ambi_program *ambi_program_new(const ambi_program *original) {
+    return new_program(ambi_symbols_new(original ? original->symbols : NULL));
+}
+
+ambi_program *ambi_program_new_nested(const ambi_program *outer) {
+    return new_program(ambi_retain(outer->symbols));
 }
 
 static ambi_value *new_value(ambi_program *program, ambi_dtype dtype, const ambi_dim *shape,

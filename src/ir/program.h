@@ -75,6 +75,7 @@ typedef struct {
 
     int update;           /* the output to write into the tensor, or -1 */
     bool update_recorded; /* the write was differentiated */
+    int64_t draws;        /* if it is a generator's state, and these are all that change it */
 
     bool sets_grad_req, cuts_history;
     ambi_grad_req grad_req;
@@ -110,8 +111,11 @@ struct ambi_program {
     void *_Atomic derived[AMBI_DERIVED_COUNT]; /* objects */
 };
 
-/* An empty program that belongs to the scope, with a copy of the symbols of `parent` if given. */
-ambi_program *ambi_program_new(const ambi_program *parent);
+/* An empty program that belongs to the scope, with a copy of the symbols of `original` if given. */
+ambi_program *ambi_program_new(const ambi_program *original);
+
+/* The same for a program nested in a node of `outer`, with which it shares the symbols. */
+ambi_program *ambi_program_new_nested(const ambi_program *outer);
 
 /* Appends an input to the block, and its port. The port's variable is retained. */
 ambi_value *ambi_program_add_input(ambi_program *program, const ambi_port *port,

@@ -37,6 +37,8 @@ static bool require_type(const ambi_array *expected, const ambi_array *actual) {
            ambi_require_same_shape("a value has the wrong shape", expected, actual);
 }
 
+static void verify_program(const ambi_program *program);
+
 static void verify_node(verifier *v, const ambi_node *node) {
     ambi_scope scope = ambi_scope_open();
     ambi_array *in = AMBI_TEMPORARY(ambi_array, node->in_count);
@@ -54,8 +56,9 @@ static void verify_node(verifier *v, const ambi_node *node) {
         }
     }
     const ambi_program *nested = ambi_attributes_program(node->primitive, node->attributes);
-    if (nested)
-        ambi_program_verify(nested);
+    if (nested &&
+        require(nested->symbols == v->program->symbols, "a nested program has other symbols"))
+        verify_program(nested);
     if (!ambi_ok())
         ambi_explain(", in a %s node", node->primitive->name);
     ambi_scope_close(scope);
@@ -81,13 +84,8 @@ static void verify_port(const ambi_program *program, int index) {
         verify_source(program, port->gradient);
 }
 
-bool ambi_program_verify(const ambi_program *program) {
-    if (!ambi_ok())
-        return false;
+static void verify_program(const ambi_program *program) {
     const ambi_block *block = &program->block;
-    ambi_scope scope = ambi_scope_open();
-    /* Shape rules may add symbols, and the program must not change. */
-    ambi_symbols *outer = ambi_symbols_use(ambi_scope_adopt(ambi_symbols_new(program->symbols)));
     verifier v = {program, AMBI_TEMPORARY(const ambi_value *, program->value_count)};
     require(program->ports.count == block->inputs.count, "the ports do not match the inputs");
     for (int i = 0; i < block->inputs.count && ambi_ok(); i++)
@@ -103,6 +101,15 @@ bool ambi_program_verify(const ambi_program *program) {
         if (program->results.at[i].gradient.from != AMBI_FROM_NOWHERE)
             verify_source(program, program->results.at[i].gradient);
     }
+}
+
+bool ambi_program_verify(const ambi_program *program) {
+    if (!ambi_ok())
+        return false;
+    ambi_scope scope = ambi_scope_open();
+    /* Shape rules may add symbols, and the program must not change. */
+    ambi_symbols *outer = ambi_symbols_use(ambi_scope_adopt(ambi_symbols_new(program->symbols)));
+    verify_program(program);
     if (!ambi_ok())
         ambi_explain(", so the program is not valid");
     ambi_symbols_use(outer);

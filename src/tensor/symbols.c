@@ -11,6 +11,7 @@ static void destroy_symbols(void *self) {
     free(symbols->list.at);
     free(symbols->conditions.at);
     ambi_map_free(&symbols->by_hash);
+    ambi_map_free(&symbols->condition_by_hash);
 }
 
 static ambi_dim intern(ambi_symbols *symbols, const ambi_symbol *symbol) {
@@ -25,6 +26,18 @@ static ambi_dim intern(ambi_symbols *symbols, const ambi_symbol *symbol) {
     return INT64_MIN + index;
 }
 
+static bool add_condition(ambi_symbols *symbols, ambi_condition condition) {
+    uint64_t hash =
+        ambi_hash(condition.equal, (ambi_dim[]){condition.a, condition.b}, 2 * sizeof(ambi_dim));
+    int index = ambi_map_get(&symbols->condition_by_hash, hash);
+    const ambi_condition *known = index < 0 ? NULL : &symbols->conditions.at[index];
+    if (known && known->a == condition.a && known->b == condition.b &&
+        known->equal == condition.equal)
+        return true;
+    return AMBI_PUSH(symbols->conditions, condition) &&
+           ambi_map_set(&symbols->condition_by_hash, hash, symbols->conditions.count - 1);
+}
+
 ambi_symbols *ambi_symbols_new(const ambi_symbols *original) {
     ambi_symbols *symbols = ambi_object_new(sizeof *symbols, destroy_symbols);
     if (!symbols || !original)
@@ -32,7 +45,7 @@ ambi_symbols *ambi_symbols_new(const ambi_symbols *original) {
     for (int i = 0; i < original->list.count; i++)
         intern(symbols, &original->list.at[i]);
     for (int i = 0; i < original->conditions.count; i++)
-        (void)AMBI_PUSH(symbols->conditions, original->conditions.at[i]);
+        add_condition(symbols, original->conditions.at[i]);
     return symbols;
 }
 
@@ -237,15 +250,7 @@ bool ambi_symbol_require(ambi_condition condition) {
     if (!is_usable(a) || !is_usable(b) || is_at_most(ambi_dim_add(b, 1), a) ||
         (condition.equal && is_at_most(ambi_dim_add(a, 1), b)))
         return false;
-    if (!condition.equal && is_at_most(a, b))
-        return true;
-    ambi_symbols *symbols = ambi_context.symbols;
-    for (int i = 0; i < symbols->conditions.count; i++) {
-        const ambi_condition *known = &symbols->conditions.at[i];
-        if (known->a == a && known->b == b && known->equal == condition.equal)
-            return true;
-    }
-    return AMBI_PUSH(symbols->conditions, condition);
+    return (!condition.equal && is_at_most(a, b)) || add_condition(ambi_context.symbols, condition);
 }
 
 /* Evaluating and printing */

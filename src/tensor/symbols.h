@@ -50,16 +50,16 @@ typedef struct ambi_symbols {
     ambi_object object;
     AMBI_LIST(ambi_symbol) list;
     AMBI_LIST(ambi_condition) conditions;
-    ambi_map by_hash;
+    ambi_map by_hash, condition_by_hash;
 } ambi_symbols;
 
 static inline int ambi_symbol_index(ambi_dim symbol) {
     return (int)(symbol - INT64_MIN);
 }
 
-/* `dim` with a symbol replaced by its item of `sizes`. */
+/* `dim` with a symbol replaced by its item of `sizes`, unless that is NULL. */
 static inline ambi_dim ambi_dim_resolve(ambi_dim dim, const ambi_dim *sizes) {
-    return ambi_dim_is_symbol(dim) ? sizes[ambi_symbol_index(dim)] : dim;
+    return sizes && ambi_dim_is_symbol(dim) ? sizes[ambi_symbol_index(dim)] : dim;
 }
 
 /* An empty table, or a copy. The caller owns it. */

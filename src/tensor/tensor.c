@@ -98,7 +98,9 @@ static bool check_memory(const ambi_memory *memory) {
         !ambi_require_kind("from_memory", memory->dtype, AMBI_ANY_KIND))
         return false;
     uintptr_t alignment = (uintptr_t)ambi_dtype_size(ambi_real_type(memory->dtype));
-    if (memory->strides.count != memory->shape.count)
+    if (memory->device != AMBI_CPU)
+        ambi_fail(AMBI_VALUE_ERROR, "from_memory: %d is not a device", memory->device);
+    else if (memory->strides.count != memory->shape.count)
         ambi_fail(AMBI_VALUE_ERROR, "from_memory: strides %s do not fit shape %s",
                   AMBI_DIMS_TEXT(memory->strides), AMBI_DIMS_TEXT(memory->shape));
     else if (ambi_dim_product(memory->shape.at, memory->shape.count) != 0 &&
@@ -173,7 +175,7 @@ bool ambi_is_lazy(const ambi_tensor *x) {
 
 static ambi_tensor *weak_scalar(ambi_dtype dtype, const void *value) {
     ambi_tensor *x = ambi_tensor_new(dtype, NULL, 0, false);
-    if (ambi_ok()) {
+    if (x->storage) {
         memcpy(x->array.data, value, (size_t)ambi_dtypes[dtype].size);
         x->weak = x->literal = x->read_only = true;
     }

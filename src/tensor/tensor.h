@@ -27,10 +27,11 @@ typedef struct {
     bool orphaned; /* the tensor is gone, so deliveries are dropped */
 
     /* In a trace: */
-    ambi_tensor *present; /* a lazy bool, if only a run can tell whether there is a gradient */
-    int port;             /* whose tensor's slot this stands for, or -1 */
-    bool unread;          /* the gradient is still the one that the call begins with */
-    bool assigned, cut;   /* the trace has replaced the gradient, or cut the history */
+    ambi_tensor *present;    /* a lazy bool, if only a run can tell whether there is a gradient */
+    int port;                /* whose tensor's slot this stands for, or -1 */
+    bool unread;             /* the gradient is still the one that the call begins with */
+    bool used, changed_late; /* it was recorded as an operand; then its request was changed */
+    bool assigned, cut;      /* the trace has replaced the gradient, or cut the history */
 } ambi_grad_slot;
 
 struct ambi_tensor {

@@ -17,7 +17,7 @@ static double total(ambi_tensor *x) {
 
 static ambi_tensor *call(ambi_program *program, ambi_tensor *argument) {
     ambi_tensor *result = NULL;
-    ambi_program_call(program, &argument, 1, &result);
+    ambi_program_call(program, &argument, 1, &result, ambi_program_result_count(program));
     return result;
 }
 
@@ -138,6 +138,22 @@ static void updates_run_in_place(void) {
     CHECK(total(table) == 3 * 64 && total(sum) == 2 * 64);
 }
 
+static void filling_rows_keeps_one_version_of_the_buffer(void) {
+    enum { ROWS = 40, BYTES = (ROWS + 1) * 64 * 4 };
+    ambi_tensor *weight = ambi_ones(AMBI_DIMS(64), AMBI_FLOAT32);
+    ambi_set_grad_req(weight, AMBI_GRAD_WRITE);
+    ambi_trace_begin();
+    ambi_tensor *rows = ambi_copy(ambi_trace_input("x", AMBI_DIMS(ROWS + 1, 64), AMBI_FLOAT32));
+    for (int i = 0; i < ROWS; i++)
+        ambi_assign(ambi_select(rows, 0, i + 1), ambi_multiply(ambi_select(rows, 0, i), weight));
+    ambi_backward(ambi_select(rows, 0, -1), NULL, 0);
+    ambi_program *program = ambi_trace_end(NULL, 0);
+    const ambi_executable *executable = ambi_compile(program);
+    CHECK(executable && executable->arena_bytes < 5L * BYTES);
+    call(program, ambi_ones(AMBI_DIMS(ROWS + 1, 64), AMBI_FLOAT32));
+    CHECK(total(ambi_get_grad(weight)) == ROWS * 64);
+}
+
 static void a_long_chain_reuses_two_buffers(void) {
     ambi_tensor *weight = ambi_eye(32, 32, 0, AMBI_FLOAT32);
     ambi_trace_begin();
@@ -160,6 +176,10 @@ static void a_failed_trace_ends_cleanly(void) {
     CHECK_ERROR(AMBI_CONVERSION_ERROR, "item");
     ambi_exp(x);
     CHECK_ERROR(AMBI_CONVERSION_ERROR, "outside the trace");
+    ambi_tensor *result = NULL;
+    ambi_program_call(NULL, NULL, 0, &result, 1);
+    CHECK(result && ambi_ndim(result) == 0);
+    CHECK_ERROR(AMBI_VALUE_ERROR, "NULL");
 }
 
 int main(void) {
@@ -169,6 +189,7 @@ int main(void) {
     RUN(threads_share_a_program_from_its_first_call);
     RUN(the_verifier_finds_damage);
     RUN(updates_run_in_place);
+    RUN(filling_rows_keeps_one_version_of_the_buffer);
     RUN(a_long_chain_reuses_two_buffers);
     RUN(a_failed_trace_ends_cleanly);
     return FINISH();

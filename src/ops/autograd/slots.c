@@ -79,6 +79,8 @@ void ambi_make_leaf(ambi_tensor *x, ambi_grad_req request) {
         mark_value(x, slot->port >= 0 && request != AMBI_GRAD_NULL);
     if (x->view && (request != AMBI_GRAD_NULL || x->history.node))
         x->view->detached = true;
+    slot->changed_late |=
+        slot->used && (request == AMBI_GRAD_NULL ? x->history.node != NULL : !was_leaf);
     slot->request = request;
     slot->cut |= x->history.node && !was_leaf;
     if (request == AMBI_GRAD_NULL)
@@ -188,7 +190,7 @@ void ambi_set_grad(ambi_tensor *x, ambi_tensor *gradient) {
                   ambi_dtype_name(ambi_dtype_of(x)), ambi_dtype_name(ambi_dtype_of(gradient)));
     if (gradient && ambi_require_same_shape("grad", &x->array, &gradient->array))
         gradient = ambi_current(gradient);
-    if (gradient == x)
+    if (gradient && gradient == x)
         ambi_fail(AMBI_VALUE_ERROR, "a tensor cannot be its own gradient");
     if ((gradient || x->slot) && ambi_slot_of(x))
         store(x->slot, gradient);

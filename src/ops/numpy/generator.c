@@ -7,6 +7,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "dispatch/tape.h"
+#include "dispatch/trace.h"
 #include "ops/ops.h"
 
 struct ambi_generator {
@@ -113,6 +115,17 @@ ambi_tensor *ambi_random_key(ambi_generator *generator) {
     ambi_tensor *state = acquire_state(generator);
     ambi_tensor *key = ambi_copy(state);
     ambi_add_into(state, one_draw);
+    if (ambi_is_tracing() && ambi_slot_of(state = ambi_current(state)))
+        ambi_context.trace->program->ports.at[state->slot->port].draws++;
     release_state();
     return ambi_scope_return(scope, key);
+}
+
+ambi_tensor *ambi_reserve_draws(ambi_tensor *state, int64_t draws) {
+    lock_states();
+    ambi_tensor *before = ambi_tensor_clone(&state->array, AMBI_UINT64);
+    if (ambi_ok())
+        ((uint64_t *)state->array.data)[1] += (uint64_t)draws;
+    unlock_states();
+    return before;
 }

@@ -9,3 +9,7 @@ ambi_tensor *ambi_random_key(ambi_generator *generator);
 /* Pure functions of the key, in a real dtype. Uniform values are in [0, 1). */
 ambi_tensor *ambi_uniform_from_key(ambi_tensor *key, ambi_dims shape, ambi_dtype dtype);
 ambi_tensor *ambi_normal_from_key(ambi_tensor *key, ambi_dims shape, ambi_dtype dtype);
+
+/* Moves a generator's concrete state past `draws` places, as one step, and returns a copy of what
+ * it was. A program draws from that copy, so threads that run at once get different numbers. */
+ambi_tensor *ambi_reserve_draws(ambi_tensor *state, int64_t draws);

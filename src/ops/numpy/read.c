@@ -20,7 +20,7 @@ const ambi_array *ambi_read(const char *name, ambi_tensor *x) {
     return ambi_ok() ? &x->array : NULL;
 }
 
-void *ambi_data(ambi_tensor *x) {
+const void *ambi_data(ambi_tensor *x) {
     const ambi_array *array = ambi_read("data", x);
     return array ? array->data : NULL;
 }

@@ -5,14 +5,10 @@
 
 static const ambi_field shape_fields[] = {{"shape", AMBI_FIELD_DIMS}, {0}};
 
-static const ambi_dims *dims_of(const void *attributes) {
-    return &((const ambi_dims_attributes *)attributes)->dims;
-}
-
 /* reshape */
 
 static void infer_reshape(const ambi_launch *call, ambi_type *type) {
-    const ambi_dims *shape = dims_of(call->attributes);
+    const ambi_dims *shape = ambi_view_dims(call->attributes);
     *type = (ambi_type){call->in->dtype, *shape};
     if (ambi_check_shape("reshape", shape) &&
         !ambi_dim_require_equal(ambi_dim_product(call->in->shape, call->in->ndim),
@@ -55,6 +51,13 @@ static ambi_tensor *reshape_back(ambi_tensor *base, ambi_tensor *view, const voi
     return ambi_reshape(view, ambi_shape(base));
 }
 
+/* Of two reshapes, or two broadcasts, the second decides alone. */
+static bool keep_second(const void *first, void *attributes) {
+    (void)first;
+    (void)attributes;
+    return true;
+}
+
 /* The gradient of a view that shows each element once is the view undone. */
 static void undo_view(const ambi_pullback *back, ambi_tensor **gradients) {
     gradients[0] = back->primitive->view->put_back(back->in[0], back->heads[0], back->attributes);
@@ -66,7 +69,7 @@ const ambi_primitive ambi_reshape_primitive = {
     .inputs = 1,
     .outputs = 1,
     .infer = infer_reshape,
-    .view = &(const ambi_view_rule){reshape_layout, reshape_back},
+    .view = &(const ambi_view_rule){reshape_layout, reshape_back, keep_second},
     .gradient = undo_view,
 };
 
@@ -80,7 +83,7 @@ ambi_dims ambi_inverse_axes(const ambi_dims *axes) {
 }
 
 static void infer_transpose(const ambi_launch *call, ambi_type *type) {
-    const ambi_dims *axes = dims_of(call->attributes);
+    const ambi_dims *axes = ambi_view_dims(call->attributes);
     uint32_t seen = 0;
     *type = (ambi_type){call->in->dtype, {call->in->ndim, {0}}};
     for (int i = 0; i < call->in->ndim && axes->count == call->in->ndim; i++) {
@@ -97,14 +100,21 @@ static void infer_transpose(const ambi_launch *call, ambi_type *type) {
 static bool transpose_layout(const ambi_launch *call, const ambi_dims *shape, ambi_dim *strides,
                              ambi_dim *offset) {
     for (int i = 0; i < shape->count; i++)
-        strides[i] = call->in->strides[dims_of(call->attributes)->at[i]];
+        strides[i] = call->in->strides[ambi_view_dims(call->attributes)->at[i]];
     *offset = 0;
     return true;
 }
 
 static ambi_tensor *transpose_back(ambi_tensor *base, ambi_tensor *view, const void *attributes) {
     (void)base;
-    return ambi_transpose(view, ambi_inverse_axes(dims_of(attributes)));
+    return ambi_transpose(view, ambi_inverse_axes(ambi_view_dims(attributes)));
+}
+
+static bool merge_transposes(const void *first, void *attributes) {
+    ambi_dims *axes = &((ambi_dims_attributes *)attributes)->dims;
+    for (int i = 0; i < axes->count; i++)
+        axes->at[i] = ambi_view_dims(first)->at[axes->at[i]];
+    return true;
 }
 
 const ambi_primitive ambi_transpose_primitive = {
@@ -113,14 +123,14 @@ const ambi_primitive ambi_transpose_primitive = {
     .inputs = 1,
     .outputs = 1,
     .infer = infer_transpose,
-    .view = &(const ambi_view_rule){transpose_layout, transpose_back},
+    .view = &(const ambi_view_rule){transpose_layout, transpose_back, merge_transposes},
     .gradient = undo_view,
 };
 
 /* broadcast */
 
 static void infer_broadcast(const ambi_launch *call, ambi_type *type) {
-    const ambi_dims *shape = dims_of(call->attributes);
+    const ambi_dims *shape = ambi_view_dims(call->attributes);
     const ambi_array *x = call->in;
     *type = (ambi_type){x->dtype, *shape};
     bool fits = ambi_check_shape("broadcast_to", shape) && x->ndim <= shape->count;
@@ -151,7 +161,7 @@ const ambi_primitive ambi_broadcast_primitive = {
     .inputs = 1,
     .outputs = 1,
     .infer = infer_broadcast,
-    .view = &(const ambi_view_rule){broadcast_layout, NULL},
+    .view = &(const ambi_view_rule){broadcast_layout, NULL, keep_second},
     .gradient = broadcast_gradient,
 };
 
@@ -215,6 +225,16 @@ static ambi_tensor *slice_back(ambi_tensor *base, ambi_tensor *view, const void 
     return ambi_apply(&ambi_slice_update_primitive, attributes, AMBI_TENSORS(base, view));
 }
 
+static bool merge_slices(const void *first, void *attributes) {
+    const ambi_slice_attributes *outer = first;
+    ambi_slice_attributes *inner = attributes;
+    if (outer->axis != inner->axis || inner->count == 0)
+        return false;
+    inner->start = ambi_dim_add(outer->start, ambi_dim_multiply(inner->start, outer->step));
+    inner->step = inner->count == 1 ? 1 : ambi_dim_multiply(inner->step, outer->step);
+    return true;
+}
+
 static void slice_gradient(const ambi_pullback *back, ambi_tensor **gradients) {
     ambi_tensor *head = back->heads[0];
     gradients[0] = slice_back(ambi_zeros_view(ambi_shape(back->in[0]), ambi_dtype_of(head)), head,
@@ -231,7 +251,7 @@ const ambi_primitive ambi_slice_primitive = {
     .inputs = 1,
     .outputs = 1,
     .infer = infer_slice,
-    .view = &(const ambi_view_rule){slice_layout, slice_back},
+    .view = &(const ambi_view_rule){slice_layout, slice_back, merge_slices},
     .gradient = slice_gradient,
     .add_gradient = add_slice_gradient,
 };

@@ -8,6 +8,10 @@ typedef struct {
     ambi_dims dims;
 } ambi_dims_attributes;
 
+static inline const ambi_dims *ambi_view_dims(const void *attributes) {
+    return &((const ambi_dims_attributes *)attributes)->dims;
+}
+
 extern const ambi_primitive ambi_reshape_primitive, ambi_transpose_primitive,
     ambi_broadcast_primitive;
 
