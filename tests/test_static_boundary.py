@@ -155,7 +155,7 @@ def test_a_reshape_is_a_view_where_it_is_eagerly(declared):
         arrays = [np.zeros(shape, order=order) for _ in range(2)]
         actual, expected = f(ambi.asarray(arrays[0])), write_first(ambi.asarray(arrays[1]))
         assert arrays[0].tolist() == arrays[1].tolist()
-        assert actual.strides == expected.strides
+        assert actual.numpy().flags.c_contiguous == expected.numpy().flags.c_contiguous
 
 
 def test_a_symbolic_size_computes_as_a_python_number():

@@ -98,7 +98,7 @@ PyObject *ambi_py_compare(PyObject *a, PyObject *b, int comparison) {
 #define UNARY_OPERATOR(name)                                                                       \
     static PyObject *name##_operator(PyObject *self) {                                             \
         ambi_scope scope = ambi_scope_open();                                                      \
-        ambi_tensor *x = ambi_py_unwrap(self), *result = ambi_##name(x);                           \
+        ambi_tensor *x = ambi_py_unwrap(self), *result = ambi_##name(x->weak ? ambi_copy(x) : x);  \
         return ambi_py_return(scope, x->weak ? as_number(result) : result);                        \
     }
 UNARY_OPERATOR(negative)

@@ -18,7 +18,7 @@ bool ambi_list_grow(void *items, int *capacity, size_t size);
 
 /* Appends, and says whether it could. The item must not refer to the list. */
 #define AMBI_PUSH(list, ...)                                                                       \
-    (((list).count < (list).capacity ||                                                            \
+    ((((list).at && (list).count < (list).capacity) ||                                             \
       ambi_list_grow(&(list).at, &(list).capacity, sizeof(__typeof__(*(list).at)))) &&             \
      ((list).at[(list).count++] = (__VA_ARGS__), true))
 

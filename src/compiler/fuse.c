@@ -98,10 +98,11 @@ static void add_output(fusion *f, draft *d, ambi_value *value) {
 
 static void build_body(fusion *f, draft *d) {
     const ambi_node *anchor = d->group->anchor;
+    ambi_value *product = anchor ? anchor->out[0] : NULL;
     if (anchor)
         add_anchor(f, d);
     for (int i = d->member_count - 1; i >= 0 && ambi_ok(); i--)
-        if (d->members[i] != anchor)
+        if (!anchor || d->members[i] != anchor)
             add_member(f, d, d->members[i]);
     bool room_for_anchor = false;
     for (int i = d->member_count - 1; i >= 0 && ambi_ok(); i--) {
@@ -109,10 +110,10 @@ static void build_body(fusion *f, draft *d) {
         if (f->escapes[value->id])
             add_output(f, d, value);
         room_for_anchor |=
-            f->escapes[value->id] && anchor && value->type.dtype == anchor->out[0]->type.dtype;
+            f->escapes[value->id] && product && value->type.dtype == product->type.dtype;
     }
-    if (anchor && !room_for_anchor && ambi_ok())
-        add_output(f, d, anchor->out[0]);
+    if (product && !room_for_anchor && ambi_ok())
+        add_output(f, d, product);
     for (int i = 0; i < d->member_count; i++) {
         f->inner[d->members[i]->out[0]->id] = NULL;
         for (int input = 0; input < d->members[i]->in_count; input++)

@@ -151,7 +151,7 @@ void ambi_apply_many(const ambi_primitive *primitive, const void *attributes,
             make_outputs(&c, false, outputs);
         else
             execute(&c, outputs);
-        if (primitive->view && !ambi_context.shapes_only)
+        if (primitive->view && output_count == 1 && !ambi_context.shapes_only)
             take_view(&c, outputs[0]);
         ambi_tape_record(primitive, attributes, c.inputs, input_count, outputs, output_count);
     }
@@ -161,7 +161,7 @@ void ambi_apply_many(const ambi_primitive *primitive, const void *attributes,
 
 ambi_tensor *ambi_apply(const ambi_primitive *primitive, const void *attributes,
                         ambi_tensor *const *inputs, int input_count) {
-    ambi_tensor *output = NULL;
+    ambi_tensor *output = ambi_poison();
     ambi_apply_many(primitive, attributes, inputs, input_count, &output, 1);
     return output;
 }

@@ -189,6 +189,7 @@ static void run_block(const void *context, int64_t row, int64_t rows, int64_t co
     char *memory = bytes <= (int64_t)sizeof small ? small : ambi_buffer_new(bytes);
     for (int64_t end = row + rows; row < end && memory;) {
         char *data[AMBI_MAX_OPERANDS];
+        data[0] = data[1] = NULL; /* every loop has these two */
         for (int i = 0; i < s->count; i++)
             data[i] = s->operands[i].data + column * s->operands[i].strides[s->ndim - 1];
         for (int64_t axis = s->ndim - 2, rest = row; rest; rest /= s->shape[axis--])

@@ -32,7 +32,7 @@ typedef struct {
 
 static entry *entry_of(const pass *p, const ambi_tape_node *node) {
     int index = node ? ambi_map_get(&p->index, (uintptr_t)node) : -1;
-    return index >= 0 && index < p->entries.count ? &p->entries.at[index] : NULL;
+    return index < 0 ? NULL : &p->entries.at[index];
 }
 
 static int total_of(const pass *p, ambi_edge edge) {
