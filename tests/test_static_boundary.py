@@ -93,6 +93,19 @@ def test_a_custom_rule_runs_at_each_backward_pass(wrap):
     assert (x.grad.item(), calls.item()) == (220, 2)
 
 
+@both_modes
+def test_a_written_detached_result_still_shares_memory(wrap):
+    @wrap
+    def f(x):
+        twin = x.detach()
+        twin += 1
+        return twin
+
+    x = ambi.ones(1)
+    f(x)[...] *= 3
+    assert x.item() == 6
+
+
 def cut_late(x):
     y = x * 2
     x.attach_grad()

@@ -143,7 +143,8 @@ static void add_result(ending *end, ambi_tensor *x, bool weak) {
             (ambi_node){link->primitive, ambi_arena_copy(&program->arena, link->attributes,
                                                          ambi_attributes_size(link->primitive))};
     }
-    if (ambi_ok() && count && ambi_history_owner(x)->view && ambi_history_owner(x)->write_recorded)
+    const ambi_tensor *owner = ambi_history_owner(x);
+    if (count && owner->view && owner->write_recorded && owner->history.node)
         ambi_fail(AMBI_CONVERSION_ERROR,
                   "a result is a detached view that was then written to with gradients; return a "
                   "copy of it");
@@ -202,8 +203,8 @@ static void check_late_requests(ending *end, ambi_tensor *const *results, int co
             results[i]->history.node && port_of(results[i]) < 0 && !is_spent(end, results[i]);
     if (recorded)
         ambi_fail(AMBI_CONVERSION_ERROR,
-                  "the gradient request of an outside tensor is changed after "
-                  "the tensor was used; change it first, or outside");
+                  "the gradient request of an outside tensor is changed after the tensor was "
+                  "used; change it first, or outside");
 }
 
 static void find_reads(ending *end) {

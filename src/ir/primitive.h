@@ -69,11 +69,10 @@ typedef struct {
 } ambi_view_rule;
 
 enum {
-    AMBI_DENSE_INPUTS = 1,   /* the kernel is given C-contiguous inputs */
-    AMBI_ELEMENTWISE = 2,    /* inputs broadcast; the output may be strided, or one of the inputs */
-    AMBI_TAKES_EPILOGUE = 4, /* the kernel runs launch->epilogue over its one output */
-    AMBI_PASSES_THROUGH =
-        8, /* output i is input i; only the gradient differs; there is no kernel */
+    AMBI_DENSE_INPUTS = 1,     /* the kernel is given C-contiguous inputs */
+    AMBI_ELEMENTWISE = 2,      /* inputs broadcast; the output may be strided, or an input */
+    AMBI_TAKES_EPILOGUE = 4,   /* the kernel runs launch->epilogue over its one output */
+    AMBI_PASSES_THROUGH = 8,   /* output i is input i, with another gradient; there is no kernel */
     AMBI_OVERWRITES_ANY = 16,  /* any output may be the memory of any input of its type */
     AMBI_OPAQUE_GRADIENT = 32, /* the gradient rule is the user's code, which may have effects */
     AMBI_ROW_COMPOSITE = 64,   /* decomposes into elementwise nodes and sums or maxima over the last
