@@ -69,8 +69,8 @@ ambi_tensor *ambi_tril(ambi_tensor *x, ambi_dim diagonal);
 ambi_tensor *ambi_triu(ambi_tensor *x, ambi_dim diagonal);
 
 /* Stores `count` views of equal size along `axis`, or else those between `count` - 1 `cuts`. */
-void ambi_split(ambi_tensor *x, const ambi_dim *cuts, int64_t axis, ambi_tensor **pieces,
-                int count);
+void ambi_split(ambi_tensor *x, const ambi_dim *cuts, int count, int64_t axis,
+                ambi_tensor **pieces);
 
 AMBI_END_API
 #endif

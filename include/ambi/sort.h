@@ -9,10 +9,10 @@ AMBI_BEGIN_API
 ambi_tensor *ambi_sort(ambi_tensor *x, int64_t axis, bool descending);
 ambi_tensor *ambi_argsort(ambi_tensor *x, int64_t axis, bool descending);
 
-/* The `k` largest or smallest elements along `axis`, the most extreme first. Their positions go to
- * `indices`, unless that is NULL. */
-ambi_tensor *ambi_topk(ambi_tensor *x, ambi_dim k, int64_t axis, bool largest,
-                       ambi_tensor **indices);
+/* Stores the `k` largest or smallest elements along `axis`, the most extreme first, and their
+ * positions. Either place may be NULL. */
+void ambi_topk(ambi_tensor *x, ambi_dim k, int64_t axis, bool largest, ambi_tensor **values,
+               ambi_tensor **indices);
 
 AMBI_END_API
 #endif

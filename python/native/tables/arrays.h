@@ -34,7 +34,7 @@ static ambi_tensor *as_vector(ambi_tensor *x) {
 
 static PyObject *topk_row(const ambi_py_call *call) {
     ambi_tensor *results[2];
-    results[0] = ambi_topk(OPERAND, SIZE(1), INTEGER(2), FLAG(3), &results[1]);
+    ambi_topk(OPERAND, SIZE(1), INTEGER(2), FLAG(3), &results[0], &results[1]);
     return ambi_py_wrap_tuple(results, 2);
 }
 
@@ -97,7 +97,7 @@ static PyObject *split_row(const ambi_py_call *call) {
     ambi_tensor **pieces = result_list(call, count);
     if (!pieces)
         return NULL;
-    ambi_split(OPERAND, cuts, INTEGER(2), pieces, (int)count);
+    ambi_split(OPERAND, cuts, (int)count, INTEGER(2), pieces);
     PyObject *tuple = ambi_py_wrap_tuple(pieces, (int)count);
     PyObject *list = tuple ? PySequence_List(tuple) : NULL;
     Py_XDECREF(tuple);

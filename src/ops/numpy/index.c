@@ -234,8 +234,8 @@ ambi_tensor *ambi_index_assign(ambi_tensor *x, const ambi_index_item *items, int
     return ambi_ok() ? x : ambi_poison();
 }
 
-void ambi_split(ambi_tensor *x, const ambi_dim *cuts, int64_t axis, ambi_tensor **pieces,
-                int count) {
+void ambi_split(ambi_tensor *x, const ambi_dim *cuts, int count, int64_t axis,
+                ambi_tensor **pieces) {
     int along = ambi_check_axis("split", axis, ambi_ndim(x));
     ambi_dim size = ambi_size(x, along), each = count > 0 ? ambi_dim_divide(size, count) : 0;
     if (count < 1 || (!cuts && !ambi_dim_require_equal(ambi_dim_multiply(each, count), size)))

@@ -18,11 +18,12 @@ ambi_tensor *ambi_sort(ambi_tensor *x, int64_t axis, bool descending) {
     return ambi_scope_return(scope, ambi_take_along_axis(x, positions, axis));
 }
 
-ambi_tensor *ambi_topk(ambi_tensor *x, ambi_dim k, int64_t axis, bool largest,
-                       ambi_tensor **indices) {
+void ambi_topk(ambi_tensor *x, ambi_dim k, int64_t axis, bool largest, ambi_tensor **values,
+               ambi_tensor **indices) {
     int along = ambi_check_axis("topk", axis, ambi_ndim(x));
     ambi_tensor *positions = first_positions(x, along, largest, k);
+    if (values)
+        *values = ambi_take_along_axis(x, positions, along);
     if (indices)
         *indices = positions;
-    return ambi_take_along_axis(x, positions, along);
 }
