@@ -12,6 +12,7 @@ foreach(source IN LISTS test_sources)
                          ENVIRONMENT "AMBI_ISA=${isa};AMBI_CACHE_DIR=${CMAKE_BINARY_DIR}/kernels")
   endforeach()
 endforeach()
+target_link_options(test_edges PRIVATE -Wl,--wrap=ambi_storage_new)
 
 file(GLOB example_sources CONFIGURE_DEPENDS examples/c/*.c)
 foreach(source IN LISTS example_sources)

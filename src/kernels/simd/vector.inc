@@ -22,6 +22,13 @@ AMBI_INLINE void NAME(store)(T *to, VECTOR value, int64_t count) {
         *(VECTOR *)to = value;
         return;
     }
+#if AMBI_VECTOR_BYTES == 64
+    /* Spelled out, since from the loop below GCC 12 makes a masked vextractf64x4 to memory, which
+     * faults on the lanes that are masked off. The mask counts 4-byte words. */
+    typedef float words __attribute__((vector_size(64)));
+    unsigned used = count > 0 ? (unsigned)count * (unsigned)(sizeof(T) / 4) : 0;
+    __builtin_ia32_storeups512_mask((void *)to, (words)value, (uint16_t)((1U << used) - 1));
+#else
     T lanes[LANES];
     *(VECTOR *)lanes = value;
 #pragma omp simd
@@ -30,4 +37,5 @@ AMBI_INLINE void NAME(store)(T *to, VECTOR value, int64_t count) {
         if (lane < (int)count)
             to[lane] = element;
     }
+#endif
 }
