@@ -147,6 +147,22 @@ def test_bad_keys(key, error, message):
     assert not x.any()
 
 
+@pytest.mark.parametrize("wrap", [lambda f: f, ambi.to_static], ids=["eager", "static"])
+@pytest.mark.parametrize(
+    "name, call",
+    [
+        ("index", lambda x, i: x[i]),
+        ("take", lambda x, i: ambi.take(x, i, axis=0)),
+        ("take_along_axis", lambda x, i: ambi.take_along_axis(x, i[None], axis=0)),
+        ("one_hot", lambda x, i: F.one_hot(i, 3)),
+        ("embedding", lambda x, i: F.embedding(i, x)),
+    ],
+)
+def test_a_bad_index_names_the_function_that_was_called(wrap, name, call):
+    with pytest.raises(IndexError, match=f"^{name}: index 5 is out of bounds"):
+        wrap(call)(ambi.zeros((3, 4)), ambi.array([5]))
+
+
 def test_a_value_must_broadcast_to_the_selection():
     x = ambi.zeros((3, 4))
     for key in ([0, 1], ambi.asarray([True, False, True]), slice(2)):

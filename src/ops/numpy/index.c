@@ -136,7 +136,7 @@ static bool arrays_are_adjacent(const subscript *sub) {
 
 static void select_items(selection *s, ambi_tensor *x, const subscript *sub, bool keep_mask) {
     s->view = x;
-    s->how = (ambi_gather_attributes){.wraps = true};
+    s->how = (ambi_gather_attributes){.wraps = true, .caller = AMBI_FOR_INDEX};
     s->index_count = 0;
     int axis = 0, source_axis = 0; /* of the view, and of `x` */
     for (const ambi_index_item *item = sub->items; item < sub->items + sub->count && ambi_ok();

@@ -3,13 +3,15 @@
 #include "ops/ops.h"
 #include "ops/primitives/gather.h"
 
-static ambi_gather_attributes along(int axis) {
-    return (ambi_gather_attributes){.axes = INT64_C(1) << axis, .position = axis, .wraps = true};
+static ambi_gather_attributes along(int axis, ambi_gather_caller caller) {
+    return (ambi_gather_attributes){
+        .axes = INT64_C(1) << axis, .position = axis, .wraps = true, .caller = caller};
 }
 
 ambi_tensor *ambi_take(ambi_tensor *x, ambi_tensor *indices, int64_t axis) {
     ambi_require_kind("take", ambi_dtype_of(indices), AMBI_INTEGER);
-    return ambi_gather_from(x, along(ambi_check_axis("take", axis, ambi_ndim(x))), &indices);
+    int checked = ambi_check_axis("take", axis, ambi_ndim(x));
+    return ambi_gather_from(x, along(checked, AMBI_FOR_TAKE), &indices);
 }
 
 ambi_tensor *ambi_take_along_axis(ambi_tensor *x, ambi_tensor *indices, int64_t axis) {
@@ -17,6 +19,7 @@ ambi_tensor *ambi_take_along_axis(ambi_tensor *x, ambi_tensor *indices, int64_t 
         .axes = INT64_C(1) << ambi_check_axis("take_along_axis", axis, ambi_ndim(x)),
         .aligned = true,
         .wraps = true,
+        .caller = AMBI_FOR_TAKE_ALONG_AXIS,
     };
     if (ambi_ndim(indices) != ambi_ndim(x))
         return AMBI_RAISE(AMBI_VALUE_ERROR,
@@ -27,7 +30,8 @@ ambi_tensor *ambi_take_along_axis(ambi_tensor *x, ambi_tensor *indices, int64_t 
 
 ambi_tensor *ambi_index_add(ambi_tensor *x, ambi_tensor *indices, ambi_tensor *values,
                             int64_t axis) {
-    ambi_gather_attributes how = along(ambi_check_axis("index_add", axis, ambi_ndim(x)));
+    ambi_gather_attributes how =
+        along(ambi_check_axis("index_add", axis, ambi_ndim(x)), AMBI_FOR_INDEX_ADD);
     how.add = true;
     ambi_require_kind("index_add", ambi_dtype_of(indices), AMBI_INTEGER);
     ambi_tensor *operands[] = {x, values};
@@ -39,7 +43,8 @@ ambi_tensor *ambi_one_hot(ambi_tensor *indices, ambi_dim classes, ambi_dtype dty
     ambi_scope scope = ambi_scope_open();
     ambi_require_kind("one_hot", ambi_dtype_of(indices), AMBI_INTEGER);
     ambi_dims shape = ambi_shape(indices);
-    ambi_gather_attributes how = {.axes = INT64_C(1) << shape.count, .aligned = true};
+    ambi_gather_attributes how = {
+        .axes = INT64_C(1) << shape.count, .aligned = true, .caller = AMBI_FOR_ONE_HOT};
     ambi_dims_push("one_hot", &shape, classes);
     if (!ambi_check_shape("one_hot", &shape) || !ambi_ok())
         return ambi_scope_return(scope, ambi_poison());
@@ -60,7 +65,8 @@ ambi_tensor *ambi_embedding(ambi_tensor *indices, ambi_tensor *weight, const int
                           (long long)padding, AMBI_DIM_TEXT(count));
 
     ambi_scope scope = ambi_scope_open();
-    ambi_tensor *rows = ambi_gather_from(weight, (ambi_gather_attributes){.axes = 1}, &indices);
+    ambi_gather_attributes how = {.axes = 1, .caller = AMBI_FOR_EMBEDDING};
+    ambi_tensor *rows = ambi_gather_from(weight, how, &indices);
     if (padding_row && ambi_requires_grad(rows)) {
         padding = padding < 0 ? ambi_dim_add(padding, count) : padding;
         ambi_tensor *column = ambi_expand_dims(ambi_astype(indices, AMBI_INT64), AMBI_DIMS(-1));

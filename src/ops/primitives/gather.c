@@ -5,9 +5,25 @@
 
 #define READS_INDICES(first) (0xffffU & ~(AMBI_READS_IN(first) - 1))
 
-static const ambi_field fields[] = {{"axes", AMBI_FIELD_INT},    {"position", AMBI_FIELD_INT},
-                                    {"aligned", AMBI_FIELD_INT}, {"wraps", AMBI_FIELD_INT},
-                                    {"add", AMBI_FIELD_INT},     {0}};
+static const ambi_field fields[] = {{"axes", AMBI_FIELD_INT},
+                                    {"position", AMBI_FIELD_INT},
+                                    {"aligned", AMBI_FIELD_INT},
+                                    {"wraps", AMBI_FIELD_INT},
+                                    {"add", AMBI_FIELD_INT},
+                                    {"caller", AMBI_FIELD_INT},
+                                    {0}};
+
+static const char *caller_name(const ambi_gather_attributes *how) {
+    static const char *const names[] = {
+        [AMBI_FOR_INDEX] = "index",
+        [AMBI_FOR_TAKE] = "take",
+        [AMBI_FOR_TAKE_ALONG_AXIS] = "take_along_axis",
+        [AMBI_FOR_INDEX_ADD] = "index_add",
+        [AMBI_FOR_ONE_HOT] = "one_hot",
+        [AMBI_FOR_EMBEDDING] = "embedding",
+    };
+    return names[how->caller];
+}
 
 static int index_count(const ambi_gather_attributes *how) {
     return __builtin_popcountll((uint64_t)how->axes);
@@ -58,7 +74,7 @@ static ambi_dims selected_shape(const char *name, const ambi_gather_attributes *
 /* Checks a call whose indices are the inputs from `first`, and gives the selected shape. */
 static ambi_dims infer_selection(const ambi_launch *call, int first) {
     const ambi_gather_attributes *how = call->attributes;
-    const char *name = call->primitive->name;
+    const char *name = caller_name(how);
     int count = call->in_count - first;
     if (count < 1 || count > AMBI_MAX_INDICES || count != index_count(how) ||
         (uint64_t)how->axes >> call->in->ndim || how->position < 0 ||
@@ -93,7 +109,8 @@ static void infer_gather(const ambi_launch *call, ambi_type *types) {
 
 static void infer_scatter(const ambi_launch *call, ambi_type *types) {
     ambi_dims shape = infer_selection(call, 2);
-    if (!ambi_ok() || !ambi_require_same_dtype("scatter", call->in, 2))
+    const char *name = caller_name(call->attributes);
+    if (!ambi_ok() || !ambi_require_same_dtype(name, call->in, 2))
         return;
     const ambi_array *values = &call->in[1];
     int64_t missing = shape.count - values->ndim;
@@ -103,7 +120,7 @@ static void infer_scatter(const ambi_launch *call, ambi_type *types) {
                ambi_dim_require_equal(values->shape[axis], shape.at[missing + axis]);
     if (!fits)
         ambi_fail(AMBI_VALUE_ERROR,
-                  "scatter: values of shape %s do not broadcast to the selected shape %s",
+                  "%s: values of shape %s do not broadcast to the selected shape %s", name,
                   AMBI_SHAPE_TEXT(values), AMBI_DIMS_TEXT(shape));
     *types = (ambi_type){call->in->dtype, ambi_array_shape(call->in)};
 }
@@ -111,13 +128,13 @@ static void infer_scatter(const ambi_launch *call, ambi_type *types) {
 static ambi_selection selection_of(const ambi_launch *call, int first) {
     const ambi_gather_attributes *how = call->attributes;
     return (ambi_selection){
-        .name = call->primitive->name,
+        .name = caller_name(how),
         .axes = (uint32_t)how->axes,
         .position = (int)how->position,
         .aligned = how->aligned,
         .wraps = how->wraps,
         .indices = call->in + first,
-        .places = places_of(call->primitive->name, how, call->in, call->in + first),
+        .places = places_of(caller_name(how), how, call->in, call->in + first),
     };
 }
 
@@ -196,15 +213,16 @@ static ambi_tensor *last_places(const ambi_pullback *back) {
     ambi_array indices[AMBI_MAX_INDICES] = {{0}};
     for (int i = 0; i < index_count(how); i++)
         indices[i] = back->in[2 + i]->array;
-    ambi_dims places = places_of("scatter", how, &back->in[0]->array, indices);
+    ambi_dims places = places_of(caller_name(how), how, &back->in[0]->array, indices);
     ambi_dims shape = ambi_shape(back->in[0]);
     for (int axis = 0; axis < shape.count && !how->aligned; axis++)
         shape.at[axis] = how->axes >> axis & 1 ? shape.at[axis] : 1;
     ambi_tensor *blank = ambi_zeros_view(shape, AMBI_INT64);
     if (!ambi_ok())
         return blank;
-    ambi_tensor *numbers = ambi_reshape(ambi_iota(ambi_dim_product(places.at, places.count)),
-                                        selected_shape("scatter", how, &blank->array, &places));
+    ambi_tensor *numbers =
+        ambi_reshape(ambi_iota(ambi_dim_product(places.at, places.count)),
+                     selected_shape(caller_name(how), how, &blank->array, &places));
     ambi_tensor *written = ambi_scatter_over(blank, *how, back->in + 2, numbers);
     return ambi_equal(ambi_gather_from(written, *how, back->in + 2), numbers);
 }
@@ -226,7 +244,7 @@ const ambi_primitive ambi_gather_primitive = {
     .inputs = AMBI_ANY_COUNT,
     .outputs = 1,
     .infer = infer_gather,
-    .kernel = {run_gather},
+    .kernel = {[AMBI_CPU] = run_gather},
     .gradient = gather_gradient,
     .reads = {READS_INDICES(1)},
     .add_gradient = add_gather_gradient,
@@ -238,7 +256,7 @@ const ambi_primitive ambi_scatter_primitive = {
     .inputs = AMBI_ANY_COUNT,
     .outputs = 1,
     .infer = infer_scatter,
-    .kernel = {run_scatter},
+    .kernel = {[AMBI_CPU] = run_scatter},
     .in_place = {AMBI_READS_IN(0)},
     .gradient = scatter_gradient,
     .reads = {READS_INDICES(2), READS_INDICES(2)},

@@ -5,10 +5,21 @@
 
 #define AMBI_MAX_INDICES 14 /* so that all a scatter's inputs have a bit in AMBI_READS_IN */
 
+/* The function that the user called, which errors name. */
+typedef enum {
+    AMBI_FOR_INDEX,
+    AMBI_FOR_TAKE,
+    AMBI_FOR_TAKE_ALONG_AXIS,
+    AMBI_FOR_INDEX_ADD,
+    AMBI_FOR_ONE_HOT,
+    AMBI_FOR_EMBEDDING,
+} ambi_gather_caller;
+
 typedef struct {
     int64_t axes; /* by bit */
     int64_t position, aligned, wraps;
     int64_t add; /* a scatter adds instead of overwriting; 0 for a gather */
+    int64_t caller;
 } ambi_gather_attributes;
 
 /* (x, indices...) gives the selected elements. */
