@@ -194,6 +194,12 @@ ERRORS = [
     (lambda: F.mse_loss(X, X.T), ValueError, r"mse_loss.*\(2, 4\).*\(4, 2\)"),
     (lambda: F.smooth_l1_loss(X, X, beta=-1), ValueError, "beta"),
     (lambda: F.binary_cross_entropy(X, X[0]), ValueError, "target must have shape"),
+    (lambda: F.binary_cross_entropy([0.5, 2.0], [1.0, 1.0]), ValueError, "2 is outside"),
+    (
+        lambda: ambi.to_static(F.binary_cross_entropy)(-ambi.ones(3, "float64"), ambi.ones(3)),
+        ValueError,
+        "-1 is outside",
+    ),
     (lambda: F.binary_cross_entropy_with_logits(X[0], X[0], X), ValueError, "weight must have"),
     (lambda: attend(X, X.T, X), ValueError, r"\(2, 4\), \(4, 2\) and \(2, 4\)"),
     (lambda: attend(X[0], X, X), ValueError, "queries, width"),

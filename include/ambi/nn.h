@@ -81,7 +81,7 @@ ambi_tensor *ambi_l1_loss(ambi_tensor *x, ambi_tensor *target, ambi_loss_reducti
 ambi_tensor *ambi_smooth_l1_loss(ambi_tensor *x, ambi_tensor *target, double beta,
                                  ambi_loss_reduction reduction);
 
-/* Logarithms are kept above -100. A probability outside [0, 1] gives NaN. */
+/* Logarithms are kept above -100. A probability outside [0, 1] is an AMBI_VALUE_ERROR. */
 ambi_tensor *ambi_binary_cross_entropy(ambi_tensor *probabilities, ambi_tensor *target,
                                        ambi_tensor *weight, ambi_loss_reduction reduction);
 ambi_tensor *ambi_binary_cross_entropy_with_logits(ambi_tensor *logits, ambi_tensor *target,

@@ -1,4 +1,5 @@
 #include "ops/nn/real.h"
+#include "ops/primitives/probabilities.h"
 
 static ambi_tensor *total(ambi_tensor *x) {
     return ambi_sum(x, AMBI_ALL_AXES, AMBI_DEFAULT_DTYPE, false);
@@ -211,6 +212,9 @@ ambi_tensor *ambi_binary_cross_entropy(ambi_tensor *probabilities, ambi_tensor *
     const char *name = "binary_cross_entropy";
     ambi_real_call call = AMBI_REAL_BEGIN(name, &probabilities, &target, &weight);
     ambi_require_shape(name, "the target", target, ambi_shape(probabilities));
+    ambi_tensor *zero = ambi_apply(&ambi_check_probabilities_primitive, NULL,
+                                   AMBI_TENSORS(ambi_detach(probabilities)));
+    probabilities = ambi_add(probabilities, zero);
     ambi_tensor *yes = bounded(ambi_log, probabilities, 0);
     ambi_tensor *no = bounded(ambi_log1p, ambi_negative(probabilities), -1);
     ambi_tensor *losses = ambi_subtract(ambi_multiply(ambi_subtract(target, ambi_scalar(1)), no),
