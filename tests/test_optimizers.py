@@ -90,6 +90,26 @@ def test_a_captured_step_goes_on_from_a_loaded_checkpoint(steps):
     assert problem.step.capture_count == captures
 
 
+@both_modes
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+@pytest.mark.parametrize("kind", [optim.Adam, optim.RMSprop])
+def test_half_parameters_keep_their_state_in_float32(wrap, dtype, kind):
+    def train(dtype_of_weight):
+        weight = nn.Parameter(ambi.ones(3, dtype_of_weight))
+        optimizer = kind([weight], lr=0.01)
+        step = wrap(lambda: optimizer.step())
+        for _ in range(2):
+            weight.grad = ambi.full(3, 2.0**-13, dtype_of_weight)
+            step()
+        return weight.detach(), optimizer.state[weight]
+
+    (weight, state), (wide_weight, wide_state) = train(dtype), train("float32")
+    assert weight.dtype == dtype
+    assert_allclose(weight.astype("float32").numpy(), wide_weight.numpy(), atol=2**-8)
+    for name, value in wide_state.items():
+        assert_array_equal(state[name].numpy(), value.numpy(), strict=True)
+
+
 def test_state_dict_has_the_layout_of_pytorch():
     problem = Problem("adam")
     problem.run(2)

@@ -2,10 +2,15 @@
  *
  * A step updates one parameter and its state in place, from the parameter's gradient, and does
  * nothing if there is none. It is not differentiated. State starts as zeros: `step` is a 0-d int64
- * tensor that counts the updates, and the rest has the shape and dtype of the parameter.
+ * tensor that counts the updates, and the rest has the shape of the parameter and any real dtype.
+ * Keep it in float32 for a half type, in which a mean of squares underflows.
  *
  * Hyperparameters are 0-d tensors, so that a traced step follows later writes to them; ambi_scalar
  * gives a fixed one. NULL stands for the default in the comment, and NULL options for all of them.
+ *
+ * Initialise options by name, as in {.lr = rate}, which leaves the rest zero. Later options will
+ * take the place of words in `reserved`, and zero will keep today's meaning. A library that finds
+ * one of those words set is too old for its caller, and fails.
  */
 #ifndef AMBI_OPTIM_H
 #define AMBI_OPTIM_H
@@ -18,6 +23,7 @@ typedef struct {
     ambi_tensor *lr;                                  /* 0.001 */
     ambi_tensor *momentum, *dampening, *weight_decay; /* 0 */
     bool nesterov;
+    uintptr_t reserved[8];
 } ambi_sgd_options;
 
 /* Without momentum, `momentum_buffer` and `step` may be NULL. */
@@ -30,6 +36,7 @@ typedef struct {
     ambi_tensor *eps;           /* 1e-8 */
     ambi_tensor *weight_decay;  /* 0 */
     bool decoupled;             /* AdamW: the decay shrinks the parameter, and skips the moments */
+    uintptr_t reserved[8];
 } ambi_adam_options;
 
 void ambi_adam_step(ambi_tensor *parameter, ambi_tensor *exp_avg, ambi_tensor *exp_avg_sq,
@@ -40,6 +47,7 @@ typedef struct {
     ambi_tensor *alpha;                   /* 0.99 */
     ambi_tensor *eps;                     /* 1e-8 */
     ambi_tensor *weight_decay, *momentum; /* 0 */
+    uintptr_t reserved[8];
 } ambi_rmsprop_options;
 
 /* Passing `grad_avg` selects the centered variant. It may be NULL, as may `step`, and

@@ -137,6 +137,15 @@ static void optimizer_kernels(void) {
     }
 }
 
+static void unknown_options_are_refused(void) {
+    ambi_tensor *x = ambi_ones(AMBI_DIMS(1), AMBI_FLOAT32);
+    ambi_set_grad_req(x, AMBI_GRAD_WRITE);
+    ambi_backward(x, NULL, 0);
+    ambi_sgd_step(x, NULL, NULL, &(ambi_sgd_options){.reserved = {[7] = 1}});
+    CHECK_ERROR(AMBI_VALUE_ERROR, "sgd_step: an option");
+    CHECK(ambi_item(x) == 1);
+}
+
 int main(void) {
     ambi_set_num_threads(3);
     const ambi_dtype dtypes[] = {AMBI_FLOAT16, AMBI_FLOAT32, AMBI_FLOAT64};
@@ -147,5 +156,6 @@ int main(void) {
         if (dtype != AMBI_FLOAT16)
             RUN(attention_kernels);
     }
+    RUN(unknown_options_are_refused);
     return FINISH();
 }

@@ -117,7 +117,9 @@ class Optimizer:
         self.param_groups.append(group)
         for parameter in parameters:
             # A recipe takes no memory, so state that the settings leave unused costs nothing.
-            state = {name: _native.undetermined_like(parameter) for name in self._state_names}
+            # In a half type, a mean of squares would underflow.
+            wide = ambi.float32 if parameter.dtype in (ambi.float16, ambi.bfloat16) else None
+            state = {name: _native.undetermined_like(parameter, wide) for name in self._state_names}
             count = {"step": ambi.undetermined((), ambi.int64)} if state else {}
             self.state[parameter] = count | state
 

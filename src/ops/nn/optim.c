@@ -10,6 +10,15 @@ typedef struct {
     double fallback;
 } hyperparameter;
 
+static void require_unset(const char *name, const uintptr_t *reserved, int count) {
+    for (int i = 0; i < count; i++)
+        if (reserved[i])
+            ambi_fail(AMBI_VALUE_ERROR,
+                      "%s: an option is set that this version of the library does not have; "
+                      "initialise the options with zeros, or use a newer library",
+                      name);
+}
+
 /* `values` are the parameter and its state, of which NULL ones are left out. */
 static void take_step(const ambi_primitive *primitive, const void *attributes,
                       ambi_tensor *const *values, int value_count, ambi_tensor *step,
@@ -39,6 +48,7 @@ static void take_step(const ambi_primitive *primitive, const void *attributes,
 void ambi_sgd_step(ambi_tensor *parameter, ambi_tensor *momentum_buffer, ambi_tensor *step,
                    const ambi_sgd_options *options) {
     ambi_sgd_options o = options ? *options : (ambi_sgd_options){0};
+    require_unset("sgd_step", o.reserved, AMBI_COUNT(o.reserved));
     hyperparameter settings[] = {
         {o.lr, 1e-3}, {o.momentum, 0}, {o.dampening, 0}, {o.weight_decay, 0}};
     if (momentum_buffer && !step)
@@ -50,6 +60,7 @@ void ambi_sgd_step(ambi_tensor *parameter, ambi_tensor *momentum_buffer, ambi_te
 void ambi_adam_step(ambi_tensor *parameter, ambi_tensor *exp_avg, ambi_tensor *exp_avg_sq,
                     ambi_tensor *step, const ambi_adam_options *options) {
     ambi_adam_options o = options ? *options : (ambi_adam_options){0};
+    require_unset("adam_step", o.reserved, AMBI_COUNT(o.reserved));
     hyperparameter settings[] = {
         {o.lr, 1e-3}, {o.beta1, 0.9}, {o.beta2, 0.999}, {o.eps, 1e-8}, {o.weight_decay, 0}};
     if (!exp_avg || !exp_avg_sq || !step)
@@ -62,6 +73,7 @@ void ambi_rmsprop_step(ambi_tensor *parameter, ambi_tensor *square_avg,
                        ambi_tensor *momentum_buffer, ambi_tensor *grad_avg, ambi_tensor *step,
                        const ambi_rmsprop_options *options) {
     ambi_rmsprop_options o = options ? *options : (ambi_rmsprop_options){0};
+    require_unset("rmsprop_step", o.reserved, AMBI_COUNT(o.reserved));
     hyperparameter settings[] = {
         {o.lr, 1e-2}, {o.alpha, 0.99}, {o.eps, 1e-8}, {o.weight_decay, 0}, {o.momentum, 0}};
     if (!square_avg)

@@ -25,14 +25,13 @@ static void infer_step(const ambi_launch *call, int values, int end, ambi_type *
         return;
     }
     const ambi_array *rest = call->in + values;
-    if (!ambi_require_kind(name, call->in->dtype, AMBI_REAL) ||
-        !ambi_require_same_dtype(name, call->in, values) ||
-        !ambi_require_kind(name, rest[GRADIENT].dtype, AMBI_REAL) ||
+    if (!ambi_require_kind(name, rest[GRADIENT].dtype, AMBI_REAL) ||
         !ambi_require_kind(name, rest[PRESENT].dtype, AMBI_BOOLEAN))
         return;
     for (int i = 0; i < values; i++) {
+        ambi_require_kind(name, call->in[i].dtype, AMBI_REAL);
         ambi_require_same_shape(name, &call->in[i], &rest[GRADIENT]);
-        types[i] = (ambi_type){call->in->dtype, ambi_array_shape(&call->in[i])};
+        types[i] = (ambi_type){call->in[i].dtype, ambi_array_shape(&call->in[i])};
     }
     types[values] = (ambi_type){AMBI_INT64, AMBI_NO_DIMS};
     if (rest[STEP].dtype != AMBI_INT64)
@@ -145,7 +144,7 @@ const ambi_primitive ambi_sgd_step_primitive = {
     .inputs = AMBI_ANY_COUNT,
     .outputs = AMBI_ANY_COUNT,
     .infer = infer_sgd,
-    .kernel = {sgd_kernel},
+    .kernel = {[AMBI_CPU] = sgd_kernel},
     .in_place = ALL_IN_PLACE,
     .decompose = decompose_sgd,
 };
@@ -196,7 +195,7 @@ const ambi_primitive ambi_adam_step_primitive = {
     .inputs = 3 + ADAM_END,
     .outputs = 4,
     .infer = infer_adam,
-    .kernel = {adam_kernel},
+    .kernel = {[AMBI_CPU] = adam_kernel},
     .in_place = ALL_IN_PLACE,
     .decompose = decompose_adam,
 };
@@ -246,7 +245,7 @@ const ambi_primitive ambi_rmsprop_step_primitive = {
     .inputs = AMBI_ANY_COUNT,
     .outputs = AMBI_ANY_COUNT,
     .infer = infer_rmsprop,
-    .kernel = {rmsprop_kernel},
+    .kernel = {[AMBI_CPU] = rmsprop_kernel},
     .in_place = ALL_IN_PLACE,
     .decompose = decompose_rmsprop,
 };

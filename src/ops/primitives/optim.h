@@ -4,7 +4,8 @@
  *
  * and its outputs are the new values of those before the gradient, which are the old ones if
  * `present` is false. `step` is int64, `present` is bool, and the hyperparameters have any ordered
- * dtype; all those are 0-d. */
+ * dtype; all those are 0-d. The rest have any real dtypes, and are computed in the
+ * parameter's lane. */
 #pragma once
 
 #include "ops/ops.h"
