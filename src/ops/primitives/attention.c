@@ -187,7 +187,7 @@ const ambi_primitive ambi_attention_primitive = {
     .inputs = AMBI_ANY_COUNT,
     .outputs = 3,
     .infer = infer,
-    .kernel = {kernel},
+    .kernel = {[AMBI_CPU] = kernel},
     .gradient = gradient,
     .reads = {AMBI_READS_ALL, AMBI_READS_ALL, AMBI_READS_ALL, AMBI_READS_ALL},
     .decompose = decompose,
@@ -199,6 +199,6 @@ const ambi_primitive ambi_attention_grad_primitive = {
     .inputs = AMBI_ANY_COUNT,
     .outputs = 3,
     .infer = infer_grad,
-    .kernel = {grad_kernel},
+    .kernel = {[AMBI_CPU] = grad_kernel},
     .decompose = decompose_grad,
 };

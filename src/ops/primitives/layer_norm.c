@@ -84,7 +84,7 @@ const ambi_primitive ambi_layer_norm_primitive = {
     .outputs = 1,
     .flags = AMBI_ROW_COMPOSITE,
     .infer = infer,
-    .kernel = {kernel},
+    .kernel = {[AMBI_CPU] = kernel},
     .in_place = {AMBI_READS_IN(0)},
     .gradient = gradient,
     .reads = {X_AND_WEIGHT, X_AND_WEIGHT, X_AND_WEIGHT},
@@ -129,7 +129,7 @@ const ambi_primitive ambi_layer_norm_grad_primitive = {
     .outputs = 3,
     .flags = AMBI_DENSE_INPUTS,
     .infer = infer_grad,
-    .kernel = {grad_kernel},
+    .kernel = {[AMBI_CPU] = grad_kernel},
     .in_place = {AMBI_READS_IN(0)},
     .decompose = decompose_grad,
 };

@@ -54,7 +54,7 @@ const ambi_primitive ambi_random_primitive = {
     .inputs = 1,
     .outputs = 1,
     .infer = infer_random,
-    .kernel = {run_random},
+    .kernel = {[AMBI_CPU] = run_random},
 };
 
 static void infer_randint(const ambi_launch *call, ambi_type *types) {
@@ -84,5 +84,5 @@ const ambi_primitive ambi_randint_primitive = {
     .inputs = 3,
     .outputs = 1,
     .infer = infer_randint,
-    .kernel = {run_randint},
+    .kernel = {[AMBI_CPU] = run_randint},
 };

@@ -94,7 +94,7 @@ static void extreme_gradient(const ambi_pullback *back, ambi_tensor **gradients)
 
 #define REDUCTION(label, shape_rule)                                                               \
     .name = (label), .fields = fields, .inputs = 1, .outputs = 1, .infer = (shape_rule),           \
-    .kernel = {run_reduction}
+    .kernel = {[AMBI_CPU] = run_reduction}
 
 const ambi_primitive ambi_sum_primitive = {
     REDUCTION("sum", infer_total),

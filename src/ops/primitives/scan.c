@@ -89,7 +89,7 @@ const ambi_primitive ambi_cumsum_primitive = {
     .inputs = 1,
     .outputs = 1,
     .infer = infer_scan,
-    .kernel = {run_scan},
+    .kernel = {[AMBI_CPU] = run_scan},
     .gradient = cumsum_gradient,
 };
 
@@ -99,7 +99,7 @@ const ambi_primitive ambi_cumprod_primitive = {
     .inputs = 1,
     .outputs = 1,
     .infer = infer_scan,
-    .kernel = {run_scan},
+    .kernel = {[AMBI_CPU] = run_scan},
     .gradient = cumprod_gradient,
     .reads = {AMBI_READS_IN(0) | AMBI_READS_OUT(0)},
 };
@@ -110,7 +110,7 @@ const ambi_primitive ambi_recurrence_primitive = {
     .inputs = 2,
     .outputs = 1,
     .infer = infer_scan,
-    .kernel = {run_scan},
+    .kernel = {[AMBI_CPU] = run_scan},
     .gradient = recurrence_gradient,
     .reads = {AMBI_READS_IN(1), AMBI_READS_IN(1) | AMBI_READS_OUT(0)},
 };

@@ -33,5 +33,5 @@ const ambi_primitive ambi_argsort_primitive = {
     .inputs = 1,
     .outputs = 1,
     .infer = infer_argsort,
-    .kernel = {run_argsort},
+    .kernel = {[AMBI_CPU] = run_argsort},
 };
