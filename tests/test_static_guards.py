@@ -3,6 +3,7 @@
 import contextvars
 import datetime
 import functools
+import gc
 import itertools
 import logging
 import operator
@@ -13,6 +14,8 @@ import sys
 import threading
 import time
 import types
+import warnings
+import weakref
 from collections import OrderedDict, deque
 
 import numpy as np
@@ -374,6 +377,7 @@ IMPURE = [
     lambda x: x * generator.normal(),
     lambda x: x * np.random.default_rng().normal(),
     lambda x: print("step"),
+    lambda x: warnings.warn("step", stacklevel=1),
     lambda x: sys.stdout.write("step"),
     lambda x: logger.error("step"),
     lambda x: open(os.devnull),  # noqa: SIM115
@@ -432,3 +436,114 @@ def test_pure_library_calls_are_evaluated_at_capture():
         return x * noise * next(iter([2])) * colorsys.rgb_to_hsv(1, 0, 0)[1]
 
     assert ambi.to_static(f)(one()).item() == pytest.approx(f(one()).item())
+
+
+def test_state_behind_a_proxy_is_guarded():
+    class Settings:
+        offset = 0
+
+    box = Box(value=1)
+    instance, kind, dead = weakref.proxy(box), weakref.proxy(Settings), weakref.proxy(Box())
+    f = ambi.to_static(lambda x: x * instance.value + kind.offset if x is not box else dead)
+    assert f(one()).item() == 1
+    box.value = 2
+    assert f(one()).item() == 2
+    Settings.offset = 10
+    assert f(one()).item() == 12
+
+
+@pytest.mark.parametrize(
+    "share", [ambi.asarray, ambi.Tensor, ambi.flip, lambda array: ambi.asarray(array)[1:]]
+)
+@pytest.mark.parametrize("returned", [False, True])
+def test_changing_an_array_that_a_tensor_shares_is_refused(share, returned):
+    def f(x):
+        array = np.ones(3)
+        tensor = share(array)
+        array[1] = 9
+        return tensor if returned else x + tensor
+
+    assert "share" in refusal_of(f)[0]
+
+
+def test_an_array_that_no_tensor_shares_may_change():
+    def f(x):
+        array = np.zeros(2, "float32")
+        copied = ambi.array(array)
+        for index in range(2):
+            array[index] = 1
+            x = x + array + ambi.asarray(array)
+        return x + copied
+
+    assert ambi.to_static(f)(one()).tolist() == f(one()).tolist() == [5, 3]
+
+
+def test_a_handler_for_an_error_that_comes_at_run_time_is_refused():
+    def pick(x, index):
+        return x[index]
+
+    def direct(x, index):
+        try:
+            with ambi.no_grad():
+                return x[index] + 1
+        except (KeyError, IndexError):
+            return x
+
+    def through_a_callee(x, index):
+        try:
+            return pick(x, index)
+        except:  # noqa: E722
+            return x
+
+    def unrelated(x, index):
+        try:
+            x = x * {}["scale"]
+        except Exception:
+            x = x * 2
+        try:
+            return pick(x, index)
+        except KeyError:
+            return x
+        finally:
+            x = None
+
+    arguments = ambi.ones(2), ambi.asarray([1])
+    assert refusal_of(direct, *arguments)[1] == "return x[index] + 1"
+    assert refusal_of(through_a_callee, *arguments)[1] == "return x[index]"
+    assert ambi.to_static(unrelated)(*arguments).tolist() == [2]
+
+
+class Scaled(ambi.autograd.Function):
+    @staticmethod
+    def forward(ctx, x, module):
+        ctx.module = module
+        return x * 1
+
+    @staticmethod
+    def backward(ctx, grad):
+        return grad * ctx.module.scale, None
+
+
+class Scaling(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.scale = 3
+
+    def forward(self, x):
+        return Scaled.apply(x, self) ** 2
+
+
+@pytest.mark.parametrize("holder", ["result", "gradient"])
+def test_a_cycle_through_a_gradient_rule_lives_as_long_as_a_graph_needs_it(holder):
+    module, x = Scaling().hybridize(), nn.Parameter(one())
+    y, marker = module(x), Box()
+    module.marker = marker
+    if holder == "gradient":
+        (y,) = ambi.autograd.grad(y, x, create_graph=True)
+    del module
+    gc.collect()
+    y.backward()
+    assert x.grad.item() == (6 if holder == "result" else 18)
+    del y
+    gc.collect()
+    assert sys.getrefcount(marker) == 2

@@ -253,3 +253,12 @@ def test_sizes_past_32_bits_cost_only_what_is_touched():
     x = ambi.zeros((2**31 + 8, 2), "int8")
     x[-1] += 3
     assert (x.size, x.reshape(-1)[2**32 + 15].item(), x.T[0, -2].item()) == (2**32 + 16, 3, 0)
+
+
+def test_an_elementwise_result_broadcasts_to_out():
+    out = ambi.zeros((2, 3))
+    assert ambi.negative(ambi.ones(3), out=out) is out and out.tolist() == [[-1] * 3] * 2
+    assert ambi.add([[1], [2]], 1, out=out).tolist() == [[2] * 3, [3] * 3]
+    for wrong in (lambda: ambi.tanh(ambi.ones(2), out), lambda: ambi.ones(3).sum(out=out)):
+        with pytest.raises(ValueError, match=r"(tanh|sum).*\(2, 3\)"):
+            wrong()

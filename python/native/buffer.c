@@ -1,6 +1,7 @@
 /* Sharing memory with NumPy and others, both ways, through the buffer protocol. */
 #include "base/memory.h"
 #include "native/native.h"
+#include "native/static.h"
 
 static const char *const formats[AMBI_DTYPE_COUNT] = {
     [AMBI_BOOL] = "?",    [AMBI_INT8] = "b",       [AMBI_INT16] = "h",       [AMBI_INT32] = "i",
@@ -49,7 +50,13 @@ static ambi_tensor *share(PyObject *object) {
     }
     memory.release = ambi_py_release;
     memory.context = view;
-    return ambi_from_memory(&memory);
+    if (!ambi_is_tracing())
+        return ambi_from_memory(&memory);
+    Py_INCREF(view);
+    ambi_tensor *constant = ambi_from_memory(&memory);
+    ambi_py_note_array(constant, view);
+    Py_DECREF(view);
+    return constant;
 }
 
 ambi_tensor *ambi_py_import_buffer(PyObject *object) {
@@ -119,6 +126,7 @@ static int get_buffer(PyObject *self, Py_buffer *view, int flags) {
 static void release_buffer(PyObject *Py_UNUSED(self), Py_buffer *view) {
     loan *kept = view->internal;
     kept->storage->version += !view->readonly;
+    kept->storage->loans += !view->readonly;
     ambi_release(kept->storage);
     free(kept);
 }

@@ -1,9 +1,10 @@
 /* Gradient rules written in Python. */
 #include "base/memory.h"
 #include "native/native.h"
+#include "native/static.h"
 
 typedef struct {
-    PyObject *function;
+    PyObject *cell; /* holds the function; a program's handle may share it */
     int inputs, outputs;
 } python_rule;
 
@@ -21,8 +22,9 @@ static void run_rule(void *context, ambi_tensor *const *inputs, ambi_tensor *con
     PyObject *arguments[] = {
         ambi_py_wrap_tuple(inputs, rule->inputs), ambi_py_wrap_tuple(outputs, rule->outputs),
         ambi_py_wrap_tuple(heads, rule->outputs), flags_of(needed, rule->inputs)};
+    PyObject *function = PyCell_GET(rule->cell);
     PyObject *results =
-        ambi_ok() ? ambi_py_check(PyObject_Vectorcall(rule->function, arguments, 4, NULL)) : NULL;
+        ambi_ok() ? ambi_py_check(PyObject_Vectorcall(function, arguments, 4, NULL)) : NULL;
     for (int i = 0; results && i < rule->inputs && ambi_ok(); i++) {
         PyObject *item = ambi_py_check(PyTuple_GetItem(results, i));
         if (item && item != Py_None)
@@ -34,16 +36,26 @@ static void run_rule(void *context, ambi_tensor *const *inputs, ambi_tensor *con
 }
 
 static void release_rule(void *context) {
-    ambi_py_release(((python_rule *)context)->function);
+    if (Py_IsInitialized()) {
+        PyGILState_STATE state = PyGILState_Ensure();
+        PyObject *cell = ((python_rule *)context)->cell;
+        PyCell_Set(cell, NULL);
+        Py_DECREF(cell);
+        PyGILState_Release(state);
+    }
     free(context);
 }
 
 PyObject *ambi_py_custom_gradient(PyObject *backward, ambi_py_tensors inputs,
                                   ambi_py_tensors outputs) {
-    python_rule *rule = ambi_ok() ? ambi_allocate(sizeof *rule) : NULL;
-    if (!rule)
+    PyObject *cell = ambi_ok() ? ambi_py_check(PyCell_New(backward)) : NULL;
+    python_rule *rule = cell ? ambi_allocate(sizeof *rule) : NULL;
+    if (!rule) {
+        Py_XDECREF(cell);
         return NULL;
-    *rule = (python_rule){Py_NewRef(backward), inputs.count, outputs.count};
+    }
+    *rule = (python_rule){cell, inputs.count, outputs.count};
+    ambi_py_note_rule(cell);
     ambi_custom_gradient(&(ambi_gradient_rule){run_rule, release_rule, rule}, inputs.at,
                          inputs.count, outputs.at, outputs.count);
     return ambi_py_wrap_tuple(outputs.at, outputs.count);

@@ -205,7 +205,7 @@ static bool fits(PyObject *capture, const flat_call *call) {
         if (ambi_py_unwrap(call->nodes.at[i]) && PySet_Contains(rivals, call->nodes.at[i]))
             return false;
     ambi_program *program = ambi_py_unwrap_program(PyTuple_GET_ITEM(capture, CAPTURE_PROGRAM));
-    if (!ambi_program_accepts(program, call->tensors.at, call->tensors.count, NULL))
+    if (!program || !ambi_program_accepts(program, call->tensors.at, call->tensors.count, NULL))
         return false;
     int holds = ambi_py_guards_hold(PyTuple_GET_ITEM(capture, CAPTURE_GUARDS));
     if (holds < 0)

@@ -1,5 +1,5 @@
 /* The native half of ambi.static: tracing, programs, guards, and the path of a warm call.
- * python/ambi/static/capture.py makes the tuples that these functions read. */
+ * python/ambi/static/_capture.py makes the tuples that these functions read. */
 #pragma once
 
 #include <ambi/program.h>
@@ -24,8 +24,17 @@ int ambi_py_guards_hold(PyObject *guards);
 
 int ambi_py_add_programs(PyObject *module);
 
-/* The program inside a _native.Program, or NULL with an exception set. */
+/* The program inside a _native.Program, or NULL if the collector has finalized that. */
 ambi_program *ambi_py_unwrap_program(PyObject *object);
 
 /* Runs a program on arguments that it accepts. Gives a tuple, or NULL after a sticky error. */
 PyObject *ambi_py_run_accepted(ambi_program *program, ambi_tensor *const *arguments);
+
+/* In a trace, an array becomes a copy where eagerly its memory is shared. These tell the watcher of
+ * each such constant, and of each new Python object for a lazy tensor, which may be one. */
+void ambi_py_note_array(ambi_tensor *constant, PyObject *array);
+void ambi_py_note_tensor(ambi_tensor *tensor, PyObject *object);
+
+/* Shows the collector a gradient rule that the program being traced, if any, will keep. `cell` has
+ * a reference that belongs to the library, for as long as the cell is not empty. */
+void ambi_py_note_rule(PyObject *cell);

@@ -90,7 +90,7 @@ bool ambi_py_same(PyObject *a, PyObject *b) {
 
 /* A dict itself, or the dict that holds the attributes of a class or an instance. */
 static PyObject *namespace_of(PyObject *owner) {
-    if (PyDict_CheckExact(owner))
+    if (PyDict_Check(owner) && !Py_TYPE(owner)->tp_dictoffset)
         return Py_NewRef(owner);
     if (PyType_Check(owner) && ((PyTypeObject *)owner)->tp_dict)
         return Py_NewRef(((PyTypeObject *)owner)->tp_dict);

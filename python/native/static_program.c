@@ -3,21 +3,49 @@
 
 #include "compiler/call.h"
 #include "dispatch/trace.h"
+#include "dispatch/view.h"
 #include "native/native.h"
 
 typedef struct {
     PyObject_HEAD
     ambi_program *program;
+    PyObject *rules; /* a list of the cells of ambi_py_note_rule */
 } program_object;
 
 static PyTypeObject program_type;
 static PyObject *user_files; /* the set of file names whose lines a node may name */
+static _Thread_local PyObject *traced_rules;
 
 ambi_program *ambi_py_unwrap_program(PyObject *object) {
-    if (Py_IS_TYPE(object, &program_type))
-        return ((program_object *)object)->program;
-    PyErr_Format(PyExc_TypeError, "expected a program, not %.100s", Py_TYPE(object)->tp_name);
-    return NULL;
+    return ((program_object *)object)->program;
+}
+
+static bool is_usable(PyObject *self) {
+    return ambi_py_unwrap_program(self) ||
+           PyErr_Format(PyExc_RuntimeError, "the garbage collector has freed the program");
+}
+
+static void tell_watcher(PyObject **cache, const char *name, ambi_tensor *constant,
+                         PyObject *object) {
+    if (ambi_py_import(cache, "ambi.static._watcher", name))
+        Py_XDECREF(ambi_py_check(
+            PyObject_CallFunction(*cache, "NO", PyLong_FromVoidPtr(constant->value), object)));
+}
+
+void ambi_py_note_array(ambi_tensor *constant, PyObject *array) {
+    static PyObject *function;
+    tell_watcher(&function, "note_array", constant, array);
+}
+
+void ambi_py_note_tensor(ambi_tensor *tensor, PyObject *object) {
+    static PyObject *function;
+    if (ambi_base_of(tensor)->read_only)
+        tell_watcher(&function, "note_tensor", ambi_base_of(tensor), object);
+}
+
+void ambi_py_note_rule(PyObject *cell) {
+    if (traced_rules && ambi_is_tracing() && PyList_Append(traced_rules, cell) < 0)
+        ambi_py_fail();
 }
 
 /* The innermost frame of the user's code. The file's name lives as long as that frame. */
@@ -42,15 +70,13 @@ static ambi_location locate(void) {
 
 /* A weak result comes from arithmetic on sizes, which eagerly gives a Python number. */
 static PyObject *wrap_results(ambi_tensor *const *results, int count) {
-    PyObject *tuple = ambi_ok() ? ambi_py_check(PyTuple_New(count)) : NULL;
-    for (int i = 0; tuple && i < count; i++) {
-        bool number = results[i]->weak && !ambi_is_lazy(results[i]);
-        PyObject *item = number ? ambi_py_item(results[i], "result") : ambi_py_wrap(results[i]);
-        if (item)
-            PyTuple_SET_ITEM(tuple, i, item);
-        else
-            Py_CLEAR(tuple);
-    }
+    PyObject *tuple = ambi_py_wrap_tuple(results, count);
+    for (int i = 0; tuple && i < count; i++)
+        if (results[i]->weak && !ambi_is_lazy(results[i])) {
+            PyObject *number = ambi_py_item(results[i], "result");
+            if (!number || PyTuple_SetItem(tuple, i, number) < 0)
+                Py_CLEAR(tuple);
+        }
     return ambi_py_check(tuple);
 }
 
@@ -80,6 +106,8 @@ static ambi_py_tensors to_tensors(PyObject *list) {
 }
 
 static PyObject *program_call(PyObject *self, PyObject *list) {
+    if (!is_usable(self))
+        return NULL;
     ambi_program *program = ambi_py_unwrap_program(self);
     int count = ambi_program_result_count(program);
     ambi_scope scope = ambi_scope_open();
@@ -91,6 +119,8 @@ static PyObject *program_call(PyObject *self, PyObject *list) {
 }
 
 static PyObject *program_objection(PyObject *self, PyObject *list) {
+    if (!ambi_py_unwrap_program(self))
+        return PyUnicode_FromString("the garbage collector had freed its program");
     ambi_scope scope = ambi_scope_open();
     ambi_py_tensors arguments = to_tensors(list);
     const char *reason = "";
@@ -100,34 +130,62 @@ static PyObject *program_objection(PyObject *self, PyObject *list) {
 }
 
 static PyObject *program_text(PyObject *self, PyObject *compiled) {
+    if (!is_usable(self))
+        return NULL;
     ambi_scope scope = ambi_scope_open();
     const char *text = ambi_program_text(ambi_py_unwrap_program(self), compiled == Py_True);
     return ambi_py_finish(scope, ambi_ok() ? PyUnicode_FromString(text) : NULL);
 }
 
 static PyObject *program_ops(PyObject *self, PyObject *Py_UNUSED(nothing)) {
+    if (!is_usable(self))
+        return NULL;
     const ambi_block *block = &ambi_py_unwrap_program(self)->block;
-    PyObject *names = PyList_New(block->nodes.count);
-    for (int i = 0; names && i < block->nodes.count; i++) {
-        PyObject *name = PyUnicode_FromString(block->nodes.at[i]->primitive->name);
-        if (name)
-            PyList_SET_ITEM(names, i, name);
+    PyObject *entries = PyList_New(block->nodes.count);
+    for (int i = 0; entries && i < block->nodes.count; i++) {
+        const ambi_node *node = block->nodes.at[i];
+        PyObject *entry =
+            Py_BuildValue("s(zi)", node->primitive->name, node->location.file, node->location.line);
+        if (entry)
+            PyList_SET_ITEM(entries, i, entry);
         else
-            Py_CLEAR(names);
+            Py_CLEAR(entries);
     }
-    return names;
+    return entries;
 }
 
-static void program_dealloc(PyObject *self) {
-    ambi_release(ambi_py_unwrap_program(self));
-    PyObject_Free(self);
+/* While nothing else holds the program, the library's references to its rules count as ours. */
+static int program_traverse(PyObject *object, visitproc visit, void *arg) {
+    const program_object *self = (program_object *)object;
+    Py_VISIT(self->rules);
+    bool alone = self->program && ambi_is_unshared(self->program);
+    for (Py_ssize_t i = 0; alone && i < PyList_GET_SIZE(self->rules); i++)
+        if (PyCell_GET(PyList_GET_ITEM(self->rules, i)))
+            Py_VISIT(PyList_GET_ITEM(self->rules, i));
+    return 0;
+}
+
+/* A tape may hold a rule without its program. Letting go of the program before the collector clears
+ * anything leaves just such references, so it sees them and spares what they reach. */
+static void program_finalize(PyObject *object) {
+    program_object *self = (program_object *)object;
+    if (PyList_GET_SIZE(self->rules))
+        AMBI_REPLACE(self->program, NULL);
+}
+
+static void program_dealloc(PyObject *object) {
+    program_object *self = (program_object *)object;
+    PyObject_GC_UnTrack(object);
+    ambi_release(self->program);
+    Py_DECREF(self->rules);
+    PyObject_GC_Del(object);
 }
 
 static PyMethodDef program_methods[] = {
     {"call", program_call, METH_O, "Run on a list of tensors, and return a tuple."},
     {"objection", program_objection, METH_O, "Why a list of tensors is not accepted, or None."},
     {"text", program_text, METH_O, "The program as traced, or as compiled if given True."},
-    {"ops", program_ops, METH_NOARGS, "The name of each top-level node's primitive."},
+    {"ops", program_ops, METH_NOARGS, "Each top-level node's primitive, with its file and line."},
     {0},
 };
 
@@ -136,11 +194,17 @@ static PyTypeObject program_type = {
     .tp_name = "ambi._native.Program",
     .tp_basicsize = sizeof(program_object),
     .tp_dealloc = program_dealloc,
-    .tp_flags = Py_TPFLAGS_DEFAULT,
+    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC,
+    .tp_traverse = program_traverse,
+    .tp_finalize = program_finalize,
     .tp_methods = program_methods,
 };
 
 static PyObject *trace(PyObject *Py_UNUSED(module), PyObject *body) {
+    PyObject *rules = PyList_New(0), *outer_rules = traced_rules;
+    if (!rules)
+        return NULL;
+    traced_rules = rules;
     ambi_scope scope = ambi_scope_open();
     ambi_trace_begin();
     ambi_trace_set_locator(locate);
@@ -150,9 +214,14 @@ static PyObject *trace(PyObject *Py_UNUSED(module), PyObject *body) {
     ambi_py_tensors results = list ? to_tensors(list) : (ambi_py_tensors){0};
     ambi_program *program = ambi_trace_end(results.at, results.count);
     Py_XDECREF(list);
-    program_object *handle = program ? PyObject_New(program_object, &program_type) : NULL;
-    if (handle)
+    traced_rules = outer_rules;
+    program_object *handle = program ? PyObject_GC_New(program_object, &program_type) : NULL;
+    if (handle) {
         handle->program = ambi_retain(program);
+        handle->rules = Py_NewRef(rules);
+        PyObject_GC_Track(handle);
+    }
+    Py_DECREF(rules);
     return ambi_py_finish(scope, (PyObject *)handle);
 }
 

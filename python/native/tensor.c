@@ -3,6 +3,7 @@
  */
 #include "native/indexing.h"
 #include "native/native.h"
+#include "native/static.h"
 #include "ops/state/state.h"
 
 ambi_tensor *ambi_py_unwrap(PyObject *object) {
@@ -15,6 +16,8 @@ static PyObject *attach(PyObject *object, ambi_tensor *tensor) {
         ((ambi_py_tensor *)object)->tensor = ambi_retain(tensor);
         ((ambi_py_tensor *)object)->weak_references = NULL;
         tensor->wrapper = object;
+        if (tensor->value)
+            ambi_py_note_tensor(tensor, object);
     }
     return object;
 }

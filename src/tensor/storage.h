@@ -13,6 +13,7 @@ typedef struct ambi_storage {
     bool foreign;            /* imported, so others may use it, and other storages may overlap it */
     _Atomic bool locked;     /* guards `saved` */
     _Atomic int64_t version; /* counts writes */
+    _Atomic int64_t loans; /* of those, the ends of writable exports, which may have been writes */
     struct ambi_saved *saved; /* values on the tape that use this memory; not owned */
     void (*release)(void *context);
     void *context;

@@ -202,7 +202,8 @@ class _Tracer:
         """Refuse code that could tell an argument from its stand-in."""
         tensors = [x for x in trees.leaves(self.call[:2]) if isinstance(x, Tensor)]
         if place := self.watcher.line_with(IDENTITY_TEST):
-            self.rivals = frozenset(x for x in self.state.seen.values() if isinstance(x, Tensor))
+            seen = self.state.seen.values()
+            self.rivals = frozenset(x for x in seen if issubclass(type(x), Tensor))
             if not self.rivals.isdisjoint(tensors):
                 message = "`is` cannot be used when an argument is also reached from outside"
                 raise refusal(message, place)
@@ -269,6 +270,7 @@ def capture(
         raise tracer.watcher.located(error) from None
     finally:
         tracer.state.restore()
+    tracer.watcher.check_handlers(program)
     steps = tracer.steps.finish(tracer.result, len(nodes))
     assumptions = tracer.state.assumptions(tracer.written)
     details = slots_now, assumptions, tracer.input_names, tracer.values

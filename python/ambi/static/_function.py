@@ -75,7 +75,7 @@ class StaticFunction(_native.StaticCallable):
         name = getattr(self, "__qualname__", "")
         if getattr(sys.modules.get(self.__module__), name, None) is self:
             return name
-        return StaticFunction, (self._function, self._input_spec)
+        return functools.partial(to_static, input_spec=self._input_spec), (self._function,)
 
     def __repr__(self) -> str:
         return f"<static function {self._name()}>"
@@ -216,12 +216,15 @@ def _attempts(call: Call, rejected: bool) -> list[dict[int, tuple[Size, ...]]]:
 def _still_tensors(slots: tuple[Slot, ...]) -> tuple[Slot, ...]:
     """The slots to take as arguments: those given new tensors, such as a recurrent state.
 
-    Parameters stay themselves, because optimizers know them by identity.
+    Parameters stay themselves, because optimizers know them by identity, and so do recipes, which
+    an argument would determine.
     """
 
     def holds_data(slot: Slot) -> bool:
         leaves = [x for x in trees.leaves(slot.holder.get(slot.key)) if type(x) not in ATOMS]
-        return bool(leaves) and all(type(x) is Tensor and x.grad_req == "null" for x in leaves)
+        return bool(leaves) and all(
+            type(x) is Tensor and x.grad_req == "null" and x.is_determined for x in leaves
+        )
 
     return tuple(dict.fromkeys(filter(holds_data, slots)))
 

@@ -5,6 +5,7 @@ wrote, lets the write be undone and replayed, and gives the guards for later cal
 """
 
 from _thread import _local
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from types import FunctionType, MemberDescriptorType
 from typing import Any
@@ -46,7 +47,9 @@ class Holder:
         raise NotImplementedError
 
     def label(self, key: Any) -> str:
-        return f"{self.path}.{key}".lstrip(".") if self.named else f"{self.path}[{key!r:.40}]"
+        if self.named:
+            return f"{self.path}.{key}".lstrip(".")
+        return f"{self.path}[{describe_key(key)}]"
 
     def changes(self, baseline: dict[Any, Any]) -> dict[Any, Any]:
         now = self.read()
@@ -98,7 +101,7 @@ class Items(Holder):
 
     def guards(self, expected: dict[Any, Any]) -> list[Guard]:
         layout = tuple(part for key in self.read() for part in (key, expected.get(key, ANYTHING)))
-        if self.named or type(self.owner) is dict:
+        if self.named or type(self.owner) in (dict, defaultdict):
             return [(_native.GUARD_DICT, self.owner, type(self.owner), layout)]
         return [(_native.GUARD_PROBE, self.owner, lambda d: sum(d.items(), ()), layout)]
 
@@ -208,6 +211,14 @@ class Whole:
 
     def changed(self) -> bool:
         return not _native.guards_hold((self.guard,))
+
+
+def describe_key(key: Any) -> str:
+    """Only a plain value is shown, since the repr of another may run operations in the trace."""
+    if type(key) is tuple:
+        return ", ".join(map(describe_key, key))
+    plain = key is None or type(key) in (bool, int, float, str, bytes)
+    return f"{key!r:.40}" if plain else f"<{type(key).__name__}>"
 
 
 def whole_array(array: Any) -> Whole:

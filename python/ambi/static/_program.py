@@ -26,6 +26,9 @@ class TensorSpec:
         self._example = ambi.zeros((), dtype=dtype)
         self.dtype = self._example.dtype
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return TensorSpec, (self.shape, self.dtype.name)
+
     def __repr__(self) -> str:
         return f"TensorSpec({self.shape}, {self.dtype})"
 
@@ -83,7 +86,7 @@ class Program:
     @property
     def nodes(self) -> list[Node]:
         """The top-level operations, in order."""
-        return [Node(op) for op in self._program.ops()]
+        return [Node(op) for op, _ in self._program.ops()]
 
     def __str__(self) -> str:
         return str(self._program.text(False))

@@ -1,12 +1,13 @@
 """Whose code is whose, what it mentions, and errors that name the user's line."""
 
+import builtins
 import dis
 import functools
 import linecache
 import os
 import re
 from types import CodeType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -30,6 +31,11 @@ def is_library(file: str) -> bool:
     """Whether a file belongs to the standard library, NumPy or Ambi."""
     standard = file.startswith(_STANDARD) and "-packages/" not in file.removeprefix(_STANDARD)
     return standard or file.startswith(_LIBRARIES)
+
+
+def is_installed(file: str) -> bool:
+    """Whether a file belongs to any package that the user has not written."""
+    return is_library(file) or "-packages/" in file
 
 
 def is_unwatched(file: str) -> bool:
@@ -104,6 +110,39 @@ def mentions(code: CodeType) -> Mentions:
         reflects |= name in _REFLECTION
     reflects |= any("MATCH_CLASS" in words for words in found.lines.values())
     return found._replace(reflects=reflects and code.co_name not in ("__setattr__", "__delattr__"))
+
+
+@functools.lru_cache(maxsize=4096)
+def lines_that_catch(code: CodeType, error: str) -> frozenset[int]:
+    """The lines in a `try` whose `except` is bare, or names a built-in error or a base of it."""
+    bytecode: Any = dis.Bytecode(code)
+    if not bytecode.exception_entries:
+        return frozenset()
+    at = {instruction.offset: instruction for instruction in bytecode}
+    handler_of = {
+        offset: entry.target
+        for entry in bytecode.exception_entries
+        for offset in range(entry.start, entry.end, 2)
+    }
+    line_of = {offset: i.positions.lineno for offset, i in at.items()}
+    names = {kind.__name__ for kind in getattr(builtins, error).__mro__}
+
+    @functools.cache
+    def catches(handler: int | None) -> bool:
+        if handler is None:
+            return False
+        outer = handler_of.get(handler)
+        if at[handler].opname == "PUSH_EXC_INFO":
+            clauses = [
+                mentions(code).lines[line_of[offset]]
+                for offset, instruction in at.items()
+                if instruction.opname == "CHECK_EXC_MATCH" and handler_of.get(offset) == outer
+            ]
+            if at[handler + 2].opname == "POP_TOP" or any(names & words for words in clauses):
+                return True
+        return catches(outer)
+
+    return frozenset(line_of[offset] for offset in at if catches(handler_of.get(offset)))
 
 
 def refusal(message: str, place: Place) -> Exception:

@@ -121,7 +121,7 @@ class State:
         if not holder or not holder.skipped:
             return
         guard = holders.probe(mapping, lambda m: m.get(key, MISSING))
-        path = f"{type(mapping).__name__}[{key!r}]"
+        path = f"{type(mapping).__name__}[{holders.describe_key(key)}]"
         self.wholes.append((Whole(guard, lambda: None), path, key))
         self.visit(guard[3], path, key)
 
@@ -227,6 +227,8 @@ class State:
             self._open_all()
         elif kind is weakref.ref:
             inner = [value()]
+        elif kind in weakref.ProxyTypes:
+            inner = [_referent(value)]
         elif kind is _CACHED_FUNCTION:
             self.caches.append(value)
             inner = [value.__wrapped__]
@@ -366,6 +368,13 @@ def _is_foreign(namespace: dict[str, Any], ambi_too: bool = False) -> bool:
         return ambi_too
     file = namespace.get("__file__")
     return is_library(file) if file else namespace.get("__name__") in sys.builtin_module_names
+
+
+def _referent(proxy: Any) -> Any:
+    try:
+        return proxy.__mro__[0] if isinstance(proxy, type) else proxy.__getattribute__.__self__
+    except ReferenceError:
+        return None
 
 
 def _random_state(generator: Any) -> str:

@@ -3,6 +3,8 @@
 import gc
 import io
 import sys
+import warnings
+import weakref
 from collections.abc import Callable, Mapping
 from types import CodeType, FrameType, FunctionType, GeneratorType, TracebackType
 from typing import Any
@@ -18,6 +20,10 @@ _CLOCK = "reads the clock or waits; do that outside the static function"
 _RANDOM = "draws random numbers that a program cannot; use ambi.random, or pass them in"
 _INPUT_OUTPUT = "does input or output; do that outside the static function"
 _ITERATOR = "advances an iterator from outside; pass its items as arguments"
+_SHARED_ARRAY = (
+    "a NumPy array is changed while this tensor shares its memory; write to a tensor instead, or "
+    "copy the array with ambi.array"
+)
 
 # By the module of a built-in function, or of the class of a built-in method.
 _IMPURE_MODULES = {"time": _CLOCK, "_random": _RANDOM} | dict.fromkeys(
@@ -34,6 +40,17 @@ _PURE_NAMES = {"fspath", "cpu_count", "_path_normpath", "_path_splitroot_ex", "t
 _WRITING = {"STORE_SUBSCR", "DELETE_SUBSCR", "STORE_SLICE", "STORE_ATTR", "DELETE_ATTR"}
 _WRITING |= {"STORE_GLOBAL", "STORE_DEREF", "FOR_ITER", "next"}
 
+# A package's own warnings, of a deprecation say, are given once, at the capture.
+_WARNINGS = (warnings.warn, warnings.warn_explicit)
+
+# The primitives that check values as they run, and what they raise.
+_LATE_ERRORS = {
+    "gather": "IndexError",
+    "scatter": "IndexError",
+    "cross_entropy": "IndexError",
+    "randint": "ValueError",
+}
+
 _APPLY = Function.apply.__code__
 
 _thread = LOCAL()
@@ -47,6 +64,19 @@ def _note_refusal(error: Exception, *message: object) -> None:
 
 # A function that catches a refusal goes on as it never would eagerly, so each one is noted.
 _native.ConversionError.__init__ = _note_refusal  # type: ignore[method-assign, assignment]
+
+
+def note_array(constant: int, array: memoryview) -> None:
+    """Called from C: an array has been copied into the constant of this number."""
+    if watcher := getattr(_thread, "watcher", None):
+        watcher.arrays[constant] = array
+
+
+def note_tensor(constant: int, tensor: Any) -> None:
+    """Called from C: Python is given a tensor that is such a constant, or a view of one."""
+    watcher = getattr(_thread, "watcher", None)
+    if watcher and constant in watcher.arrays:
+        watcher.watch_array(watcher.arrays[constant], tensor)
 
 
 class Watcher:
@@ -63,11 +93,17 @@ class Watcher:
         self._reflecting: set[int] = set()  # library code that reads attributes by computed names
         self._method_calls: dict[int, Place] = {}  # the last on each outside object
         self._paused_in: FrameType | None = None
+        self._called_in_try: set[tuple[CodeType, str]] = set()
+        self._has_try = False
+        self._caller: FrameType | None = None
+        self.arrays: dict[int, memoryview] = {}  # that have been copied into constants
+        self._array_checks: list[weakref.ref[Any]] = []  # each with its check as the callback
 
     def run(self, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
         previous, collecting, hook = sys.getprofile(), gc.isenabled(), self._on_event
         gc.disable()  # finalizers are no part of the function
         outer, _thread.watcher = getattr(_thread, "watcher", None), self
+        self._caller = sys._getframe()
         sys.setprofile(hook)
         try:
             result = function(*args, **kwargs)
@@ -77,7 +113,8 @@ class Watcher:
         finally:
             intact = sys.getprofile() is hook
             sys.setprofile(None)
-            _thread.watcher = outer
+            _thread.watcher, self._caller = outer, None
+            self._check_arrays()
             if collecting:
                 gc.enable()
             if previous is None or callable(previous):
@@ -90,6 +127,47 @@ class Watcher:
             raise source.refusal("the function replaces Python's profile hook", self.last_place)
         self._check_streams()
         return result
+
+    def watch_array(self, array: memoryview, tensor: Any) -> None:
+        """Eagerly the two share memory, so the array must stay as it is while the tensor lives."""
+        before, place = array.tobytes(), calling_place()
+
+        def check(_: object) -> None:
+            if array.tobytes() != before:
+                self.refusals.append(source.refusal(_SHARED_ARRAY, place))
+
+        self._array_checks.append(weakref.ref(tensor, check))
+
+    def _check_arrays(self) -> None:
+        while self._array_checks:
+            tensor = self._array_checks.pop()
+            if tensor() is not None:
+                tensor.__callback__(tensor)
+
+    def check_handlers(self, program: _native.Program) -> None:
+        """Refuse an `except` for an error that would come only when the program runs."""
+        for op, (file, line) in program.ops() if self._has_try else ():
+            error = _LATE_ERRORS.get(op)
+            if error and any(
+                line in source.lines_that_catch(code, error)
+                or ((code, error) in self._called_in_try and line in source.mentions(code).lines)
+                for code in self._user_code
+                if code.co_filename == file
+            ):
+                raise source.refusal(
+                    f"{op} raises its {error} only when the program runs, where no "
+                    "`except` of the function can catch it; put the `try` around the call",
+                    (file, line),
+                )
+
+    def _note_handlers(self, called: FrameType) -> None:
+        frame = called.f_back
+        while frame and frame is not self._caller:
+            if not source.is_library(frame.f_code.co_filename):
+                for error in _LATE_ERRORS.values():
+                    if frame.f_lineno in source.lines_that_catch(frame.f_code, error):
+                        self._called_in_try.add((called.f_code, error))
+            frame = frame.f_back
 
     def located(self, error: Exception) -> Exception:
         """A refusal from the library, with the line of the user's code that met it."""
@@ -161,6 +239,8 @@ class Watcher:
                 self._announce(code, frame.f_globals)
         if id(code) in self._reflecting:
             self._open_locals(frame)
+        if self._has_try and not source.is_library(code.co_filename):
+            self._note_handlers(frame)
         if code is _APPLY:  # its gradient rule may run only after the capture
             rule = frame.f_locals["cls"].backward
             if isinstance(rule, FunctionType):
@@ -180,6 +260,7 @@ class Watcher:
         found, library = source.mentions(code), source.is_library(code.co_filename)
         if not library:
             self._user_code.append(code)
+            self._has_try |= any(source.lines_that_catch(code, e) for e in _LATE_ERRORS.values())
             _native.add_user_file(code.co_filename)
         elif found.reflects:
             self._reflecting.add(id(code))
@@ -197,6 +278,8 @@ class Watcher:
             self._open_locals(frame)
         if id(owner) in self.state.seen and not source.is_library(frame.f_code.co_filename):
             self._method_calls[id(owner)] = frame.f_code.co_filename, frame.f_lineno
+        if function in _WARNINGS and not source.is_installed(frame.f_code.co_filename):
+            raise source.refusal(f"a warning {_INPUT_OUTPUT}", _user_place(frame))
         advances = function is next and self._reads_outside_iterator(frame)
         if reason := _ITERATOR if advances else self._impurity(function):
             raise source.refusal(f"{function.__qualname__}() {reason}", _user_place(frame))

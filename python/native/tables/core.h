@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "compiler/library.h"
+#include "dispatch/view.h"
 #include "native/native.h"
 #include "ops/autograd/backward.h"
 #include "ops/state/state.h"
@@ -67,6 +68,13 @@ static PyObject *gradients_row(const ambi_py_call *call) {
 
 static PyObject *reaches_beyond_row(ambi_tensor *y, ambi_py_tensors leaves) {
     return PyBool_FromLong(ambi_reaches_beyond(y, leaves.at, leaves.count));
+}
+
+/* A number that changes when Ambi writes to the memory of `x`. */
+static PyObject *write_count_row(ambi_tensor *x) {
+    x = ambi_prepare(x);
+    return PyLong_FromLongLong(x->storage ? x->storage->version - x->storage->loans
+                                          : ambi_base_of(x)->generation);
 }
 
 static ambi_tensor *undetermined_row(const ambi_py_call *call) {
