@@ -266,3 +266,32 @@ def test_a_deep_graph_needs_no_stack():
     thread.join()
     threading.stack_size(previous)
     assert x.grad.tolist() == [0, 2]
+
+
+@pytest.mark.parametrize("wrap", [lambda f: f, ambi.to_static], ids=["eager", "static"])
+def test_a_function_may_write_only_to_arguments_that_need_no_gradient(wrap):
+    class Double(ambi.autograd.Function):
+        @staticmethod
+        def forward(ctx, x, target):
+            if not ambi._native.is_tracing():
+                x.numpy()  # lending the memory is no write
+            target[:1] *= 2
+            return x * 2
+
+    x, plain = ambi.ones(2), ambi.ones(2)
+    x.requires_grad = True
+    assert wrap(Double.apply)(x, plain).requires_grad and plain.tolist() == [2, 1]
+    with pytest.raises(RuntimeError, match=r"Double\.forward wrote to its argument 1"):
+        wrap(lambda: Double.apply(x, x * 1))()
+
+
+@pytest.mark.parametrize("shape", [(), (2,), (2, 2)])
+def test_a_gradient_of_the_wrong_shape_names_its_function(shape):
+    class Wrong(ambi.autograd.Function):
+        forward = staticmethod(lambda ctx, x: x)
+        backward = staticmethod(lambda ctx, grad: ambi.ones(shape))
+
+    x = ambi.ones(3)
+    x.requires_grad = True
+    with pytest.raises(ValueError, match=r"Wrong\.backward .* argument 0, which has shape \(3,\)"):
+        Wrong.apply(x).backward()

@@ -44,7 +44,7 @@ def test_an_inferred_size_gives_the_layer_that_a_declared_one_does(name, wrap):
     for given in (size, None):
         ambi.random.seed(1)
         layers.append(make(given))
-        assert not any(t.is_determined for t in layers[-1].state_dict().values())
+        assert not any(t.is_determined for t in (*layers[-1].parameters(), *layers[-1].buffers()))
     declared, inferred = layers
     assert_close(wrap(inferred)(x), declared(x))
     assert repr(inferred) == repr(declared)
@@ -278,3 +278,77 @@ def attend(**masks):
 def test_bad_settings_and_inputs_are_explained(error, message, action):
     with pytest.raises(error, match=message):
         action()
+
+
+def test_dropout2d_drops_whole_channels():
+    layer, x = nn.Dropout2d(0.5), ambi.ones((4, 16, 3, 2))
+    assert set(layer(x).sum(axis=(2, 3)).ravel().tolist()) == {0, 12}
+    assert (layer.eval()(x) == 1).all()
+
+
+def test_upsample():
+    x = ambi.asarray([[[0.0, 3.0]]])
+    assert nn.Upsample(scale_factor=2)(x).tolist() == [[[0, 0, 3, 3]]]
+    np.testing.assert_allclose(nn.Upsample(4, None, "linear", True)(x).numpy(), [[[0, 1, 2, 3]]])
+
+
+@pytest.mark.parametrize(
+    "make, message",
+    [
+        (lambda: nn.ReLU(inplace=True), "ReLU: .*'inplace'; leave it out"),
+        (lambda: nn.ReLU(True), "ReLU: too many"),
+        (lambda: nn.Dropout(0.1, inplace=True), "Dropout: .*'inplace'; leave it out"),
+        (lambda: nn.Conv2d(1, 2), "Conv2d: missing .*'kernel_size'"),
+        (lambda: nn.Softmax(dim=1), "Softmax: .*the word is 'axis'"),
+        (lambda: nn.Linear(1, 1, weight_init=ambi.init.Xavier), "not a class"),
+    ],
+)
+def test_arguments_that_do_not_fit_are_explained(make, message):
+    with pytest.raises(TypeError, match=message):
+        make()
+
+
+def attend_with_masks(layer, x):
+    batch, time = x.shape[:2]
+    x = x + ambi.arange(36.0).reshape(9, 4)[:time] / 36
+    future = ambi.triu(ambi.ones((time, time), dtype="bool"), 1)
+    padding = ambi.zeros((batch, x.shape[1]), dtype="bool")
+    each_head = ambi.broadcast_to(future, (batch * 2, time, time))
+    return (
+        layer(x, x, x, padding, attn_mask=future)[0]
+        + layer(x, x, x, need_weights=False, attn_mask=each_head)[0]
+        + layer(x, x, x, is_causal=True)[0]
+    )
+
+
+SEQUENCES, IMAGES = ("batch", 4, "length"), ("batch", 4, "height", "width")
+SYMBOLIC_LAYERS = [
+    (lambda: nn.MultiheadAttention(4, 2, 0.2, batch_first=True), ("batch", "time", 4)),
+    (lambda: nn.Sequential(nn.Linear(None, 4), nn.LayerNorm(None), nn.GLU()), ("batch", "time", 4)),
+    (lambda: nn.RMSNorm(None, elementwise_affine=False), SEQUENCES),
+    (lambda: nn.Conv1d(None, 2, 3, padding="same", padding_mode="reflect"), SEQUENCES),
+    (lambda: nn.Sequential(nn.BatchNorm1d(None), nn.MaxPool1d(2), nn.Softmax()), SEQUENCES),
+    (lambda: nn.Sequential(nn.Conv2d(None, 2, 3), nn.ConvTranspose2d(None, 2, 3, 2)), IMAGES),
+    (lambda: nn.Sequential(nn.BatchNorm2d(4), nn.GroupNorm(2, None), nn.AvgPool2d(2)), IMAGES),
+    (lambda: nn.Sequential(nn.Dropout2d(), nn.AdaptiveAvgPool2d(1), nn.Flatten()), IMAGES),
+    (lambda: nn.Sequential(nn.Upsample(scale_factor=2), nn.AdaptiveMaxPool2d(1)), IMAGES),
+    (lambda: nn.Upsample(scale_factor=2, mode="bilinear"), IMAGES),
+]
+
+
+@pytest.mark.parametrize("make, shape", SYMBOLIC_LAYERS)
+def test_layers_take_symbolic_sizes(make, shape):
+    layer = make()
+
+    def f(x):
+        attends = isinstance(layer, nn.MultiheadAttention)
+        return attend_with_masks(layer, x) if attends else layer(x)
+
+    static = ambi.to_static(f, input_spec=[ambi.TensorSpec(shape)])
+    for size in (5, 8):
+        x = ambi.random.normal(size=[size if isinstance(n, str) else n for n in shape])
+        state = ambi.random.get_state()
+        result = static(x)
+        ambi.random.set_state(state)
+        np.testing.assert_allclose(result.numpy(), f(x).numpy(), atol=1e-4)
+    assert static.capture_count == 1

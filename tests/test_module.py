@@ -45,14 +45,17 @@ def test_state_dict_has_the_names_and_order_of_pytorch():
 def test_walking_and_printing_determine_nothing():
     net = Net(None)
     assert "Linear(in_features=None, out_features=4)" in repr(net)
-    assert len(net.state_dict()) == 9 and len(list(net.buffers())) == 5
+    assert len(list(net.buffers())) == 5
     optim.Adam(net.parameters()).state_dict()
     assert not any(p.is_determined for p in net.body.parameters())
+    assert len(net.state_dict()) == 9 and not net.body[0].weight.is_determined
 
 
-def test_state_dict_shares_memory_but_not_gradients(x):
+@pytest.mark.parametrize("called", [False, True])
+def test_state_dict_shares_memory_but_not_gradients(x, called):
     net = Net()
-    net(x)
+    if called:
+        net(x)
     weight = net.state_dict()["body.0.weight"]
     weight[...] = 7
     assert not weight.requires_grad and (net.body[0].weight.numpy() == 7).all()

@@ -264,3 +264,73 @@ def test_clipping(wrap):
     assert_allclose([w.grad.item() for w in weights[:2]], [0.6, -0.8], rtol=1e-5)
     clipped(nn.utils.clip_grad_value_, 3.5)
     assert [w.grad.item() for w in weights[:2]] == [3, -3.5] and weights[2].grad is None
+
+
+@both_modes
+@each_optimizer
+def test_cleared_state_starts_afresh(name, wrap):
+    problem, fresh = Problem(name, wrap), Problem(name)
+    fresh.weight.detach()[...] = problem.run(2)
+    problem.optimizer.state.clear()
+    assert_allclose(problem.run(4), fresh.run(4), rtol=1e-9)
+
+
+@both_modes
+@pytest.mark.parametrize("grouped", [False, True])
+def test_a_parameter_can_join_after_some_steps(wrap, grouped):
+    w, v = nn.Parameter(ambi.ones(())), nn.Parameter(ambi.ones(()))
+    optimizer = optim.SGD([w], lr=1)
+    step = wrap(lambda: (optimizer.zero_grad(), (w + v).backward(), optimizer.step()))
+    step()
+    if grouped:
+        optimizer.add_param_group({"params": [v]})
+    else:
+        optimizer.param_groups[0]["params"].append(v)
+    step(), step()
+    assert (w.item(), v.item()) == (-2, -1)
+
+
+@both_modes
+def test_a_subclass_keeps_state_as_in_pytorch(wrap):
+    class Summing(optim.Optimizer):
+        @ambi.no_grad()
+        def step(self):
+            for parameter in self.param_groups[0]["params"]:
+                state = self.state[parameter]
+                if not state:
+                    state["sum"], state["by"] = ambi.zeros_like(parameter), 1
+                state["sum"] += state["by"]
+                parameter -= state["sum"]
+
+    weight = nn.Parameter(ambi.zeros(()))
+    optimizer = Summing([weight], {})
+    step = wrap(optimizer.step)
+    step(), step()
+    saved = copy.deepcopy(optimizer.state_dict())
+    optimizer.state.clear()
+    step()
+    assert weight.item() == -4
+    optimizer.load_state_dict(saved)
+    step(), step()
+    assert weight.item() == -11 and saved["state"][0]["sum"].item() == 2
+
+
+def test_a_group_serves_as_a_dict():
+    optimizer = Problem("sgd").optimizer
+    optimizer.param_groups[0] |= {"lr": 3}
+    group = optimizer.param_groups[0]
+    assert group.variables["lr"].item() == (group | {})["lr"] == ({"lr": 0} | group)["lr"] == 3
+    optimizer.param_groups[0] = group.copy()
+    with pytest.raises(TypeError, match="add_param_group"):
+        optimizer.step()
+
+
+@both_modes
+def test_zero_grad_can_keep_zeros(wrap):
+    weights = nn.ParameterList([ambi.ones(1), ambi.ones(1)])
+    for owner in (weights, optim.SGD(weights.parameters())):
+        weights[0].backward()
+        wrap(owner.zero_grad)(set_to_none=False)
+        assert weights[0].grad.tolist() == [0] and weights[1].grad is None
+        wrap(owner.zero_grad)(set_to_none=True)
+        assert weights[0].grad is None

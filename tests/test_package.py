@@ -1,12 +1,18 @@
 """The package as a whole: its stubs, its exports, and what importing it loads."""
 
+import importlib
+import pickle
+import re
 import runpy
 import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
+import ambi
 import ambi.nn.functional as F
-from ambi import _native
+from ambi import _native, nn, optim
 
 
 def test_the_stubs_are_current():
@@ -26,3 +32,38 @@ def test_importing_loads_nothing_heavy():
     script = "import sys, ambi.data, ambi.nn, ambi.optim; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert {"gzip", "numpy.random", "subprocess", "tqdm"}.isdisjoint(loaded)
+
+
+@pytest.mark.parametrize(
+    "module",
+    [
+        "autograd",
+        "data",
+        "init",
+        "nn",
+        "nn.utils",
+        "optim",
+        "optim.lr_scheduler",
+        "random",
+        "static",
+    ],
+)
+def test_a_module_lists_only_its_own_names(module):
+    module = importlib.import_module(f"ambi.{module}")
+    assert dir(module) == sorted(module.__all__)
+    assert not hasattr(module, "to_static") and not hasattr(module, "TensorSpec")
+
+
+def test_pickles_name_nothing_private():
+    model = nn.Sequential(nn.Linear(2, 3, dtype="bfloat16"), nn.BatchNorm1d(3))
+    model.hybridize(input_spec=[ambi.TensorSpec(("batch", 2))])
+    optimizer = optim.Adam(model.parameters(), lr=0.5)
+    things = model, optimizer, ambi.to_static(model), ambi.init.Normal(std=2), ambi.float16
+    data = pickle.dumps((*things, optim.lr_scheduler.StepLR(optimizer, 1), ambi.init.Zeros()))
+    assert not re.findall(rb"ambi[\w.]*\._\w+", data)
+    twin, twin_optimizer, _, initializer, *_ = pickle.loads(data)
+    weight = twin[0].weight
+    assert type(weight) is nn.Parameter and weight.requires_grad and weight.dtype == "bfloat16"
+    assert weight.tolist() == model[0].weight.tolist() and repr(initializer) == "Normal(0.0, 2)"
+    group = twin_optimizer.param_groups[0]
+    assert group["params"][0] is weight and group.variables["lr"].item() == 0.5

@@ -4,7 +4,7 @@ import importlib as _importlib
 import math as _math
 import typing as _typing
 
-from ambi import _native
+from ambi import _exports, _native
 from ambi import autograd as autograd
 from ambi import init as init
 from ambi import random as random
@@ -17,8 +17,8 @@ from ambi._native.array import *  # noqa: F403
 from ambi._transforms import grad as grad
 from ambi._transforms import value_and_grad as value_and_grad
 from ambi.autograd import no_grad as no_grad
-from ambi.static import TensorSpec as TensorSpec
-from ambi.static import to_static as to_static
+from ambi.static._function import to_static as to_static
+from ambi.static._program import TensorSpec as TensorSpec
 
 if _typing.TYPE_CHECKING:
     from ambi import data as data
@@ -32,6 +32,8 @@ inf = _math.inf
 nan = _math.nan
 newaxis = None
 pi = _math.pi
+
+_exports.publish(globals(), "TensorSpec", "grad", "show_config", "to_static", "value_and_grad")
 
 
 def __getattr__(name: str) -> object:

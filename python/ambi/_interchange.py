@@ -88,10 +88,16 @@ def array_function(
     return _call_numpy(name, function, args, kwargs)
 
 
-def _leaf_like(cls: type[Tensor], data: Any, dtype: Any, grad_req: str) -> Tensor:
-    tensor = Tensor.__new__(cls, _native.array.asarray(data, dtype))
-    tensor.grad_req = grad_req
-    return tensor
+class _Values:
+    """Is pickled as a call of `ambi.asarray`, which can give a dtype that NumPy lacks."""
+
+    def __init__(self, tensor: Tensor) -> None:
+        self.tensor = tensor
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        dtype = self.tensor.dtype.name
+        values = self.tensor.astype("float32") if dtype == "bfloat16" else self.tensor
+        return _native.array.asarray, (np.array(values), dtype)
 
 
 def _require_leaf(tensor: Tensor, action: str) -> None:
@@ -100,20 +106,21 @@ def _require_leaf(tensor: Tensor, action: str) -> None:
 
 
 def reduce(tensor: Tensor) -> tuple[Any, ...]:
-    """A pickle holds the values, the class and the gradient request, but no gradient."""
+    """A pickle holds the values, the class and the gradient request, but no gradient.
+
+    It names only what is public, so that later versions can read it.
+    """
     _require_leaf(tensor, "pickle")
-    values = tensor.detach()
-    if values.dtype == "bfloat16":
-        values = values.astype("float32")
-    arguments = (type(tensor), np.array(values), tensor.dtype.name, tensor.grad_req)
-    return _leaf_like, arguments, getattr(tensor, "__dict__", None) or None
+    state = getattr(tensor, "__dict__", None) or None, {"grad_req": tensor.grad_req}
+    return Tensor.__new__, (type(tensor), _Values(tensor.detach())), state
 
 
 def deep_copy(tensor: Tensor, memo: dict[int, Any]) -> Tensor:
     """A leaf of the same class and request, with copies of the values and the gradient."""
     _require_leaf(tensor, "deepcopy")
     data = tensor.detach().copy() if tensor.is_determined else tensor
-    twin = memo[id(tensor)] = _leaf_like(type(tensor), data, None, tensor.grad_req)
+    twin = memo[id(tensor)] = Tensor.__new__(type(tensor), data)
+    twin.grad_req = tensor.grad_req
     if (source := _native.recipe_source(twin)) is not None:
         _native.set_recipe_source(twin, copy.deepcopy(source, memo))
     if tensor.grad is not None:

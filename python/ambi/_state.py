@@ -1,12 +1,27 @@
-"""What the state dicts of modules and optimizers have in common."""
+"""What modules and optimizers have in common."""
+
+from collections.abc import Iterable
 
 import ambi
 from ambi import Tensor, _native
 
 
+def has_unknown_size(tensor: Tensor) -> bool:
+    return not tensor.is_determined and None in tensor.shape
+
+
 def snapshot(tensor: Tensor) -> Tensor:
-    """The tensor's memory without its gradient. A recipe has no memory yet, and stands as it is."""
-    return tensor.detach() if tensor.is_determined else tensor
+    """The tensor's memory without its gradient. A recipe that waits for a size stands as it is."""
+    waits = has_unknown_size(tensor) or _native.recipe_source(tensor) is not None
+    return tensor if waits else tensor.detach()
+
+
+def clear_gradients(parameters: Iterable[Tensor], set_to_none: bool) -> None:
+    for parameter in parameters:
+        if set_to_none:
+            parameter.grad = None
+        elif parameter.grad is not None:
+            parameter.grad = ambi.zeros_like(parameter)
 
 
 def fits(target: Tensor, value: Tensor) -> bool:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, ParamSpec, TypeVar
 
 from ambi import _native
+from ambi._exports import publish
 from ambi._native import Tensor
 
 __all__ = ["Function", "grad", "is_recording", "no_grad", "record"]
@@ -151,8 +152,21 @@ class _Rule:
                 f"{self.function.__name__}.backward must return a gradient or None for each of "
                 f"the {self.argument_count} arguments of forward, not {len(gradients)} values"
             )
+        for position, argument in zip(self.positions, inputs, strict=False):
+            if position in wanted and gradients[position] is not None:
+                self._check_shape(position, _native.array.asarray(gradients[position]), argument)
         unused = [None] * (len(inputs) - len(self.positions))
         return (*(gradients[position] for position in self.positions), *unused)
+
+    def _check_shape(self, position: int, gradient: Tensor, argument: Tensor) -> None:
+        """Axes that the argument broadcasts along are summed. The core compares symbolic sizes."""
+        pairs = zip(reversed(gradient.shape), reversed(argument.shape), strict=False)
+        known = [(given, own) for given, own in pairs if type(given) is type(own) is int]
+        if gradient.ndim < argument.ndim or any(own not in (1, given) for given, own in known):
+            raise ValueError(
+                f"{self.function.__name__}.backward gave a gradient of shape {gradient.shape} for "
+                f"argument {position}, which has shape {argument.shape}"
+            )
 
 
 def _map_leaves(function: Callable[[Any], Any], tree: Any) -> Any:
@@ -167,9 +181,10 @@ def _map_leaves(function: Callable[[Any], Any], tree: Any) -> Any:
 class Function:
     """An operation with a gradient rule of your own. Subclass it, and call `apply`.
 
-    `forward(ctx, *arguments)` runs unrecorded and returns a tensor or a tuple of them. It passes
-    values on with `ctx.save_for_backward` or as attributes. `backward(ctx, *grads)` returns a
-    gradient or None for each argument; `ctx.needs_input_grad` says which are wanted.
+    `forward(ctx, *arguments)` runs unrecorded and returns a tensor or a tuple of them. It may not
+    write to an argument that needs gradients. It passes values on with `ctx.save_for_backward` or
+    as attributes. `backward(ctx, *grads)` returns a gradient or None for each argument;
+    `ctx.needs_input_grad` says which are wanted.
     """
 
     @staticmethod
@@ -187,10 +202,24 @@ class Function:
         context.needs_input_grad = tuple(
             isinstance(value, Tensor) and value.requires_grad for value in arguments
         )
+        watched = {
+            position: _native.write_count(value)
+            for position, value in enumerate(arguments)
+            if context.needs_input_grad[position] and is_recording()
+        }
         with no_grad():
             result = cls.forward(context, *arguments)
+        for position, count in watched.items():
+            if _native.write_count(arguments[position]) != count:
+                raise RuntimeError(
+                    f"{cls.__name__}.forward wrote to its argument {position}, whose gradient "
+                    "would miss that; write to a copy, and return it"
+                )
         outputs = [_native.array.asarray(value) for value in _as_list(result)]
         tensors = outputs + [value for value in arguments if isinstance(value, Tensor)]
         rule = _Rule(cls, context, arguments, tensors)
         results = _native.custom_gradient(rule, tensors[len(outputs) :], outputs)
         return results if isinstance(result, (list, tuple)) else results[0]
+
+
+publish(globals())

@@ -12,6 +12,7 @@ import numpy as np
 
 import ambi
 from ambi import Tensor
+from ambi._exports import publish
 
 __all__ = ["DataLoader", "read_idx"]
 
@@ -136,3 +137,6 @@ def read_idx(path: str | os.PathLike[str]) -> Tensor:
         )
     values = np.frombuffer(content, dtype.newbyteorder(">"), offset=start)
     return ambi.asarray(values.astype(dtype).reshape(shape))
+
+
+publish(globals())

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from ambi import _native
+from ambi._exports import publish
 
 __all__ = [
     "Constant",
@@ -24,6 +26,16 @@ __all__ = [
 
 class Initializer:
     """How a tensor gets its first values. One initializer can serve many tensors."""
+
+    _call: tuple[tuple[Any, ...], dict[str, Any]]
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        initializer = super().__new__(cls)
+        initializer._call = args, kwargs
+        return initializer
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return functools.partial(type(self), **self._call[1]), self._call[0]
 
     def __init__(self, constructor: Callable[..., Any], *arguments: Any) -> None:
         self._constructor = constructor
@@ -63,6 +75,7 @@ class FromArray(Initializer):
 
     def __init__(self, array: Any) -> None:
         super().__init__(_native.init_constant, _native.array.array(array).detach())
+        self._call = self._arguments, {}
 
 
 class Uniform(Initializer):
@@ -122,3 +135,6 @@ class _ZeroRow(Initializer):
 
     def __init__(self, initializer: Initializer, row: int) -> None:
         super().__init__(_native.init_zero_row, initializer, row)
+
+
+publish(globals())

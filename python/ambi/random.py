@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ambi import _native
+from ambi._exports import publish
 from ambi._native import Tensor
 
 __all__ = [
@@ -117,3 +118,6 @@ class Generator:
 def default_rng(seed: int | Generator | None = None) -> Generator:
     """A new generator, seeded by the system if `seed` is None. A generator is returned as it is."""
     return seed if isinstance(seed, Generator) else Generator(seed)
+
+
+publish(globals())

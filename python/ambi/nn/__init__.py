@@ -1,5 +1,6 @@
 """Layers and models. Behaviour, weight layouts and state names are those of torch.nn."""
 
+from ambi._exports import publish
 from ambi.nn import functional, utils
 from ambi.nn._activations import (
     ELU,
@@ -23,7 +24,7 @@ from ambi.nn._activations import (
 from ambi.nn._attention import MultiheadAttention
 from ambi.nn._containers import ModuleDict, ModuleList, ParameterList, Sequential
 from ambi.nn._convolution import Conv1d, Conv2d, ConvTranspose2d
-from ambi.nn._layers import Dropout, Embedding, Flatten, Identity, Linear
+from ambi.nn._layers import Dropout, Dropout2d, Embedding, Flatten, Identity, Linear, Upsample
 from ambi.nn._losses import (
     BCELoss,
     BCEWithLogitsLoss,
@@ -67,6 +68,7 @@ __all__ = [
     "ConvTranspose2d",
     "CrossEntropyLoss",
     "Dropout",
+    "Dropout2d",
     "Embedding",
     "Flatten",
     "GroupNorm",
@@ -102,6 +104,10 @@ __all__ = [
     "Softmax",
     "Softplus",
     "Tanh",
+    "Upsample",
     "functional",
     "utils",
 ]  # fmt: skip
+
+
+publish(globals())

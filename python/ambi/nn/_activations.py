@@ -2,7 +2,7 @@
 
 from ambi import Tensor
 from ambi.nn import functional as F
-from ambi.nn._module import Module, explains_axis
+from ambi.nn._module import Module
 
 
 class ReLU(Module):
@@ -126,7 +126,6 @@ class Hardswish(Module):
 class GLU(Module):
     """The first half of `axis` times the sigmoid of the second."""
 
-    @explains_axis
     def __init__(self, axis: int = -1) -> None:
         super().__init__()
         self.axis = axis
@@ -138,7 +137,6 @@ class GLU(Module):
 class Softmax(Module):
     """exp(x), scaled to sum to 1 along `axis`."""
 
-    @explains_axis
     def __init__(self, axis: int = -1) -> None:
         super().__init__()
         self.axis = axis
@@ -150,7 +148,6 @@ class Softmax(Module):
 class LogSoftmax(Module):
     """The logarithm of softmax, computed stably."""
 
-    @explains_axis
     def __init__(self, axis: int = -1) -> None:
         super().__init__()
         self.axis = axis

@@ -6,7 +6,7 @@ import math
 from typing import Any
 
 import ambi
-from ambi import Tensor
+from ambi import Tensor, _native
 from ambi.init import Initializer
 from ambi.nn import functional as F
 from ambi.nn._layers import Linear
@@ -19,15 +19,6 @@ def _additive(mask: Any, like: Tensor) -> Tensor:
     given = ambi.asarray(mask)
     added = ambi.where(given, -math.inf, 0.0) if given.dtype == ambi.bool else given
     return added.astype(like.dtype, copy=False)
-
-
-def _with_shape(name: str, mask: Tensor, shape: tuple[int, ...]) -> Tensor:
-    """Checks the shape of a mask. Symbolic sizes are left for the program to compare."""
-    pairs = zip(mask.shape, shape, strict=False)
-    known = [(a, b) for a, b in pairs if isinstance(a, int) or isinstance(b, int)]
-    if mask.ndim != len(shape) or any(a != b for a, b in known):
-        raise ValueError(f"MultiheadAttention: {name} has shape {mask.shape}, not {shape}")
-    return ambi.broadcast_to(mask, shape)
 
 
 class MultiheadAttention(Module):
@@ -116,13 +107,12 @@ class MultiheadAttention(Module):
         if given is not None:
             mask = _additive(given, q)
             heads = () if mask.ndim == 2 else (batch * self.num_heads,)
-            mask = _with_shape("attn_mask", mask, (*heads, queries, keys))
+            _native.require_shape("MultiheadAttention", "attn_mask", mask, (*heads, queries, keys))
             masks.append(mask.reshape((*q.shape[:3], keys)) if heads else mask)
         if padding is not None:
             mask = _additive(padding, q)
-            mask = _with_shape(
-                "key_padding_mask", mask[None] if mask.ndim == 1 else mask, (batch, keys)
-            )
+            mask = mask[None] if mask.ndim == 1 else mask
+            _native.require_shape("MultiheadAttention", "key_padding_mask", mask, (batch, keys))
             masks.append(mask[:, None, None])
         return sum(masks[1:], masks[0]) if masks else None
 

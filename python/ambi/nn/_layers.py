@@ -1,14 +1,15 @@
-"""Linear, embedding, dropout and reshaping layers."""
+"""Linear, embedding, dropout, resizing and reshaping layers."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import ambi
 from ambi import Tensor, _native
 from ambi.init import Initializer
 from ambi.nn import functional as F
-from ambi.nn._module import Module, explains_axis
+from ambi.nn._module import Module
 from ambi.nn._parameter import Parameter, infer_size, make_bias, make_parameter, make_weight
 
 _ACTIVATIONS = (
@@ -107,17 +108,46 @@ class Dropout(Module):
     def __init__(self, p: float = 0.5) -> None:
         super().__init__()
         if not 0 <= p <= 1:
-            raise ValueError(f"Dropout: p must be between 0 and 1, not {p}")
+            raise ValueError(f"{type(self).__name__}: p must be between 0 and 1, not {p}")
         self.p = p
 
     def forward(self, x: Tensor) -> Tensor:
         return F.dropout(x, self.p, self.training)
 
 
+class Dropout2d(Dropout):
+    """Dropout of whole channels of [batch, channels, positions...]."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = ambi.asarray(x)
+        if x.ndim not in (3, 4):
+            raise ValueError(f"Dropout2d takes 3 or 4 axes, not shape {x.shape}")
+        if not self.training or self.p == 0:
+            return x
+        return x * F.dropout(ambi.ones(x.shape[:2] + (1,) * (x.ndim - 2), x.dtype), self.p)
+
+
+class Upsample(Module):
+    """Resizes the axes that follow the batch and the channels, as `F.interpolate` does."""
+
+    def __init__(
+        self,
+        size: int | Sequence[int] | None = None,
+        scale_factor: float | Sequence[float] | None = None,
+        mode: str = "nearest",
+        align_corners: bool | None = None,
+    ) -> None:
+        super().__init__()
+        self.size, self.scale_factor = size, scale_factor
+        self.mode, self.align_corners = mode, align_corners
+
+    def forward(self, x: Tensor) -> Tensor:
+        return F.interpolate(x, self.size, self.scale_factor, self.mode, self.align_corners)
+
+
 class Flatten(Module):
     """Merges the axes from `start_axis` to `end_axis`, both included."""
 
-    @explains_axis
     def __init__(self, start_axis: int = 1, end_axis: int = -1) -> None:
         super().__init__()
         self.start_axis, self.end_axis = start_axis, end_axis

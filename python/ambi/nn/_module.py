@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import functools
+import inspect
 from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, ParamSpec, Self
 
 import ambi
 from ambi import Tensor, _native
-from ambi._state import copy_into, fits, snapshot
+from ambi._state import clear_gradients, copy_into, fits, snapshot
 from ambi.nn._parameter import Parameter
 
 Hook = Callable[..., Any]
@@ -37,18 +38,29 @@ class UnmatchedKeys(NamedTuple):
     unexpected_keys: list[str]
 
 
-def explains_axis(init: Callable[Arguments, None]) -> Callable[Arguments, None]:
-    """Makes a constructor answer PyTorch's keywords `dim`, `start_dim` and so on with ours."""
+def _explains_arguments(init: Callable[Arguments, None]) -> Callable[Arguments, None]:
+    """Makes a constructor name its layer when arguments do not fit, and answer PyTorch's."""
 
     @functools.wraps(init)
     def checked(*args: Arguments.args, **kwargs: Arguments.kwargs) -> None:
-        for name in kwargs:
-            if name.endswith("dim"):
-                ours = name.replace("dim", "axis")
-                raise TypeError(f"{type(args[0]).__name__}: the word is '{ours}', not '{name}'")
-        init(*args, **kwargs)
+        try:
+            init(*args, **kwargs)
+        except TypeError:
+            signature = inspect.signature(init)
+            try:
+                signature.bind(*args, **kwargs)
+            except TypeError as error:
+                hints = "".join(_hint(name) for name in kwargs if name not in signature.parameters)
+                raise TypeError(f"{type(args[0]).__name__}: {error}{hints}") from None
+            raise
 
     return checked
+
+
+def _hint(keyword: str) -> str:
+    if keyword.endswith("dim"):
+        return f"; the word is '{keyword.replace('dim', 'axis')}'"
+    return "; leave it out, as layers return new tensors" if keyword == "inplace" else ""
 
 
 def _join(prefix: str, name: str) -> str:
@@ -67,6 +79,12 @@ class Module:
     # Entries that a checkpoint may lack.
     _optional_state: ClassVar[tuple[str, ...]] = ()
 
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if cls.__module__.startswith("ambi.nn.") and "__init__" in vars(cls):
+            cls.__init__ = _explains_arguments(cls.__init__)  # type: ignore[method-assign]
+
+    @_explains_arguments
     def __init__(self) -> None:
         self._parameters: dict[str, Parameter | None] = {}
         self._buffers: dict[str, Tensor | None] = {}
@@ -269,9 +287,9 @@ class Module:
             parameter.requires_grad = requires_grad
         return self
 
-    def zero_grad(self) -> None:
-        for parameter in self.parameters():
-            parameter.grad = None
+    def zero_grad(self, set_to_none: bool = True) -> None:
+        """Sets each parameter's gradient to None, or those that exist to zeros."""
+        clear_gradients(self.parameters(), set_to_none)
 
     def to(self, dtype: Any) -> Self:
         """Converts the floating parameters and buffers in place, keeping their identity."""
@@ -294,7 +312,10 @@ class Module:
                     yield _join(path, name), tensor, name in module._optional_state
 
     def state_dict(self) -> dict[str, Tensor]:
-        """Parameters and persistent buffers by dotted name. They share this module's memory."""
+        """Parameters and persistent buffers by dotted name. They share this module's memory.
+
+        So it determines them, except those that wait for a size to be inferred.
+        """
         return {name: snapshot(tensor) for name, tensor, _ in self._state()}
 
     def load_state_dict(self, state: Mapping[str, Any], strict: bool = True) -> UnmatchedKeys:

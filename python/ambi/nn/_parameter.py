@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import ambi
 from ambi import Tensor, _native
+from ambi._state import has_unknown_size
 from ambi.init import Initializer
 
 # Uniform within 1 / sqrt(fan-in), which is PyTorch's default for linear and convolution weights.
@@ -35,10 +36,6 @@ def make_weight(
 
 def make_bias(size: int, weight: Tensor, initializer: Initializer | None) -> Parameter:
     return make_parameter((size,), initializer or ambi.init._Bias(weight), weight.dtype)
-
-
-def has_unknown_size(tensor: Tensor) -> bool:
-    return not tensor.is_determined and None in tensor.shape
 
 
 def infer_size(tensor: Tensor | None, x: Any, axis: int, groups: int = 1) -> None:

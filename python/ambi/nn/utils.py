@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from ambi import Tensor, _native
+from ambi._exports import publish
 
 __all__ = ["clip_grad_norm_", "clip_grad_value_"]
 
@@ -21,3 +22,6 @@ def clip_grad_norm_(
 def clip_grad_value_(parameters: Tensor | Iterable[Tensor], clip_value: float) -> None:
     """Clips each element of the gradients to [-clip_value, clip_value]."""
     _native.clip_grad_value(_as_list(parameters), clip_value)
+
+
+publish(globals())

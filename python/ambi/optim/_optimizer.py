@@ -6,16 +6,18 @@ state, the step counts and the numeric settings. All of it is made by the constr
 
 from __future__ import annotations
 
+import copy
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, MutableMapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import ambi
 from ambi import Tensor, _native
-from ambi._state import copy_into, fits, snapshot
+from ambi._state import clear_gradients, copy_into, fits, snapshot
 
 Parameters = Iterable[Tensor] | Iterable[Mapping[str, Any]]
-State = dict[str, Tensor]
+State = dict[str, Any]
 
 _BELOW_ONE = ("beta1", "beta2")
 _NUMBERS = ("lr", "momentum", "dampening", "weight_decay", "eps", "alpha", *_BELOW_ONE)
@@ -29,6 +31,8 @@ class ParameterGroup(MutableMapping[str, Any]):
     decides the form of a step updates `flags`. A step reads only those two, so that a new learning
     rate needs no new capture.
     """
+
+    _unguarded_ = ("_settings",)  # A capture guards just the items that it reads.
 
     def __init__(self, settings: Mapping[str, Any]) -> None:
         self._settings: dict[str, Any] = {}
@@ -74,6 +78,19 @@ class ParameterGroup(MutableMapping[str, Any]):
                 initializer = ambi.init.Constant(number)
                 self.variables[name] = ambi.undetermined((), ambi.float64, initializer)
 
+    def copy(self) -> dict[str, Any]:
+        return dict(self)
+
+    def __or__(self, other: Mapping[str, Any]) -> dict[str, Any]:
+        return {**self, **other}
+
+    def __ror__(self, other: Mapping[str, Any]) -> dict[str, Any]:
+        return {**other, **self}
+
+    def __ior__(self, other: Mapping[str, Any]) -> Self:
+        self.update(other)
+        return self
+
     def __repr__(self) -> str:
         return repr(self._settings)
 
@@ -81,8 +98,9 @@ class ParameterGroup(MutableMapping[str, Any]):
 class Optimizer:
     """Updates `params`: tensors, or dicts that hold some under "params" with their own settings.
 
-    A subclass overrides `step`. Those built in name their state in `_state_names` instead, and
-    define `_update`.
+    A subclass overrides `step`, and keeps what it likes in `state[parameter]`, which starts as an
+    empty dict. Those built in name their state in `_state_names` instead, and define `_update`.
+    State that has been removed starts afresh.
     """
 
     _state_names: ClassVar[tuple[str, ...]] = ()
@@ -92,7 +110,7 @@ class Optimizer:
             raise TypeError(f"{type(self).__name__} takes a list of tensors, not one tensor")
         self.defaults = dict(defaults)
         self.param_groups: list[ParameterGroup] = []
-        self.state: dict[Tensor, State] = {}
+        self.state: defaultdict[Tensor, State] = defaultdict(dict)
         given: list[Any] = list(params)
         if not given:
             raise ValueError(f"{type(self).__name__} was given no parameters")
@@ -109,19 +127,37 @@ class Optimizer:
                 raise TypeError(f"cannot optimize a {type(parameter).__name__}, only tensors")
             if not parameter.is_leaf:
                 raise ValueError("cannot optimize a tensor that is computed from others")
-        if len({*parameters, *self.state}) != len(parameters) + len(self.state):
+        everything = self._numbered() + parameters
+        if len(set(everything)) != len(everything):
             raise ValueError("a parameter appears more than once among the optimizer's groups")
         group = ParameterGroup({"params": parameters, **self.defaults} | dict(settings))
         group["params"] = parameters
         self._check(group)
         self.param_groups.append(group)
         for parameter in parameters:
-            # A recipe takes no memory, so state that the settings leave unused costs nothing.
-            # In a half type, a mean of squares would underflow.
-            wide = ambi.float32 if parameter.dtype in (ambi.float16, ambi.bfloat16) else None
-            state = {name: _native.undetermined_like(parameter, wide) for name in self._state_names}
-            count = {"step": ambi.undetermined((), ambi.int64)} if state else {}
-            self.state[parameter] = count | state
+            self._state_of(parameter)
+
+    def _state_of(self, parameter: Tensor) -> State:
+        """A parameter's state, with whatever it lacks made anew."""
+        state = self.state[parameter]
+        if self._state_names and "step" not in state:
+            state["step"] = ambi.undetermined((), ambi.int64)
+        for name in self._state_names:
+            if name not in state:
+                # A recipe takes no memory, so state that the settings leave unused costs nothing.
+                # In a half type, a mean of squares would underflow.
+                wide = ambi.float32 if parameter.dtype in (ambi.float16, ambi.bfloat16) else None
+                state[name] = _native.undetermined_like(parameter, wide)
+        return state
+
+    def _groups(self) -> list[ParameterGroup]:
+        for group in self.param_groups:
+            if type(group) is not ParameterGroup:
+                raise TypeError(
+                    f"a {type(group).__name__} was put in param_groups; use add_param_group, or "
+                    "update a group that is there"
+                )
+        return self.param_groups
 
     def _check(self, group: ParameterGroup) -> None:
         """Raises if the group's settings contradict each other."""
@@ -136,27 +172,22 @@ class Optimizer:
         if closure is not None:
             with ambi.autograd.record():
                 loss = closure()
-        for group in self.param_groups:
+        for group in self._groups():
             for parameter in group.parameters:
-                self._update(parameter, self.state[parameter], group)
+                self._update(parameter, self._state_of(parameter), group)
         return loss
 
-    def zero_grad(self) -> None:
-        """Sets each parameter's gradient to None."""
-        for group in self.param_groups:
-            for parameter in group.parameters:
-                parameter.grad = None
+    def zero_grad(self, set_to_none: bool = True) -> None:
+        """Sets each parameter's gradient to None, or those that exist to zeros."""
+        clear_gradients(self._numbered(), set_to_none)
 
     def _numbered(self) -> list[Tensor]:
-        return [parameter for group in self.param_groups for parameter in group.parameters]
+        return [parameter for group in self._groups() for parameter in group.parameters]
 
     def state_dict(self) -> dict[str, Any]:
         """The settings, and the state in use, with parameters given by number. It shares memory."""
         numbers = {parameter: number for number, parameter in enumerate(self._numbered())}
-        state = {
-            number: {name: snapshot(t) for name, t in self.state[p].items() if t.is_determined}
-            for p, number in numbers.items()
-        }
+        state = {number: _in_use(self.state.get(p, {})) for p, number in numbers.items()}
         return {
             "state": {number: used for number, used in state.items() if used},
             "param_groups": [
@@ -169,26 +200,39 @@ class Optimizer:
         """Copies a `state_dict` in. Steps that were captured before go on from the new state."""
         groups = checkpoint["param_groups"]
         sizes = [len(group["params"]) for group in groups]
-        own_sizes = [len(group.parameters) for group in self.param_groups]
+        own_sizes = [len(group.parameters) for group in self._groups()]
         if sizes != own_sizes:
             raise ValueError(f"the checkpoint has groups of {sizes} parameters, not {own_sizes}")
         saved = {int(number): state for number, state in checkpoint["state"].items()}
         numbers = [number for group in groups for number in group["params"]]
+        pairs = list(zip(numbers, self._numbered(), strict=True))
         copies = [
-            copy
-            for number, parameter in zip(numbers, self._numbered(), strict=True)
-            for copy in self._plan_copies(number, parameter, saved.get(number, {}))
+            planned
+            for number, parameter in pairs
+            for planned in self._plan_copies(number, parameter, saved.get(number, {}))
         ]
         for group, settings in zip(self.param_groups, groups, strict=True):
             group.update({name: value for name, value in settings.items() if name != "params"})
         for target, value in copies:
             copy_into(target, value)
+        for number, parameter in pairs:
+            state = self.state[parameter]
+            for name in state.keys() - self._built_in_state():
+                del state[name]
+            for name, value in saved.get(number, {}).items():
+                if name not in self._built_in_state():
+                    state[name] = copy.deepcopy(value)
+
+    def _built_in_state(self) -> tuple[str, ...]:
+        return ("step", *self._state_names) if self._state_names else ()
 
     def _plan_copies(
         self, number: int, parameter: Tensor, saved: Mapping[str, Any]
     ) -> Iterator[tuple[Tensor, Tensor]]:
-        own = self.state[parameter]
-        if unknown := sorted(saved.keys() - own.keys()):
+        state = self._state_of(parameter)
+        own = {name: state[name] for name in self._built_in_state()}
+        unknown = sorted(saved.keys() - own.keys())
+        if unknown and type(self).step is Optimizer.step:  # another step may keep more
             raise ValueError(f"{type(self).__name__} has no state named {', '.join(unknown)}")
         for name, target in own.items():
             if saved.get(name) is not None:
@@ -204,9 +248,23 @@ class Optimizer:
             elif target.is_determined:
                 yield target, ambi.asarray(0)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"param_groups": [dict(group) for group in self.param_groups]}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, param_groups=list(map(ParameterGroup, state["param_groups"])))
+
     def __repr__(self) -> str:
         lines = [
             ", ".join(f"{name}={value!r}" for name, value in group.items() if name != "params")
             for group in self.param_groups
         ]
         return f"{type(self).__name__}({'; '.join(lines)})"
+
+
+def _in_use(state: State) -> State:
+    return {
+        name: snapshot(value) if isinstance(value, Tensor) else value
+        for name, value in state.items()
+        if not isinstance(value, Tensor) or value.is_determined
+    }

@@ -9,6 +9,7 @@ import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
+from ambi._exports import publish
 from ambi.optim._optimizer import Optimizer
 
 __all__ = [
@@ -202,3 +203,6 @@ class SequentialLR(LRScheduler):
         for scheduler, saved in zip(self._schedulers, state["schedulers"], strict=True):
             scheduler.load_state_dict(saved)
         super().load_state_dict({name: state[name] for name in state if name != "schedulers"})
+
+
+publish(globals())

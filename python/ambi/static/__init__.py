@@ -1,6 +1,8 @@
-"""Static programs, and the functions that turn eager code into them."""
+"""Static programs. `ambi.to_static` makes them from eager code."""
 
-from ambi.static._function import to_static
-from ambi.static._program import Program, TensorSpec
+from ambi._exports import publish
+from ambi.static._program import Program
 
-__all__ = ["Program", "TensorSpec", "to_static"]
+__all__ = ["Program"]
+
+publish(globals())
