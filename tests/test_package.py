@@ -57,6 +57,7 @@ def test_a_module_lists_only_its_own_names(module):
 def test_pickles_name_nothing_private():
     model = nn.Sequential(nn.Linear(2, 3, dtype="bfloat16"), nn.BatchNorm1d(3))
     model.hybridize(input_spec=[ambi.TensorSpec(("batch", 2))])
+    model.register_forward_hook(print)
     optimizer = optim.Adam(model.parameters(), lr=0.5)
     things = model, optimizer, ambi.to_static(model), ambi.init.Normal(std=2), ambi.float16
     data = pickle.dumps((*things, optim.lr_scheduler.StepLR(optimizer, 1), ambi.init.Zeros()))

@@ -1,10 +1,12 @@
 """A static function sees changes to outside state, repeats its writes to it, or is refused."""
 
+import contextlib
 import contextvars
 import datetime
 import functools
 import gc
 import itertools
+import linecache
 import logging
 import operator
 import os
@@ -463,7 +465,8 @@ def test_changing_an_array_that_a_tensor_shares_is_refused(share, returned):
         array[1] = 9
         return tensor if returned else x + tensor
 
-    assert "share" in refusal_of(f)[0]
+    linecache.clearcache()  # reading this file for the message is not the function's I/O
+    assert "shares its memory" in refusal_of(f)[0]
 
 
 def test_an_array_that_no_tensor_shares_may_change():
@@ -495,6 +498,16 @@ def test_a_handler_for_an_error_that_comes_at_run_time_is_refused():
         except:  # noqa: E722
             return x
 
+    def suppressed(x, index):
+        with contextlib.suppress(LookupError):
+            return x[index] + 2
+
+    def by_a_variable(x, index, errors=(IndexError,)):
+        try:
+            return x[index] + 3
+        except errors:
+            return x
+
     def unrelated(x, index):
         try:
             x = x * {}["scale"]
@@ -510,6 +523,8 @@ def test_a_handler_for_an_error_that_comes_at_run_time_is_refused():
     arguments = ambi.ones(2), ambi.asarray([1])
     assert refusal_of(direct, *arguments)[1] == "return x[index] + 1"
     assert refusal_of(through_a_callee, *arguments)[1] == "return x[index]"
+    assert refusal_of(suppressed, *arguments)[1] == "return x[index] + 2"
+    assert refusal_of(by_a_variable, *arguments)[1] == "return x[index] + 3"
     assert ambi.to_static(unrelated)(*arguments).tolist() == [2]
 
 

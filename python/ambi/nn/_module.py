@@ -19,12 +19,13 @@ Arguments = ParamSpec("Arguments")
 class HookHandle:
     """Takes a hook off again, by `remove()` or at the end of a `with` block."""
 
-    def __init__(self, hooks: dict[HookHandle, Hook], hook: Hook) -> None:
+    def __init__(self, hooks: dict[object, Hook], hook: Hook) -> None:
         self._hooks = hooks
-        hooks[self] = hook
+        self._key = object()  # not the handle, whose private class a module's pickle would name
+        hooks[self._key] = hook
 
     def remove(self) -> None:
-        self._hooks.pop(self, None)
+        self._hooks.pop(self._key, None)
 
     def __enter__(self) -> Self:
         return self
@@ -90,8 +91,8 @@ class Module:
         self._buffers: dict[str, Tensor | None] = {}
         self._modules: dict[str, Module | None] = {}
         self._unsaved_buffers: set[str] = set()
-        self._pre_hooks: dict[HookHandle, Hook] = {}
-        self._post_hooks: dict[HookHandle, Hook] = {}
+        self._pre_hooks: dict[object, Hook] = {}
+        self._post_hooks: dict[object, Hook] = {}
         self._static_options: dict[str, Any] | None = None
         self._static_forward: Any = None
         self.training = True

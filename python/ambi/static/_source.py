@@ -112,9 +112,15 @@ def mentions(code: CodeType) -> Mentions:
     return found._replace(reflects=reflects and code.co_name not in ("__setattr__", "__delattr__"))
 
 
+def _may_name(error: str, words: set[str]) -> bool:
+    """Whether a clause names a built-in error or a base of it, or a variable and no class."""
+    classes = {word for word in words if word[:1].isupper() and not word.isupper()}
+    return not classes or any(kind.__name__ in classes for kind in getattr(builtins, error).__mro__)
+
+
 @functools.lru_cache(maxsize=4096)
 def lines_that_catch(code: CodeType, error: str) -> frozenset[int]:
-    """The lines in a `try` whose `except` is bare, or names a built-in error or a base of it."""
+    """The lines under an `except`, or a `contextlib.suppress`, that may catch a built-in error."""
     bytecode: Any = dis.Bytecode(code)
     if not bytecode.exception_entries:
         return frozenset()
@@ -125,7 +131,6 @@ def lines_that_catch(code: CodeType, error: str) -> frozenset[int]:
         for offset in range(entry.start, entry.end, 2)
     }
     line_of = {offset: i.positions.lineno for offset, i in at.items()}
-    names = {kind.__name__ for kind in getattr(builtins, error).__mro__}
 
     @functools.cache
     def catches(handler: int | None) -> bool:
@@ -138,7 +143,11 @@ def lines_that_catch(code: CodeType, error: str) -> frozenset[int]:
                 for offset, instruction in at.items()
                 if instruction.opname == "CHECK_EXC_MATCH" and handler_of.get(offset) == outer
             ]
-            if at[handler + 2].opname == "POP_TOP" or any(names & words for words in clauses):
+            first = at[handler + 2].opname
+            words = mentions(code).lines.get(line_of[handler + 2], set())
+            if first == "WITH_EXCEPT_START" and "suppress" in words:
+                clauses.append(words)
+            if first == "POP_TOP" or any(_may_name(error, words) for words in clauses):
                 return True
         return catches(outer)
 

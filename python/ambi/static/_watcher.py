@@ -96,6 +96,7 @@ class Watcher:
         self._called_in_try: set[tuple[CodeType, str]] = set()
         self._has_try = False
         self._caller: FrameType | None = None
+        self._changed_array: Place | None = None  # where its tensor was made
         self.arrays: dict[int, memoryview] = {}  # that have been copied into constants
         self._array_checks: list[weakref.ref[Any]] = []  # each with its check as the callback
 
@@ -126,6 +127,8 @@ class Watcher:
         if not intact:
             raise source.refusal("the function replaces Python's profile hook", self.last_place)
         self._check_streams()
+        if self._changed_array:
+            raise source.refusal(_SHARED_ARRAY, self._changed_array)
         return result
 
     def watch_array(self, array: memoryview, tensor: Any) -> None:
@@ -134,7 +137,7 @@ class Watcher:
 
         def check(_: object) -> None:
             if array.tobytes() != before:
-                self.refusals.append(source.refusal(_SHARED_ARRAY, place))
+                self._changed_array = self._changed_array or place
 
         self._array_checks.append(weakref.ref(tensor, check))
 
