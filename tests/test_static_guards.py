@@ -528,6 +528,23 @@ def test_a_handler_for_an_error_that_comes_at_run_time_is_refused():
     assert ambi.to_static(unrelated)(*arguments).tolist() == [2]
 
 
+@pytest.mark.parametrize(
+    "check",
+    [
+        lambda x, index: nn.CrossEntropyLoss()(x[None], index),
+        lambda x, index: nn.BCELoss()(x, x),
+        lambda x, index: ambi.random.randint(0, index),
+        lambda x, index: x.copy().__setitem__(index, 0),
+    ],
+)
+def test_every_check_of_values_is_known_to_come_at_run_time(check):
+    def f(x, index):
+        with contextlib.suppress(IndexError, ValueError):
+            check(x, index)
+
+    assert "around the call" in refusal_of(f, ambi.ones(2), ambi.asarray([1]))[0]
+
+
 class Scaled(ambi.autograd.Function):
     @staticmethod
     def forward(ctx, x, module):

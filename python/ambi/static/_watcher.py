@@ -49,6 +49,7 @@ _LATE_ERRORS = {
     "scatter": "IndexError",
     "cross_entropy": "IndexError",
     "randint": "ValueError",
+    "check_probabilities": "ValueError",
 }
 
 _APPLY = Function.apply.__code__
@@ -158,7 +159,7 @@ class Watcher:
                 if code.co_filename == file
             ):
                 raise source.refusal(
-                    f"{op} raises its {error} only when the program runs, where no "
+                    f"the {error} of this line would come only when the program runs, where no "
                     "`except` of the function can catch it; put the `try` around the call",
                     (file, line),
                 )
