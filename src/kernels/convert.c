@@ -31,17 +31,17 @@ void ambi_convert(void *to, ambi_dtype to_dtype, const void *from, ambi_dtype fr
     }
 }
 
-static ambi_block offset_block(ambi_block block, int64_t row, int64_t column) {
+static ambi_patch offset_block(ambi_patch block, int64_t row, int64_t column) {
     block.data += row * block.row_stride + column * block.stride;
     return block;
 }
 
-static ambi_block tile_block(tile *memory, ambi_dtype dtype, int64_t columns) {
+static ambi_patch tile_block(tile *memory, ambi_dtype dtype, int64_t columns) {
     int64_t size = ambi_dtypes[dtype].size;
-    return (ambi_block){memory->bytes, dtype, columns * size, size};
+    return (ambi_patch){memory->bytes, dtype, columns * size, size};
 }
 
-void ambi_convert_block(ambi_block to, ambi_block from, int64_t rows, int64_t columns) {
+void ambi_convert_patch(ambi_patch to, ambi_patch from, int64_t rows, int64_t columns) {
     const ambi_convert_kernels *kernels = AMBI_ISA_PICK(ambi_converters);
     if (rows <= 0 || columns <= 0)
         return;

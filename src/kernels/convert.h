@@ -9,11 +9,11 @@ typedef struct {
     char *data;
     ambi_dtype dtype;
     int64_t row_stride, stride;
-} ambi_block;
+} ambi_patch;
 
 /* to = from, on the calling thread. The two must not overlap. This is how a kernel brings a tile of
  * any dtype and layout into its lane, and how it stores one. */
-void ambi_convert_block(ambi_block to, ambi_block from, int64_t rows, int64_t columns);
+void ambi_convert_patch(ambi_patch to, ambi_patch from, int64_t rows, int64_t columns);
 
 /* The same for `count` adjacent elements. */
 void ambi_convert(void *to, ambi_dtype to_dtype, const void *from, ambi_dtype from_dtype,
@@ -24,7 +24,7 @@ typedef void (*ambi_cast_loop)(void *to, const void *from, int64_t count);
 typedef struct {
     ambi_cast_loop load[AMBI_DTYPE_COUNT];         /* from a dtype to its lane */
     const ambi_cast_loop *store[AMBI_DTYPE_COUNT]; /* [lane][dtype] */
-    void (*move)(ambi_block to, ambi_block from, int64_t rows, int64_t columns); /* one dtype */
+    void (*move)(ambi_patch to, ambi_patch from, int64_t rows, int64_t columns); /* one dtype */
 } ambi_convert_kernels;
 
 AMBI_ISA_DECLARE(ambi_convert_kernels, ambi_converters);

@@ -245,11 +245,11 @@ int64_t ambi_find_nonzero(const ambi_array *x, int64_t *coordinates, int64_t cap
     int64_t found = 0, last = 0, at[AMBI_MAX_DIMS] = {0};
     for (int64_t first = 0; first < walk.count;) {
         ambi_stretch stretch = ambi_walk_at(&walk, first, TILE);
-        ambi_block from = {(char *)x->data + stretch.offsets[0], x->dtype, 0,
+        ambi_patch from = {(char *)x->data + stretch.offsets[0], x->dtype, 0,
                            walk.inner.strides[0]};
         char truths[TILE];
         u16 hits[TILE];
-        ambi_convert_block((ambi_block){truths, AMBI_BOOL, 0, 1}, from, 1, stretch.length);
+        ambi_convert_patch((ambi_patch){truths, AMBI_BOOL, 0, 1}, from, 1, stretch.length);
         int64_t count = 0;
         for (int64_t i = 0; i < stretch.length; i++) {
             hits[count] = (u16)i;

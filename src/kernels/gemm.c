@@ -84,7 +84,7 @@ static void multiply_in_place(const ambi_panel_kernels *kernels, ambi_panel_prod
 
 /* Adds the product of a's columns from `k` on and the block of b in `panel`, down all the rows. */
 static void sweep_rows(const piece *p, const blocking *block, ambi_panel_product *panel, int64_t k,
-                       int64_t column, ambi_block a_copy) {
+                       int64_t column, ambi_patch a_copy) {
     const ambi_gemm *g = &p->product;
     int64_t size = ambi_dtypes[p->operand_dtype].size;
     for (int64_t row = 0; row < g->m; row += block->rows) {
@@ -92,9 +92,9 @@ static void sweep_rows(const piece *p, const blocking *block, ambi_panel_product
         panel->a = ambi_matrix_at(g->a, row, k, size).data;
         panel->c = result_at(g, row, column);
         if (block->copy_a) {
-            ambi_block from = {(char *)panel->a, p->operand_dtype, g->a.row_stride * size,
+            ambi_patch from = {(char *)panel->a, p->operand_dtype, g->a.row_stride * size,
                                g->a.column_stride * size};
-            ambi_convert_block(a_copy, from, panel->rows, panel->depth);
+            ambi_convert_patch(a_copy, from, panel->rows, panel->depth);
             panel->a = a_copy.data;
         }
         if (block->pack_b)
@@ -117,7 +117,7 @@ static void run_blocked(const piece *p) {
     char *memory = ambi_workspace_take(bytes);
     if (!memory)
         return;
-    ambi_block a_copy = {memory + b_bytes, g->dtype, a_stride * size, size};
+    ambi_patch a_copy = {memory + b_bytes, g->dtype, a_stride * size, size};
     int64_t *a_rows = (int64_t *)(a_copy.data + a_bytes), *c_rows = a_rows + block.rows;
     int64_t *a_columns = c_rows + block.rows;
     ambi_fill_offsets(a_rows, block.rows, block.copy_a ? a_stride : g->a.row_stride);

@@ -97,9 +97,9 @@ static bool lay_out(space *s, const ambi_loop *loop, const ambi_array *inputs,
     return true;
 }
 
-static ambi_block block_of(const space *s, int index, char *data) {
+static ambi_patch block_of(const space *s, int index, char *data) {
     const int64_t *strides = s->operands[index].strides + s->ndim - 2;
-    return (ambi_block){data, s->operands[index].dtype, strides[0], strides[1]};
+    return (ambi_patch){data, s->operands[index].dtype, strides[0], strides[1]};
 }
 
 /* Runs the body on one tile. `fresh` is false if the tile is no larger than the one before, which
@@ -110,7 +110,7 @@ static void run_tile(const space *s, char *const *data, int64_t rows, int64_t co
     char *seen[AMBI_MAX_OPERANDS], *next = memory + ambi_round_up(loop->scratch_bytes, 64);
     int64_t row_strides[AMBI_MAX_OPERANDS];
     for (int i = 0; i < s->count; i++) {
-        ambi_block source = block_of(s, i, data[i]);
+        ambi_patch source = block_of(s, i, data[i]);
         seen[i] = data[i];
         row_strides[i] = source.row_stride;
         if (!(s->staged >> i & 1))
@@ -122,16 +122,16 @@ static void run_tile(const space *s, char *const *data, int64_t rows, int64_t co
         next += ambi_round_up(capacity * size, 64);
         row_strides[i] = one_row ? 0 : width * size;
         if (i < loop->inputs && (fresh || !one_row || source.stride != 0))
-            ambi_convert_block((ambi_block){seen[i], loop->dtypes[i], row_strides[i], size}, source,
+            ambi_convert_patch((ambi_patch){seen[i], loop->dtypes[i], row_strides[i], size}, source,
                                one_row ? 1 : rows, width);
     }
     loop->body(seen, row_strides, rows, columns, memory);
     for (int i = loop->inputs; i < s->count; i++) {
         if (!(s->staged >> i & 1))
             continue;
-        ambi_block tile = {seen[i], loop->dtypes[i], row_strides[i],
+        ambi_patch tile = {seen[i], loop->dtypes[i], row_strides[i],
                            ambi_dtypes[loop->dtypes[i]].size};
-        ambi_convert_block(block_of(s, i, data[i]), tile, rows, is_per_row(loop, i) ? 1 : columns);
+        ambi_convert_patch(block_of(s, i, data[i]), tile, rows, is_per_row(loop, i) ? 1 : columns);
     }
 }
 
@@ -145,7 +145,7 @@ static extent tile_extent(const space *s, int64_t rows, int64_t columns) {
     int64_t elements = ambi_max64(STAGE_BYTES / s->staged_size / 64 * 64, 64);
     int64_t width = elements;
     for (int i = 0; i < s->count; i++) {
-        ambi_block block = block_of(s, i, NULL);
+        ambi_patch block = block_of(s, i, NULL);
         /* An operand whose rows are adjacent is read best in tiles a cache line or more high. */
         if (block.row_stride == ambi_dtypes[block.dtype].size && block.stride != 0 && rows >= 16)
             width = ambi_max64(elements / 16 / 16 * 16, 16);
@@ -157,7 +157,7 @@ static extent tile_extent(const space *s, int64_t rows, int64_t columns) {
 static void run_matrix(const space *s, char *const *data, extent matrix, extent tile,
                        char *memory) {
     if (!s->loop->body) {
-        ambi_convert_block(block_of(s, 1, data[1]), block_of(s, 0, data[0]), matrix.rows,
+        ambi_convert_patch(block_of(s, 1, data[1]), block_of(s, 0, data[0]), matrix.rows,
                            matrix.columns);
         return;
     }
@@ -165,7 +165,7 @@ static void run_matrix(const space *s, char *const *data, extent matrix, extent 
         for (int64_t column = 0; column < matrix.columns; column += tile.columns) {
             char *corner[AMBI_MAX_OPERANDS];
             for (int i = 0; i < s->count; i++) {
-                ambi_block block = block_of(s, i, data[i]);
+                ambi_patch block = block_of(s, i, data[i]);
                 corner[i] = block.data + row * block.row_stride + column * block.stride;
             }
             run_tile(s, corner, ambi_min64(tile.rows, matrix.rows - row),

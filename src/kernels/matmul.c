@@ -87,9 +87,9 @@ static int64_t tile_side(ambi_dtype dtype) {
     return ambi_is_kind(dtype, AMBI_REAL) ? HALF_TILE : PLAIN_TILE;
 }
 
-static ambi_block as_block(ambi_matrix x, ambi_dtype dtype) {
+static ambi_patch as_block(ambi_matrix x, ambi_dtype dtype) {
     int64_t size = ambi_dtypes[dtype].size;
-    return (ambi_block){(char *)x.data, dtype, x.row_stride * size, x.column_stride * size};
+    return (ambi_patch){(char *)x.data, dtype, x.row_stride * size, x.column_stride * size};
 }
 
 /* `a` holds rows and `b` columns, PLAIN_TILE elements apart. Unsigned sums wrap as signed ones do.
@@ -119,13 +119,13 @@ static void add_dot_products(const ambi_gemm *g, const void *a, const void *b, i
 /* Two more tiles follow the result's, for the operands. */
 static void multiply_plainly(const ambi_gemm *g, ambi_dtype dtype, int64_t tile_bytes) {
     int64_t size = ambi_dtypes[dtype].size;
-    ambi_block a = as_block((ambi_matrix){(char *)g->c + tile_bytes, PLAIN_TILE, 1}, g->dtype);
-    ambi_block b = as_block((ambi_matrix){a.data + tile_bytes, 1, PLAIN_TILE}, g->dtype);
+    ambi_patch a = as_block((ambi_matrix){(char *)g->c + tile_bytes, PLAIN_TILE, 1}, g->dtype);
+    ambi_patch b = as_block((ambi_matrix){a.data + tile_bytes, 1, PLAIN_TILE}, g->dtype);
     memset(g->c, 0, (size_t)(g->m * g->c_stride * ambi_dtypes[g->dtype].size));
     for (int64_t k = 0; k < g->k; k += PLAIN_TILE) {
         int64_t depth = ambi_min64(PLAIN_TILE, g->k - k);
-        ambi_convert_block(a, as_block(ambi_matrix_at(g->a, 0, k, size), dtype), g->m, depth);
-        ambi_convert_block(b, as_block(ambi_matrix_at(g->b, k, 0, size), dtype), depth, g->n);
+        ambi_convert_patch(a, as_block(ambi_matrix_at(g->a, 0, k, size), dtype), g->m, depth);
+        ambi_convert_patch(b, as_block(ambi_matrix_at(g->b, k, 0, size), dtype), depth, g->n);
         add_dot_products(g, a.data, b.data, depth);
     }
 }
@@ -156,7 +156,7 @@ static void multiply_tiles(void *context, int64_t begin, int64_t end) {
         else
             multiply_plainly(&tile, dtype, tile_bytes);
         ambi_matrix target = ambi_matrix_at((ambi_matrix){whole.c, whole.n, 1}, row, column, size);
-        ambi_convert_block(as_block(target, dtype),
+        ambi_convert_patch(as_block(target, dtype),
                            as_block((ambi_matrix){memory, tile.n, 1}, wide), tile.m, tile.n);
         if (whole.epilogue)
             whole.epilogue->run(whole.epilogue->context, index * whole.m + row, tile.m, column,

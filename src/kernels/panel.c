@@ -14,13 +14,13 @@ void ambi_pack_panels(const ambi_panel_kernels *kernels, void *to, ambi_matrix b
     for (int64_t column = 0; column < columns; column += kernels->width) {
         int64_t width = ambi_min64(kernels->width, columns - column);
         int64_t stride = ambi_round_up(width, kernels->lanes);
-        ambi_block panel = {(char *)to + column * depth * size, kernels->dtype, stride * size,
+        ambi_patch panel = {(char *)to + column * depth * size, kernels->dtype, stride * size,
                             size};
-        ambi_block from = {(char *)ambi_matrix_at(b, 0, column, from_size).data, dtype,
+        ambi_patch from = {(char *)ambi_matrix_at(b, 0, column, from_size).data, dtype,
                            b.row_stride * from_size, b.column_stride * from_size};
         if (width < stride)
             memset(panel.data, 0, (size_t)(depth * stride * size));
-        ambi_convert_block(panel, from, depth, width);
+        ambi_convert_patch(panel, from, depth, width);
     }
 }
 

@@ -98,9 +98,9 @@ static void scale_bits(void *context, int64_t begin, int64_t end) {
         ambi_stretch stretch = ambi_walk_at(&r->walk, begin, ambi_min64(end - begin, TILE));
         u64 tiles[BOUNDS][TILE];
         for (int b = 0; b < BOUNDS; b++) {
-            ambi_block from = {(char *)r->bounds[b]->data + stretch.offsets[b], r->bounds[b]->dtype,
+            ambi_patch from = {(char *)r->bounds[b]->data + stretch.offsets[b], r->bounds[b]->dtype,
                                0, r->walk.inner.strides[b]};
-            ambi_convert_block((ambi_block){(char *)tiles[b], AMBI_INT64, 0, sizeof(u64)}, from, 1,
+            ambi_convert_patch((ambi_patch){(char *)tiles[b], AMBI_INT64, 0, sizeof(u64)}, from, 1,
                                stretch.length);
         }
         for (int64_t i = 0; i < stretch.length; i++, begin++) {

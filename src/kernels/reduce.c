@@ -110,8 +110,8 @@ static void fold_staged(const plan *p, char *accumulators, ambi_reduce_tile whol
             int64_t columns = ambi_min64(width, whole.columns - column);
             char *corner = (char *)whole.data + row * whole.row_bytes + column * stride;
             bool flat = whole.row_bytes == columns * stride;
-            ambi_convert_block((ambi_block){stage, p->lane, columns * size, size},
-                               (ambi_block){corner, p->dtype, whole.row_bytes, stride},
+            ambi_convert_patch((ambi_patch){stage, p->lane, columns * size, size},
+                               (ambi_patch){corner, p->dtype, whole.row_bytes, stride},
                                flat ? 1 : rows, flat ? rows * columns : columns);
             int64_t position = whole.position + (p->by_rows ? column : row);
             fold_tile(p, accumulators + (p->by_rows ? row : column) * p->reducer->size,
@@ -179,9 +179,9 @@ static ambi_stretch fold_block(const plan *p, int64_t first, int64_t last, int64
 
 static void store(const plan *p, ambi_stretch results, char *accumulators) {
     int64_t size = ambi_dtypes[p->out->dtype].size;
-    ambi_block to = {(char *)p->out->data + results.offsets[OUTPUT] * size, p->out->dtype, 0,
+    ambi_patch to = {(char *)p->out->data + results.offsets[OUTPUT] * size, p->out->dtype, 0,
                      p->kept.inner.strides[OUTPUT] * size};
-    ambi_convert_block(to, (ambi_block){accumulators, p->result, 0, p->reducer->size}, 1,
+    ambi_convert_patch(to, (ambi_patch){accumulators, p->result, 0, p->reducer->size}, 1,
                        results.length);
 }
 

@@ -12,26 +12,26 @@ enum { INPUT, FACTORS, OUTPUT }; /* the walkers */
 typedef struct {
     ambi_scan_kind kind;
     ambi_dtype lane;
-    ambi_block arrays[AMBI_WALKERS]; /* rows are steps of the scan, and columns are lines */
+    ambi_patch arrays[AMBI_WALKERS]; /* rows are steps of the scan, and columns are lines */
     ambi_walk lines;
     int64_t length, lines_at_once;
 } plan;
 
-static ambi_block block_at(const plan *p, int walker, const ambi_stretch *lines, int64_t step) {
-    ambi_block block = p->arrays[walker];
+static ambi_patch block_at(const plan *p, int walker, const ambi_stretch *lines, int64_t step) {
+    ambi_patch block = p->arrays[walker];
     block.data += lines->offsets[walker] + step * block.row_stride;
     return block;
 }
 
-static ambi_block transposed(ambi_block block) {
-    return (ambi_block){block.data, block.dtype, block.stride, block.row_stride};
+static ambi_patch transposed(ambi_patch block) {
+    return (ambi_patch){block.data, block.dtype, block.stride, block.row_stride};
 }
 
-static void convert(ambi_block to, ambi_block from, int64_t steps, int64_t lines) {
+static void convert(ambi_patch to, ambi_patch from, int64_t steps, int64_t lines) {
     if (lines < AMBI_FEW_LINES)
-        ambi_convert_block(transposed(to), transposed(from), lines, steps);
+        ambi_convert_patch(transposed(to), transposed(from), lines, steps);
     else
-        ambi_convert_block(to, from, steps, lines);
+        ambi_convert_patch(to, from, steps, lines);
 }
 
 static void scan_together(const plan *p, const ambi_stretch *lines) {
@@ -40,10 +40,10 @@ static void scan_together(const plan *p, const ambi_stretch *lines) {
     for (int64_t step = 0, steps; step < p->length; step += steps) {
         int64_t carried = step > 0;
         steps = ambi_min64(TILE_BYTES / row_bytes - carried, p->length - step);
-        ambi_block tile = {values + carried * row_bytes, p->lane, row_bytes, size};
+        ambi_patch tile = {values + carried * row_bytes, p->lane, row_bytes, size};
         convert(tile, block_at(p, INPUT, lines, step), steps, lines->length);
         if (p->kind == AMBI_SCAN_RECURRENCE)
-            convert((ambi_block){factors + carried * row_bytes, p->lane, row_bytes, size},
+            convert((ambi_patch){factors + carried * row_bytes, p->lane, row_bytes, size},
                     block_at(p, FACTORS, lines, step), steps, lines->length);
         AMBI_ISA_PICK(ambi_scanners)
             ->of[p->lane](p->kind, values, factors, carried + steps, lines->length);
@@ -83,7 +83,7 @@ void ambi_scan(ambi_scan_kind kind, const ambi_array *x, const ambi_array *facto
     for (int i = 0; i < AMBI_WALKERS; i++) {
         int64_t stride = ambi_byte_stride(arrays[i], axis);
         char *first = (char *)arrays[i]->data + (reverse ? (p.length - 1) * stride : 0);
-        p.arrays[i] = (ambi_block){first, arrays[i]->dtype, reverse ? -stride : stride,
+        p.arrays[i] = (ambi_patch){first, arrays[i]->dtype, reverse ? -stride : stride,
                                    p.lines.inner.strides[i]};
     }
     /* Lines that are long and contiguous are best taken one by one, with no transposition. */

@@ -44,8 +44,8 @@ static void load_entries(const plan *p, char *line, int64_t first, int64_t count
     for (int64_t done = 0; done < count; done += TILE) {
         u64 tile[TILE];
         int64_t length = ambi_min64(TILE, count - done);
-        ambi_convert_block((ambi_block){(char *)tile, wide, 0, sizeof(u64)},
-                           (ambi_block){line + (first + done) * stride, dtype, 0, stride}, 1,
+        ambi_convert_patch((ambi_patch){(char *)tile, wide, 0, sizeof(u64)},
+                           (ambi_patch){line + (first + done) * stride, dtype, 0, stride}, 1,
                            length);
         for (int64_t i = 0; i < length; i++) {
             u64 key = wide == AMBI_FLOAT64 ? key_of_real(f64_of_bits(tile[i]))

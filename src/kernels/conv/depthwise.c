@@ -87,16 +87,16 @@ static void run(const ambi_conv_job *job, target to) {
     walk w = {job, to, ambi_buffer_zeros(bytes), conv->groups * job->size};
     if (!w.taps)
         return;
-    ambi_block by_tap = {w.taps, conv->dtype, w.pixel_bytes, job->size};
-    ambi_block by_channel = {job->weight, conv->dtype, job->size, job->taps * job->size};
+    ambi_patch by_tap = {w.taps, conv->dtype, w.pixel_bytes, job->size};
+    ambi_patch by_channel = {job->weight, conv->dtype, job->size, job->taps * job->size};
     if (to != TO_WEIGHT)
-        ambi_convert_block(by_tap, by_channel, job->taps, conv->groups);
+        ambi_convert_patch(by_tap, by_channel, job->taps, conv->groups);
     ambi_parallel(parts, run_part, &w);
     if (to == TO_WEIGHT) {
         for (int part = 1; part < parts; part++)
             ambi_run_kernels_for(conv->dtype)
                 ->add(w.taps, 1, w.taps + part * count * job->size, count);
-        ambi_convert_block(by_channel, by_tap, job->taps, conv->groups);
+        ambi_convert_patch(by_channel, by_tap, job->taps, conv->groups);
     }
     ambi_buffer_free(w.taps, bytes);
 }

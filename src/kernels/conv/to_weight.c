@@ -64,9 +64,9 @@ static void sum_block(worker *w, ambi_conv_block block, ambi_range pixels, char 
             ambi_pack_panels(job->kernels, w->panels, y, conv->dtype, product.depth, block.count);
         ambi_multiply_packed(job->kernels, &product);
     }
-    ambi_convert_block(
-        (ambi_block){weight + channel * depth * size, conv->dtype, depth * size, size},
-        (ambi_block){w->sums, conv->dtype, size, w->stride * size}, block.count, depth);
+    ambi_convert_patch(
+        (ambi_patch){weight + channel * depth * size, conv->dtype, depth * size, size},
+        (ambi_patch){w->sums, conv->dtype, size, w->stride * size}, block.count, depth);
 }
 
 static void run_part(void *context, int part, int parts) {

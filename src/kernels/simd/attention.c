@@ -57,8 +57,8 @@ static ambi_matrix as_matrix(const tile *t, const void *data) {
 static void load_transposed(const tile *t, void *to, ambi_matrix from, int64_t columns) {
     if (t->span > t->block->count)
         memset(to, 0, (size_t)(columns * t->span * t->size));
-    ambi_convert_block((ambi_block){to, t->dtype, t->span * t->size, t->size},
-                       (ambi_block){(char *)from.data, t->dtype, from.column_stride * t->size,
+    ambi_convert_patch((ambi_patch){to, t->dtype, t->span * t->size, t->size},
+                       (ambi_patch){(char *)from.data, t->dtype, from.column_stride * t->size,
                                     from.row_stride * t->size},
                        columns, t->block->count);
 }

@@ -74,7 +74,7 @@ AMBI_INLINE void transpose_square(char *to, int64_t to_stride, const char *from,
 }
 
 /* `to` has adjacent columns and `from` adjacent rows. Squares at the edges overlap the others. */
-static void transpose(ambi_block to, ambi_block from, int64_t rows, int64_t columns) {
+static void transpose(ambi_patch to, ambi_patch from, int64_t rows, int64_t columns) {
     enum { BAND = 64 };
     for (int64_t band = 0; band < columns; band += BAND)
         for (int64_t r = 0; r < rows; r += SIDE)
@@ -86,7 +86,7 @@ static void transpose(ambi_block to, ambi_block from, int64_t rows, int64_t colu
 }
 
 /* Inlined for each element size, so that the copies become plain loads and stores. */
-AMBI_INLINE void move_elements(ambi_block to, ambi_block from, int64_t rows, int64_t columns,
+AMBI_INLINE void move_elements(ambi_patch to, ambi_patch from, int64_t rows, int64_t columns,
                                int64_t size) {
     /* Bands keep the lines of a source that is walked by columns in cache from row to row. */
     int64_t width = from.stride == 0 || rows == 1 ? columns : 64;
@@ -109,11 +109,11 @@ AMBI_INLINE void move_elements(ambi_block to, ambi_block from, int64_t rows, int
     }
 }
 
-static ambi_block flipped(ambi_block block) {
-    return (ambi_block){block.data, block.dtype, block.stride, block.row_stride};
+static ambi_patch flipped(ambi_patch block) {
+    return (ambi_patch){block.data, block.dtype, block.stride, block.row_stride};
 }
 
-static void move(ambi_block to, ambi_block from, int64_t rows, int64_t columns) {
+static void move(ambi_patch to, ambi_patch from, int64_t rows, int64_t columns) {
     int64_t size = ambi_dtypes[to.dtype].size;
     bool squares = size == 4 && rows >= SIDE && columns >= SIDE;
     if (to.stride == size && from.stride == size) {
