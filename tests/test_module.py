@@ -47,8 +47,8 @@ def test_walking_and_printing_determine_nothing():
     assert "Linear(in_features=None, out_features=4)" in repr(net)
     assert len(list(net.buffers())) == 5
     optim.Adam(net.parameters()).state_dict()
+    assert len(net.state_dict()) == 9
     assert not any(p.is_determined for p in net.body.parameters())
-    assert len(net.state_dict()) == 9 and not net.body[0].weight.is_determined
 
 
 @pytest.mark.parametrize("called", [False, True])

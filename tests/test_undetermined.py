@@ -44,6 +44,15 @@ def test_an_initializer_can_change_until_it_has_run():
         x.set_initializer(init.Ones())
 
 
+def test_a_detached_recipe_waits_and_then_shares_memory():
+    x = ambi.undetermined(2, initializer=init.Ones(), requires_grad=True)
+    reader, writer, source = x.detach(), x.detach(), x.detach()
+    assert not (x.is_determined or reader.is_determined or reader.requires_grad)
+    twin = copy.deepcopy(source)
+    writer[...] = 5
+    assert [t.tolist() for t in (x, reader, twin)] == [[5, 5], [5, 5], [1, 1]]
+
+
 def test_a_whole_write_runs_no_initializer():
     x = ambi.undetermined(3, initializer=init.Xavier())  # which cannot work with one axis
     with pytest.raises(ValueError, match="two axes"):

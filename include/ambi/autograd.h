@@ -34,7 +34,7 @@ bool ambi_is_leaf(ambi_tensor *x);
 ambi_tensor *ambi_get_grad(ambi_tensor *x);
 void ambi_set_grad(ambi_tensor *x, ambi_tensor *gradient);
 
-/* The same memory, with no history. */
+/* The same memory, with no history. A recipe stays undetermined until either tensor is used. */
 ambi_tensor *ambi_detach(ambi_tensor *x);
 
 enum {

@@ -17,7 +17,8 @@ ambi_device ambi_device_of(const ambi_tensor *x);
 int ambi_ndim(const ambi_tensor *x);
 ambi_dims ambi_shape(const ambi_tensor *x);
 ambi_dims ambi_strides(const ambi_tensor *x);
-ambi_dim ambi_size(const ambi_tensor *x, int64_t axis); /* a negative axis counts from the end */
+ambi_dim ambi_axis_size(const ambi_tensor *x,
+                        int64_t axis); /* a negative axis counts from the end */
 ambi_dim ambi_element_count(const ambi_tensor *x);
 bool ambi_is_lazy(const ambi_tensor *x); /* stands for a value in a program */
 

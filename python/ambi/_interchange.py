@@ -118,7 +118,8 @@ def reduce(tensor: Tensor) -> tuple[Any, ...]:
 def deep_copy(tensor: Tensor, memo: dict[int, Any]) -> Tensor:
     """A leaf of the same class and request, with copies of the values and the gradient."""
     _require_leaf(tensor, "deepcopy")
-    data = tensor.detach().copy() if tensor.is_determined else tensor
+    data = Tensor(tensor)  # on the same memory, or with the same recipe
+    data = data.copy() if data.is_determined else data
     twin = memo[id(tensor)] = Tensor.__new__(type(tensor), data)
     twin.grad_req = tensor.grad_req
     if (source := _native.recipe_source(twin)) is not None:

@@ -12,8 +12,7 @@ def has_unknown_size(tensor: Tensor) -> bool:
 
 def snapshot(tensor: Tensor) -> Tensor:
     """The tensor's memory without its gradient. A recipe that waits for a size stands as it is."""
-    waits = has_unknown_size(tensor) or _native.recipe_source(tensor) is not None
-    return tensor if waits else tensor.detach()
+    return tensor if has_unknown_size(tensor) else tensor.detach()
 
 
 def clear_gradients(parameters: Iterable[Tensor], set_to_none: bool) -> None:

@@ -76,7 +76,7 @@ static Py_hash_t tensor_hash(PyObject *self) {
 static Py_ssize_t tensor_length(PyObject *self) {
     const ambi_tensor *x = ambi_py_unwrap(self);
     ambi_scope scope = ambi_scope_open();
-    ambi_dim length = ambi_ndim(x) ? ambi_size(x, 0) : 0;
+    ambi_dim length = ambi_ndim(x) ? ambi_axis_size(x, 0) : 0;
     if (ambi_ndim(x) == 0)
         ambi_fail(AMBI_TYPE_ERROR, "a 0-d tensor has no length, and no rows to iterate over");
     else if (ambi_dim_is_symbol(length))

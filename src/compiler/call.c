@@ -29,8 +29,10 @@ static ambi_tensor **gather(const ambi_program *program, ambi_tensor *const *arg
                       "%s must be the tensor that it was captured with, which the code also reads "
                       "from outside",
                       ambi_port_label(program, i).chars);
-        if (bound[i] && bound[i]->recipe)
+        if (bound[i] && bound[i]->recipe) {
+            ambi_settle_sharing(bound[i]); /* so that the overlap shows */
             ambi_follow_leader(bound[i]);
+        }
     }
     return ambi_ok() ? bound : NULL;
 }

@@ -188,8 +188,8 @@ static void settle_doubt(const ambi_doubt *doubt) {
         ambi_base_of(doubt->source)->generation == doubt->generation)
         return;
     for (int axis = 0; axis < ambi_ndim(doubt->source); axis++)
-        if (ambi_dim_is_symbol(ambi_size(doubt->source, axis)))
-            ambi_dim_require_at_most(2, ambi_size(doubt->source, axis));
+        if (ambi_dim_is_symbol(ambi_axis_size(doubt->source, axis)))
+            ambi_dim_require_at_most(2, ambi_axis_size(doubt->source, axis));
 }
 
 /* A call changes requests before it records itself, which shows if a result is differentiated. */

@@ -58,8 +58,8 @@ void ambi_determine_with(ambi_tensor *x, ambi_tensor *data) {
         return;
     if (!ambi_has_known_shape(&x->array)) {
         ambi_fail(AMBI_RUNTIME_ERROR,
-                  "a tensor of shape %s has sizes that are not known yet; call its layer once, or "
-                  "load a checkpoint",
+                  "a tensor of shape %s has sizes (-1) that are not known yet; call its layer "
+                  "once, or load a checkpoint",
                   AMBI_SHAPE_TEXT(&x->array));
         return;
     }
@@ -77,6 +77,11 @@ void ambi_determine_with(ambi_tensor *x, ambi_tensor *data) {
 ambi_tensor *ambi_determine(ambi_tensor *x) {
     ambi_determine_with(x, NULL);
     return ambi_ok() ? x : ambi_poison();
+}
+
+void ambi_settle_sharing(ambi_tensor *x) {
+    if (x->recipe && x->recipe->initializer->shares)
+        ambi_determine(x);
 }
 
 bool ambi_is_determined(const ambi_tensor *x) {

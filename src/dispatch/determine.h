@@ -10,6 +10,7 @@ struct ambi_initializer {
     /* A new dense tensor with the type of `like`. `key` is its place in the random stream. */
     ambi_tensor *(*make)(const ambi_initializer *self, ambi_tensor *like, ambi_tensor *key);
     bool draws;
+    bool shares; /* it gives the memory of `tensor` itself */
     double numbers[4];
     ambi_tensor *tensor;
     ambi_initializer *inner;
@@ -32,6 +33,10 @@ bool ambi_has_known_shape(const ambi_array *array);
 
 /* Whether `x` is a recipe made by the current trace, which determines it anew on each call. */
 bool ambi_is_traced_recipe(const ambi_tensor *x);
+
+/* Determines `x` if its recipe only stands for another tensor's memory. To be called before a
+ * recipe is skipped, changed or copied, none of which would reach that tensor. */
+void ambi_settle_sharing(ambi_tensor *x);
 
 /* Takes the leader's present dtype, if `x` is a recipe that follows it. */
 void ambi_follow_leader(ambi_tensor *x);

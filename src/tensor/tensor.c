@@ -158,7 +158,7 @@ ambi_dims ambi_strides(const ambi_tensor *x) {
     return strides;
 }
 
-ambi_dim ambi_size(const ambi_tensor *x, int64_t axis) {
+ambi_dim ambi_axis_size(const ambi_tensor *x, int64_t axis) {
     int checked = ambi_check_axis("size", axis, x->array.ndim);
     return ambi_ok() ? x->array.shape[checked] : 1;
 }

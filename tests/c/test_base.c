@@ -13,7 +13,7 @@ static void the_first_error_sticks_and_stops_writes(void) {
     ambi_tensor *bad = ambi_add(x, ambi_ones(AMBI_DIMS(4), AMBI_FLOAT32));
     ambi_tensor *worse = ambi_matmul(ambi_transpose(bad, AMBI_DIMS(5, 6)), ambi_select(bad, 3, 9));
     ambi_assign(x, ambi_scalar(7));
-    CHECK(ambi_ndim(worse) == 0 && ambi_size(worse, 2) == 1 && isnan(ambi_item(worse)));
+    CHECK(ambi_ndim(worse) == 0 && ambi_axis_size(worse, 2) == 1 && isnan(ambi_item(worse)));
     CHECK_ERROR(AMBI_VALUE_ERROR, "add: shapes (2, 3) and (4,)");
     CHECK(ambi_item(ambi_sum(x, AMBI_ALL_AXES, AMBI_DEFAULT_DTYPE, false)) == 6);
     ambi_exp(bad);

@@ -22,7 +22,7 @@ static ambi_tensor *deliver_each(const ambi_py_call *call, int index, ambi_tenso
     int added = ambi_ndim(out) - ambi_ndim(result);
     bool grows = added > 0, fits = added >= 0;
     for (int axis = 0; out != result && fits && axis < ambi_ndim(result); axis++) {
-        ambi_dim size = ambi_size(result, axis), wanted = ambi_size(out, added + axis);
+        ambi_dim size = ambi_axis_size(result, axis), wanted = ambi_axis_size(out, added + axis);
         grows |= size == 1 && wanted != 1;
         fits = size == 1 || ambi_dim_require_equal(size, wanted);
     }
@@ -72,7 +72,7 @@ static ambi_tensor **result_list(const ambi_py_call *call, ambi_dim count) {
 
 static PyObject *unstack_row(const ambi_py_call *call, ambi_tensor *x, int64_t axis) {
     axis = ambi_check_axis(call->function, axis, ambi_ndim(x));
-    ambi_dim count = ambi_size(x, axis);
+    ambi_dim count = ambi_axis_size(x, axis);
     ambi_tensor **pieces = result_list(call, count);
     if (!pieces)
         return NULL;

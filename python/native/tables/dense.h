@@ -33,8 +33,8 @@ static inline ambi_dims adaptive_size(const ambi_py_call *call, const ambi_tenso
                          Py_NewRef(PySequence_Fast_GET_ITEM(given, 1))};
     ambi_dims size = {2};
     for (int axis = 0; axis < 2; axis++) {
-        size.at[axis] =
-            items[axis] == Py_None ? ambi_size(x, axis - 2) : ambi_py_to_dim(items[axis], false);
+        size.at[axis] = items[axis] == Py_None ? ambi_axis_size(x, axis - 2)
+                                               : ambi_py_to_dim(items[axis], false);
         Py_DECREF(items[axis]);
     }
     return size;

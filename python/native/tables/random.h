@@ -79,7 +79,7 @@ static ambi_tensor *permutation_row(const ambi_py_call *call, ambi_generator *ge
     ambi_tensor *x = TENSOR(0);
     ambi_dtype dtype = DTYPE(1);
     ambi_tensor *order =
-        ambi_random_permutation(generator, ambi_ndim(x) ? ambi_size(x, 0) : SIZE(0));
+        ambi_random_permutation(generator, ambi_ndim(x) ? ambi_axis_size(x, 0) : SIZE(0));
     ambi_tensor *shuffled = ambi_ndim(x) ? ambi_take(x, order, 0) : order;
     return ambi_astype(shuffled, ambi_dtype_or("permutation", dtype, ambi_dtype_of(shuffled)));
 }

@@ -9,8 +9,11 @@
 #include "dispatch/trace.h"
 #include "dispatch/view.h"
 #include "ops/ops.h"
+#include "ops/state/state.h"
 
 ambi_tensor *ambi_detach(ambi_tensor *x) {
+    if (x->recipe && !ambi_is_tracing() && ambi_has_known_shape(&x->array))
+        return ambi_undetermined_like(x, AMBI_DEFAULT_DTYPE, ambi_init_shared(x));
     return ambi_apply(&ambi_stop_gradient_primitive, NULL, &x, 1);
 }
 

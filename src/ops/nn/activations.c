@@ -91,7 +91,7 @@ ambi_tensor *ambi_scaled_softplus(ambi_tensor *x, double beta) {
 ambi_tensor *ambi_glu(ambi_tensor *x, int64_t axis) {
     ambi_real_call call = AMBI_REAL_BEGIN("glu", &x);
     int checked = ambi_check_axis("glu", axis, ambi_ndim(x));
-    ambi_dim size = ambi_size(x, checked), half = ambi_dim_divide(size, 2);
+    ambi_dim size = ambi_axis_size(x, checked), half = ambi_dim_divide(size, 2);
     if (!ambi_dim_require_equal(ambi_dim_multiply(half, 2), size))
         ambi_fail(AMBI_VALUE_ERROR, "glu: axis %d has size %s, which cannot be halved", checked,
                   AMBI_DIM_TEXT(size));

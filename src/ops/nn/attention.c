@@ -9,8 +9,8 @@ static const char name[] = "scaled_dot_product_attention";
 /* Checks the query, the key and the value, and stores the axes before their last two. */
 static bool check_operands(ambi_tensor *const *x, ambi_dims *heads) {
     bool fit = ambi_ndim(x[0]) >= 2 && ambi_ndim(x[1]) >= 2 && ambi_ndim(x[2]) >= 2 &&
-               ambi_dim_require_equal(ambi_size(x[0], -1), ambi_size(x[1], -1)) &&
-               ambi_dim_require_equal(ambi_size(x[1], -2), ambi_size(x[2], -2));
+               ambi_dim_require_equal(ambi_axis_size(x[0], -1), ambi_axis_size(x[1], -1)) &&
+               ambi_dim_require_equal(ambi_axis_size(x[1], -2), ambi_axis_size(x[2], -2));
     if (!fit)
         ambi_fail(AMBI_VALUE_ERROR,
                   "%s: shapes %s, %s and %s are not [..., queries, width], [..., keys, width] and "
@@ -42,7 +42,7 @@ static ambi_tensor *additive(ambi_tensor *mask, ambi_tensor *query, ambi_tensor 
     mask = ambi_astype(mask, ambi_dtype_of(query));
     if (!ambi_ok())
         return mask;
-    mask = for_each_head(mask, heads, ambi_size(query, -2), ambi_size(key, -2));
+    mask = for_each_head(mask, heads, ambi_axis_size(query, -2), ambi_axis_size(key, -2));
     if (!ambi_ok())
         ambi_explain(" (attn_mask of %s)", name);
     return mask;
@@ -57,7 +57,7 @@ ambi_tensor *ambi_scaled_dot_product_attention(ambi_tensor *query, ambi_tensor *
         ambi_fail(AMBI_VALUE_ERROR, "%s: dropout_p must be between 0 and 1, not %g", name, dropout);
     if (!check_operands(x, &heads))
         return ambi_poison();
-    ambi_dim width = ambi_size(query, -1);
+    ambi_dim width = ambi_axis_size(query, -1);
     ambi_real_call call = AMBI_REAL_BEGIN(name, &x[0], &x[1], &x[2]);
     ambi_attention_attributes attributes = {scale ? *scale : 1, causal};
     if (!scale && ambi_dim_is_symbol(width))
@@ -66,7 +66,7 @@ ambi_tensor *ambi_scaled_dot_product_attention(ambi_tensor *query, ambi_tensor *
     else if (!scale && width > 0)
         attributes.scale = 1 / sqrt((double)width);
     for (int i = 0; i < 3; i++)
-        x[i] = for_each_head(x[i], heads, ambi_size(x[i], -2), ambi_size(x[i], -1));
+        x[i] = for_each_head(x[i], heads, ambi_axis_size(x[i], -2), ambi_axis_size(x[i], -1));
     x[3] = mask ? additive(mask, x[0], x[1], heads) : NULL;
     if (dropout > 0) {
         ambi_tensor *kept =

@@ -25,14 +25,14 @@ static void set_options(layer *l, ambi_dims stride, ambi_dims padding, ambi_dims
 }
 
 static ambi_dim kernel_size(const layer *l, int axis) {
-    return axis == 0 && l->rank == 1 ? 1 : ambi_size(l->weight, axis - 2);
+    return axis == 0 && l->rank == 1 ? 1 : ambi_axis_size(l->weight, axis - 2);
 }
 
 /* The primitives check all this too, but in terms of a layout that the user never sees. */
 static void check_channels(const layer *l, ambi_dim channels) {
     int64_t groups = l->options.groups;
-    ambi_dim first = ambi_size(l->weight, 0),
-             second = ambi_dim_multiply(ambi_size(l->weight, 1), groups);
+    ambi_dim first = ambi_axis_size(l->weight, 0),
+             second = ambi_dim_multiply(ambi_axis_size(l->weight, 1), groups);
     ambi_dim inputs = l->transposed ? first : second, outputs = l->transposed ? second : first;
     if (!ambi_dim_require_equal(first, ambi_dim_multiply(ambi_dim_divide(first, groups), groups)))
         ambi_fail(AMBI_VALUE_ERROR,
@@ -44,7 +44,7 @@ static void check_channels(const layer *l, ambi_dim channels) {
                   AMBI_SHAPE_TEXT(&l->x->array), AMBI_DIM_TEXT(channels),
                   AMBI_SHAPE_TEXT(&l->weight->array), (int)groups, AMBI_DIM_TEXT(inputs));
     if (l->bias &&
-        (ambi_ndim(l->bias) != 1 || !ambi_dim_require_equal(ambi_size(l->bias, 0), outputs)))
+        (ambi_ndim(l->bias) != 1 || !ambi_dim_require_equal(ambi_axis_size(l->bias, 0), outputs)))
         ambi_fail(AMBI_VALUE_ERROR, "%s: the bias must have shape (%s,), not %s", l->name,
                   AMBI_DIM_TEXT(outputs), AMBI_SHAPE_TEXT(&l->bias->array));
 }
@@ -74,9 +74,9 @@ static ambi_tensor *run_layer(layer *l) {
     ambi_tensor *weight = ambi_astype(l->weight, lane);
     if (l->rank == 1)
         weight = ambi_expand_dims(weight, AMBI_DIMS(2));
-    check_channels(l, ambi_size(x, 3));
+    check_channels(l, ambi_axis_size(x, 3));
     for (int axis = 0; axis < 2; axis++) {
-        ambi_dim input = ambi_size(x, 1 + axis);
+        ambi_dim input = ambi_axis_size(x, 1 + axis);
         if (l->transposed)
             ambi_dims_push(l->name, &l->options.size, transposed_size(l, axis, input));
         else

@@ -24,14 +24,14 @@ static ambi_tensor *clamped_index(ambi_tensor *position, ambi_dim size) {
 /* PyTorch rounds these positions to float32, and models trained there expect its choices. Beyond
  * 2^24, float32 would skip elements. */
 static ambi_tensor *nearest(ambi_tensor *x, int axis, ambi_dim to, double factor) {
-    ambi_dim from = ambi_size(x, axis);
+    ambi_dim from = ambi_axis_size(x, axis);
     ambi_dtype dtype = from > 1 << 24 || to > 1 << 24 ? AMBI_FLOAT64 : AMBI_FLOAT32;
     ambi_tensor *position = ambi_multiply(ambi_iota(to), spacing(from, to, factor, dtype));
     return ambi_take(x, clamped_index(position, from), axis);
 }
 
 static ambi_tensor *linear(ambi_tensor *x, int axis, ambi_dim to, double factor, bool corners) {
-    ambi_dim from = ambi_size(x, axis);
+    ambi_dim from = ambi_axis_size(x, axis);
     ambi_tensor *position = ambi_astype(ambi_iota(to), AMBI_FLOAT64), *half = ambi_scalar(0.5);
     if (corners) {
         ambi_dim gaps = ambi_dim_max(ambi_dim_subtract(to, 1), 1);
@@ -67,7 +67,7 @@ static ambi_tensor *resize(ambi_tensor *x, const ambi_dims *sizes, const double 
         ambi_fail(AMBI_VALUE_ERROR, "interpolate: there is no method %d", (int)method);
     for (int i = 0; i < sizes->count; i++)
         if (!ambi_dim_require_at_most(1, sizes->at[i]) ||
-            !ambi_dim_require_at_most(1, ambi_size(x, first + i)))
+            !ambi_dim_require_at_most(1, ambi_axis_size(x, first + i)))
             ambi_fail(AMBI_VALUE_ERROR,
                       "interpolate: cannot resize %s to %s; sizes must be positive",
                       AMBI_SHAPE_TEXT(&x->array), AMBI_DIMS_TEXT(*sizes));
@@ -77,7 +77,7 @@ static ambi_tensor *resize(ambi_tensor *x, const ambi_dims *sizes, const double 
         y = ambi_astype(x, ambi_dtypes[dtype].lane);
     for (int i = (int)sizes->count - 1; i >= 0 && ambi_ok(); i--) {
         double factor = factors ? factors[i] : 0;
-        if (sizes->at[i] == ambi_size(y, first + i))
+        if (sizes->at[i] == ambi_axis_size(y, first + i))
             continue;
         ambi_scope turn = ambi_scope_open();
         y = ambi_scope_return(
@@ -119,6 +119,6 @@ ambi_tensor *ambi_interpolate_by(ambi_tensor *x, const double *factors, int coun
         return ambi_poison();
     ambi_dims sizes = {count, {0}};
     for (int i = 0; i < count; i++)
-        sizes.at[i] = scaled_size(ambi_size(x, i - count), factors[i]);
+        sizes.at[i] = scaled_size(ambi_axis_size(x, i - count), factors[i]);
     return resize(x, &sizes, factors, method);
 }

@@ -41,7 +41,7 @@ static bool check_classes(const char *name, ambi_tensor *scores, ambi_tensor *we
         ambi_fail(AMBI_VALUE_ERROR, "%s: the input must be [classes] or [batch, classes, ...]",
                   name);
     return ambi_ok() && ambi_require_shape(name, "weight", weight,
-                                           AMBI_DIMS(ambi_size(scores, class_axis(scores))));
+                                           AMBI_DIMS(ambi_axis_size(scores, class_axis(scores))));
 }
 
 static ambi_dims without_classes(ambi_tensor *scores) {
@@ -66,7 +66,7 @@ static ambi_tensor *weighted_row_losses(ambi_tensor *scores, ambi_tensor *labels
     attributes.smoothing = 0;
     ambi_tensor *losses = row_losses(scores, labels, &attributes);
     /* Clipped, so that it is the loss that reports a bad label, in whatever order they run. */
-    ambi_tensor *last = ambi_dim_scalar(ambi_dim_subtract(ambi_size(weight, 0), 1));
+    ambi_tensor *last = ambi_dim_scalar(ambi_dim_subtract(ambi_axis_size(weight, 0), 1));
     ambi_tensor *taken = ambi_take(weight, ambi_clip(labels, ambi_integer(0), last), 0);
     *row_weights = ambi_where(counted, taken, ambi_scalar(0));
     losses = ambi_multiply(losses, *row_weights);
@@ -155,7 +155,7 @@ static ambi_tensor *residual(const char *name, ambi_tensor *x, ambi_tensor *targ
         return ambi_poison();
     bool broadcasts = ambi_ndim(x) != ambi_ndim(target);
     for (int axis = 0; axis < ambi_ndim(x) && !broadcasts; axis++)
-        broadcasts = (ambi_size(x, axis) == 1) != (ambi_size(target, axis) == 1);
+        broadcasts = (ambi_axis_size(x, axis) == 1) != (ambi_axis_size(target, axis) == 1);
     if (broadcasts)
         ambi_warn("%s: the input has shape %s and the target %s, so they are broadcast; give them "
                   "one shape",
@@ -244,6 +244,6 @@ ambi_tensor *ambi_kl_div(ambi_tensor *log_probabilities, ambi_tensor *target, bo
     ambi_tensor *losses = ambi_multiply(mass, ambi_subtract(target, log_probabilities));
     if (reduction != AMBI_LOSS_BATCH_MEAN)
         return ambi_real_end(call, reduced("kl_div", losses, reduction));
-    ambi_dim batch = ambi_ndim(log_probabilities) ? ambi_size(log_probabilities, 0) : 1;
+    ambi_dim batch = ambi_ndim(log_probabilities) ? ambi_axis_size(log_probabilities, 0) : 1;
     return ambi_real_end(call, ambi_divide(total(losses), ambi_dim_scalar(batch)));
 }

@@ -14,7 +14,7 @@ static ambi_tensor *normalized_rows(ambi_tensor *x, ambi_tensor *weight, ambi_te
 static bool ends_with(ambi_tensor *x, const ambi_dims *shape) {
     bool fits = shape->count >= 1 && shape->count <= ambi_ndim(x);
     for (int64_t axis = 0; axis < shape->count && fits; axis++)
-        fits = ambi_dim_require_equal(ambi_size(x, axis - shape->count), shape->at[axis]);
+        fits = ambi_dim_require_equal(ambi_axis_size(x, axis - shape->count), shape->at[axis]);
     return fits;
 }
 
@@ -52,8 +52,9 @@ static bool check_channels(const char *name, ambi_tensor *x, ambi_tensor *weight
     if (ambi_ndim(x) < 2)
         ambi_fail(AMBI_VALUE_ERROR, "%s: the input must be [batch, channels, ...], not %s", name,
                   AMBI_SHAPE_TEXT(&x->array));
-    return ambi_ok() && ambi_require_shape(name, "weight", weight, AMBI_DIMS(ambi_size(x, 1))) &&
-           ambi_require_shape(name, "bias", bias, AMBI_DIMS(ambi_size(x, 1)));
+    return ambi_ok() &&
+           ambi_require_shape(name, "weight", weight, AMBI_DIMS(ambi_axis_size(x, 1))) &&
+           ambi_require_shape(name, "bias", bias, AMBI_DIMS(ambi_axis_size(x, 1)));
 }
 
 static ambi_tensor *scale_and_shift(ambi_tensor *x, ambi_tensor *scale, ambi_tensor *shift) {
@@ -70,13 +71,15 @@ ambi_tensor *ambi_group_norm(ambi_tensor *x, int64_t groups, ambi_tensor *weight
                              double eps) {
     if (!check_channels("group_norm", x, weight, bias))
         return ambi_poison();
-    ambi_dim channels = ambi_size(x, 1), each = groups > 0 ? ambi_dim_divide(channels, groups) : 0;
+    ambi_dim channels = ambi_axis_size(x, 1),
+             each = groups > 0 ? ambi_dim_divide(channels, groups) : 0;
     if (groups <= 0 || !ambi_dim_require_equal(ambi_dim_multiply(each, groups), channels))
         return AMBI_RAISE(AMBI_VALUE_ERROR,
                           "group_norm: %s channels do not divide into %" PRId64 " groups",
                           AMBI_DIM_TEXT(channels), groups);
     int ndim = ambi_ndim(x);
-    ambi_dims rows = AMBI_DIMS(ambi_size(x, 0), groups, ambi_dim_multiply(each, plane_size(x)));
+    ambi_dims rows =
+        AMBI_DIMS(ambi_axis_size(x, 0), groups, ambi_dim_multiply(each, plane_size(x)));
     ambi_real_call call = AMBI_REAL_BEGIN("group_norm", &x, &weight, &bias);
     ambi_tensor *y = normalized_rows(ambi_reshape(x, rows), NULL, NULL, eps, true);
     y = scale_and_shift(ambi_reshape(y, ambi_shape(x)), ambi_along_channels(weight, ndim),
@@ -118,7 +121,7 @@ static ambi_tensor *by_batch_statistics(ambi_tensor *x, ambi_tensor *const *runn
                                         ambi_tensor *weight, ambi_tensor *bias,
                                         ambi_tensor *momentum, double eps) {
     int ndim = ambi_ndim(x);
-    ambi_dim count = ambi_dim_multiply(ambi_size(x, 0), plane_size(x));
+    ambi_dim count = ambi_dim_multiply(ambi_axis_size(x, 0), plane_size(x));
     ambi_tensor *scale = weight;
     if (count != 0) {
         if (!ambi_dim_require_at_most(2, count))
@@ -155,8 +158,8 @@ ambi_tensor *ambi_batch_norm(ambi_tensor *x, ambi_tensor *running_mean, ambi_ten
                           "%s: pass both running_mean and running_var, or in training neither",
                           name);
     if (!check_channels(name, x, weight, bias) ||
-        !ambi_require_shape(name, "running_mean", running_mean, AMBI_DIMS(ambi_size(x, 1))) ||
-        !ambi_require_shape(name, "running_var", running_var, AMBI_DIMS(ambi_size(x, 1))) ||
+        !ambi_require_shape(name, "running_mean", running_mean, AMBI_DIMS(ambi_axis_size(x, 1))) ||
+        !ambi_require_shape(name, "running_var", running_var, AMBI_DIMS(ambi_axis_size(x, 1))) ||
         !ambi_require_shape(name, "momentum", momentum, AMBI_NO_DIMS))
         return ambi_poison();
     ambi_tensor *running[] = {running_mean, running_var};

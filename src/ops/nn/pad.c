@@ -36,13 +36,13 @@ static ambi_tensor *margin(ambi_tensor *x, int axis, ambi_dim width, bool after,
 static ambi_tensor *pad_axis(ambi_tensor *x, int axis, ambi_dim before, ambi_dim after,
                              ambi_pad_mode mode, ambi_tensor *value) {
     ambi_dim start = is_negative(before) ? -before : 0;
-    ambi_dim kept =
-        ambi_dim_add(ambi_dim_subtract(ambi_size(x, axis), start), is_negative(after) ? after : 0);
+    ambi_dim kept = ambi_dim_add(ambi_dim_subtract(ambi_axis_size(x, axis), start),
+                                 is_negative(after) ? after : 0);
     if (!ambi_dim_require_at_most(0, kept))
         return AMBI_RAISE(
             AMBI_VALUE_ERROR, "pad: widths %s and %s crop more than axis %d of %s has",
             AMBI_DIM_TEXT(before), AMBI_DIM_TEXT(after), axis, AMBI_SHAPE_TEXT(&x->array));
-    ambi_tensor *middle = kept == ambi_size(x, axis) ? x : ambi_slice(x, axis, start, kept, 1);
+    ambi_tensor *middle = kept == ambi_axis_size(x, axis) ? x : ambi_slice(x, axis, start, kept, 1);
     /* As in PyTorch, only circular padding wraps around what the cropping leaves. */
     ambi_tensor *source = mode == AMBI_PAD_CIRCULAR ? middle : x, *pieces[3];
     int count = 0;

@@ -30,7 +30,7 @@ static layer adaptive(const char *name, int rank, ambi_dims size) {
 /* Checks the options here, so that an error names the function that the user called. */
 static ambi_tensor *prepare_image(const layer *l, ambi_tensor *x, ambi_dtype lane) {
     ambi_tensor *image = ambi_to_channels_last(l->name, x, l->rank);
-    ambi_pool_output_size(l->name, &l->options, ambi_size(image, 1), ambi_size(image, 2));
+    ambi_pool_output_size(l->name, &l->options, ambi_axis_size(image, 1), ambi_axis_size(image, 2));
     return ambi_astype(image, lane);
 }
 

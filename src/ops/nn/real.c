@@ -37,7 +37,7 @@ ambi_tensor *ambi_along_channels(ambi_tensor *vector, int ndim) {
         return vector;
     ambi_dims shape = {ndim, {0}};
     for (int axis = 0; axis < ndim; axis++)
-        shape.at[axis] = axis == 1 ? ambi_size(vector, 0) : 1;
+        shape.at[axis] = axis == 1 ? ambi_axis_size(vector, 0) : 1;
     return ambi_reshape(vector, shape);
 }
 

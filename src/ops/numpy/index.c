@@ -200,7 +200,7 @@ static void fill_mask(const selection *s, ambi_tensor *value) {
     ambi_dims shape = ambi_shape(s->mask), trailing = AMBI_NO_DIMS;
     for (int axis = s->mask_end; axis < ambi_ndim(s->view); axis++) {
         ambi_dims_push("index", &shape, 1);
-        ambi_dims_push("index", &trailing, ambi_size(s->view, axis));
+        ambi_dims_push("index", &trailing, ambi_axis_size(s->view, axis));
     }
     value = ambi_broadcast_to(ambi_astype(value, ambi_dtype_of(s->view)), trailing);
     ambi_assign(s->view, ambi_where(ambi_reshape(s->mask, shape), value, s->view));
@@ -209,7 +209,7 @@ static void fill_mask(const selection *s, ambi_tensor *value) {
 /* NumPy lets a value have more leading axes of size 1 than its target. */
 static ambi_tensor *without_leading_ones(ambi_tensor *value) {
     ambi_dims axes = AMBI_NO_DIMS;
-    for (; axes.count < ambi_ndim(value) && ambi_size(value, axes.count) == 1; axes.count++)
+    for (; axes.count < ambi_ndim(value) && ambi_axis_size(value, axes.count) == 1; axes.count++)
         axes.at[axes.count] = axes.count;
     return axes.count ? ambi_squeeze(value, axes) : value;
 }
@@ -237,7 +237,7 @@ ambi_tensor *ambi_index_assign(ambi_tensor *x, const ambi_index_item *items, int
 void ambi_split(ambi_tensor *x, const ambi_dim *cuts, int count, int64_t axis,
                 ambi_tensor **pieces) {
     int along = ambi_check_axis("split", axis, ambi_ndim(x));
-    ambi_dim size = ambi_size(x, along), each = count > 0 ? ambi_dim_divide(size, count) : 0;
+    ambi_dim size = ambi_axis_size(x, along), each = count > 0 ? ambi_dim_divide(size, count) : 0;
     if (count < 1 || (!cuts && !ambi_dim_require_equal(ambi_dim_multiply(each, count), size)))
         ambi_fail(AMBI_VALUE_ERROR,
                   "split: axis %d of shape %s does not divide into %d equal parts", along,

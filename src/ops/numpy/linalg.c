@@ -7,7 +7,8 @@ static ambi_tensor *multiply(const char *name, ambi_tensor *a, ambi_tensor *b, b
         return AMBI_RAISE(AMBI_VALUE_ERROR,
                           "%s: shapes %s and %s must both have an axis; use * to scale", name,
                           AMBI_SHAPE_TEXT(&a->array), AMBI_SHAPE_TEXT(&b->array));
-    ambi_dim columns = ambi_size(a, -1), rows = ambi_size(b, transpose_b || b_ndim == 1 ? -1 : -2);
+    ambi_dim columns = ambi_axis_size(a, -1),
+             rows = ambi_axis_size(b, transpose_b || b_ndim == 1 ? -1 : -2);
     if (!ambi_dim_require_equal(columns, rows))
         return AMBI_RAISE(AMBI_VALUE_ERROR, "%s: shapes %s and %s do not align: %s != %s", name,
                           AMBI_SHAPE_TEXT(&a->array), AMBI_SHAPE_TEXT(&b->array),
@@ -33,8 +34,8 @@ ambi_tensor *ambi_linear(ambi_tensor *x, ambi_tensor *weight, ambi_tensor *bias)
                           AMBI_SHAPE_TEXT(&weight->array));
     if (!bias)
         return multiply("linear", x, weight, true);
-    if (ambi_ndim(weight) == 2 && ambi_ndim(bias) > 0 && ambi_size(bias, -1) != 1 &&
-        !ambi_dim_require_equal(ambi_size(bias, -1), ambi_size(weight, 0)))
+    if (ambi_ndim(weight) == 2 && ambi_ndim(bias) > 0 && ambi_axis_size(bias, -1) != 1 &&
+        !ambi_dim_require_equal(ambi_axis_size(bias, -1), ambi_axis_size(weight, 0)))
         return AMBI_RAISE(AMBI_VALUE_ERROR, "linear: a bias of %s does not fit a weight of %s",
                           AMBI_SHAPE_TEXT(&bias->array), AMBI_SHAPE_TEXT(&weight->array));
     ambi_scope scope = ambi_scope_open();

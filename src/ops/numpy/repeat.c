@@ -36,15 +36,15 @@ ambi_tensor *ambi_tile(ambi_tensor *x, ambi_dims repeats) {
 }
 
 static ambi_tensor *roll_axis(ambi_tensor *x, ambi_dim shift, int axis) {
-    ambi_dim size = ambi_size(x, axis), period = ambi_dim_max(size, 1);
+    ambi_dim size = ambi_axis_size(x, axis), period = ambi_dim_max(size, 1);
     ambi_dim moved =
         ambi_dim_subtract(shift, ambi_dim_multiply(ambi_dim_divide(shift, period), period));
     ambi_dim rest = ambi_dim_subtract(size, moved);
     ambi_tensor *rolled = ambi_concatenate(
         AMBI_TENSORS(ambi_slice(x, axis, rest, moved, 1), ambi_slice(x, axis, 0, rest, 1)), axis);
     /* A symbolic size comes back as a sum, which this names as it was. */
-    return ambi_dim_is_symbol(ambi_size(rolled, axis)) ? ambi_reshape(rolled, ambi_shape(x))
-                                                       : rolled;
+    return ambi_dim_is_symbol(ambi_axis_size(rolled, axis)) ? ambi_reshape(rolled, ambi_shape(x))
+                                                            : rolled;
 }
 
 ambi_tensor *ambi_roll(ambi_tensor *x, ambi_dims shifts, ambi_dims axes) {

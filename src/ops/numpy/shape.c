@@ -109,8 +109,8 @@ ambi_tensor *ambi_flip(ambi_tensor *x, ambi_dims axes) {
         return ambi_reshape(x, ambi_shape(x));
     for (int axis = 0; axis < ambi_ndim(x); axis++)
         if (flipped >> axis & 1)
-            x = ambi_slice(x, axis, ambi_dim_subtract(ambi_size(x, axis), 1), ambi_size(x, axis),
-                           -1);
+            x = ambi_slice(x, axis, ambi_dim_subtract(ambi_axis_size(x, axis), 1),
+                           ambi_axis_size(x, axis), -1);
     return x;
 }
 
@@ -127,7 +127,7 @@ ambi_tensor *ambi_slice(ambi_tensor *x, int64_t axis, ambi_dim start, ambi_dim c
 
 ambi_tensor *ambi_select(ambi_tensor *x, int64_t axis, ambi_dim index) {
     axis = ambi_check_axis("select", axis, ambi_ndim(x));
-    ambi_dim size = ambi_size(ambi_prepare(x), axis);
+    ambi_dim size = ambi_axis_size(ambi_prepare(x), axis);
     ambi_dim start = index < 0 && !ambi_dim_is_symbol(index) ? ambi_dim_add(index, size) : index;
     if (!ambi_dim_require_at_most(0, start) ||
         !ambi_dim_require_at_most(start, ambi_dim_subtract(size, 1)))

@@ -9,7 +9,7 @@ static ambi_tensor *first_positions(ambi_tensor *x, int axis, bool descending, a
 
 ambi_tensor *ambi_argsort(ambi_tensor *x, int64_t axis, bool descending) {
     int along = ambi_check_axis("sort", axis, ambi_ndim(x));
-    return first_positions(x, along, descending, ambi_size(x, along));
+    return first_positions(x, along, descending, ambi_axis_size(x, along));
 }
 
 ambi_tensor *ambi_sort(ambi_tensor *x, int64_t axis, bool descending) {

@@ -58,7 +58,7 @@ ambi_tensor *ambi_embedding(ambi_tensor *indices, ambi_tensor *weight, const int
         return AMBI_RAISE(AMBI_VALUE_ERROR, "embedding: the weight must be a matrix, not shape %s",
                           AMBI_SHAPE_TEXT(&weight->array));
     ambi_require_kind("embedding", ambi_dtype_of(indices), AMBI_INTEGER);
-    ambi_dim count = ambi_size(weight, 0), padding = padding_row ? *padding_row : 0;
+    ambi_dim count = ambi_axis_size(weight, 0), padding = padding_row ? *padding_row : 0;
     if (padding_row && (padding < -AMBI_DIM_LIMIT || padding >= AMBI_DIM_LIMIT ||
                         !ambi_dim_require_at_most(padding < 0 ? -padding : padding + 1, count)))
         return AMBI_RAISE(AMBI_INDEX_ERROR, "embedding: padding index %lld is not among %s rows",
@@ -81,9 +81,9 @@ static ambi_tensor *triangle(ambi_tensor *x, ambi_dim diagonal, bool lower) {
                           lower ? "tril" : "triu");
     ambi_scope scope = ambi_scope_open();
     /* As in NumPy, a vector stands for the square matrix of which it is every row. */
-    ambi_tensor *rows = ambi_iota(ambi_size(x, ambi_ndim(x) == 1 ? -1 : -2));
+    ambi_tensor *rows = ambi_iota(ambi_axis_size(x, ambi_ndim(x) == 1 ? -1 : -2));
     ambi_tensor *edge = ambi_expand_dims(ambi_add(rows, ambi_dim_scalar(diagonal)), AMBI_DIMS(1));
-    ambi_tensor *columns = ambi_iota(ambi_size(x, -1));
+    ambi_tensor *columns = ambi_iota(ambi_axis_size(x, -1));
     ambi_tensor *kept = lower ? ambi_less_equal(columns, edge) : ambi_greater_equal(columns, edge);
     return ambi_scope_return(scope, ambi_where(kept, x, ambi_boolean(false)));
 }

@@ -106,8 +106,8 @@ static ambi_tensor *masked_scores(ambi_tensor *query, ambi_tensor *key, ambi_ten
         scores = ambi_add(scores, mask);
     if (!a->causal)
         return scores;
-    ambi_tensor *queries = ambi_expand_dims(ambi_iota(ambi_size(query, -2)), AMBI_DIMS(1));
-    ambi_tensor *later = ambi_greater(ambi_iota(ambi_size(key, -2)), queries);
+    ambi_tensor *queries = ambi_expand_dims(ambi_iota(ambi_axis_size(query, -2)), AMBI_DIMS(1));
+    ambi_tensor *later = ambi_greater(ambi_iota(ambi_axis_size(key, -2)), queries);
     return ambi_where(later, ambi_scalar(-INFINITY), scores);
 }
 

@@ -140,13 +140,13 @@ static ambi_tensor *for_y(const ambi_pullback *back, ambi_tensor *x, ambi_tensor
 
 static ambi_tensor *for_x(const ambi_pullback *back, ambi_tensor *x, ambi_tensor *weight,
                           ambi_tensor *y) {
-    ambi_dims size = AMBI_DIMS(ambi_size(x, 1), ambi_size(x, 2));
+    ambi_dims size = AMBI_DIMS(ambi_axis_size(x, 1), ambi_axis_size(x, 2));
     return apply_sized(&ambi_conv_input_grad_primitive, back, size, y, weight);
 }
 
 static ambi_tensor *for_weight(const ambi_pullback *back, ambi_tensor *x, ambi_tensor *weight,
                                ambi_tensor *y) {
-    ambi_dims size = AMBI_DIMS(ambi_size(weight, 2), ambi_size(weight, 3));
+    ambi_dims size = AMBI_DIMS(ambi_axis_size(weight, 2), ambi_axis_size(weight, 3));
     return apply_sized(&ambi_conv_weight_grad_primitive, back, size, x, y);
 }
 

@@ -55,8 +55,9 @@ static void kernel(const ambi_launch *call) {
 static void gradient(const ambi_pullback *back, ambi_tensor **gradients) {
     const ambi_layer_norm_attributes *a = back->attributes;
     ambi_tensor *x = ambi_in_lane(back->in[0]), *all[3];
-    ambi_tensor *weight = a->has_weight ? ambi_in_lane(back->in[1])
-                                        : ambi_ones(AMBI_DIMS(ambi_size(x, -1)), ambi_dtype_of(x));
+    ambi_tensor *weight = a->has_weight
+                              ? ambi_in_lane(back->in[1])
+                              : ambi_ones(AMBI_DIMS(ambi_axis_size(x, -1)), ambi_dtype_of(x));
     ambi_apply_many(&ambi_layer_norm_grad_primitive, a,
                     AMBI_TENSORS(ambi_in_lane(back->heads[0]), x, weight), all, 3);
     for (int i = 0; i < back->in_count; i++)

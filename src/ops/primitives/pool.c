@@ -149,7 +149,7 @@ static void compute_spread(const ambi_launch *call) {
 /* The attributes for the way back to input 0. */
 static ambi_pool_attributes reversed(const ambi_pullback *back) {
     ambi_pool_attributes options = *(const ambi_pool_attributes *)back->attributes;
-    options.size = AMBI_DIMS(ambi_size(back->in[0], 1), ambi_size(back->in[0], 2));
+    options.size = AMBI_DIMS(ambi_axis_size(back->in[0], 1), ambi_axis_size(back->in[0], 2));
     return options;
 }
 

@@ -38,7 +38,7 @@ static ambi_tensor *previous(ambi_tensor *x, const ambi_scan_attributes *scan, i
     ambi_tensor *edge = ambi_full(shape, ambi_integer(fill), ambi_dtype_of(x));
     ambi_tensor *longer = scan->reverse ? ambi_concatenate(AMBI_TENSORS(x, edge), scan->axis)
                                         : ambi_concatenate(AMBI_TENSORS(edge, x), scan->axis);
-    return ambi_slice(longer, scan->axis, scan->reverse != 0, ambi_size(x, scan->axis), 1);
+    return ambi_slice(longer, scan->axis, scan->reverse != 0, ambi_axis_size(x, scan->axis), 1);
 }
 
 static ambi_tensor *conjugate(ambi_tensor *x) {

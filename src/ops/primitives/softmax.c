@@ -167,7 +167,7 @@ static void entropy_gradient(const ambi_pullback *back, ambi_tensor **gradients)
 }
 
 static ambi_tensor *is_label(ambi_tensor *scores, ambi_tensor *labels) {
-    return ambi_equal(ambi_iota(ambi_size(scores, -1)), labels);
+    return ambi_equal(ambi_iota(ambi_axis_size(scores, -1)), labels);
 }
 
 static ambi_tensor *unless_ignored(ambi_tensor *x, ambi_tensor *labels, int64_t ignore_index) {

@@ -341,7 +341,7 @@ static void run_concatenate(const ambi_launch *call) {
 static void concatenate_gradient(const ambi_pullback *back, ambi_tensor **gradients) {
     ambi_slice_attributes slice = {.axis = joined_axis(back->attributes), .step = 1};
     for (int i = 0; i < back->in_count; i++) {
-        slice.count = ambi_size(back->in[i], slice.axis);
+        slice.count = ambi_axis_size(back->in[i], slice.axis);
         if (back->needed[i])
             gradients[i] = take_slice(back->heads[0], &slice);
         slice.start = ambi_dim_add(slice.start, slice.count);

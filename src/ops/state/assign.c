@@ -25,7 +25,7 @@ static bool check_writable(ambi_tensor *target) {
 static ambi_tensor *spread(ambi_tensor *value, const ambi_tensor *target) {
     if (ambi_same_shape(&value->array, &target->array))
         return value;
-    while (ambi_ndim(value) > ambi_ndim(target) && ambi_size(value, 0) == 1)
+    while (ambi_ndim(value) > ambi_ndim(target) && ambi_axis_size(value, 0) == 1)
         value = ambi_squeeze(value, AMBI_DIMS(0));
     return ambi_broadcast_to(value, ambi_shape(target));
 }
@@ -67,6 +67,7 @@ static void overwrite(ambi_tensor *target, ambi_tensor *value) {
 ambi_tensor *ambi_assign(ambi_tensor *target, ambi_tensor *value) {
     ambi_scope scope = ambi_scope_open();
     value = ambi_prepare(value->literal ? ambi_astype(value, ambi_dtype_of(target)) : value);
+    ambi_settle_sharing(target);
     /* A recipe that is overwritten whole need not run its initializer. */
     bool skips_recipe =
         target->recipe && !ambi_is_tracing() && ambi_has_known_shape(&target->array);

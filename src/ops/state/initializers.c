@@ -19,6 +19,7 @@ static ambi_initializer *new_initializer(ambi_initializer contents) {
         return NULL;
     self->make = contents.make;
     self->draws = contents.draws;
+    self->shares = contents.shares;
     self->tensor = ambi_retain(contents.tensor);
     self->inner = ambi_retain(contents.inner);
     for (int i = 0; i < AMBI_COUNT(self->numbers); i++)
@@ -158,4 +159,14 @@ ambi_initializer *ambi_init_zero_row(ambi_initializer *inner, int64_t row) {
         return ambi_init_constant(ambi_integer(0));
     return new_initializer((ambi_initializer){
         .make = make_zero_row, .draws = inner->draws, .numbers = {(double)row}, .inner = inner});
+}
+
+static ambi_tensor *make_shared(const ambi_initializer *self, ambi_tensor *like, ambi_tensor *key) {
+    (void)like;
+    (void)key;
+    return ambi_determine(self->tensor);
+}
+
+ambi_initializer *ambi_init_shared(ambi_tensor *x) {
+    return new_initializer((ambi_initializer){.make = make_shared, .shares = true, .tensor = x});
 }

@@ -4,6 +4,7 @@
 #include "ops/state/state.h"
 
 ambi_tensor *ambi_new_leaf(ambi_tensor *x) {
+    ambi_settle_sharing(x);
     if (!x->recipe || (ambi_is_tracing() && !ambi_is_traced_recipe(x)))
         return x->weak ? ambi_full(AMBI_NO_DIMS, x, AMBI_DEFAULT_DTYPE) : ambi_detach(x);
     ambi_tensor *leaf = ambi_tensor_ghost(ambi_dtype_of(x), x->array.shape, ambi_ndim(x));
@@ -12,6 +13,7 @@ ambi_tensor *ambi_new_leaf(ambi_tensor *x) {
 }
 
 void ambi_set_dtype(ambi_tensor *x, ambi_dtype dtype) {
+    ambi_settle_sharing(x);
     if (ambi_is_tracing())
         ambi_fail(AMBI_CONVERSION_ERROR, "a program cannot change the dtype of a tensor in place");
     else if (!ambi_is_leaf(x))

@@ -16,3 +16,6 @@ void ambi_set_dtype(ambi_tensor *x, ambi_dtype dtype);
 
 /* The values of `inner`, with zeros in one row. */
 ambi_initializer *ambi_init_zero_row(ambi_initializer *inner, int64_t row);
+
+/* The memory of `x` itself, once that is determined. */
+ambi_initializer *ambi_init_shared(ambi_tensor *x);

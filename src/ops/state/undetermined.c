@@ -49,6 +49,7 @@ ambi_tensor *ambi_undetermined_like(ambi_tensor *x, ambi_dtype dtype,
 }
 
 void ambi_set_initializer(ambi_tensor *x, ambi_initializer *initializer) {
+    ambi_settle_sharing(x);
     if (!x->recipe)
         ambi_fail(AMBI_RUNTIME_ERROR, "set_initializer: the tensor already has its values");
     else if (ambi_is_tracing() && !ambi_is_traced_recipe(x))
