@@ -67,10 +67,12 @@ class Worker:
 
     def _answer(self):
         line = self.process.stdout.readline()
-        self.process.send_signal(signal.SIGSTOP)
-        if not line:
+        if line:
+            self.process.send_signal(signal.SIGSTOP)
+        else:
             log = self.log_path.read_text()[-2000:]
-            print(f"{self.engine} failed:\n{log}", file=sys.stderr)
+            status = self.process.wait()
+            print(f"{self.engine} ended with status {status}:\n{log}", file=sys.stderr)
             self.report = {"absent": "failed"}
         return json.loads(line) if line else None
 
@@ -80,7 +82,8 @@ class Worker:
 
     def time(self, seconds):
         self.process.send_signal(signal.SIGCONT)
-        print(seconds, file=self.process.stdin, flush=True)
+        with contextlib.suppress(BrokenPipeError):  # The missing answer reports it.
+            os.write(self.process.stdin.fileno(), f"{seconds}\n".encode())
         self.times.append(self._answer())
 
     @property
