@@ -4,6 +4,7 @@
 
 #include <ambi/autograd.h>
 #include <ambi/base.h>
+#include <ambi/control.h>
 #include <ambi/conv.h>
 #include <ambi/dims.h>
 #include <ambi/dtype.h>

@@ -1,0 +1,42 @@
+/* Branches and loops that depend on tensors' values.
+ *
+ * Eagerly these are plain `if` and `while`. In a trace they become part of the program, with their
+ * gradients, writes and random draws. There a callback runs on lazy tensors, whichever way the
+ * program will go, and may run more than once; so it must act on tensors alone. It runs in a scope
+ * of its own. A tensor that it makes can leave only as a result.
+ *
+ * Results of the two branches, and a carried tensor from turn to turn, keep their dtype and rank.
+ * Their sizes may differ. A result may be a copy of the tensor that it stands for, so a write that
+ * could tell the two apart is refused. */
+#ifndef AMBI_CONTROL_H
+#define AMBI_CONTROL_H
+
+#include <ambi/tensor.h>
+
+AMBI_BEGIN_API
+
+typedef void (*ambi_branch)(void *context, ambi_tensor **results);
+
+/* Stores the results of one branch. `predicate` has one element. */
+void ambi_cond(ambi_tensor *predicate, ambi_branch on_true, ambi_branch on_false, void *context,
+               ambi_tensor **results, int count);
+
+/* Gives a tensor of one element: whether to make another turn. */
+typedef ambi_tensor *(*ambi_loop_test)(void *context, ambi_tensor *const *carried);
+
+/* Replaces the items of `carried` with those for the next turn. Turns count from 0. */
+typedef void (*ambi_loop_body)(void *context, ambi_dim turn, ambi_tensor **carried);
+
+/* Runs `body` while `test` holds. `carried` holds the first values, and receives the last. */
+void ambi_while(ambi_loop_test test, ambi_loop_body body, void *context, ambi_tensor **carried,
+                int count);
+
+/* The same for a number of turns, which may be a symbol. A negative number is none. */
+void ambi_repeat(ambi_dim turns, ambi_loop_body body, void *context, ambi_tensor **carried,
+                 int count);
+
+/* The value of an integer tensor of one element, as a size. In a trace it is a symbol. */
+ambi_dim ambi_to_dim(ambi_tensor *x);
+
+AMBI_END_API
+#endif

@@ -1,0 +1,4 @@
+/* For the rows of effects.def. */
+#pragma once
+
+#include "native/binding.h"
