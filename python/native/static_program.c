@@ -15,6 +15,7 @@ typedef struct {
 static PyTypeObject program_type;
 static PyObject *user_files; /* the set of file names whose lines a node may name */
 static _Thread_local PyObject *traced_rules;
+static _Thread_local int64_t traced_nodes;
 
 ambi_program *ambi_py_unwrap_program(PyObject *object) {
     return ((program_object *)object)->program;
@@ -66,6 +67,11 @@ static ambi_location locate(void) {
     Py_XDECREF(frame);
     PyGILState_Release(state);
     return location;
+}
+
+static ambi_location locate_node(void) {
+    traced_nodes++;
+    return locate();
 }
 
 /* A weak result comes from arithmetic on sizes, which eagerly gives a Python number. */
@@ -207,7 +213,7 @@ static PyObject *trace(PyObject *Py_UNUSED(module), PyObject *body) {
     traced_rules = rules;
     ambi_scope scope = ambi_scope_open();
     ambi_trace_begin();
-    ambi_trace_set_locator(locate);
+    ambi_trace_set_locator(locate_node);
     PyObject *list = ambi_ok() ? PyObject_CallNoArgs(body) : NULL;
     if (!list && ambi_ok())
         ambi_py_fail();
@@ -257,7 +263,12 @@ static PyObject *add_user_file(PyObject *Py_UNUSED(module), PyObject *name) {
     return PySet_Add(user_files, name) < 0 ? NULL : Py_NewRef(Py_None);
 }
 
+static PyObject *traced_count(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
+    return PyLong_FromLongLong(traced_nodes);
+}
+
 static PyMethodDef functions[] = {
+    {"traced_count", traced_count, METH_NOARGS, "How many nodes this thread has traced so far."},
     {"trace", trace, METH_O, "Trace a function that returns a list of tensors."},
     {"trace_input", trace_input, METH_VARARGS,
      "trace_input(name, sizes, example, like): declare the next argument. It takes the example's "
