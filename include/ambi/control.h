@@ -32,8 +32,7 @@ void ambi_while(ambi_loop_test test, ambi_loop_body body, void *context, ambi_te
                 int count);
 
 /* The same for a number of turns, which may be a symbol. A negative number is none. */
-void ambi_repeat(ambi_dim turns, ambi_loop_body body, void *context, ambi_tensor **carried,
-                 int count);
+void ambi_for(ambi_dim turns, ambi_loop_body body, void *context, ambi_tensor **carried, int count);
 
 /* The value of an integer tensor of one element, as a size. In a trace it is a symbol. */
 ambi_dim ambi_to_dim(ambi_tensor *x);
