@@ -41,6 +41,10 @@ def to_numpy(tensor: Any, dtype: Any = None, copy: bool | None = None) -> np.nda
     return np.array(memoryview(tensor), dtype, copy=copy)
 
 
+def number_array(value: int, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
+    return np.array(value, dtype)
+
+
 def _tensors_in(tree: Any) -> Iterator[Tensor]:
     found: list[Any] = []
     _map_leaves(found.append, tree)
@@ -64,9 +68,14 @@ def _call_numpy(name: str, function: Callable[..., Any], args: Any, kwargs: Any)
     return function(*args, **kwargs)
 
 
+def own_ufunc(ufunc: np.ufunc) -> Any:
+    """Ambi's function for one of NumPy's ufuncs, or None."""
+    return getattr(_native.array, _UFUNC_NAMES.get(ufunc.__name__, ufunc.__name__), None)
+
+
 def array_ufunc(_: Tensor, ufunc: np.ufunc, method: str, *args: Any, **kwargs: Any) -> Any:
     """`np.exp(t)` and `array + t` give tensors. What Ambi lacks, NumPy computes if it can."""
-    own = getattr(_native.array, _UFUNC_NAMES.get(ufunc.__name__, ufunc.__name__), None)
+    own = own_ufunc(ufunc)
     if own is not None and method == "__call__" and not kwargs:
         return own(*args)
     return _call_numpy(ufunc.__name__, getattr(ufunc, method), args, kwargs)

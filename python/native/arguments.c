@@ -1,5 +1,6 @@
 /* The converters that binding rows apply to their arguments. */
 #include "native/native.h"
+#include "native/number.h"
 
 static const char *name_of(const ambi_py_call *call, int index) {
     const char *name = call->names ? PyUnicode_AsUTF8(PyTuple_GET_ITEM(call->names, index)) : NULL;
@@ -56,11 +57,7 @@ ambi_dim ambi_py_size_argument(const ambi_py_call *call, int index) {
 }
 
 int64_t ambi_py_integer_argument(const ambi_py_call *call, int index) {
-    ambi_dim value = ambi_py_size_argument(call, index);
-    if (ambi_dim_is_symbol(value))
-        ambi_fail(AMBI_CONVERSION_ERROR, "%s: %s cannot be the symbolic size %s", call->function,
-                  name_of(call, index), AMBI_DIM_TEXT(value));
-    return ambi_ok() ? value : 1;
+    return ambi_py_fix_dim(ambi_py_size_argument(call, index), call->function);
 }
 
 double ambi_py_real_argument(const ambi_py_call *call, int index) {

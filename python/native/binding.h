@@ -61,7 +61,7 @@ ambi_device ambi_py_device_argument(const ambi_py_call *call, int index);
 
 /* Results other than one tensor. Each gives a new reference, or NULL after an error. */
 #define NOTHING(statement) ((statement), Py_NewRef(Py_None))
-PyObject *ambi_py_wrap(ambi_tensor *tensor); /* None for NULL */
+PyObject *ambi_py_wrap(ambi_tensor *tensor); /* None for NULL; a Number if lazy and weak */
 PyObject *ambi_py_wrap_dim(ambi_dim dim);    /* an int, or a symbolic size */
 PyObject *ambi_py_wrap_tuple(ambi_tensor *const *tensors, int count);
 
@@ -73,8 +73,8 @@ ambi_tensor *ambi_py_unwrap(PyObject *object);
 /* A Tensor's tensor, a weak scalar for a Python number, or a tensor of an array or nested lists. */
 ambi_tensor *ambi_py_to_tensor(PyObject *object);
 
-/* An int, anything with __index__, or a symbolic size. An int beyond +-2^62 is an error, unless
- * `clamp` is set. */
+/* An int, anything with __index__, or a lazy integer, which gives a symbol. An int beyond +-2^62 is
+ * an error, unless `clamp` is set. */
 ambi_dim ambi_py_to_dim(PyObject *object, bool clamp);
 
 /* Turns the Python exception just set into the sticky error; it is raised as it is. */

@@ -1,6 +1,8 @@
 /* Python values as tensors and sizes, and tensors as Python values. */
 #include "kernels/convert.h"
 #include "native/native.h"
+#include "native/number.h"
+#include "ops/control/numbers.h"
 
 static ambi_tensor *weak_integer(PyObject *object) {
     int overflow;
@@ -28,8 +30,17 @@ static ambi_tensor *weak_scalar(PyObject *object) {
         return weak_integer(object);
     if (PyComplex_CheckExact(object))
         return ambi_complex(PyComplex_RealAsDouble(object), PyComplex_ImagAsDouble(object));
-    ambi_dim symbol = ambi_py_unwrap_size(object);
-    return symbol ? ambi_dim_scalar(symbol) : NULL;
+    return ambi_py_is_symbolic(object) ? ambi_py_number_tensor(object) : NULL;
+}
+
+/* The tensor in what stands for a NumPy array or scalar in a trace, or NULL. */
+static ambi_tensor *behind_lazy_array(PyObject *object) {
+    if (!ambi_is_tracing() || !PyObject_HasAttrString(object, "_lazy_tensor"))
+        return NULL;
+    PyObject *inner = ambi_py_check(PyObject_GetAttrString(object, "_lazy_tensor"));
+    ambi_tensor *tensor = inner ? ambi_scope_hold(ambi_py_to_tensor(inner)) : ambi_poison();
+    Py_XDECREF(inner);
+    return tensor;
 }
 
 static bool is_nested(PyObject *object) {
@@ -43,7 +54,9 @@ static int survey(PyObject *object, int depth) {
     if (PyFloat_CheckExact(object) || PyLong_Check(object) || PyComplex_CheckExact(object))
         return 0;
     if (!is_nested(object))
-        return ambi_py_unwrap(object) || ambi_py_unwrap_size(object) ? HOLDS_TENSORS : HOLDS_ARRAYS;
+        return ambi_py_unwrap(object) || ambi_py_is_symbolic(object) || behind_lazy_array(object)
+                   ? HOLDS_TENSORS
+                   : HOLDS_ARRAYS;
     if (depth == AMBI_MAX_DIMS)
         ambi_fail(AMBI_VALUE_ERROR, "lists are nested more than %d deep", AMBI_MAX_DIMS);
     int found = 0;
@@ -95,6 +108,8 @@ ambi_tensor *ambi_py_to_operand(PyObject *object) {
         /* A NumPy scalar is a value, not memory to share. */
         return ambi_ndim(tensor) == 0 && !PySequence_Check(object) ? ambi_copy(tensor) : tensor;
     }
+    if ((tensor = behind_lazy_array(object)))
+        return tensor;
     if (PyRange_Check(object) || PyFloat_Check(object) ||
         PyObject_HasAttrString(object, "__array__"))
         return through_numpy(object, AMBI_DEFAULT_DTYPE, PyFloat_Check(object));
@@ -121,10 +136,23 @@ ambi_tensor *ambi_py_as_tensor(PyObject *object, ambi_dtype dtype, bool copy) {
 
 /* Sizes */
 
+/* The tensor of an integer whose value a trace does not have, or NULL for any other object. */
+static ambi_tensor *lazy_integer(PyObject *object) {
+    if (ambi_py_is_symbolic(object))
+        return ambi_py_number_dtype(object) == AMBI_FLOAT64 ? NULL : ambi_py_number_tensor(object);
+    ambi_tensor *x = ambi_py_unwrap(object);
+    x = x ? x : behind_lazy_array(object);
+    return x && ambi_ndim(x) == 0 && ambi_is_kind(ambi_dtype_of(x), AMBI_INTEGER) ? x : NULL;
+}
+
 ambi_dim ambi_py_to_dim(PyObject *object, bool clamp) {
-    ambi_dim symbol = ambi_py_unwrap_size(object);
-    if (symbol || !ambi_ok())
-        return ambi_ok() ? symbol : 1;
+    if (Py_IS_TYPE(object, &ambi_py_size_type))
+        return ambi_py_symbol_of(object);
+    if (!ambi_ok())
+        return 1;
+    ambi_tensor *lazy = !PyLong_Check(object) && ambi_is_tracing() ? lazy_integer(object) : NULL;
+    if (lazy)
+        return ambi_py_fix_dim((ambi_item(lazy), 1), "");
     PyObject *integer = ambi_py_check(PyNumber_Index(object));
     int overflow = 0;
     int64_t value = integer ? PyLong_AsLongLongAndOverflow(integer, &overflow) : 1;
@@ -188,7 +216,24 @@ static PyObject *list_from(const ambi_array *array, int axis, const char *start)
     return list;
 }
 
+static PyObject *lazy_list(ambi_tensor *x) {
+    if (ambi_ndim(x) == 0)
+        return ambi_py_wrap(ambi_number_of("tolist", x));
+    int64_t length = ambi_py_fix_dim(ambi_axis_size(x, 0), "tolist()");
+    PyObject *list = ambi_ok() ? PyList_New(length) : NULL;
+    for (int64_t i = 0; list && i < length; i++) {
+        PyObject *item = lazy_list(ambi_select(x, 0, i));
+        if (item)
+            PyList_SET_ITEM(list, i, item);
+        else
+            Py_CLEAR(list);
+    }
+    return list;
+}
+
 PyObject *ambi_py_to_list(ambi_tensor *x) {
+    if (ambi_is_tracing())
+        return lazy_list(ambi_prepare(x));
     const ambi_array *array = ambi_read("tolist", x);
     return array ? list_from(array, 0, array->data) : NULL;
 }

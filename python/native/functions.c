@@ -84,26 +84,6 @@ static PyObject *invoke(row *self, PyObject *first, PyObject *const *arguments, 
     return ambi_py_finish(scope, self->body(&(ambi_py_call){self->name, self->names, values}));
 }
 
-static PyObject *as_it_is(PyObject *object) {
-    return object;
-}
-
-#define TO_PYTHON(result)                                                                          \
-    _Generic((result), ambi_tensor * : ambi_py_wrap, default : as_it_is)(result)
-
-/* The module is a function's `self`, and a tensor a method's. */
-#define FUNCTION(space, name, parameters, doc, ...)                                                \
-    static PyObject *body_##space##_##name(const ambi_py_call *call __attribute__((unused))) {     \
-        return TO_PYTHON((__VA_ARGS__));                                                           \
-    }                                                                                              \
-    static PyObject *call_##space##_##name(PyObject *self, PyObject *const *arguments,             \
-                                           Py_ssize_t count, PyObject *keywords) {                 \
-        static row facts = {#name, parameters, body_##space##_##name};                             \
-        return invoke(&facts, PyModule_Check(self) ? NULL : self, arguments, count, keywords);     \
-    }
-#include "native/tables/all.def"
-#undef FUNCTION
-
 enum {
     IN_PRIVATE = 1,
     IN_ARRAY = 2,
@@ -114,6 +94,28 @@ enum {
     IN_ARRAY_AND_NN = IN_ARRAY | IN_NN,
     IN_METHOD_AND_NN = IN_METHOD | IN_NN,
 };
+
+static PyObject *as_it_is(PyObject *object) {
+    return object;
+}
+
+#define TO_PYTHON(space, result)                                                                   \
+    _Generic((result), ambi_tensor *                                                               \
+             : IN_##space == IN_PRIVATE ? ambi_py_wrap : ambi_py_wrap_as_tensor, default           \
+             : as_it_is)(result)
+
+/* The module is a function's `self`, and a tensor a method's. */
+#define FUNCTION(space, name, parameters, doc, ...)                                                \
+    static PyObject *body_##space##_##name(const ambi_py_call *call __attribute__((unused))) {     \
+        return TO_PYTHON(space, (__VA_ARGS__));                                                    \
+    }                                                                                              \
+    static PyObject *call_##space##_##name(PyObject *self, PyObject *const *arguments,             \
+                                           Py_ssize_t count, PyObject *keywords) {                 \
+        static row facts = {#name, parameters, body_##space##_##name};                             \
+        return invoke(&facts, PyModule_Check(self) ? NULL : self, arguments, count, keywords);     \
+    }
+#include "native/tables/all.def"
+#undef FUNCTION
 
 /* A docstring that opens with a signature gives `inspect` that signature; $ marks the receiver. */
 #define DEFINITION(space, name, signature, doc)                                                    \

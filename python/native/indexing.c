@@ -1,5 +1,7 @@
 #include "native/indexing.h"
 
+#include "native/number.h"
+
 /* Each axis can be removed, and then as many made anew, around one ellipsis. */
 enum { MAX_ITEMS = 2 * AMBI_MAX_DIMS + 1 };
 
@@ -17,9 +19,7 @@ static ambi_index_item read_slice(const PySliceObject *slice) {
     ambi_dim start = read_bound(slice->start);
     ambi_dim stop = read_bound(slice->stop);
     ambi_dim step = slice->step == Py_None ? 1 : ambi_py_to_dim(slice->step, true);
-    if (ambi_dim_is_symbol(step))
-        ambi_fail(AMBI_CONVERSION_ERROR, "index: the step of a slice must be a constant");
-    return AMBI_RANGE(start, stop, step);
+    return AMBI_RANGE(start, stop, ambi_py_fix_dim(step, "the step of a slice"));
 }
 
 static ambi_index_item read_item(PyObject *key) {
@@ -31,6 +31,8 @@ static ambi_index_item read_item(PyObject *key) {
         return AMBI_ELLIPSIS;
     if (PyLong_CheckExact(key))
         return AMBI_AT(ambi_py_to_dim(key, true));
+    if (ambi_py_is_symbolic(key) && ambi_py_number_dtype(key) != AMBI_INT64)
+        return AMBI_BY(ambi_py_number_tensor(key));
     /* Tensors and NumPy's arrays have __index__ too, and differ from integers in having a length.
      */
     bool has_length = PySequence_Check(key) || PyMapping_Check(key);

@@ -49,10 +49,16 @@ ambi_tensor *ambi_py_as_tensor(PyObject *object, ambi_dtype dtype, bool copy);
 /* A tensor on the memory of an object with the buffer protocol. */
 ambi_tensor *ambi_py_import_buffer(PyObject *object);
 
-typedef ambi_tensor *(*ambi_py_operator)(ambi_tensor *, ambi_tensor *);
+/* For a function of the public interface, which gives a tensor even if it is handed a number. */
+PyObject *ambi_py_wrap_as_tensor(ambi_tensor *tensor);
 
-/* A binary operator, or NotImplemented. */
-PyObject *ambi_py_operate(ambi_py_operator function, PyObject *a, PyObject *b);
+/* Calls a function of a module, imported as above, as a method of `self`. */
+PyObject *ambi_py_call_method(PyObject **cache, const char *module, const char *name,
+                              PyObject *self, PyObject *arguments, PyObject *keywords);
+
+#define AMBI_PY_PROTOCOL(name, function)                                                           \
+    { name, (PyCFunction)(void (*)(void))(function), METH_VARARGS | METH_KEYWORDS, NULL }
+
 PyObject *ambi_py_compare(PyObject *a, PyObject *b, int comparison);
 PyObject *ambi_py_item(ambi_tensor *x, const char *name);
 PyObject *ambi_py_to_list(ambi_tensor *x);

@@ -2,34 +2,20 @@
 #include "native/native.h"
 #include "ops/primitives/elementwise.h"
 
-/* In a trace, a weak tensor may stand for a Python number. Arithmetic on those alone is Python's:
- * it is done in 64 bits, and gives another. */
-static ambi_tensor *as_number(ambi_tensor *result) {
-    if (ambi_ok())
-        result->weak = result->read_only = true;
-    return result;
-}
+typedef ambi_tensor *(*binary_function)(ambi_tensor *, ambi_tensor *);
 
-static ambi_tensor *on_numbers(ambi_py_operator function, ambi_tensor *x, ambi_tensor *y) {
-    ambi_dtype dtype = ambi_promote_types(ambi_dtype_of(x), ambi_dtype_of(y));
-    dtype = function == ambi_divide || ambi_is_kind(dtype, AMBI_INEXACT)
-                ? ambi_promote_types(dtype, AMBI_FLOAT64)
-                : dtype;
-    return as_number(function(ambi_copy(ambi_astype(x, dtype)), ambi_astype(y, dtype)));
-}
-
-PyObject *ambi_py_operate(ambi_py_operator function, PyObject *a, PyObject *b) {
+static PyObject *operate(binary_function function, PyObject *a, PyObject *b) {
     ambi_scope scope = ambi_scope_open();
     ambi_tensor *x = ambi_py_to_operand(a), *y = x ? ambi_py_to_operand(b) : NULL;
     if (!y)
         return ambi_py_finish(scope, Py_NewRef(Py_NotImplemented));
-    return ambi_py_return(scope, x->weak && y->weak ? on_numbers(function, x, y) : function(x, y));
+    return ambi_py_return(scope, function(x, y));
 }
 
 static PyObject *in_place(ambi_row row, PyObject *a, PyObject *b) {
     ambi_scope scope = ambi_scope_open();
     ambi_tensor *x = ambi_py_unwrap(a), *y = ambi_py_to_operand(b);
-    if (!y || x->weak) /* a number is replaced, not changed */
+    if (!y)
         return ambi_py_finish(scope, Py_NewRef(Py_NotImplemented));
     ambi_apply_row_into(row, x, y);
     return ambi_py_finish(scope, Py_NewRef(a));
@@ -37,7 +23,7 @@ static PyObject *in_place(ambi_row row, PyObject *a, PyObject *b) {
 
 #define OPERATOR(name)                                                                             \
     static PyObject *name##_operator(PyObject *a, PyObject *b) {                                   \
-        return ambi_py_operate(ambi_##name, a, b);                                                 \
+        return operate(ambi_##name, a, b);                                                         \
     }                                                                                              \
     static PyObject *name##_in_place(PyObject *a, PyObject *b) {                                   \
         return in_place(AMBI_ROW_##name, a, b);                                                    \
@@ -64,7 +50,7 @@ static PyObject *power_in_place_slot(PyObject *a, PyObject *b, PyObject *Py_UNUS
 }
 
 static PyObject *matmul_operator(PyObject *a, PyObject *b) {
-    return ambi_py_operate(ambi_matmul, a, b);
+    return operate(ambi_matmul, a, b);
 }
 
 static ambi_tensor *matmul_into(ambi_tensor *x, ambi_tensor *y) {
@@ -78,7 +64,7 @@ static ambi_tensor *matmul_into(ambi_tensor *x, ambi_tensor *y) {
 }
 
 static PyObject *matmul_in_place(PyObject *a, PyObject *b) {
-    return ambi_py_operate(matmul_into, a, b);
+    return operate(matmul_into, a, b);
 }
 
 static PyObject *divmod_operator(PyObject *a, PyObject *b) {
@@ -92,14 +78,13 @@ PyObject *ambi_py_compare(PyObject *a, PyObject *b, int comparison) {
     static ambi_tensor *(*const comparisons[])(ambi_tensor *, ambi_tensor *) = {
         [Py_LT] = ambi_less,      [Py_LE] = ambi_less_equal, [Py_EQ] = ambi_equal,
         [Py_NE] = ambi_not_equal, [Py_GT] = ambi_greater,    [Py_GE] = ambi_greater_equal};
-    return ambi_py_operate(comparisons[comparison], a, b);
+    return operate(comparisons[comparison], a, b);
 }
 
 #define UNARY_OPERATOR(name)                                                                       \
     static PyObject *name##_operator(PyObject *self) {                                             \
         ambi_scope scope = ambi_scope_open();                                                      \
-        ambi_tensor *x = ambi_py_unwrap(self), *result = ambi_##name(x->weak ? ambi_copy(x) : x);  \
-        return ambi_py_return(scope, x->weak ? as_number(result) : result);                        \
+        return ambi_py_return(scope, ambi_##name(ambi_py_unwrap(self)));                           \
     }
 UNARY_OPERATOR(negative)
 UNARY_OPERATOR(copy)

@@ -1,163 +1,135 @@
-/* Symbolic sizes, which `shape` holds in a trace. Integer arithmetic keeps them symbolic. */
+/* What Sizes can do beyond other Numbers: stay symbols, and take the value of an example call. */
 #include "dispatch/trace.h"
 #include "native/native.h"
+#include "native/number.h"
 #include "tensor/symbols.h"
 
-typedef struct {
-    PyObject_HEAD
-    ambi_dim symbol;
-    ambi_program *program; /* owned; whose symbol it is */
-} size_object;
+static void fail_outside_trace(void) {
+    ambi_fail(AMBI_CONVERSION_ERROR, "a symbolic size was used outside the trace that made it");
+}
 
-static PyTypeObject size_type;
+static PyObject *wrap_symbol(PyTypeObject *type, ambi_dim symbol, int comparison) {
+    if (!ambi_is_tracing())
+        fail_outside_trace();
+    ambi_py_number *self = ambi_ok() ? PyObject_New(ambi_py_number, type) : NULL;
+    if (self) {
+        self->tensor = NULL;
+        self->symbol = symbol;
+        self->program = ambi_retain(ambi_context.trace->program);
+        self->comparison = comparison;
+    }
+    return ambi_py_check((PyObject *)self);
+}
 
 PyObject *ambi_py_wrap_dim(ambi_dim dim) {
-    if (!ambi_dim_is_symbol(dim))
-        return ambi_py_check(PyLong_FromLongLong(dim));
-    if (!ambi_is_tracing())
-        ambi_fail(AMBI_CONVERSION_ERROR, "a symbolic size was used outside the trace that made it");
-    size_object *size = ambi_ok() ? PyObject_New(size_object, &size_type) : NULL;
-    if (size) {
-        size->symbol = dim;
-        size->program = ambi_retain(ambi_context.trace->program);
-    }
-    return ambi_py_check((PyObject *)size);
+    return ambi_dim_is_symbol(dim) ? wrap_symbol(&ambi_py_size_type, dim, 0)
+                                   : ambi_py_check(PyLong_FromLongLong(dim));
+}
+
+ambi_dim ambi_py_symbol_of(PyObject *object) {
+    const ambi_py_number *self = (ambi_py_number *)object;
+    if (!ambi_is_tracing() || ambi_context.trace->program != self->program)
+        fail_outside_trace();
+    return ambi_ok() ? self->symbol : 1;
 }
 
 ambi_dim ambi_py_unwrap_size(PyObject *object) {
-    if (!Py_IS_TYPE(object, &size_type))
-        return 0;
-    const size_object *size = (size_object *)object;
-    if (!ambi_is_tracing() || ambi_context.trace->program != size->program)
-        ambi_fail(AMBI_CONVERSION_ERROR, "a symbolic size was used outside the trace that made it");
-    return size->symbol;
+    return Py_IS_TYPE(object, &ambi_py_size_type) ? ambi_py_symbol_of(object) : 0;
 }
 
-static void size_dealloc(PyObject *self) {
-    ambi_release(((size_object *)self)->program);
-    PyObject_Free(self);
+/* Arithmetic */
+
+/* A larger int is no size, and a product with it would soon leave the range of sizes. */
+#define LARGEST_FACTOR (INT64_C(1) << 24)
+
+/* Whether `object` is a Size, or an integer of at most this magnitude. */
+static bool is_size(PyObject *object, int64_t largest) {
+    if (ambi_py_is_symbolic(object))
+        return Py_IS_TYPE(object, &ambi_py_size_type);
+    if (!PyIndex_Check(object) || PySequence_Check(object))
+        return false;
+    Py_ssize_t value = PyNumber_AsSsize_t(object, NULL);
+    bool failed = PyErr_Occurred();
+    PyErr_Clear();
+    return !failed && value >= -largest && value <= largest;
 }
 
-static PyObject *size_repr(PyObject *self) {
-    const size_object *size = (size_object *)self;
-    ambi_scope scope = ambi_scope_open();
-    ambi_text text = {0};
-    ambi_dim_print(&text, size->program->symbols, size->symbol);
-    return ambi_py_finish(scope, PyUnicode_FromString(ambi_text_finish(&text)));
+static bool is_positive(ambi_dim dim) {
+    return ambi_dim_min(dim, 1) == 1;
 }
 
-static PyObject *refuse(PyObject *self) {
-    ambi_scope scope = ambi_scope_open();
-    ambi_dim symbol = ambi_py_unwrap_size(self);
-    ambi_fail(AMBI_CONVERSION_ERROR,
-              "the size %s is symbolic, so Python cannot use its value; give it a number in "
-              "input_spec",
-              AMBI_DIM_TEXT(symbol));
-    return ambi_py_finish(scope, NULL);
+static ambi_dim power(ambi_dim base, int64_t exponent) {
+    ambi_dim product = 1;
+    for (int64_t i = 0; i < exponent; i++)
+        product = ambi_dim_multiply(product, base);
+    return product;
 }
 
-static int size_bool(PyObject *self) {
-    refuse(self);
-    return -1;
+/* False if the result is no symbol. */
+static bool combine(ambi_row row, ambi_dim a, ambi_dim b, ambi_dim *result) {
+    bool divides = row == AMBI_ROW_floor_divide || row == AMBI_ROW_remainder;
+    if (row == AMBI_ROW_add)
+        *result = ambi_dim_add(a, b);
+    else if (row == AMBI_ROW_subtract)
+        *result = ambi_dim_subtract(a, b);
+    else if (row == AMBI_ROW_multiply)
+        *result = ambi_dim_multiply(a, b);
+    else if (row == AMBI_ROW_negative)
+        *result = ambi_dim_multiply(a, -1);
+    else if (row == AMBI_ROW_abs)
+        *result = ambi_dim_max(a, ambi_dim_multiply(a, -1));
+    else if (row == AMBI_ROW_power && b >= 0 && b <= 2)
+        *result = power(a, b);
+    else if (divides && (!ambi_dim_is_symbol(b) || is_positive(b)))
+        *result = ambi_dim_divide(a, b);
+    else
+        return false;
+    if (row == AMBI_ROW_remainder)
+        *result = ambi_dim_subtract(a, ambi_dim_multiply(*result, b));
+    return true;
 }
 
-static bool is_size(PyObject *object) {
-    return Py_IS_TYPE(object, &size_type) || (PyIndex_Check(object) && !PySequence_Check(object));
-}
-
-static PyObject *compute(PyObject *a, PyObject *b, ambi_dim (*on_sizes)(ambi_dim, ambi_dim),
-                         ambi_py_operator on_tensors) {
-    if (PySequence_Check(a) || PySequence_Check(b)) /* a tensor takes it; a list would repeat */
-        Py_RETURN_NOTIMPLEMENTED;
-    if (!on_sizes || !is_size(a) || !is_size(b))
-        return ambi_py_operate(on_tensors, a, b);
-    ambi_scope scope = ambi_scope_open();
-    return ambi_py_finish(
-        scope, ambi_py_wrap_dim(on_sizes(ambi_py_to_dim(a, false), ambi_py_to_dim(b, false))));
-}
-
-static ambi_dim dim_remainder(ambi_dim a, ambi_dim b) {
-    return ambi_dim_subtract(a, ambi_dim_multiply(ambi_dim_divide(a, b), b));
-}
-
-#define ARITHMETIC(name, on_sizes)                                                                 \
-    static PyObject *size_##name(PyObject *a, PyObject *b) {                                       \
-        return compute(a, b, on_sizes, ambi_##name);                                               \
-    }
-ARITHMETIC(add, ambi_dim_add)
-ARITHMETIC(subtract, ambi_dim_subtract)
-ARITHMETIC(multiply, ambi_dim_multiply)
-ARITHMETIC(floor_divide, ambi_dim_divide)
-ARITHMETIC(remainder, dim_remainder)
-ARITHMETIC(divide, NULL)
-
-static PyObject *size_power(PyObject *a, PyObject *b, PyObject *modulus) {
-    if (modulus != Py_None || (!PyFloat_Check(a) && !PyFloat_Check(b)))
-        return refuse(Py_IS_TYPE(a, &size_type) ? a : Py_IS_TYPE(b, &size_type) ? b : modulus);
-    return ambi_py_operate(ambi_power, a, b);
-}
-
-/* This makes `isinstance(size, int)` true, as it is eagerly. */
-static PyObject *size_class(PyObject *Py_UNUSED(self), void *Py_UNUSED(closure)) {
-    return Py_NewRef(&PyLong_Type);
-}
-
-static PyObject *size_negative(PyObject *self) {
-    ambi_scope scope = ambi_scope_open();
-    return ambi_py_finish(scope,
-                          ambi_py_wrap_dim(ambi_dim_multiply(ambi_py_unwrap_size(self), -1)));
-}
-
-/* Answers where the symbols' algebra knows the answer. */
-static PyObject *size_compare(PyObject *self, PyObject *other, int comparison) {
-    if (!is_size(other))
-        return PyFloat_Check(other) ? refuse(self) : Py_NewRef(Py_NotImplemented);
-    ambi_scope scope = ambi_scope_open();
-    ambi_dim gap = ambi_dim_subtract(ambi_py_unwrap_size(self), ambi_py_to_dim(other, false));
-    bool not_below = ambi_dim_min(gap, 0) == 0, not_above = ambi_dim_max(gap, 0) == 0;
-    bool above = ambi_dim_min(gap, 1) == 1, below = ambi_dim_max(gap, -1) == -1;
-    if (ambi_py_finish_status(scope) < 0)
+PyObject *ambi_py_operate_on_sizes(ambi_row row, PyObject *a, PyObject *b) {
+    int64_t largest = row == AMBI_ROW_multiply ? LARGEST_FACTOR : AMBI_DIM_LIMIT / 4;
+    ambi_dim result;
+    if (!is_size(a, largest) || (b && !is_size(b, largest)) ||
+        !combine(row, ambi_py_to_dim(a, false), b ? ambi_py_to_dim(b, false) : 0, &result))
         return NULL;
-    if (above || below || gap == 0)
-        Py_RETURN_RICHCOMPARE(above - below, 0, comparison);
-    if (not_below && (comparison == Py_GE || comparison == Py_LT))
-        return PyBool_FromLong(comparison == Py_GE);
-    if (not_above && (comparison == Py_LE || comparison == Py_GT))
-        return PyBool_FromLong(comparison == Py_LE);
-    return refuse(self);
+    return ambi_py_wrap_dim(result);
 }
 
-static Py_hash_t size_hash(PyObject *self) {
-    refuse(self);
-    return -1;
+static bool holds(int64_t gap, int comparison) {
+    const bool truths[] = {
+        [Py_LT] =
+            gap<0, [Py_LE] = gap <= 0, [Py_EQ] = gap == 0, [Py_NE] = gap != 0, [Py_GT] = gap> 0,
+        [Py_GE] = gap >= 0};
+    return truths[comparison];
 }
 
-static PyTypeObject size_type = {
-    .ob_base = {PyObject_HEAD_INIT(NULL) 0},
-    .tp_name = "ambi._native.Size",
-    .tp_doc = "A size that is known only when the program runs.",
-    .tp_basicsize = sizeof(size_object),
-    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION,
-    .tp_dealloc = size_dealloc,
-    .tp_repr = size_repr,
-    .tp_str = refuse,
-    .tp_getset = (PyGetSetDef[]){{"__class__", size_class, NULL, NULL, NULL}, {0}},
-    .tp_hash = size_hash,
-    .tp_richcompare = size_compare,
-    .tp_as_number = &(PyNumberMethods){.nb_add = size_add,
-                                       .nb_subtract = size_subtract,
-                                       .nb_multiply = size_multiply,
-                                       .nb_floor_divide = size_floor_divide,
-                                       .nb_remainder = size_remainder,
-                                       .nb_true_divide = size_divide,
-                                       .nb_power = size_power,
-                                       .nb_negative = size_negative,
-                                       .nb_bool = size_bool,
-                                       .nb_int = refuse,
-                                       .nb_float = refuse,
-                                       .nb_index = refuse},
-};
+PyObject *ambi_py_compare_sizes(PyObject *a, PyObject *b, int comparison) {
+    if (!is_size(a, AMBI_DIM_LIMIT / 4) || !is_size(b, AMBI_DIM_LIMIT / 4))
+        return NULL;
+    ambi_dim gap = ambi_dim_subtract(ambi_py_to_dim(a, false), ambi_py_to_dim(b, false));
+    /* The range of the gap's sign. */
+    int lowest = is_positive(gap) ? 1 : ambi_dim_min(gap, 0) == 0 ? 0 : -1;
+    int highest = ambi_dim_max(gap, -1) == -1 ? -1 : ambi_dim_max(gap, 0) == 0 ? 0 : 1;
+    for (int sign = lowest + 1; sign <= highest; sign++)
+        if (holds(sign, comparison) != holds(lowest, comparison))
+            return wrap_symbol(&ambi_py_number_type, gap, comparison);
+    return PyBool_FromLong(holds(lowest, comparison));
+}
 
-int ambi_py_add_size(PyObject *module) {
-    return PyModule_AddType(module, &size_type);
+/* Real values */
+
+int64_t ambi_py_fix_dim(ambi_dim dim, const char *user) {
+    if (ambi_dim_is_symbol(dim))
+        ambi_fail(AMBI_CONVERSION_ERROR,
+                  "the size %s is symbolic, so %s cannot use its value; give it a number in "
+                  "input_spec",
+                  AMBI_DIM_TEXT(dim), user);
+    return ambi_ok() ? dim : 1;
+}
+
+PyObject *ambi_py_specialize(PyObject *object) {
+    return PyLong_FromLongLong(ambi_py_fix_dim(ambi_py_symbol_of(object), "Python"));
 }

@@ -1,5 +1,6 @@
 /* Guards: checks that Python state is as a capture found it. Each is a tuple
  * (kind, owner, key, expected). */
+#include "native/number.h"
 #include "native/static.h"
 
 enum {
@@ -78,6 +79,8 @@ static bool same_value(PyObject *a, PyObject *b) {
         return ambi_py_same(first->start, second->start) &&
                ambi_py_same(first->stop, second->stop) && ambi_py_same(first->step, second->step);
     }
+    if (ambi_py_is_symbolic(a))
+        return ambi_py_same_number(a, b);
     if (PyMethod_Check(a))
         return PyMethod_GET_FUNCTION(a) == PyMethod_GET_FUNCTION(b) &&
                PyMethod_GET_SELF(a) == PyMethod_GET_SELF(b);

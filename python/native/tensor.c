@@ -3,6 +3,7 @@
  */
 #include "native/indexing.h"
 #include "native/native.h"
+#include "native/number.h"
 #include "native/static.h"
 #include "ops/state/state.h"
 
@@ -32,7 +33,14 @@ PyObject *ambi_py_wrap(ambi_tensor *tensor) {
     /* A subclass's finalizers run with a count of zero, before the link is cut. */
     if (tensor->wrapper && Py_REFCNT(tensor->wrapper) > 0)
         return Py_NewRef(tensor->wrapper);
+    if (tensor->weak && tensor->value)
+        return ambi_py_wrap_number(tensor);
     return attach((PyObject *)PyObject_New(ambi_py_tensor, &ambi_py_tensor_type), tensor);
+}
+
+PyObject *ambi_py_wrap_as_tensor(ambi_tensor *tensor) {
+    return ambi_py_wrap(tensor && tensor->weak ? ambi_full(AMBI_NO_DIMS, tensor, AMBI_DEFAULT_DTYPE)
+                                               : tensor);
 }
 
 PyObject *ambi_py_wrap_tuple(ambi_tensor *const *tensors, int count) {
@@ -79,13 +87,9 @@ static Py_ssize_t tensor_length(PyObject *self) {
     ambi_dim length = ambi_ndim(x) ? ambi_axis_size(x, 0) : 0;
     if (ambi_ndim(x) == 0)
         ambi_fail(AMBI_TYPE_ERROR, "a 0-d tensor has no length, and no rows to iterate over");
-    else if (ambi_dim_is_symbol(length))
-        ambi_fail(AMBI_CONVERSION_ERROR,
-                  "len() and iteration need a number, but the size %s is "
-                  "symbolic; use shape[0]",
-                  AMBI_DIM_TEXT(length));
     else if (length == AMBI_UNKNOWN_SIZE)
         ambi_fail(AMBI_RUNTIME_ERROR, "the tensor's length is not known yet");
+    length = ambi_py_fix_dim(length, "len() or iteration");
     return ambi_py_finish_status(scope) < 0 ? -1 : length;
 }
 
@@ -130,8 +134,8 @@ static PyObject *tensor_transpose(PyObject *self, PyObject *arguments) {
 
 /* Methods written in Python */
 
-static PyObject *call_python(PyObject **cache, const char *module, const char *name, PyObject *self,
-                             PyObject *arguments, PyObject *keywords) {
+PyObject *ambi_py_call_method(PyObject **cache, const char *module, const char *name,
+                              PyObject *self, PyObject *arguments, PyObject *keywords) {
     ambi_scope scope = ambi_scope_open();
     if (!ambi_py_import(cache, module, name))
         return ambi_py_finish(scope, NULL);
@@ -146,13 +150,14 @@ static PyObject *call_python(PyObject **cache, const char *module, const char *n
 #define IN_PYTHON(module, name)                                                                    \
     static PyObject *python_##name(PyObject *self, PyObject *arguments, PyObject *keywords) {      \
         static PyObject *function;                                                                 \
-        return call_python(&function, module, #name, self, arguments, keywords);                   \
+        return ambi_py_call_method(&function, module, #name, self, arguments, keywords);           \
     }
 IN_PYTHON("ambi._interchange", to_numpy)
 IN_PYTHON("ambi._interchange", array_ufunc)
 IN_PYTHON("ambi._interchange", array_function)
 IN_PYTHON("ambi._interchange", reduce)
 IN_PYTHON("ambi._interchange", deep_copy)
+IN_PYTHON("ambi.static._arrays", lazy_array)
 IN_PYTHON("ambi._printing", describe)
 IN_PYTHON("ambi._printing", show)
 IN_PYTHON("ambi._printing", format_tensor)
@@ -166,11 +171,8 @@ static PyObject *tensor_str(PyObject *self) {
 }
 
 static PyObject *tensor_numpy(PyObject *self, PyObject *Py_UNUSED(unused)) {
-    return python_to_numpy(self, NULL, NULL);
+    return (ambi_is_tracing() ? python_lazy_array : python_to_numpy)(self, NULL, NULL);
 }
-
-#define PROTOCOL(name, function)                                                                   \
-    { name, (PyCFunction)(void (*)(void))(function), METH_VARARGS | METH_KEYWORDS, NULL }
 
 static PyMethodDef methods[] = {
     {"reshape", tensor_reshape, METH_VARARGS,
@@ -179,12 +181,12 @@ static PyMethodDef methods[] = {
      "transpose($self, /, *axes)\n--\n\nA view with the axes in this order, by default reversed."},
     {"numpy", tensor_numpy, METH_NOARGS,
      "numpy($self, /)\n--\n\nA NumPy array on the same memory. Gradients do not see its writes."},
-    PROTOCOL("__array__", python_to_numpy),
-    PROTOCOL("__array_ufunc__", python_array_ufunc),
-    PROTOCOL("__array_function__", python_array_function),
-    PROTOCOL("__reduce__", python_reduce),
-    PROTOCOL("__deepcopy__", python_deep_copy),
-    PROTOCOL("__format__", python_format_tensor),
+    AMBI_PY_PROTOCOL("__array__", python_to_numpy),
+    AMBI_PY_PROTOCOL("__array_ufunc__", python_array_ufunc),
+    AMBI_PY_PROTOCOL("__array_function__", python_array_function),
+    AMBI_PY_PROTOCOL("__reduce__", python_reduce),
+    AMBI_PY_PROTOCOL("__deepcopy__", python_deep_copy),
+    AMBI_PY_PROTOCOL("__format__", python_format_tensor),
     {0},
 };
 

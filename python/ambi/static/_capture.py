@@ -17,7 +17,9 @@ import ambi
 from ambi import _native
 from ambi._native import MISSING, Tensor, same
 from ambi.static import _trees as trees
+from ambi.static._arrays import LazyArray, LazyScalar
 from ambi.static._holders import Guard, Holder
+from ambi.static._numbers import is_symbolic
 from ambi.static._program import Size, TensorSpec
 from ambi.static._source import IDENTITY_TEST, Place, refusal
 from ambi.static._state import ATOMS, Assumptions, Slot, State
@@ -89,8 +91,10 @@ class _Steps:
 
     def _build_new(self, value: Any) -> tuple[str, int]:
         kind, outside = type(value), id(value) in self._outside
-        if kind in (Tensor, _native.Size) or (isinstance(value, Tensor) and outside):
+        if kind is Tensor or is_symbolic(value) or (isinstance(value, Tensor) and outside):
             return self._result(value)
+        if kind in (LazyArray, LazyScalar):
+            return self.call(kind._realize, self.build(value._lazy_tensor))
         if outside or kind in ATOMS or value is MISSING or isinstance(value, _CONSTANTS):
             return self.constant(value)
         if kind.__module__.partition(".")[0] in _VALUE_MODULES:

@@ -6,6 +6,7 @@
 #include "dispatch/view.h"
 #include "native/native.h"
 #include "ops/autograd/backward.h"
+#include "ops/control/numbers.h"
 #include "ops/state/state.h"
 
 /* For a function that may give its argument back. */
@@ -31,6 +32,10 @@ static ambi_tensor *arange_row(const ambi_py_call *call) {
                      AMBI_EXACT))
         return ambi_arange(stop ? SIZE(0) : 0, SIZE(stop), INTEGER(2), DTYPE(3));
     return ambi_arange_real(stop ? REAL(0) : 0, REAL(stop), REAL(2), DTYPE(3));
+}
+
+static PyObject *item_row(ambi_tensor *x) {
+    return ambi_is_tracing() ? ambi_py_wrap(ambi_number_of("item", x)) : ambi_py_item(x, "item");
 }
 
 static PyObject *complex_row(ambi_tensor *x) {
