@@ -22,6 +22,7 @@ from ambi._native import MISSING, same
 from ambi.static import _holders as holders
 from ambi.static._holders import Guard, Holder, Whole
 from ambi.static._source import Mentions, is_library
+from ambi.static._trees import ARRAYS
 
 BOUND_FUNCTIONS = "_static_methods_"  # where an instance keeps its static methods
 ATOMS = {type(None), bool, int, float, complex, str, bytes, range, type(...), types.CodeType}
@@ -43,6 +44,15 @@ class Slot(NamedTuple):
     holder: Holder
     key: Any
 
+    def read(self) -> Any:
+        """The item as an argument of a program. A number is its class and an array of it."""
+        value = self.holder.get(self.key)
+        return (type(value), np.array(value)) if is_count(value) else value
+
+
+def is_count(value: Any) -> bool:
+    return type(value) is float or (type(value) is int and value.bit_length() < 64)
+
 
 class State:
     def __init__(self) -> None:
@@ -60,6 +70,8 @@ class State:
         self.opened: set[int] = set()  # objects of which any attribute may be read
         self.all_opened = False
         self.any_stored = False  # whether attributes may be set by computed names
+        self.arrays: dict[int, dict[Slot, None]] = {}  # where each NumPy array is held, by its id
+        self.operands: set[int] = set()  # those of them whose memory a tensor operation has read
         self._pending: list[tuple[Any, str, str]] = []
 
     # Finding it
@@ -138,6 +150,12 @@ class State:
         if module := sys.modules.get("numpy.random.mtrand"):
             self.visit(getattr(module, "_rand", None), "numpy.random", "random")
 
+    def note_operand(self, memory: memoryview) -> None:
+        """Take in that an array's contents have become a constant of the program."""
+        for address in self.arrays.keys() - self.operands:
+            if address in self.seen and np.may_share_memory(self.seen[address], memory):
+                self.operands.add(address)
+
     def reads(self, holder: Holder, key: Any) -> bool:
         """Whether the code that ran may have read an item."""
         if key in holder.skipped:
@@ -166,6 +184,8 @@ class State:
     def _follow(self, holder: Holder, keys: Any) -> None:
         for key in keys:
             value = holder.before.get(key)
+            if type(value) in ARRAYS and self.reads(holder, key):
+                self.arrays.setdefault(id(value), {})[Slot(holder, key)] = None
             if type(value) not in ATOMS and id(value) not in self.seen and self.reads(holder, key):
                 name = key if holder.named else holder.name
                 self._pending.append((value, holder.label(key), name))
@@ -321,7 +341,10 @@ class State:
             absent_names = None if closed else names - holder.before.keys()
             watches.append(Watch(holder, expected, absent_names, tuple(holder.before)))
         wholes = [(whole, path) for whole, path, _ in self.wholes if whole.restore]
-        return Assumptions(watches, wholes)
+        guarded = {(watch.holder, key) for watch in watches for key in watch.expected}
+        guarded |= {(holder, key) for holder, items in self.lifted.items() for key in items}
+        rewritten = [Slot(*item) for item in written & guarded]
+        return Assumptions(watches, wholes, sorted(rewritten, key=lambda s: s.holder.label(s.key)))
 
 
 class Watch(NamedTuple):
@@ -334,7 +357,10 @@ class Watch(NamedTuple):
 class Assumptions:
     """The slow and exact form of a capture's guards."""
 
-    def __init__(self, watches: list[Watch], wholes: list[tuple[Whole, str]]) -> None:
+    def __init__(
+        self, watches: list[Watch], wholes: list[tuple[Whole, str]], rewritten: list[Slot]
+    ) -> None:
+        self.rewritten = rewritten  # the items that the function both depends on and sets
         self._watches = watches
         self._wholes = wholes
         self._types = [type(watch.holder.owner) for watch in watches]
