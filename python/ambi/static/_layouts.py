@@ -1,0 +1,170 @@
+"""What the items of a tensor array have in common.
+
+An item is a tree of containers. Each tensor or number in it goes to a column of its own, and all
+else is the same in every item.
+"""
+
+import enum
+import types
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import ambi
+from ambi import _native
+from ambi._native import ConversionError, Number, Size, Tensor, same
+from ambi.static import _trees as trees
+
+ANY_SIZE = -1
+
+_NUMBERS = {bool: ambi.bool, int: ambi.int64, float: ambi.float64}
+_CONSTANTS = (str, bytes, types.NoneType, enum.Enum, type, _native.dtype)
+
+
+class Column(NamedTuple):
+    """The type of the tensors or numbers at one place in the items."""
+
+    dtype: Any
+    shape: tuple[Any, ...]  # of ints, Sizes and ANY_SIZE
+    is_number: bool
+
+    def is_ragged(self) -> bool:
+        return any(same(size, ANY_SIZE) for size in self.shape)
+
+    def example(self) -> Any:
+        """What promotes as its values do: a zero of Python's, or the dtype."""
+        kinds = (kind for kind, dtype in _NUMBERS.items() if dtype == self.dtype)
+        return next(kinds)() if self.is_number else self.dtype
+
+    def __str__(self) -> str:
+        if self.is_number:
+            return type(self.example()).__name__
+        return f"{len(self.shape)}-d {self.dtype} tensor"
+
+
+class _Constant(NamedTuple):
+    value: Any
+
+
+class _Container(NamedTuple):
+    kind: type
+    keys: trees.Keys
+    children: tuple[Any, ...]
+
+
+class Layout:
+    """A tree of containers and constants, with None for each of the columns in turn."""
+
+    __slots__ = ("columns", "tree")
+
+    def __init__(self, tree: Any, columns: tuple[Column, ...]) -> None:
+        self.tree, self.columns = tree, columns
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is Layout and same(
+            (self.tree, self.columns), (other.tree, other.columns)
+        )
+
+    def __hash__(self) -> int:
+        return len(self.columns)
+
+    def __str__(self) -> str:
+        return _describe(self.tree, iter(self.columns))
+
+    def build(self, leaves: list[Any]) -> Any:
+        """The item that has these tensors and numbers."""
+        return _build(self.tree, iter(leaves))
+
+    def with_sizes(self, change: Callable[[Any], Any]) -> "Layout":
+        columns = (c._replace(shape=tuple(map(change, c.shape))) for c in self.columns)
+        return Layout(self.tree, tuple(columns))
+
+    def fold(self, leaves: list[Any], combine: Callable[[list[Any]], Any]) -> Any:
+        """Combine the leaves of items that are nested sequences, from the inside out."""
+        return _fold(self.tree, iter(leaves), combine)
+
+
+def take_apart(item: Any) -> tuple[Layout, list[Any]]:
+    """An item's layout, and its value for each column."""
+    leaves: list[Any] = []
+    tree = _tree_of(item, leaves, ())
+    leaves = leaves or [False]  # for the array's length
+    return Layout(tree, tuple(map(_column_of, leaves))), leaves
+
+
+def unify(a: Layout | None, b: Layout | None) -> Layout | None:
+    """The narrowest layout for the items of both. None stands for that of no items."""
+    return widen(a, b) if a and b else a or b
+
+
+def widen(a: Layout, b: Layout) -> Layout:
+    if same(a.tree, b.tree):
+        pairs = zip(a.columns, b.columns, strict=True)
+        columns = [column for pair in pairs if (column := _widen_column(*pair))]
+        if len(columns) == len(a.columns):
+            return Layout(a.tree, tuple(columns))
+    raise ConversionError(
+        f"a list whose length or index depends on a tensor cannot hold both {a} and {b}; give its "
+        "items one structure, dtype and rank"
+    )
+
+
+def _widen_column(a: Column, b: Column) -> Column | None:
+    if len(a.shape) != len(b.shape):
+        return None
+    if a.dtype == b.dtype and a.is_number == b.is_number:
+        sizes = (m if same(m, n) else ANY_SIZE for m, n in zip(a.shape, b.shape, strict=True))
+        return a._replace(shape=tuple(sizes))
+    return None
+
+
+def _column_of(leaf: Any) -> Column:
+    if isinstance(leaf, Tensor):
+        return Column(leaf.dtype, tuple(leaf.shape), False)
+    return Column(_NUMBERS[leaf.__class__], (), True)
+
+
+def _tree_of(value: Any, leaves: list[Any], enclosing: tuple[int, ...]) -> Any:
+    if isinstance(value, Tensor) or type(value) in (Number, Size, *_NUMBERS):
+        leaves.append(value)
+        return None
+    if isinstance(value, _CONSTANTS):
+        return _Constant(value)
+    contents = None if id(value) in enclosing else trees.contents_of(value)
+    if contents is None:
+        what = "a list of varying length" if isinstance(value, list) else type(value).__name__
+        raise ConversionError(
+            f"a list whose length or index depends on a tensor cannot hold {what}; its items may "
+            "be tensors, numbers, and tuples, lists, dicts and dataclasses of fixed size"
+        )
+    children = (_tree_of(child, leaves, (*enclosing, id(value))) for child in contents[1])
+    return _Container(type(value), contents[0], tuple(children))
+
+
+def _build(tree: Any, leaves: Iterator[Any]) -> Any:
+    if tree is None:
+        return next(leaves)
+    if type(tree) is _Constant:
+        return tree.value
+    items = tuple(_build(child, leaves) for child in tree.children)
+    if issubclass(tree.kind, tuple):
+        return tuple.__new__(tree.kind, items)
+    return trees.fill(trees.empty(tree.kind), tree.keys, items)
+
+
+def _fold(tree: Any, leaves: Iterator[Any], combine: Callable[[list[Any]], Any]) -> Any:
+    if tree is None:
+        return next(leaves)
+    if type(tree) is _Constant or tree.keys is not None or not tree.children:
+        raise ConversionError("only tensors, numbers and sequences of them can be joined")
+    return combine([_fold(child, leaves, combine) for child in tree.children])
+
+
+def _describe(tree: Any, columns: Iterator[Column]) -> str:
+    if tree is None:
+        return str(next(columns))
+    if type(tree) is _Constant:
+        return repr(tree.value)
+    parts = [_describe(child, columns) for child in tree.children]
+    if tree.keys is not None:
+        parts = [f"{key}={part}" for key, part in zip(tree.keys, parts, strict=True)]
+    return f"{tree.kind.__name__}({', '.join(parts)})"

@@ -1,0 +1,431 @@
+"""Lists whose length, or the index at which they are written, depends on tensors.
+
+Such a list becomes a TensorArray in place, so every name for it sees the change. Its methods are
+those of a list. What needs all the items in Python works only if the length is known.
+"""
+
+import dis
+import functools
+import gc
+import operator
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NoReturn, Self
+
+import ambi
+from ambi import _native
+from ambi._native import ConversionError, Size, Tensor
+from ambi.static._layouts import ANY_SIZE, Layout, take_apart, unify
+from ambi.static._numbers import has_elements, is_symbolic, length, to_size
+from ambi.static._packed import Packed
+
+Saved = tuple[Any, ...] | Packed
+
+_ITERATORS = (type(iter([])), type(reversed([])))
+_WHAT = "a list that changes under a condition or in a loop on tensors"
+
+
+class _Seal:
+    """All that a tensor array holds as a list: what C code meets if it bypasses the methods."""
+
+    def __init__(self, packed: Packed) -> None:
+        self.packed = packed
+
+    def refuse(self, *_: Any, **__: Any) -> NoReturn:
+        raise ConversionError(f"{_WHAT} is used by code that needs a real list; use its methods")
+
+    __array__ = __bool__ = __float__ = __index__ = __getattr__ = __repr__ = refuse
+    __eq__ = __lt__ = __le__ = __gt__ = __ge__ = __hash__ = refuse
+
+
+def _on_items(method: Callable[..., Any]) -> Any:
+    """A method of list that needs every item of its operands."""
+
+    def call(*args: Any) -> Any:
+        return method(*(list(value) if is_array(value) else value for value in args))
+
+    return call
+
+
+def _on_plain(method: Callable[..., Any]) -> Any:
+    """The same for one that changes the list."""
+
+    def call(self: "TensorArray", *args: Any, **kwargs: Any) -> Any:
+        restore(self, tuple(self))
+        return method(self, *args, **kwargs)
+
+    return call
+
+
+class TensorArray(list[Any]):
+    __slots__ = ()
+
+    def _length(self) -> Any:
+        return _packed(self).length
+
+    def __len__(self) -> int:
+        try:
+            return operator.index(self._length())
+        except ConversionError:
+            raise ConversionError(
+                f"Python needs the length of {_WHAT}, which only a run can tell; use a `for` loop, "
+                "an index, ambi.stack or ambi.concatenate"
+            ) from None
+
+    def __iter__(self) -> Iterator[Any]:
+        index = 0
+        while index < len(self):
+            yield self[index]
+            index += 1
+
+    def __reversed__(self) -> Iterator[Any]:
+        return (self[index] for index in reversed(range(len(self))))
+
+    def __getitem__(self, index: Any) -> Any:
+        if type(index) is slice:
+            return new(_packed(self).sliced(*_bounds(index)))
+        return _packed(self).read(_position(index))
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        if type(index) is not slice:
+            restore(self, _packed(self).stored("write", _position(index), value))
+            return
+        start, stop, step = _bounds(index)
+        if step != 1:
+            _on_plain(list.__setitem__)(self, index, value)
+            return
+        front = self[: 0 if start is None else start]
+        back = self[front._length() + self[start:stop]._length() :]
+        front.extend(value)
+        front.extend(back)
+        restore(self, _packed(front))
+
+    def __delitem__(self, index: Any) -> None:
+        if type(index) is not slice:
+            self.pop(index)
+        elif _bounds(index)[2] == 1:
+            self[index] = ()
+        else:
+            _on_plain(list.__delitem__)(self, index)
+
+    def append(self, item: Any, /) -> None:
+        restore(self, _packed(self).stored("put", None, item))
+
+    def insert(self, index: Any, item: Any, /) -> None:
+        restore(self, _packed(self).stored("insert", to_size(index), item))
+
+    def extend(self, items: Any, /) -> None:
+        if is_array(items):
+            restore(self, _packed(self).extended(_packed(items)))
+            return
+        for item in items:
+            self.append(item)
+
+    def pop(self, index: Any = -1, /) -> Any:
+        rest, item = _packed(self).popped(to_size(index))
+        restore(self, rest)
+        return item
+
+    def clear(self) -> None:
+        restore(self, ())
+
+    def reverse(self) -> None:
+        restore(self, _packed(self).sliced(None, None, -1))
+
+    def copy(self) -> Any:
+        return new(_packed(self))
+
+    __copy__ = copy
+
+    def __iadd__(self, items: Any) -> Self:  # type: ignore[misc]
+        self.extend(items)
+        return self
+
+    def __add__(self, other: Any) -> Any:
+        return self.copy().__iadd__(other) if isinstance(other, list) else NotImplemented
+
+    def __radd__(self, other: Any) -> Any:
+        """Python comes here for `other += self` too, as a list has no numeric methods."""
+        if type(other) is not list:
+            return NotImplemented
+        caller = sys._getframe(1)
+        code = caller.f_code.co_code[caller.f_lasti : caller.f_lasti + 2]
+        if code not in (_ADD, _ADD_IN_PLACE):
+            raise ConversionError(f"to add {_WHAT} to another, write `+` or `+=`")
+        target = other if code == _ADD_IN_PLACE else other.copy()
+        _extend(target, self)
+        return target
+
+    def __eq__(self, other: object) -> Any:
+        if type(other) is list and not other:
+            return self._length() == 0
+        return list(self) == other if isinstance(other, list) else NotImplemented
+
+    def __ne__(self, other: object) -> Any:
+        equal = self.__eq__(other)
+        return equal if equal is NotImplemented else equal ^ True
+
+    def __repr__(self) -> str:
+        return f"<tensor array of {_packed(self).layout}>"
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return list, (list(self),)
+
+    __contains__, count, index = map(_on_items, (list.__contains__, list.count, list.index))
+    __lt__, __le__ = map(_on_items, (list.__lt__, list.__le__))
+    __gt__, __ge__ = map(_on_items, (list.__gt__, list.__ge__))
+    __mul__ = __rmul__ = _on_items(list.__mul__)
+    __imul__, remove, sort = map(_on_plain, (list.__imul__, list.remove, list.sort))
+
+    def _join(self, function: str, option: Any) -> Tensor:
+        """What ambi's "stack" or "concatenate" gives for an axis, or "asarray" for a dtype."""
+        joined: Tensor = getattr(_packed(self), function)(option)
+        return joined
+
+
+def _instruction(source: str) -> bytes:
+    found = next(i for i in dis.get_instructions(source) if i.opname == "BINARY_OP")
+    return bytes([found.opcode, found.arg or 0])
+
+
+_ADD, _ADD_IN_PLACE = _instruction("a + b"), _instruction("a += b")
+
+
+def is_array(value: object) -> bool:
+    return type(value) is TensorArray
+
+
+def _packed(items: list[Any]) -> Packed:
+    if list.__len__(items) != 1 or type(seal := list.__getitem__(items, 0)) is not _Seal:
+        raise ConversionError(f"{_WHAT} was changed by code that needs a real list")
+    return seal.packed
+
+
+def _position(index: Any) -> Any:
+    if not hasattr(type(index), "__index__"):
+        raise TypeError(f"list indices must be integers or slices, not {type(index).__name__}")
+    return to_size(index)
+
+
+def _bounds(index: slice) -> tuple[Any, Any, int]:
+    start, stop = (None if bound is None else to_size(bound) for bound in (index.start, index.stop))
+    return start, stop, 1 if index.step is None else operator.index(index.step)
+
+
+# Through branches and loops
+
+
+def save(items: list[Any]) -> Saved:
+    """What a list of either kind holds now."""
+    return _packed(items) if is_array(items) else tuple(items)
+
+
+def restore(items: list[Any], saved: Saved) -> None:
+    """Make a list hold what was saved, as a plain list or as a tensor array."""
+    kind = TensorArray if type(saved) is Packed else list
+    if type(items) is not kind and (kind is TensorArray or is_array(items)):
+        _check_convertible(items)
+        _native.retype_list(items, kind)
+    list.__setitem__(items, slice(None), [_Seal(saved)] if isinstance(saved, Packed) else saved)
+
+
+def _check_convertible(items: list[Any]) -> None:
+    if is_array(items):
+        return
+    if type(items) is not list:
+        raise ConversionError(f"{_WHAT} must be a plain list, not a {type(items).__name__}")
+    # Python's own iterator would go on by the list's memory, and end early.
+    if items and any(type(user) in _ITERATORS for user in gc.get_referrers(items)):
+        raise ConversionError(f"an iterator is in use over {_WHAT}; loop over a copy of it")
+
+
+def new(saved: Saved) -> list[Any]:
+    items: list[Any] = []
+    restore(items, saved)
+    return items
+
+
+def make_plain(items: list[Any]) -> bool:
+    """Turn a tensor array back into a plain list. False if its length is not a constant."""
+    if is_array(items) and type(_packed(items).length) is int:
+        restore(items, tuple(items))
+    return not is_array(items)
+
+
+def layout_of(saved: Saved, leaving: bool = False) -> Layout | None:
+    """With `leaving`, as it is seen from outside the open block."""
+    if isinstance(saved, Packed):
+        layout: Layout | None = saved.layout
+    else:
+        layout = functools.reduce(unify, (take_apart(item)[0] for item in saved), None)
+    if layout and leaving:
+        return layout.with_sizes(lambda size: ANY_SIZE if _native.is_local_size(size) else size)
+    return layout
+
+
+def pack(saved: Saved, layout: Layout) -> tuple[Tensor, ...]:
+    packed = saved.widened(layout) if isinstance(saved, Packed) else Packed.of(saved, layout)
+    return packed.tensors()
+
+
+unpack = Packed.from_tensors
+
+
+def after_loop(
+    layout: Layout, tensors: Sequence[Tensor], initial: Saved, begin: Saved, end: Saved, turns: Any
+) -> Packed:
+    """What a loop's results stand for. If each turn adds as many items, it knows their number."""
+    first, before, after = (
+        saved.length if isinstance(saved, Packed) else len(saved) for saved in (initial, begin, end)
+    )
+    growth = after - before
+    return unpack(layout, tensors, first + growth * turns if type(growth) is int else None)
+
+
+def recipe(items: list[Any]) -> tuple[Callable[..., list[Any]], tuple[Tensor, ...]]:
+    """A tensor array as results of a program, and what makes a list from their values."""
+    packed = _packed(items)
+    # A symbol means nothing to a later call.
+    layout = packed.layout.with_sizes(lambda size: 0 if type(size) is Size else size)
+    return functools.partial(_from_results, layout), packed.tensors()
+
+
+def _from_results(layout: Layout, *tensors: Any) -> list[Any]:
+    packed = Packed.from_results(layout, [ambi.asarray(tensor) for tensor in tensors])
+    if type(packed.length) is Size:
+        return new(packed)
+    return [packed.read(index) for index in range(packed.length)]
+
+
+# Plain lists that meet lazy values, in converted code
+
+
+def _settle(index: Any) -> tuple[Any, bool]:
+    """An index with real integers where the program can be made to have them, and if it has all."""
+    if type(index) is slice:
+        parts = [_settle(part) for part in (index.start, index.stop, index.step)]
+        return slice(*(part for part, _ in parts)), all(known for _, known in parts)
+    if not is_symbolic(index) and not has_elements(index):
+        return index, True
+    size = to_size(index)
+    try:
+        return operator.index(size), True
+    except ConversionError:
+        return size, False
+
+
+def get_item(items: Any, index: Any) -> Any:
+    """`items[index]`, for a plain list or a tuple."""
+    index, known = _settle(index)
+    if known or (type(index) is slice and type(items) is not list):
+        return items[index]
+    if not items:
+        return items[:] if type(index) is slice else items[0]
+    return new(Packed.of(items))[index]
+
+
+def _prepare(items: Any, index: Any) -> Any:
+    """Make a list able to be changed at an index, and return the index to use."""
+    index, known = _settle(index)
+    if known or type(items) is not list:
+        return index
+    if not items:
+        return slice(0, 0) if type(index) is slice else 0  # where every index does the same
+    restore(items, Packed.of(items))
+    return index
+
+
+def set_item(items: Any, index: Any, value: Any) -> None:
+    """`items[index] = value`, for a plain list or a tuple."""
+    if type(index) is slice and is_array(value) and type(items) is list:
+        restore(items, Packed.of(items, _packed(value).layout))
+    items[_prepare(items, index)] = value
+
+
+def delete_item(items: Any, index: Any) -> None:
+    del items[_prepare(items, index)]
+
+
+def _extend(items: list[Any], more: Any, /) -> None:
+    if is_array(more) and not is_array(items) and type(more._length()) is Size:
+        restore(items, Packed.of(items, _packed(more).layout))
+    items.extend(more)
+
+
+def _pop(items: list[Any], index: Any = -1, /) -> Any:
+    index = _prepare(items, index)
+    return items.pop(index)
+
+
+def _insert(items: list[Any], index: Any, item: Any, /) -> None:
+    index = _prepare(items, index)
+    items.insert(index, item)
+
+
+_METHODS: dict[str, Callable[..., Any]] = {
+    "extend": _extend,
+    "pop": _pop,
+    "insert": _insert,
+    "__getitem__": get_item,
+    "__setitem__": set_item,
+}
+
+
+def method(callee: Any) -> Any:
+    """What to call for a built-in method of a list, which may have changed since it was bound."""
+    items, name = callee.__self__, callee.__name__
+    if is_array(items):
+        return getattr(items, name)
+    plain = type(items) is list and name in _METHODS
+    return functools.partial(_METHODS[name], items) if plain else callee
+
+
+def _sum(items: list[Any], /, start: Any = 0) -> Any:
+    return _packed(items).total(start)
+
+
+REPLACEMENTS: dict[Any, Callable[..., Any]] = {sum: _sum, list: TensorArray.copy}
+
+
+# The public functions
+
+
+def _one_index(index: Any) -> Any:
+    return ambi.asarray(index).reshape(()) if getattr(index, "ndim", 0) else index
+
+
+def create_array(dtype: Any) -> list[Tensor]:
+    """An empty array for tensors of this dtype.
+
+    It is a Python list. One that changes in `cond` or `while_loop` becomes part of the program.
+    """
+    _native.array.result_type(dtype)
+    return []
+
+
+def array_write(x: Any, i: Any, array: list[Tensor] | None = None) -> list[Tensor]:
+    """Set item `i` of `array`, or append `x` if `i` is its length. Returns the array, or a new one.
+
+    `i` is an int or a tensor of one element.
+    """
+    items, x = [] if array is None else array, ambi.asarray(x)
+    index, known = _settle(_one_index(i))
+    if is_array(items) or not known:
+        packed = _packed(items) if is_array(items) else Packed.of(items, take_apart(x)[0])
+        restore(items, packed.stored("put", to_size(index), x))
+    elif operator.index(index) == len(items):
+        items.append(x)
+    else:
+        items[index] = x
+    return items
+
+
+def array_read(array: list[Tensor], i: Any) -> Tensor:
+    """Item `i` of `array`. `i` is an int or a tensor of one element."""
+    item: Tensor = (operator.getitem if is_array(array) else get_item)(array, _one_index(i))
+    return item
+
+
+def array_length(array: list[Tensor]) -> Tensor:
+    """The number of items, as a 0-d int64 tensor."""
+    return ambi.asarray(length(array))

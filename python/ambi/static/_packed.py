@@ -1,0 +1,169 @@
+"""The contents of a tensor array, as a value that never changes.
+
+Each column of the layout is an array of <ambi/array.h>. Branches and loops carry their tensors.
+"""
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import ambi
+from ambi import _native
+from ambi._native import ConversionError, Tensor, same
+from ambi.static._layouts import ANY_SIZE, Column, Layout, take_apart, widen
+
+PARTS = 3  # tensors for each column
+
+Array = tuple[tuple[Any, ...], tuple[Tensor, ...]]  # an item's shape, and the parts
+
+
+class Packed:
+    """`length` equals that of each array, but may say more: a loop makes theirs a new symbol."""
+
+    __slots__ = ("arrays", "layout", "length")
+
+    def __init__(self, layout: Layout, arrays: Sequence[Array], length: Any = None) -> None:
+        self.layout, self.arrays = layout, tuple(arrays)
+        self.length = _native.array_length(arrays[0]) if length is None else length
+
+    @classmethod
+    def of(cls, items: Sequence[Any], layout: Layout | None = None) -> "Packed":
+        """The items, of which there is at least one unless a layout is given."""
+        taken = [take_apart(item) for item in items]
+        layout = functools.reduce(widen, [layout] * bool(layout) + [own for own, _ in taken])
+        assert layout is not None
+        arrays = [
+            _native.array_new(column.shape, column.dtype, [leaves[index] for _, leaves in taken])
+            for index, column in enumerate(layout.columns)
+        ]
+        return cls(layout, arrays)
+
+    @classmethod
+    def from_tensors(
+        cls, layout: Layout, tensors: Sequence[Tensor], length: Any = None
+    ) -> "Packed":
+        arrays = [
+            (column.shape, tuple(tensors[PARTS * index : PARTS * (index + 1)]))
+            for index, column in enumerate(layout.columns)
+        ]
+        return cls(layout, arrays, length)
+
+    @classmethod
+    def from_results(cls, layout: Layout, tensors: Sequence[Tensor]) -> "Packed":
+        """The same, where the layout tells only which columns have items of several shapes."""
+        columns = tuple(
+            c._replace(shape=(ANY_SIZE,) * len(c.shape) if c.is_ragged() else rows.shape[1:])
+            for c, rows in zip(layout.columns, tensors[::PARTS], strict=True)
+        )
+        return cls.from_tensors(Layout(layout.tree, columns), tensors)
+
+    def tensors(self) -> tuple[Tensor, ...]:
+        return tuple(part for _, parts in self.arrays for part in parts)
+
+    def widened(self, other: Layout) -> "Packed":
+        """The same items, with room for those of another layout."""
+        layout = widen(self.layout, other)
+        arrays = [
+            array if same(old, new) else _native.array_convert(array, new.shape, new.dtype)
+            for array, old, new in zip(
+                self.arrays, self.layout.columns, layout.columns, strict=True
+            )
+        ]
+        return Packed(layout, arrays, self.length)
+
+    def _changed(self, arrays: Sequence[Array]) -> "Packed":
+        growth = _native.array_length(arrays[0]) - _native.array_length(self.arrays[0])
+        return Packed(self.layout, arrays, self.length + growth)
+
+    def _columns(self) -> list[tuple[Array, Column]]:
+        return list(zip(self.arrays, self.layout.columns, strict=True))
+
+    def read(self, index: Any) -> Any:
+        leaves = [_native.array_read(a, index, column.is_number) for a, column in self._columns()]
+        return self.layout.build(leaves)
+
+    def stored(self, how: str, index: Any, item: Any) -> "Packed":
+        """After a "write", a "put" or an "insert". The index None is the length."""
+        layout, leaves = take_apart(item)
+        wide = self.widened(layout)
+        pairs = zip(wide.arrays, leaves, strict=True)
+        return wide._changed([_native.array_store(a, how, index, leaf) for a, leaf in pairs])
+
+    def popped(self, index: Any) -> tuple["Packed", Any]:
+        pairs = [_native.array_pop(a, index, column.is_number) for a, column in self._columns()]
+        return self._changed([a for a, _ in pairs]), self.layout.build([x for _, x in pairs])
+
+    def extended(self, more: "Packed") -> "Packed":
+        wide = self.widened(more.layout)
+        arrays = list(map(_native.array_extend, wide.arrays, more.arrays))
+        return Packed(wide.layout, arrays, self.length + more.length)
+
+    def sliced(self, start: Any, stop: Any, step: int) -> "Packed":
+        arrays = [_native.array_slice(array, start, stop, step) for array in self.arrays]
+        return Packed(self.layout, arrays, _native.slice_length(self.length, start, stop, step))
+
+    def _join(self, index: int, axis: int, stacked: bool) -> Tensor:
+        """The tensors of one column, stacked or concatenated."""
+        array, column = self._columns()[index]
+        joined: Tensor = (_native.array_stack if stacked else _native.array_concatenate)(
+            array, axis
+        )
+        each = 1 if stacked else column.shape[axis]
+        if same(each, ANY_SIZE) or same(joined.shape[axis], self.length * each):
+            return joined
+        shape = list(joined.shape)
+        shape[axis] = self.length * each
+        return joined.reshape(shape)
+
+    def _stack_all(self, dtype: Any) -> Tensor:
+        """The items along axis 0, with the dtype that they would eagerly be promoted to."""
+
+        def combine(parts: list[tuple[Tensor, Any]], axis: int | None = 1) -> tuple[Tensor, Any]:
+            common = dtype or ambi.result_type(*(example for _, example in parts))
+            tensors = [tensor.astype(common, copy=False) for tensor, _ in parts]
+            return tensors[0] if axis is None else ambi.stack(tensors, axis), common
+
+        columns = enumerate(self.layout.columns)
+        leaves = [(self._join(index, 0, True), column.example()) for index, column in columns]
+        return combine([self.layout.fold(leaves, combine)], None)[0]
+
+    def _with_zeros(self) -> "Packed":
+        """With one more item, so that there is one to join."""
+        leaves = [
+            column.example() if column.is_number else ambi.zeros(column.shape, column.dtype)
+            for column in self.layout.columns
+        ]
+        return self.stored("put", None, self.layout.build(leaves))
+
+    def stack(self, axis: int) -> Tensor:
+        joined = self._stack_all(None)
+        return joined if same(axis, 0) else ambi.moveaxis(joined, 0, axis).copy()
+
+    def concatenate(self, axis: int | None) -> Tensor:
+        if self.layout.tree is None and axis is not None:
+            return self._join(0, axis, False)
+        if axis is None and not any(column.is_ragged() for column in self.layout.columns):
+            return self.stack(0).reshape(-1)
+        raise ConversionError("to concatenate a list of varying length, give tensors and an axis")
+
+    def asarray(self, dtype: Any) -> Tensor:
+        """An empty list gives a vector of the default dtype, whatever its items would have been."""
+        first = self.layout.columns[0]
+        own = ambi.result_type(first.example())
+        if self.layout.tree is None and not first.shape and (dtype or own == ambi.float32):
+            return self._with_zeros()._stack_all(dtype)[:-1].copy()
+        _native.require_items(self.length)
+        return self._stack_all(dtype)
+
+    def total(self, start: Any) -> Any:
+        """Python's `sum`."""
+        column = self.layout.columns[0]
+        if self.layout.tree is not None:
+            raise ConversionError("to sum a list of varying length, give tensors or numbers")
+        if column.is_number:
+            return start + self._with_zeros()._join(0, 0, True).sum().item()
+        like_start = isinstance(start, Tensor) and same(start.shape, column.shape)
+        if column.shape and not like_start:
+            _native.require_items(self.length)
+        terms = self._with_zeros() if like_start or not column.shape else self
+        return start + terms._join(0, 0, True).sum(0, ambi.result_type(start, column.dtype))
