@@ -22,17 +22,17 @@ void ambi_cond(ambi_tensor *predicate, ambi_branch on_true, ambi_branch on_false
                ambi_tensor **results, int count);
 
 /* Gives a tensor of one element: whether to make another turn. */
-typedef ambi_tensor *(*ambi_loop_test)(void *context, ambi_tensor *const *carried);
+typedef ambi_tensor *(*ambi_turn_test)(void *context, ambi_tensor *const *carried);
 
 /* Replaces the items of `carried` with those for the next turn. Turns count from 0. */
-typedef void (*ambi_loop_body)(void *context, ambi_dim turn, ambi_tensor **carried);
+typedef void (*ambi_turn_body)(void *context, ambi_dim turn, ambi_tensor **carried);
 
 /* Runs `body` while `test` holds. `carried` holds the first values, and receives the last. */
-void ambi_while(ambi_loop_test test, ambi_loop_body body, void *context, ambi_tensor **carried,
+void ambi_while(ambi_turn_test test, ambi_turn_body body, void *context, ambi_tensor **carried,
                 int count);
 
 /* The same for a number of turns, which may be a symbol. A negative number is none. */
-void ambi_for(ambi_dim turns, ambi_loop_body body, void *context, ambi_tensor **carried, int count);
+void ambi_for(ambi_dim turns, ambi_turn_body body, void *context, ambi_tensor **carried, int count);
 
 /* The value of an integer tensor of one element, as a size. In a trace it is a symbol. */
 ambi_dim ambi_to_dim(ambi_tensor *x);
