@@ -14,6 +14,7 @@ import numpy as np
 
 from ambi import _native
 from ambi._native import ANYTHING, MISSING, same
+from ambi.static import _lists as lists
 
 Guard = tuple[int, Any, Any, Any]
 
@@ -180,10 +181,21 @@ class Cell(Holder):
 
 
 class Elements(Holder):
-    """A list. Setting an item can be replayed; a change of length cannot."""
+    """A list. Setting an item can be replayed; a change of length cannot.
+
+    As a tensor array it shows no items. Only under `program_guard` can it be one from the start.
+    """
+
+    def __init__(self, owner: Any, path: str, name: str) -> None:
+        super().__init__(owner, path, name)
+        self._array = lists.save(owner) if lists.is_array(owner) else None
+
+    @property
+    def saved(self) -> lists.Saved:
+        return tuple(self.before.values()) if self._array is None else self._array
 
     def read(self) -> dict[Any, Any]:
-        return dict(enumerate(self.owner))
+        return {} if lists.is_array(self.owner) else dict(enumerate(self.owner))
 
     def get(self, key: Any) -> Any:
         return self.owner[key] if key < len(self.owner) else MISSING
@@ -192,10 +204,12 @@ class Elements(Holder):
         self.owner[key] = value
 
     def can_replay(self) -> bool:
-        return len(self.owner) == len(self.before)
+        if self._array is not None:
+            return lists.save(self.owner) is self._array
+        return lists.make_plain(self.owner) and len(self.owner) == len(self.before)
 
     def restore(self, keys: Iterable[Any]) -> None:
-        self.owner[:] = self.before.values()
+        lists.restore(self.owner, self.saved)
 
     def guards(self, expected: dict[Any, Any]) -> list[Guard]:
         items = tuple(expected.get(index, ANYTHING) for index in range(len(self.owner)))

@@ -20,7 +20,10 @@ import numpy as np
 from ambi import _native
 from ambi._native import MISSING, same
 from ambi.static import _holders as holders
+from ambi.static import _lists as lists
+from ambi.static._arrays import LazyValue
 from ambi.static._holders import Guard, Holder, Whole
+from ambi.static._numbers import is_symbolic
 from ambi.static._source import Mentions, is_library
 from ambi.static._trees import ARRAYS
 
@@ -305,13 +308,17 @@ class State:
         """Undo all that the function and `substitute` did."""
         for holder in self.holders.values():
             keys = self.writes(holder) | self.lifted.get(holder, {})
-            if keys or not holder.can_replay():
+            if keys or lists.is_array(holder.owner) or not holder.can_replay():
                 holder.restore(keys)
         for whole, _, _ in self.wholes:
             if whole.restore and whole.changed():
                 whole.restore()
+        self.clear_caches()
+
+    def clear_caches(self) -> None:
+        """Empty each of the functools caches that holds a lazy value."""
         for cache in self.caches:
-            if _holds_lazy_tensor(gc.get_referents(cache), depth=3):
+            if _holds_lazy_value(gc.get_referents(cache), depth=3):
                 cache.cache_clear()
 
     def assumptions(self, written: set[tuple[Holder, Any]]) -> "Assumptions":
@@ -416,8 +423,14 @@ def _plain(state: Any) -> Any:
     return state.tobytes() if isinstance(state, np.ndarray) else state
 
 
-def _holds_lazy_tensor(values: list[Any], depth: int) -> bool:
-    if any(isinstance(value, _native.Tensor) and value.is_lazy for value in values):
+def _is_lazy(value: Any) -> bool:
+    if isinstance(value, _native.Tensor):
+        return value.is_lazy
+    return is_symbolic(value) or lists.is_array(value) or isinstance(value, LazyValue)
+
+
+def _holds_lazy_value(values: list[Any], depth: int) -> bool:
+    if any(map(_is_lazy, values)):
         return True
     containers = [value for value in values if isinstance(value, (tuple, list, dict))]
-    return depth > 0 and _holds_lazy_tensor(gc.get_referents(*containers), depth - 1)
+    return depth > 0 and _holds_lazy_value(gc.get_referents(*containers), depth - 1)
