@@ -84,6 +84,8 @@ bool ambi_program_accepts(const ambi_program *program, ambi_tensor *const *argum
     ambi_scope scope = ambi_scope_open();
     ambi_tensor **bound = gather(program, arguments, count);
     const ambi_dim *sizes = bound ? ambi_program_bind(program, bound, program->ports.count) : NULL;
+    if (sizes)
+        ambi_sizes_check(program->symbols, sizes, true);
     if (bound)
         check_distinct(program, bound, true);
     for (int i = 0; bound && i < program->ports.count && ambi_ok(); i++) {
@@ -154,7 +156,7 @@ static bool must_record(const ambi_program *program, ambi_tensor *const *bound) 
 /* Runs the block. An update is left in `outputs` unless it was written in place. */
 static void run_block(ambi_program *program, ambi_tensor *const *bound, const ambi_dim *sizes,
                       ambi_tensor **outputs) {
-    if (ambi_is_tracing()) {
+    if (ambi_is_tracing() || program->has_control) {
         ambi_replay_plan plan = ambi_whole_block(program, sizes);
         ambi_replay(&plan, bound, outputs);
         /* An output may be an input's value, but is a tensor of its own. */
@@ -176,6 +178,21 @@ static ambi_tensor *tensor_from(ambi_source source, ambi_tensor *const *bound,
                                              : NULL;
 }
 
+static void leave_gradient(ambi_tensor *x, ambi_gradient_source source, ambi_tensor *const *bound,
+                           ambi_tensor *const *outputs) {
+    ambi_set_grad_if(x, tensor_from(source.value, bound, outputs),
+                     tensor_from(source.present, bound, outputs));
+}
+
+/* The views of results may have sizes that depend on data. */
+static void learn_sizes(const ambi_program *program, ambi_dim *sizes, ambi_tensor *const *outputs) {
+    for (int i = 0; i < program->block.outputs.count; i++)
+        if (outputs[i])
+            ambi_sizes_learn(program->symbols, sizes, &program->block.outputs.at[i]->type,
+                             &outputs[i]->array);
+    ambi_sizes_compute(program->symbols, sizes, NULL);
+}
+
 static void commit(const ambi_program *program, ambi_tensor *const *bound,
                    ambi_tensor *const *outputs) {
     bool recording = ambi_is_recording();
@@ -185,7 +202,7 @@ static void commit(const ambi_program *program, ambi_tensor *const *bound,
         if (port->update >= 0 && outputs[port->update])
             ambi_assign(bound[i], outputs[port->update]);
         if (port->sets_gradient)
-            ambi_set_grad(bound[i], tensor_from(port->gradient, bound, outputs));
+            leave_gradient(bound[i], port->gradient, bound, outputs);
     }
     ambi_set_recording(recording);
 }
@@ -205,12 +222,12 @@ static ambi_tensor *make_result(const ambi_result *result, ambi_tensor *const *b
         ambi_make_leaf(ambi_current(x), result->grad_req);
     else if (result->grad_req != AMBI_GRAD_NULL && ambi_requires_grad(x))
         ambi_retain_grad(x);
-    if (result->gradient.from != AMBI_FROM_NOWHERE)
-        ambi_set_grad(x, tensor_from(result->gradient, bound, outputs));
+    if (result->gradient.value.from != AMBI_FROM_NOWHERE)
+        leave_gradient(x, result->gradient, bound, outputs);
     return x;
 }
 
-static void call(ambi_program *program, ambi_tensor **bound, const ambi_dim *sizes,
+static void call(ambi_program *program, ambi_tensor **bound, ambi_dim *sizes,
                  ambi_tensor **results) {
     ambi_tensor **outputs = AMBI_TEMPORARY(ambi_tensor *, program->block.outputs.count);
     bind_gradients(program, bound);
@@ -227,6 +244,8 @@ static void call(ambi_program *program, ambi_tensor **bound, const ambi_dim *siz
         run_block(program, bound, sizes, outputs);
     if (ambi_ok())
         commit(program, bound, outputs);
+    if (sizes && ambi_ok())
+        learn_sizes(program, sizes, outputs);
     for (int i = 0; i < program->results.count && ambi_ok(); i++)
         results[i] = make_result(&program->results.at[i], bound, outputs, sizes);
 }
@@ -249,7 +268,7 @@ static void call_in_scope(ambi_program *program, ambi_tensor *const *arguments, 
                           bool accepted, ambi_tensor **results) {
     ambi_scope scope = ambi_scope_open();
     ambi_tensor **bound = gather(program, arguments, count);
-    const ambi_dim *sizes = NULL;
+    ambi_dim *sizes = NULL;
     if (bound && (!accepted || program->symbols->list.count))
         sizes = ambi_program_bind(program, bound, program->ports.count);
     if (bound && !accepted) {

@@ -3,14 +3,8 @@
  * positions. */
 #pragma once
 
-#include "dispatch/replay.h"
+#include "dispatch/extract.h"
 #include "runtime/executable.h"
-
-/* Replays the live nodes through `rewrite`. */
-ambi_program *ambi_rewrite(const ambi_program *program, ambi_rewriter rewrite, void *context);
-
-/* Replays a plan as a program whose ports are all plain arguments. */
-ambi_program *ambi_extract(const ambi_replay_plan *plan);
 
 /* Removes copies, gradient markers, needless views, repeated and dead nodes, folds constants, and
  * cancels transpositions. No value changes, but the result is for running, not differentiating. */

@@ -14,20 +14,22 @@ typedef struct {
     int64_t written; /* when a tensor with this tag last was */
     int region;      /* in which the tensor that it was made for was made */
     bool pinned;
-    bool keeps_gradient; /* that tensor has a gradient request */
+    bool keeps_gradient; /* a tensor that it stands for has a gradient, or a request for one */
 } ambi_tag;
 
 typedef struct ambi_aliases {
     ambi_object object;
     AMBI_LIST(ambi_tag *) tags; /* owned */
-    ambi_tag *own;              /* among them, if another tensor stands for this one */
-    int64_t current;            /* when the tensor was made or last written */
+    ambi_map index;
+    ambi_tag *own;   /* among them, if another tensor stands for this one */
+    int64_t current; /* when the tensor was made or last written */
 } ambi_aliases;
 
 /* Notes that `copy`, a new lazy tensor, might eagerly share memory with `source`. */
 void ambi_may_alias(ambi_tensor *copy, ambi_tensor *source);
 
-/* The same without the tag of `source` itself: `copy` replaces it, as a longer tensor array does. */
+/* The same without the tag of `source` itself: `copy` replaces it, as a longer tensor array does.
+ */
 void ambi_inherit_aliases(ambi_tensor *copy, ambi_tensor *source);
 
 /* A tag of the current region, which belongs to the scope. */
@@ -38,9 +40,11 @@ const ambi_aliases *ambi_aliases_of(ambi_tensor *x);
 
 /* Returns whether `aliases`, which is made if NULL, lacked the tag. */
 bool ambi_aliases_add(ambi_aliases **aliases, ambi_tag *tag);
+/* Adds those that a copy of lazy `source` needs. */
+void ambi_aliases_take(ambi_aliases **aliases, ambi_tensor *source);
 bool ambi_aliases_have(const ambi_aliases *aliases, const ambi_tag *tag);
 
-/* The thread's clock, which each write to a tensor with tags advances. */
+/* The clock, which each write to a tensor with tags advances. */
 int64_t ambi_aliases_time(void);
 
 /* Each fails where the program could not do what the eager code does. `base` is no view. */

@@ -4,6 +4,7 @@
 
 #include "base/blocking.h"
 #include "base/memory.h"
+#include "dispatch/aliases.h"
 #include "dispatch/determine.h"
 #include "dispatch/tape.h"
 #include "dispatch/trace.h"
@@ -22,7 +23,11 @@ ambi_tensor *ambi_current(ambi_tensor *x) {
                           "the static function instead of storing it");
     if (trace && (x->storage || (x->recipe && !ambi_is_traced_recipe(x))))
         x = ambi_trace_lift(x);
+    if (x->value)
+        ambi_aliases_check_read(ambi_base_of(x));
     ambi_view_catch_up(x);
+    if (x->value && !ambi_value_is_visible(x->value))
+        ambi_fail_escaped();
     return x;
 }
 
@@ -77,7 +82,7 @@ static void run_kernel(call *c, ambi_tensor *const *outputs) {
         c->out[i] = outputs[i]->array;
         written += ambi_array_count(&c->out[i]);
     }
-    if (written == 0 || !ambi_ok())
+    if ((written == 0 && !(primitive->flags & AMBI_EFFECT)) || !ambi_ok())
         return;
     ambi_scope scope = ambi_scope_open();
     for (int i = 0; i < c->launch.in_count; i++) {
@@ -87,7 +92,7 @@ static void run_kernel(call *c, ambi_tensor *const *outputs) {
     }
     if (ambi_ok()) {
         void *blocked = ambi_blocking_begin(ambi_max64(read, written));
-        primitive->kernel[outputs[0]->storage->device](&c->launch);
+        primitive->kernel[written ? outputs[0]->storage->device : AMBI_CPU](&c->launch);
         ambi_blocking_end(blocked);
     }
     if (ambi_scope_open() != scope)
@@ -144,7 +149,10 @@ void ambi_apply_many(const ambi_primitive *primitive, const void *attributes,
                      ambi_tensor *const *inputs, int input_count, ambi_tensor **outputs,
                      int output_count) {
     call c;
-    if (ambi_ok() && begin(&c, primitive, attributes, inputs, input_count, output_count)) {
+    bool begun = ambi_ok() && begin(&c, primitive, attributes, inputs, input_count, output_count);
+    if (begun && primitive->unfold && !ambi_context.trace) {
+        primitive->unfold(c.inputs, input_count, attributes, outputs);
+    } else if (begun) {
         if (ambi_context.trace)
             ambi_trace_node(&c.launch, c.inputs, c.types, outputs);
         else if (ambi_context.shapes_only)

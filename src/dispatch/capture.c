@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "dispatch/apply.h"
+#include "dispatch/extract.h"
 #include "dispatch/markers.h"
 #include "dispatch/tape.h"
 #include "dispatch/trace.h"
@@ -107,13 +108,21 @@ static bool needs_its_base(const ending *end, ambi_tensor *x) {
            (!ambi_has_dense_strides(&x->array) && !is_read);
 }
 
+static ambi_gradient_source gradient_source(ending *end, const ambi_grad_slot *slot) {
+    ambi_gradient_source source = {0};
+    if (slot->gradient)
+        source.value = source_of(end, ambi_prepare(slot->gradient));
+    if (slot->gradient && slot->present)
+        source.present = source_of(end, ambi_prepare(slot->present));
+    return source;
+}
+
 static void keep_gradient_state(ending *end, ambi_tensor *x, ambi_result *result) {
     if (!x->slot || port_of(x) >= 0)
         return;
     result->grad_req = x->history.node ? x->slot->request : AMBI_GRAD_NULL;
     result->is_leaf = x->history.node && ambi_is_leaf_node(x->history.node);
-    if (x->slot->gradient)
-        result->gradient = source_of(end, ambi_prepare(x->slot->gradient));
+    result->gradient = gradient_source(end, x->slot);
 }
 
 /* A call makes such a leaf only after its other results, which then cannot lead to it. */
@@ -178,18 +187,24 @@ static void add_effects(ending *end, int index) {
     port->cuts_history = slot->cut;
     port->sets_grad_req = slot->cut || slot->request != port->assumed.grad_req;
     port->sets_gradient = slot->assigned;
-    if (slot->assigned && slot->gradient)
-        port->gradient = source_of(end, slot->gradient);
+    if (slot->assigned)
+        port->gradient = gradient_source(end, slot);
 }
 
-/* Where a write would show that a reshape is a copy, the sizes must be such that it is one. */
-static void settle_doubt(const ambi_doubt *doubt) {
-    if (doubt->copy->generation == 0 &&
-        ambi_base_of(doubt->source)->generation == doubt->generation)
-        return;
-    for (int axis = 0; axis < ambi_ndim(doubt->source); axis++)
-        if (ambi_dim_is_symbol(ambi_axis_size(doubt->source, axis)))
-            ambi_dim_require_at_most(2, ambi_axis_size(doubt->source, axis));
+/* A call takes the views of its results itself, and learns their sizes from the outputs. */
+static void hand_out_sizes(ambi_program *program) {
+    int count = program->symbols->list.count;
+    bool *marks = AMBI_TEMPORARY(bool, count);
+    for (int i = 0; marks && i < program->results.count; i++) {
+        const ambi_result *result = &program->results.at[i];
+        for (const ambi_node *view = result->views; view < result->views + result->view_count;
+             view++)
+            ambi_attributes_mark(view->primitive, view->attributes, program->symbols, marks);
+    }
+    for (int i = 0; marks && i < count; i++)
+        if (marks[i] && ambi_is_free_symbol(program->symbols, INT64_MIN + i) &&
+            ambi_dim_is_from_data(INT64_MIN + i))
+            ambi_program_add_output(program, ambi_carrier(INT64_MIN + i)->value);
 }
 
 /* A call changes requests before it records itself, which shows if a result is differentiated. */
@@ -226,9 +241,14 @@ static void check_symbols_are_bound(const ambi_program *program) {
                 bound[ambi_symbol_index(type->shape[axis])] = true;
     }
     for (int i = 0; bound && i < symbols->list.count; i++)
-        if (symbols->list.at[i].kind == AMBI_SYMBOL_FREE && !bound[i])
+        if (symbols->list.at[i].kind == AMBI_SYMBOL_FREE && !symbols->list.at[i].from_data &&
+            !bound[i])
             ambi_fail(AMBI_VALUE_ERROR, "trace_end: no argument has the size '%s'",
                       symbols->list.at[i].name);
+    ambi_replay_plan plan = ambi_whole_block(program, NULL);
+    if (ambi_ok() && ambi_missing_sizes(&plan, 1).count)
+        ambi_fail(AMBI_CONVERSION_ERROR, "a size that was found in a branch or a loop on tensors' "
+                                         "values is used outside it, by a way that is not carried");
 }
 
 static void finish(ending *end, ambi_tensor *const *results, int count) {
@@ -250,8 +270,8 @@ static void finish(ending *end, ambi_tensor *const *results, int count) {
         if (ambi_ok() && trace->program->results.at[i].is_leaf)
             check_new_leaf(end, lazy, count, i);
     }
-    for (int i = 0; i < trace->doubts.count; i++)
-        settle_doubt(&trace->doubts.at[i]);
+    hand_out_sizes(trace->program);
+    ambi_trace_settle_doubts(0);
     for (int i = 0; i < trace->ports.count && ambi_ok(); i++)
         add_effects(end, i);
     check_late_requests(end, lazy, count);
@@ -269,6 +289,8 @@ ambi_program *ambi_trace_end(ambi_tensor *const *results, int count) {
     }
     ambi_scope scope = ambi_scope_open();
     ending end = {ambi_context.trace};
+    if (ambi_context.region != 0)
+        ambi_fail(AMBI_RUNTIME_ERROR, "trace_end: a branch or a loop has not ended");
     if (ambi_ok())
         finish(&end, results, count);
     ambi_map_free(&end.uses);

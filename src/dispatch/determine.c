@@ -46,9 +46,17 @@ static ambi_tensor *run_initializer(ambi_tensor *x) {
     const ambi_recipe *recipe = ambi_scope_hold(x->recipe);
     if (!recipe)
         return ambi_poison();
-    ambi_mode mode = ambi_is_traced_recipe(x) ? ambi_current_mode() : ambi_suspend();
+    bool traced = ambi_is_traced_recipe(x);
+    /* Its data must outlast the branch or the turn that happens to need it first. */
+    ambi_region *home = traced ? ambi_open_region(x->region) : NULL;
+    if (traced && !home)
+        ambi_fail_escaped();
+    ambi_mode mode = traced ? ambi_current_mode() : ambi_suspend();
+    ambi_region *current = home ? ambi_region_visit(home) : NULL;
     ambi_context.no_grad = true;
     ambi_tensor *data = recipe->initializer->make(recipe->initializer, x, recipe->key);
+    if (current)
+        ambi_region_visit(current);
     ambi_resume(mode);
     return data;
 }

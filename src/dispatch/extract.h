@@ -8,6 +8,9 @@
  * returns NULL. */
 ambi_program *ambi_rewrite(const ambi_program *program, ambi_rewriter rewrite, void *context);
 
+/* Replays a plan as a program with the same symbols, whose ports are all plain arguments. */
+ambi_program *ambi_extract(const ambi_replay_plan *plan);
+
 /* Sizes that the plans use, and that are neither a size of an input nor defined by a node. They are
  * free symbols of the one program that the plans are of. The array belongs to the scope. */
 typedef struct {

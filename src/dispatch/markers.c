@@ -1,6 +1,7 @@
 #include "dispatch/markers.h"
 
 #include "dispatch/apply.h"
+#include "ir/attributes.h"
 #include "kernels/loop.h"
 #include "tensor/shape.h"
 
@@ -69,4 +70,54 @@ const ambi_primitive ambi_straight_through_primitive = {
     .flags = AMBI_PASSES_THROUGH,
     .infer = ambi_infer_like_inputs,
     .gradient = straight_through_gradient,
+};
+
+static void infer_carrier(const ambi_launch *call, ambi_type *type) {
+    ambi_dim size = ((const ambi_carrier_attributes *)call->attributes)->size;
+    *type = (ambi_type){AMBI_BOOL, AMBI_DIMS(size, 0)};
+    ambi_check_shape("carrier", &type->shape);
+}
+
+static void fill_nothing(const ambi_launch *call) {
+    (void)call;
+}
+
+const ambi_primitive ambi_carrier_primitive = {
+    .name = "carrier",
+    .fields = (const ambi_field[]){{"size", AMBI_FIELD_INT}, {0}},
+    .outputs = 1,
+    .infer = infer_carrier,
+    .kernel = {[AMBI_CPU] = fill_nothing},
+};
+
+ambi_tensor *ambi_carrier(ambi_dim size) {
+    return ambi_apply(&ambi_carrier_primitive, &(ambi_carrier_attributes){size}, NULL, 0);
+}
+
+static void infer_require(const ambi_launch *call, ambi_type *types) {
+    const ambi_require_attributes *required = call->attributes;
+    (void)types;
+    if (required->status < AMBI_OK || required->status >= AMBI_CALLBACK_ERROR)
+        ambi_fail(AMBI_VALUE_ERROR, "require: %lld is not a status", (long long)required->status);
+}
+
+static void run_require(const ambi_launch *call) {
+    const ambi_require_attributes *required = call->attributes;
+    if (required->equal ? required->a != required->b : required->a > required->b)
+        ambi_condition_fail((ambi_condition){required->a, required->b, required->equal,
+                                             (ambi_status)required->status,
+                                             ambi_text_field(required->message)});
+}
+
+const ambi_primitive ambi_require_primitive = {
+    .name = "require",
+    .fields = (const ambi_field[]){{"a", AMBI_FIELD_INT},
+                                   {"b", AMBI_FIELD_INT},
+                                   {"equal", AMBI_FIELD_INT},
+                                   {"status", AMBI_FIELD_INT},
+                                   {"message", AMBI_FIELD_TEXT},
+                                   {0}},
+    .flags = AMBI_EFFECT | AMBI_CHECKS_SIZES,
+    .infer = infer_require,
+    .kernel = {[AMBI_CPU] = run_require},
 };

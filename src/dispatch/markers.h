@@ -16,6 +16,24 @@ extern const ambi_primitive ambi_stop_gradient_primitive;
  * recorded. */
 extern const ambi_primitive ambi_straight_through_primitive;
 
+/* A bool tensor of shape (size, 0): how a size gets into or out of a program, at no cost. */
+typedef struct {
+    ambi_dim size;
+} ambi_carrier_attributes;
+
+extern const ambi_primitive ambi_carrier_primitive;
+
+ambi_tensor *ambi_carrier(ambi_dim size);
+
+/* The effect that checks an ambi_condition at its place in a block. */
+typedef struct {
+    ambi_dim a, b;
+    int64_t equal, status;
+    ambi_tensor *message;
+} ambi_require_attributes;
+
+extern const ambi_primitive ambi_require_primitive;
+
 /* The tensor of the constant node that makes `value`, or NULL. */
 ambi_tensor *ambi_constant_of(const ambi_value *value);
 

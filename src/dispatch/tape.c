@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <stdlib.h>
 
+#include "dispatch/trace.h"
 #include "ir/attributes.h"
 
 bool ambi_set_recording(bool on) {
@@ -128,6 +129,7 @@ static ambi_tape_node *new_node(const ambi_primitive *primitive, const void *att
         return NULL;
     node->primitive = primitive;
     node->sequence = atomic_fetch_add_explicit(&sequence, 1, memory_order_relaxed);
+    node->region = ambi_context.region;
     node->in_count = in_count;
     node->out_count = out_count;
     node->edges = (ambi_edge *)(node + 1);
@@ -141,6 +143,19 @@ static ambi_tape_node *new_node(const ambi_primitive *primitive, const void *att
 
 static bool is_read(uint32_t reads, int index, int shift) {
     return reads >> (shift + (index < 15 ? index : 15)) & 1;
+}
+
+/* Which outputs get a history, in an array of the scope; NULL for all that are floating. */
+static const bool *find_carriers(const ambi_tape_node *node) {
+    bool *in = node->primitive->carries_gradient
+                   ? AMBI_TEMPORARY(bool, node->in_count + node->out_count)
+                   : NULL;
+    if (!in)
+        return NULL;
+    for (int i = 0; i < node->in_count; i++)
+        in[i] = node->edges[i].node != NULL;
+    node->primitive->carries_gradient(node->attributes, in, in + node->in_count);
+    return in + node->in_count;
 }
 
 void ambi_tape_record(const ambi_primitive *primitive, const void *attributes,
@@ -170,15 +185,18 @@ void ambi_tape_record(const ambi_primitive *primitive, const void *attributes,
     }
     for (int i = 0; i < output_count; i++)
         save(&node->saved[input_count + i], outputs[i], is_read(reads, i, 16));
+    const bool *carries = find_carriers(node);
     for (int i = 0; i < output_count && ambi_ok(); i++)
-        if (ambi_is_kind(outputs[i]->array.dtype, AMBI_INEXACT))
+        if (ambi_is_kind(outputs[i]->array.dtype, AMBI_INEXACT) && (!carries || carries[i]))
             ambi_set_history(outputs[i], (ambi_edge){node, i});
     ambi_release(node);
 }
 
 void ambi_tape_free(ambi_tape_node *node) {
-    if (!node->has_data)
+    if (!node->has_data || ambi_is_older(node->region))
         return;
+    if (ambi_context.trace)
+        ambi_context.trace->region->freed_tape = true;
     node->freed = true;
     for (int i = 0; i < node->in_count + node->out_count; i++)
         forget(&node->saved[i]);
@@ -219,8 +237,10 @@ static void destroy_slot(void *self) {
 ambi_grad_slot *ambi_slot_of(ambi_tensor *x) {
     if (!ambi_ok())
         return NULL;
-    if (!x->slot && (x->slot = ambi_object_new(sizeof *x->slot, destroy_slot)))
+    if (!x->slot && (x->slot = ambi_object_new(sizeof *x->slot, destroy_slot))) {
         x->slot->port = -1;
+        x->slot->region = x->region;
+    }
     return x->slot;
 }
 
@@ -231,6 +251,15 @@ void ambi_start_history(ambi_tensor *x) {
     }
     if (ambi_ok())
         ambi_set_history(x, (ambi_edge){x->leaf, 0});
+}
+
+void ambi_set_boundary(ambi_tensor *x) {
+    ambi_tape_node *node = ambi_ok() ? new_node(NULL, NULL, 0, 1) : NULL;
+    if (!node)
+        return;
+    node->boundary = true;
+    ambi_set_history(x, (ambi_edge){node, 0});
+    ambi_release(node);
 }
 
 void ambi_set_history(ambi_tensor *x, ambi_edge history) {

@@ -21,7 +21,9 @@ typedef struct ambi_tape_node {
     void *attributes;
     int64_t sequence; /* greater than that of every node before it */
     int in_count, out_count;
-    bool boundary;          /* has no primitive, but stands for history from outside the trace */
+    int region;             /* the block of a trace that it was made in */
+    bool boundary;          /* has no primitive, but stands for history from outside the trace, or
+                               from the turns before in a loop */
     bool has_data;          /* some saved value is more than a ghost */
     bool freed;             /* that data is gone */
     ambi_edge *edges;       /* for each input; its node is NULL where no gradient is needed */
@@ -34,7 +36,8 @@ void ambi_tape_record(const ambi_primitive *primitive, const void *attributes,
                       ambi_tensor *const *inputs, int input_count, ambi_tensor *const *outputs,
                       int output_count);
 
-/* Lets go of the node's saved data. */
+/* Lets go of the node's saved data, unless the node is older than the open block of a trace: that
+ * block may not run, or may run again. */
 void ambi_tape_free(ambi_tape_node *node);
 
 /* Whether a backward pass from `edge` would meet `sought`, or if that is NULL, a node whose data is
@@ -46,6 +49,9 @@ ambi_grad_slot *ambi_slot_of(ambi_tensor *x);
 
 /* Makes the history of `x` its leaf node, which delivers to its slot. */
 void ambi_start_history(ambi_tensor *x);
+
+/* Makes a new boundary node the history of `x`. */
+void ambi_set_boundary(ambi_tensor *x);
 
 /* Replaces the history of `x`. A retained gradient follows. */
 void ambi_set_history(ambi_tensor *x, ambi_edge history);

@@ -9,12 +9,15 @@
 #include "dispatch/markers.h"
 #include "dispatch/tape.h"
 #include "dispatch/view.h"
+#include "ir/attributes.h"
 #include "tensor/shape.h"
 #include "tensor/symbols.h"
 
 bool ambi_is_tracing(void) {
     return ambi_context.trace != NULL;
 }
+
+static bool defer_condition(ambi_condition condition);
 
 bool ambi_trace_push(const ambi_program *parent) {
     ambi_program *program = ambi_ok() ? ambi_program_new(parent) : NULL;
@@ -23,15 +26,23 @@ bool ambi_trace_push(const ambi_program *parent) {
         return false;
     *trace = (ambi_trace){.outer = ambi_context.trace,
                           .outer_symbols = ambi_symbols_use(program->symbols),
+                          .outer_region = ambi_context.region,
                           .program = ambi_retain(program)};
+    program->symbols->defer = defer_condition;
     ambi_context.trace = trace;
-    return true;
+    ambi_context.region = 0;
+    if (!(trace->region = ambi_retain(ambi_region_new())))
+        ambi_trace_pop();
+    return ambi_ok();
 }
 
 ambi_program *ambi_trace_pop(void) {
     ambi_trace *trace = ambi_context.trace;
+    while (trace->region && trace->region->parent)
+        ambi_region_leave(trace->region);
     ambi_context.trace = trace->outer;
-    ambi_symbols_use(trace->outer_symbols);
+    ambi_context.region = trace->outer_region;
+    ambi_symbols_use(trace->outer_symbols)->defer = NULL;
     for (int i = 0; i < trace->ports.count; i++) {
         ambi_release(trace->ports.at[i].outside);
         ambi_release(trace->ports.at[i].stand_in);
@@ -43,10 +54,16 @@ ambi_program *ambi_trace_pop(void) {
     free(trace->ports.at);
     free(trace->doubts.at);
     ambi_map_free(&trace->port_by_tensor);
-    ambi_map_free(&trace->stop_by_value);
+    ambi_release(trace->region);
     ambi_program *program = ambi_scope_adopt(trace->program);
     free(trace);
     return ambi_ok() ? program : NULL;
+}
+
+void ambi_fail_escaped(void) {
+    ambi_fail(AMBI_CONVERSION_ERROR,
+              "a tensor that was made in a branch or a loop on tensors' values is used outside it, "
+              "by a way that is not carried; hand it on in a variable, a list or a result");
 }
 
 void ambi_trace_set_locator(ambi_location (*locate)(void)) {
@@ -81,21 +98,58 @@ ambi_value *ambi_trace_marker(const ambi_primitive *marker, ambi_value **inputs)
 }
 
 ambi_value *ambi_trace_stop(ambi_value *value) {
-    if (!value || !value->differentiable)
+    value = ambi_region_import(value, (ambi_edge){0});
+    if (!value || !value->differentiable || !ambi_ok())
         return value;
     ambi_trace *trace = ambi_context.trace;
     const ambi_block *block = &trace->program->block;
-    int known = ambi_map_get(&trace->stop_by_value, (uintptr_t)value);
+    int known = ambi_map_get(&trace->region->stop_by_value, (uintptr_t)value);
     if (known >= 0)
         return block->nodes.at[known]->out[0];
     ambi_value *stopped = ambi_trace_marker(&ambi_stop_gradient_primitive, &value);
     if (ambi_ok())
-        ambi_map_set(&trace->stop_by_value, (uintptr_t)value, block->nodes.count - 1);
+        ambi_map_set(&trace->region->stop_by_value, (uintptr_t)value, block->nodes.count - 1);
     return stopped;
 }
 
-void ambi_trace_node(const ambi_launch *call, ambi_tensor *const *inputs, const ambi_type *types,
+enum { CONDITION_BYTES = offsetof(ambi_require_attributes, status) };
+
+static bool is_required(const ambi_require_attributes *required) {
+    const ambi_trace *trace = ambi_context.trace;
+    int known =
+        ambi_map_get(&trace->region->require_by_hash, ambi_hash(0, required, CONDITION_BYTES));
+    return known >= 0 && memcmp(trace->program->block.nodes.at[known]->attributes, required,
+                                CONDITION_BYTES) == 0;
+}
+
+static bool defer_condition(ambi_condition condition) {
+    bool from_data = ambi_dim_is_from_data(condition.a) || ambi_dim_is_from_data(condition.b);
+    ambi_require_attributes required = {condition.a, condition.b, condition.equal,
+                                        condition.status};
+    if (is_required(&required))
+        return true;
+    if (!from_data && ambi_context.region == 0)
+        return false;
+    condition.advisory = true;
+    if (!from_data && condition.status == AMBI_CONVERSION_ERROR)
+        ambi_symbol_guard(condition);
+    required.message = ambi_text_field_new(condition.message);
+    ambi_apply_many(&ambi_require_primitive, &required, NULL, 0, NULL, 0);
+    return true;
+}
+
+static void name_defined_sizes(ambi_type *types, int count) {
+    for (int i = 0; i < count; i++)
+        for (int axis = 0; axis < types[i].shape.count; axis++)
+            if (types[i].shape.at[axis] == AMBI_UNSET)
+                types[i].shape.at[axis] = ambi_symbol_from_data(0);
+}
+
+void ambi_trace_node(const ambi_launch *call, ambi_tensor *const *inputs, ambi_type *types,
                      ambi_tensor **outputs) {
+    const ambi_trace *trace = ambi_context.trace;
+    if (call->primitive->flags & AMBI_DEFINES_SIZES)
+        name_defined_sizes(types, call->out_count);
     ambi_value **values = AMBI_TEMPORARY(ambi_value *, call->in_count);
     if (!values)
         return;
@@ -104,7 +158,7 @@ void ambi_trace_node(const ambi_launch *call, ambi_tensor *const *inputs, const 
         stops |= ambi_context.no_grad && ambi_has_gradient_rule(call->primitive) &&
                  ambi_is_kind(types[i].dtype, AMBI_INEXACT);
     for (int i = 0; i < call->in_count; i++) {
-        values[i] = stops ? ambi_trace_stop(inputs[i]->value) : inputs[i]->value;
+        values[i] = stops ? ambi_trace_stop(inputs[i]->value) : ambi_trace_value(inputs[i]);
         if (inputs[i]->slot && !ambi_context.no_grad && ambi_has_gradient_rule(call->primitive))
             inputs[i]->slot->used = true;
     }
@@ -113,6 +167,10 @@ void ambi_trace_node(const ambi_launch *call, ambi_tensor *const *inputs, const 
                                    types);
     for (int i = 0; node && i < call->out_count; i++)
         outputs[i] = ambi_trace_tensor(node->out[i]);
+    if (node && node->primitive == &ambi_require_primitive)
+        ambi_map_set(&trace->region->require_by_hash,
+                     ambi_hash(0, node->attributes, CONDITION_BYTES),
+                     trace->program->block.nodes.count - 1);
 }
 
 void ambi_trace_copied_view(ambi_tensor *source, ambi_tensor *copy) {
@@ -124,6 +182,28 @@ void ambi_trace_copied_view(ambi_tensor *source, ambi_tensor *copy) {
         AMBI_PUSH(trace->doubts, (ambi_doubt){source, copy, base->generation})) {
         ambi_retain(source);
         ambi_retain(copy);
+    }
+}
+
+/* Where a write would show that a reshape is a copy, the sizes must be such that it is one. */
+static void settle_doubt(const ambi_doubt *doubt) {
+    if (doubt->copy->generation == 0 &&
+        ambi_base_of(doubt->source)->generation == doubt->generation)
+        return;
+    for (int axis = 0; axis < ambi_ndim(doubt->source); axis++)
+        if (ambi_dim_is_symbol(ambi_axis_size(doubt->source, axis)))
+            ambi_dim_require((ambi_condition){2, ambi_axis_size(doubt->source, axis),
+                                              .status = AMBI_CONVERSION_ERROR});
+}
+
+void ambi_trace_settle_doubts(int first) {
+    ambi_trace *trace = ambi_context.trace;
+    while (trace->doubts.count > first) {
+        ambi_doubt doubt = trace->doubts.at[--trace->doubts.count];
+        if (ambi_ok())
+            settle_doubt(&doubt);
+        ambi_release(doubt.source);
+        ambi_release(doubt.copy);
     }
 }
 
@@ -164,7 +244,7 @@ static void imitate(ambi_tensor *stand_in, const ambi_tensor *outside, const amb
         stand_in->history.node->boundary = !port->assumed.is_leaf;
 }
 
-ambi_tensor *ambi_trace_port(ambi_port port, const ambi_array *type, ambi_tensor *outside) {
+static ambi_tensor *add_port(ambi_port port, const ambi_array *type, ambi_tensor *outside) {
     ambi_trace *trace = ambi_context.trace;
     ambi_dim strides[AMBI_MAX_DIMS];
     if (outside) {
@@ -187,6 +267,13 @@ ambi_tensor *ambi_trace_port(ambi_port port, const ambi_array *type, ambi_tensor
         imitate(stand_in, outside, &port);
         ambi_map_set(&trace->port_by_tensor, (uintptr_t)outside, trace->ports.count - 1);
     }
+    return stand_in;
+}
+
+ambi_tensor *ambi_trace_port(ambi_port port, const ambi_array *type, ambi_tensor *outside) {
+    ambi_region *current = ambi_region_visit(ambi_open_region(0));
+    ambi_tensor *stand_in = add_port(port, type, outside);
+    ambi_region_visit(current);
     return stand_in;
 }
 

@@ -5,6 +5,7 @@
  * effects (capture.c). */
 #pragma once
 
+#include "dispatch/region.h"
 #include "ir/program.h"
 #include "tensor/tensor.h"
 
@@ -22,11 +23,13 @@ typedef struct {
 typedef struct ambi_trace {
     struct ambi_trace *outer;
     struct ambi_symbols *outer_symbols;
+    int outer_region;
     ambi_program *program;
     AMBI_LIST(ambi_binding) ports;
     AMBI_LIST(ambi_doubt) doubts;
     ambi_map port_by_tensor;
-    ambi_map stop_by_value; /* the stop_gradient node of a value */
+    ambi_region *region; /* the current one; owned, as are those that it is in */
+    int region_count;
     ambi_location (*locate)(void);
     ambi_location location; /* of new nodes, unless there is a locator */
 } ambi_trace;
@@ -36,11 +39,12 @@ typedef struct {
     ambi_trace *trace;
     struct ambi_symbols *symbols;
     bool no_grad, shapes_only;
+    int region;
 } ambi_mode;
 
 static inline ambi_mode ambi_current_mode(void) {
     return (ambi_mode){ambi_context.trace, ambi_context.symbols, ambi_context.no_grad,
-                       ambi_context.shapes_only};
+                       ambi_context.shapes_only, ambi_context.region};
 }
 
 static inline void ambi_resume(ambi_mode mode) {
@@ -48,6 +52,7 @@ static inline void ambi_resume(ambi_mode mode) {
     ambi_context.symbols = mode.symbols;
     ambi_context.no_grad = mode.no_grad;
     ambi_context.shapes_only = mode.shapes_only;
+    ambi_context.region = mode.region;
 }
 
 /* Makes operations eager and recorded, and returns the mode to resume. */
@@ -79,14 +84,26 @@ void ambi_trace_resolve_port(int port);
 /* The stand-in for a tensor from outside the trace, or a constant for a literal. */
 ambi_tensor *ambi_trace_lift(ambi_tensor *x);
 
-/* Appends a node, and makes lazy tensors of its outputs. */
-void ambi_trace_node(const ambi_launch *call, ambi_tensor *const *inputs, const ambi_type *types,
+/* Appends a node, and makes lazy tensors of its outputs. Unset sizes get new symbols. */
+void ambi_trace_node(const ambi_launch *call, ambi_tensor *const *inputs, ambi_type *types,
                      ambi_tensor **outputs);
 
 /* Notes that a view of `source` could not be taken, so that `copy` is one. */
 void ambi_trace_copied_view(ambi_tensor *source, ambi_tensor *copy);
 
-/* Appends a node of markers.h whose output is like its first input, with no other stage. */
+/* Requires what the doubts from `first` on call for, and forgets them. */
+void ambi_trace_settle_doubts(int first);
+
+/* Records that a value of a closed region was used. */
+void ambi_fail_escaped(void);
+
+/* The value of lazy `x` in the current region. */
+static inline ambi_value *ambi_trace_value(const ambi_tensor *x) {
+    return ambi_region_import(x->value, x->history);
+}
+
+/* Appends a node of markers.h whose output is like its first input, with no other stage. The inputs
+ * are of the current region. */
 ambi_value *ambi_trace_marker(const ambi_primitive *marker, ambi_value **inputs);
 
 /* `value`, behind a stop_gradient node if a gradient could flow from it. */

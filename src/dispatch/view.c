@@ -1,5 +1,6 @@
 #include "dispatch/view.h"
 
+#include "dispatch/aliases.h"
 #include "dispatch/apply.h"
 #include "dispatch/markers.h"
 #include "dispatch/tape.h"
@@ -53,7 +54,8 @@ ambi_tensor **ambi_view_chain(ambi_tensor *x, const ambi_tensor *ancestor, int *
 }
 
 static bool is_stale(const ambi_tensor *x) {
-    return x->view && x->generation != x->view->base->generation;
+    return x->view && (x->generation != x->view->base->generation ||
+                       (x->value && !ambi_value_is_visible(x->value)));
 }
 
 static void take_again(ambi_tensor *x) {
@@ -89,15 +91,25 @@ void ambi_view_catch_up(ambi_tensor *x) {
 }
 
 static void take_written(ambi_tensor *x, const ambi_tensor *written, bool recorded) {
+    if (!x->view)
+        ambi_touch_tensor(x);
+    else if (x->value && x->view->detached && ambi_is_older(x->region) && recorded &&
+             (x->history.node || written->history.node))
+        ambi_fail(AMBI_CONVERSION_ERROR,
+                  "a detached view is written to with gradients, in a branch or a loop that is "
+                  "younger than the view; write to a copy of it");
+    if (!ambi_ok())
+        return;
+    ambi_value *old = x->value && !recorded ? ambi_trace_value(x) : NULL;
     if (recorded) {
         ambi_set_history(x, written->history);
         x->write_recorded = true;
     }
-    if (x->value && (recorded || !x->value->differentiable))
-        x->value = written->value;
-    else if (x->value)
+    if (old && old->differentiable)
         x->value = ambi_trace_marker(&ambi_straight_through_primitive,
-                                     (ambi_value *[]){written->value, x->value});
+                                     (ambi_value *[]){ambi_trace_value(written), old});
+    else if (x->value)
+        x->value = ambi_trace_value(written);
 }
 
 void ambi_view_write(ambi_tensor *target, ambi_tensor *written) {
@@ -113,6 +125,9 @@ void ambi_view_write(ambi_tensor *target, ambi_tensor *written) {
         x = link->parent;
     }
     ambi_set_recording(recording);
+    if (!ambi_ok())
+        return;
+    ambi_aliases_note_write(ambi_base_of(target));
     int64_t generation = ++ambi_base_of(target)->generation;
     for (ambi_tensor *view = target; view->view; view = view->view->parent) {
         view->generation = generation;

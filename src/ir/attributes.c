@@ -47,6 +47,21 @@ void ambi_attributes_release(const ambi_primitive *primitive, const void *attrib
     }
 }
 
+ambi_tensor *ambi_text_field_new(const char *text) {
+    if (!text)
+        return NULL;
+    ambi_dim bytes = (ambi_dim)strlen(text) + 1;
+    ambi_tensor *field = ambi_tensor_new(AMBI_UINT8, &bytes, 1, false);
+    if (!ambi_ok())
+        return NULL;
+    memcpy(field->array.data, text, (size_t)bytes);
+    return field;
+}
+
+const char *ambi_text_field(const ambi_tensor *field) {
+    return field ? field->array.data : NULL;
+}
+
 /* The bytes that say what a field is. */
 typedef struct {
     const void *data;
@@ -112,6 +127,17 @@ bool ambi_attributes_have_symbols(const ambi_primitive *primitive, const void *a
     return false;
 }
 
+void ambi_attributes_mark(const ambi_primitive *primitive, const void *attributes,
+                          const ambi_symbols *symbols, bool *marks) {
+    FOR_EACH_FIELD (primitive) {
+        const int64_t *words = (const int64_t *)attributes + offset / sizeof(int64_t);
+        if (field->kind == AMBI_FIELD_INT)
+            ambi_symbols_mark(symbols, marks, *words);
+        for (int64_t i = 1; field->kind == AMBI_FIELD_DIMS && i <= words[0]; i++)
+            ambi_symbols_mark(symbols, marks, words[i]);
+    }
+}
+
 static void print_tensor(ambi_text *text, const ambi_array *array) {
     enum { SHOWN = 4 };
     int64_t count = ambi_array_count(array);
@@ -128,15 +154,30 @@ static void print_tensor(ambi_text *text, const ambi_array *array) {
     ambi_print(text, "%s%s", count > SHOWN ? ", ..." : "", array->ndim ? "]" : "");
 }
 
+static void print_quoted(ambi_text *text, const char *chars) {
+    ambi_print(text, "\"");
+    for (const unsigned char *c = (const unsigned char *)chars; *c; c++) {
+        if (*c < ' ' || *c == 0x7f)
+            ambi_print(text, *c == '\n' ? "\\n" : "\\x%02x", *c);
+        else
+            ambi_print(text, "%s%c", *c == '"' || *c == '\\' ? "\\" : "", *c);
+    }
+    ambi_print(text, "\"");
+}
+
 static void print_field(ambi_text *text, const ambi_symbols *symbols, const ambi_field *field,
                         const void *at) {
     const int64_t *words = at;
-    if (field->kind == AMBI_FIELD_INT) {
+    if (field->kind == AMBI_FIELD_INT && *words == AMBI_DIM_LIMIT) {
+        ambi_print(text, "none");
+    } else if (field->kind == AMBI_FIELD_INT) {
         ambi_dim_print(text, symbols, *words);
     } else if (field->kind == AMBI_FIELD_FLOAT) {
         ambi_print(text, "%g", *(const double *)at);
     } else if (field->kind == AMBI_FIELD_DTYPE) {
         ambi_print(text, "%s", ambi_dtype_name((ambi_dtype)*words));
+    } else if (field->kind == AMBI_FIELD_TEXT) {
+        print_quoted(text, ambi_text_field(object_at(at, 0)));
     } else if (field->kind == AMBI_FIELD_TENSOR) {
         print_tensor(text, &((const ambi_tensor *)object_at(at, 0))->array);
     } else {
@@ -153,7 +194,8 @@ void ambi_attributes_print(ambi_text *text, const ambi_symbols *symbols,
                            const ambi_primitive *primitive, const void *attributes,
                            const char *separator) {
     FOR_EACH_FIELD (primitive) {
-        if (field->kind == AMBI_FIELD_PROGRAM || field->kind == AMBI_FIELD_OBJECT)
+        if (field->kind == AMBI_FIELD_PROGRAM || field->kind == AMBI_FIELD_OBJECT ||
+            (field->kind == AMBI_FIELD_TEXT && !object_at(attributes, offset)))
             continue;
         ambi_print(text, "%s%s=", separator, field->name);
         print_field(text, symbols, field, (const char *)attributes + offset);
@@ -161,11 +203,22 @@ void ambi_attributes_print(ambi_text *text, const ambi_symbols *symbols,
     }
 }
 
-const ambi_program *ambi_attributes_program(const ambi_primitive *primitive,
-                                            const void *attributes) {
+ambi_program *ambi_attributes_program(const ambi_primitive *primitive, const void *attributes,
+                                      int index) {
     FOR_EACH_FIELD (primitive) {
-        if (field->kind == AMBI_FIELD_PROGRAM)
+        if (field->kind == AMBI_FIELD_PROGRAM && index-- == 0)
             return object_at(attributes, offset);
     }
     return NULL;
+}
+
+const void *ambi_attributes_with_program(const ambi_primitive *primitive, const void *attributes,
+                                         int index, ambi_program *program,
+                                         ambi_attribute_buffer *buffer) {
+    memmove(buffer, attributes, ambi_attributes_size(primitive));
+    FOR_EACH_FIELD (primitive) {
+        if (field->kind == AMBI_FIELD_PROGRAM && index-- == 0)
+            memcpy((char *)buffer + offset, &program, sizeof(ambi_program *));
+    }
+    return buffer;
 }

@@ -18,6 +18,10 @@ size_t ambi_attributes_size(const ambi_primitive *primitive);
 void ambi_attributes_keep(const ambi_primitive *primitive, void *copy, const void *attributes);
 void ambi_attributes_release(const ambi_primitive *primitive, const void *attributes);
 
+/* An AMBI_FIELD_TEXT, which belongs to the scope, and its text. Each gives NULL for NULL. */
+ambi_tensor *ambi_text_field_new(const char *text);
+const char *ambi_text_field(const ambi_tensor *field);
+
 /* Scalar tensors are compared by their bits, larger ones by address. */
 bool ambi_attributes_equal(const ambi_primitive *primitive, const void *a, const void *b);
 uint64_t ambi_attributes_hash(const ambi_primitive *primitive, const void *attributes);
@@ -34,6 +38,16 @@ void ambi_attributes_print(ambi_text *text, const ambi_symbols *symbols,
                            const ambi_primitive *primitive, const void *attributes,
                            const char *separator);
 
-/* The nested program, or NULL. */
-const ambi_program *ambi_attributes_program(const ambi_primitive *primitive,
-                                            const void *attributes);
+/* Marks the symbols that they use, as ambi_symbols_mark does. */
+void ambi_attributes_mark(const ambi_primitive *primitive, const void *attributes,
+                          const ambi_symbols *symbols, bool *marks);
+
+/* The nested program of this index, or NULL if there are not so many. */
+ambi_program *ambi_attributes_program(const ambi_primitive *primitive, const void *attributes,
+                                      int index);
+
+/* The attributes with another program at that index, in `buffer`, where they may be already. The
+ * program is not retained. */
+const void *ambi_attributes_with_program(const ambi_primitive *primitive, const void *attributes,
+                                         int index, ambi_program *program,
+                                         ambi_attribute_buffer *buffer);

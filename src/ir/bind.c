@@ -56,15 +56,14 @@ ambi_dim *ambi_program_bind(const ambi_program *program, ambi_tensor *const *inp
     const ambi_symbols *symbols = program->symbols;
     if (!all_fit(program, inputs, count, NULL) || symbols->list.count == 0)
         return NULL;
-    ambi_dim *sizes = AMBI_TEMPORARY(ambi_dim, symbols->list.count);
-    /* Backwards, so that the first mention of a size binds it and a later one is blamed. */
-    for (int i = count - 1; sizes && i >= 0; i--) {
-        const ambi_array *type = &program->block.inputs.at[i]->type;
-        for (int axis = type->ndim - 1; inputs[i] && axis >= 0; axis--)
-            if (ambi_dim_is_symbol(type->shape[axis]))
-                sizes[ambi_symbol_index(type->shape[axis])] = inputs[i]->array.shape[axis];
-    }
-    if (sizes && ambi_symbols_evaluate(symbols, sizes))
+    ambi_dim *sizes = ambi_sizes_new(symbols);
+    if (!sizes)
+        return NULL;
+    for (int i = 0; i < count; i++)
+        if (inputs[i])
+            ambi_sizes_learn(symbols, sizes, &program->block.inputs.at[i]->type, &inputs[i]->array);
+    ambi_sizes_compute(symbols, sizes, NULL);
+    if (ambi_sizes_check(symbols, sizes, false))
         all_fit(program, inputs, count, sizes);
     return sizes;
 }

@@ -17,7 +17,8 @@ typedef enum {
     AMBI_FIELD_DTYPE,   /* int64_t */
     AMBI_FIELD_DIMS,    /* ambi_dims */
     AMBI_FIELD_TENSOR,  /* a dense tensor that is never written */
-    AMBI_FIELD_PROGRAM, /* a nested program, whose symbols are those of the outer one */
+    AMBI_FIELD_TEXT,    /* such a tensor of UTF-8 bytes that end with a zero, or NULL */
+    AMBI_FIELD_PROGRAM, /* a nested program: closed, or for a fused loop with the outer symbols */
     AMBI_FIELD_OBJECT,  /* any other object, compared by address */
 } ambi_field_kind;
 
@@ -52,7 +53,8 @@ typedef struct {
     ambi_tensor *const *heads; /* the outputs' gradients; NULL where there is none, but not all */
     const bool *needed;        /* which inputs want a gradient */
     int in_count, out_count;
-    bool *keep_saved; /* a rule sets this if the node may have a part that has not run yet */
+    bool *keep_saved;       /* a rule sets this if the node may have a part that has not run yet */
+    struct ambi_flow *flow; /* the engine's own; see ops/autograd/presence.h */
 } ambi_pullback;
 
 /* A view, which computes nothing. */
@@ -77,6 +79,11 @@ enum {
     AMBI_OPAQUE_GRADIENT = 32, /* the gradient rule is the user's code, which may have effects */
     AMBI_ROW_COMPOSITE = 64,   /* decomposes into elementwise nodes and sums or maxima over the last
                                   axis of input 0, so it may join the loop that makes that input */
+    AMBI_EFFECT = 128,         /* has no outputs; it is never dropped, merged or reordered */
+    AMBI_CHECKS_SIZES = 256,  /* an effect that matters only if its block runs for another reason */
+    AMBI_DEFINES_SIZES = 512, /* `infer` may give AMBI_UNSET for a size that only a run can tell */
+    AMBI_RESIZES = 1024,      /* output 0 is input 0 with rows added or removed at the end; the
+                                 kernel also works if they begin at one address */
 };
 
 #define AMBI_ANY_COUNT (-1)
@@ -100,6 +107,12 @@ struct ambi_primitive {
      * reports bad data, such as an index out of range, with ambi_fail. */
     void (*kernel[AMBI_DEVICE_COUNT])(const ambi_launch *call);
     const ambi_view_rule *view; /* instead of a kernel */
+    /* Optional: does once what the launches of a loop would repeat (kernels/routine.h). They differ
+     * only in their data, and not even in that for the inputs in `fixed`, by bit. May give NULL. */
+    struct ambi_routine *(*prepare)(const ambi_launch *call, uint64_t fixed);
+    /* Instead of a kernel, for control flow: does eagerly, by applying other primitives, what the
+     * executor does with jumps. */
+    void (*unfold)(ambi_tensor *const *in, int in_count, const void *attributes, ambi_tensor **out);
 
     /* in_place[j] == AMBI_READS_IN(i): the kernel also works if output j is input i's memory. */
     uint32_t in_place[4];
@@ -113,6 +126,10 @@ struct ambi_primitive {
     /* Optional, for a gradient that touches little of input 0: adds it into `total` in place. The
      * engine prefers this to `gradient`, so that n reads of rows cost n rows, not n tensors. */
     void (*add_gradient)(const ambi_pullback *back, ambi_tensor *total);
+
+    /* Optional: given the inputs that a gradient could reach, sets the outputs that it could come
+     * from. Without it, that is every floating output. */
+    void (*carries_gradient)(const void *attributes, const bool *in, bool *out);
 
     /* For a node in which one output is computed from another: stores each output's whole gradient,
      * which is its head and what flows to it inside. Called only if someone asks for one. */

@@ -1,8 +1,14 @@
 /* Programs as text. */
 #include <string.h>
 
+#include "base/error.h"
 #include "ir/attributes.h"
 #include "ir/program.h"
+
+void ambi_explain_location(ambi_location location) {
+    if (location.file)
+        ambi_explain("\n  File \"%s\", line %d", location.file, location.line);
+}
 
 static void print_typed(ambi_text *text, const ambi_program *program, const ambi_value *value) {
     ambi_print(text, "%%%d: %s[", value->id, ambi_dtype_name(value->type.dtype));
@@ -47,15 +53,15 @@ static void print_node(ambi_text *text, const ambi_program *program, const ambi_
         ambi_print(text, "%s", i ? ", " : "");
         print_typed(text, program, node->out[i]);
     }
-    ambi_print(text, " = %s(", node->primitive->name);
+    ambi_print(text, "%s%s(", node->out_count ? " = " : "", node->primitive->name);
     for (int i = 0; i < node->in_count; i++)
         ambi_print(text, "%s%%%d", i ? ", " : "", node->in[i]->id);
     ambi_attributes_print(text, program->symbols, node->primitive, node->attributes,
                           node->in_count ? ", " : "");
     ambi_print(text, ")");
-    const ambi_program *nested = ambi_attributes_program(node->primitive, node->attributes);
-    if (nested) {
-        ambi_print(text, " ");
+    const ambi_program *nested;
+    for (int i = 0; (nested = ambi_attributes_program(node->primitive, node->attributes, i)); i++) {
+        ambi_print(text, "%s", i ? " else " : " ");
         print_program(text, nested, indent);
     }
     if (node->location.file) {
@@ -74,10 +80,12 @@ static void print_effects(ambi_text *text, const ambi_program *program, int inde
     if (!port->sets_gradient)
         return;
     ambi_print(text, "%*sgradient of %%%d <- ", indent, "", id);
-    if (port->gradient.from == AMBI_FROM_NOWHERE)
+    if (port->gradient.value.from == AMBI_FROM_NOWHERE)
         ambi_print(text, "none");
     else
-        ambi_print(text, "%%%d", source_id(program, port->gradient));
+        ambi_print(text, "%%%d", source_id(program, port->gradient.value));
+    if (port->gradient.present.from != AMBI_FROM_NOWHERE)
+        ambi_print(text, " if %%%d", source_id(program, port->gradient.present));
     ambi_print(text, "\n");
 }
 
@@ -99,7 +107,7 @@ static void print_program(ambi_text *text, const ambi_program *program, int oute
     }
     for (int i = 0; !outer && i < program->symbols->conditions.count; i++) {
         const ambi_condition *condition = &program->symbols->conditions.at[i];
-        ambi_print(text, "%*srequire ", indent, "");
+        ambi_print(text, "%*s%s ", indent, "", condition->advisory ? "prefer" : "require");
         ambi_dim_print(text, program->symbols, condition->a);
         ambi_print(text, "%s", condition->equal ? " == " : " <= ");
         ambi_dim_print(text, program->symbols, condition->b);
@@ -116,6 +124,8 @@ static void print_program(ambi_text *text, const ambi_program *program, int oute
         ambi_print(text, "%s", i ? ", " : " ");
         print_result(text, program, &program->results.at[i]);
     }
+    for (int i = 0; outer && !program->results.count && i < program->block.outputs.count; i++)
+        ambi_print(text, "%s%%%d", i ? ", " : " ", output_id(program, i));
     ambi_print(text, "\n%*s}", outer, "");
 }
 

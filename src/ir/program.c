@@ -51,6 +51,14 @@ static ambi_value *new_value(ambi_program *program, ambi_dtype dtype, const ambi
         return NULL;
     value->type = (ambi_array){.dtype = dtype, .ndim = ndim, .shape = sizes};
     value->id = program->value_count++;
+    value->region = ambi_context.region;
+    return value;
+}
+
+ambi_value *ambi_program_add_placeholder(ambi_program *program, const ambi_array *type) {
+    ambi_value *value = new_value(program, type->dtype, type->shape, type->ndim);
+    if (value)
+        value->differentiable = ambi_is_kind(type->dtype, AMBI_INEXACT);
     return value;
 }
 
@@ -60,7 +68,7 @@ static const char *keep_text(ambi_program *program, const char *text) {
 
 ambi_value *ambi_program_add_input(ambi_program *program, const ambi_port *port,
                                    const ambi_array *type) {
-    ambi_value *value = new_value(program, type->dtype, type->shape, type->ndim);
+    ambi_value *value = ambi_program_add_placeholder(program, type);
     ambi_port copy = *port;
     copy.name = keep_text(program, port->name);
     if (port->assumed.strides)
@@ -74,7 +82,6 @@ ambi_value *ambi_program_add_input(ambi_program *program, const ambi_port *port,
     }
     ambi_retain(port->variable);
     value->index = program->ports.count - 1;
-    value->differentiable = ambi_is_kind(type->dtype, AMBI_INEXACT);
     program->argument_count += port->kind == AMBI_PORT_ARGUMENT;
     return value;
 }
@@ -124,6 +131,9 @@ ambi_node *ambi_program_add_node(ambi_program *program, const ambi_node *node,
     if (!ambi_ok() || !AMBI_PUSH(program->block.nodes, copy))
         return NULL;
     ambi_attributes_keep(node->primitive, copy->attributes, node->attributes);
+    program->has_effects |=
+        ambi_node_has_effects(copy) && !(node->primitive->flags & AMBI_CHECKS_SIZES);
+    program->has_control |= (node->primitive->flags & (AMBI_EFFECT | AMBI_DEFINES_SIZES)) != 0;
     return copy;
 }
 

@@ -1,8 +1,9 @@
 /* The one program representation: SSA nodes in a block, and how the block meets the outside.
  *
- * The block is a pure function. Ports say where its inputs come from, and which of its outputs are
- * written back to them. A program does not change once its trace has ended, apart from what is
- * derived from it on demand. Nodes and values live in the program's arena. */
+ * The block is a pure function, but for its AMBI_EFFECT nodes. Ports say where its inputs come
+ * from, and which of its outputs are written back to them. A program does not change once its trace
+ * has ended, apart from what is derived from it on demand. Nodes and values live in the program's
+ * arena. */
 #pragma once
 
 #include <ambi/autograd.h>
@@ -20,6 +21,7 @@ typedef struct ambi_value {
     ambi_node *producer; /* NULL for an input of the block */
     int index;           /* among the producer's outputs, or the block's inputs */
     int id;              /* below the program's value_count */
+    int region;          /* while it is traced, the block that it belongs to */
     bool differentiable; /* a gradient could flow from it to an input */
 } ambi_value;
 
@@ -29,6 +31,9 @@ typedef struct {
     int line;
 } ambi_location;
 
+/* Adds it to the pending error's message. */
+void ambi_explain_location(ambi_location location);
+
 struct ambi_node {
     const ambi_primitive *primitive;
     void *attributes;
@@ -37,9 +42,11 @@ struct ambi_node {
     ambi_location location;
 };
 
+typedef AMBI_LIST(ambi_node *) ambi_node_list;
+
 typedef struct {
     AMBI_LIST(ambi_value *) inputs, outputs;
-    AMBI_LIST(ambi_node *) nodes; /* each after the producers of its inputs */
+    ambi_node_list nodes; /* each after the producers of its inputs */
 } ambi_block;
 
 typedef enum {
@@ -66,6 +73,12 @@ typedef struct {
     bool copied;       /* a reshape of it came out as a copy, as it might not in another layout */
 } ambi_assumptions;
 
+/* A gradient that a call leaves. */
+typedef struct {
+    ambi_source value;
+    ambi_source present; /* a bool, if only a run can tell whether there is one */
+} ambi_gradient_source;
+
 typedef struct {
     ambi_port_kind kind;
     const char *name;      /* of an argument */
@@ -81,7 +94,7 @@ typedef struct {
     ambi_grad_req grad_req;
 
     bool sets_gradient;
-    ambi_source gradient;
+    ambi_gradient_source gradient;
 } ambi_port;
 
 /* A result that shares memory with another tensor is that tensor, seen through `views`. */
@@ -93,11 +106,16 @@ typedef struct {
     /* For a tensor made inside, which keeps a gradient: */
     ambi_grad_req grad_req;
     bool is_leaf;
-    ambi_source gradient;
+    ambi_gradient_source gradient;
 } ambi_result;
 
 /* What the compiler keeps with a program. */
-typedef enum { AMBI_DERIVED_EXECUTABLE, AMBI_DERIVED_GRADIENTS, AMBI_DERIVED_COUNT } ambi_derived;
+typedef enum {
+    AMBI_DERIVED_EXECUTABLE,
+    AMBI_DERIVED_GRADIENTS,
+    AMBI_DERIVED_WITHOUT_EFFECTS,
+    AMBI_DERIVED_COUNT,
+} ambi_derived;
 
 struct ambi_program {
     ambi_object object;
@@ -108,6 +126,8 @@ struct ambi_program {
     AMBI_LIST(ambi_port) ports; /* one for each input of the block; the arguments come first */
     AMBI_LIST(ambi_result) results;
     int argument_count;
+    bool has_effects; /* other than checks of sizes, here or in a nested program */
+    bool has_control;
     void *_Atomic derived[AMBI_DERIVED_COUNT]; /* objects */
 };
 
@@ -120,6 +140,9 @@ ambi_program *ambi_program_new_nested(const ambi_program *outer);
 /* Appends an input to the block, and its port. The port's variable is retained. */
 ambi_value *ambi_program_add_input(ambi_program *program, const ambi_port *port,
                                    const ambi_array *type);
+
+/* A value of the current region with no producer, which is no input either. */
+ambi_value *ambi_program_add_placeholder(ambi_program *program, const ambi_array *type);
 
 /* Appends a node, with new values of the given types as its outputs. Everything is copied. */
 ambi_node *ambi_program_add_node(ambi_program *program, const ambi_node *node,
@@ -135,8 +158,18 @@ void ambi_program_copy_node(ambi_program *program, const ambi_node *node, ambi_v
 /* Gives `program` the results of `original`, whose ports and outputs it shares. */
 void ambi_program_copy_results(ambi_program *program, const ambi_program *original);
 
-/* Checks the types of the tensors for the first `count` ports, and finds the values of the symbols.
- * Those belong to the scope, and are NULL if the program has none. NULL tensors are skipped. */
+/* Whether the node must run even if nothing uses its outputs. */
+bool ambi_node_has_effects(const ambi_node *node);
+
+/* Whether `size`, of an output of the node, is a free symbol that gets its value there. */
+bool ambi_node_defines(const ambi_program *program, const ambi_node *node, ambi_dim size);
+
+/* Sets the outputs of the block from which a gradient could flow to the inputs set in `in`. */
+void ambi_program_carries_gradient(const ambi_program *program, const bool *in, bool *out);
+
+/* Checks the types of the tensors for the first `count` ports, and finds the values of the symbols;
+ * those that depend on data stay unset. They belong to the scope, and are NULL if the program has
+ * none. NULL tensors are skipped. */
 ambi_dim *ambi_program_bind(const ambi_program *program, ambi_tensor *const *inputs, int count);
 
 /* Such as "argument 'x'", for messages. */

@@ -39,6 +39,32 @@ static bool require_type(const ambi_array *expected, const ambi_array *actual) {
 
 static void verify_program(const ambi_program *program);
 
+static void take_defined_sizes(const verifier *v, const ambi_node *node, int output,
+                               ambi_dims *shape) {
+    const ambi_array *type = &node->out[output]->type;
+    for (int axis = 0; axis < shape->count; axis++) {
+        if (shape->at[axis] != AMBI_UNSET)
+            continue;
+        bool defined = axis < type->ndim && ambi_node_defines(v->program, node, type->shape[axis]);
+        require(defined, "a size that depends on data is not a new symbol");
+        shape->at[axis] = defined ? type->shape[axis] : 1;
+    }
+}
+
+static void verify_nested(const verifier *v, const ambi_node *node) {
+    const ambi_program *nested;
+    for (int i = 0; (nested = ambi_attributes_program(node->primitive, node->attributes, i)); i++) {
+        ambi_scope scope = ambi_scope_open();
+        ambi_symbols *outer = ambi_context.symbols;
+        if (nested->symbols != v->program->symbols)
+            ambi_symbols_use(ambi_scope_adopt(ambi_symbols_new(nested->symbols)));
+        if (ambi_ok())
+            verify_program(nested);
+        ambi_symbols_use(outer);
+        ambi_scope_close(scope);
+    }
+}
+
 static void verify_node(verifier *v, const ambi_node *node) {
     ambi_scope scope = ambi_scope_open();
     ambi_array *in = AMBI_TEMPORARY(ambi_array, node->in_count);
@@ -49,16 +75,14 @@ static void verify_node(verifier *v, const ambi_node *node) {
                         node->in_count,  node->out_count};
     if (ambi_ok() && ambi_infer(&call, types)) {
         for (int i = 0; i < node->out_count; i++) {
+            take_defined_sizes(v, node, i, &types[i].shape);
             ambi_array inferred = {NULL, types[i].dtype, (int)types[i].shape.count,
                                    types[i].shape.at};
             require_type(&inferred, &node->out[i]->type);
             define(v, node->out[i], node, i);
         }
     }
-    const ambi_program *nested = ambi_attributes_program(node->primitive, node->attributes);
-    if (nested &&
-        require(nested->symbols == v->program->symbols, "a nested program has other symbols"))
-        verify_program(nested);
+    verify_nested(v, node);
     if (!ambi_ok())
         ambi_explain(", in a %s node", node->primitive->name);
     ambi_scope_close(scope);
@@ -67,6 +91,13 @@ static void verify_node(verifier *v, const ambi_node *node) {
 static void verify_source(const ambi_program *program, ambi_source source) {
     int count = source.from == AMBI_FROM_PORT ? program->ports.count : program->block.outputs.count;
     require(in_range(source.index, count), "a result or gradient comes from nowhere");
+}
+
+static void verify_gradient(const ambi_program *program, ambi_gradient_source gradient) {
+    if (gradient.value.from != AMBI_FROM_NOWHERE)
+        verify_source(program, gradient.value);
+    if (gradient.present.from != AMBI_FROM_NOWHERE)
+        verify_source(program, gradient.present);
 }
 
 static void verify_port(const ambi_program *program, int index) {
@@ -80,8 +111,7 @@ static void verify_port(const ambi_program *program, int index) {
     if (port->update != -1 &&
         require(in_range(port->update, block->outputs.count), "an update is no output"))
         require_type(&block->inputs.at[index]->type, &block->outputs.at[port->update]->type);
-    if (port->sets_gradient && port->gradient.from != AMBI_FROM_NOWHERE)
-        verify_source(program, port->gradient);
+    verify_gradient(program, port->gradient);
 }
 
 static void verify_program(const ambi_program *program) {
@@ -98,8 +128,7 @@ static void verify_program(const ambi_program *program) {
         verify_port(program, i);
     for (int i = 0; i < program->results.count; i++) {
         verify_source(program, program->results.at[i].source);
-        if (program->results.at[i].gradient.from != AMBI_FROM_NOWHERE)
-            verify_source(program, program->results.at[i].gradient);
+        verify_gradient(program, program->results.at[i].gradient);
     }
 }
 

@@ -37,8 +37,13 @@ ambi_dim ambi_dim_divide(ambi_dim a, ambi_dim b) {
         ambi_fail(AMBI_ZERO_DIVISION_ERROR, "a size was divided by zero");
         return 1;
     }
-    return are_constants(a, b) ? a / b - (a % b != 0 && (a < 0) != (b < 0))
-                               : ambi_symbol_combine(AMBI_SYMBOL_DIVIDE, a, b);
+    if (are_constants(a, b))
+        return a / b - (a % b != 0 && (a < 0) != (b < 0));
+    ambi_dim quotient = ambi_symbol_combine(AMBI_SYMBOL_DIVIDE, a, b);
+    if (ambi_dim_is_symbol(b) && ambi_dim_multiply(quotient, b) != a)
+        ambi_dim_require((ambi_condition){1, ambi_dim_max(b, ambi_dim_multiply(b, -1)),
+                                          .status = AMBI_ZERO_DIVISION_ERROR});
+    return quotient;
 }
 
 ambi_dim ambi_dim_min(ambi_dim a, ambi_dim b) {
@@ -57,9 +62,9 @@ ambi_dim ambi_dim_product(const ambi_dim *dims, int64_t count) {
 }
 
 bool ambi_dim_require_equal(ambi_dim a, ambi_dim b) {
-    return a == b || (!are_constants(a, b) && ambi_symbol_require((ambi_condition){a, b, true}));
+    return a == b || (!are_constants(a, b) && ambi_dim_require((ambi_condition){a, b, true}));
 }
 
 bool ambi_dim_require_at_most(ambi_dim a, ambi_dim b) {
-    return are_constants(a, b) ? a <= b : ambi_symbol_require((ambi_condition){a, b, false});
+    return are_constants(a, b) ? a <= b : ambi_dim_require((ambi_condition){a, b, false});
 }

@@ -118,8 +118,9 @@ bool ambi_broadcast_shapes(const char *name, const ambi_array *arrays, int count
             ambi_dim other = from_end <= array->ndim ? array->shape[array->ndim - from_end] : 1;
             if (other == 1 || other == size)
                 continue;
-            fits = fits && (size == 1 || ambi_dim_require_equal(size, other));
-            size = size == 1 || other > size ? other : size; /* a constant wins over a symbol */
+            fits = fits && (size == 1 || ambi_dim_require((ambi_condition){size, other, true,
+                                                                           AMBI_CONVERSION_ERROR}));
+            size = size == 1 ? other : ambi_dim_simpler(size, other);
         }
         shape->at[ndim - from_end] = size;
     }

@@ -14,36 +14,48 @@ static void destroy_symbols(void *self) {
     ambi_map_free(&symbols->condition_by_hash);
 }
 
-static ambi_dim intern(ambi_symbols *symbols, const ambi_symbol *symbol) {
-    uint64_t hash = ambi_hash(0, symbol, sizeof *symbol);
+static ambi_dim intern(ambi_symbols *symbols, ambi_symbol symbol) {
+    bool is_free = symbol.kind == AMBI_SYMBOL_FREE;
+    symbol.newest = is_free ? 0 : symbol.newest; /* a free one is found without its index */
+    uint64_t hash = ambi_hash(0, &symbol, sizeof symbol);
     int index = ambi_map_get(&symbols->by_hash, hash);
-    if (index >= 0 && memcmp(&symbols->list.at[index], symbol, sizeof *symbol) == 0)
+    symbol.newest = is_free ? index : symbol.newest;
+    if (index >= 0 && memcmp(&symbols->list.at[index], &symbol, sizeof symbol) == 0)
         return INT64_MIN + index;
     index = symbols->list.count;
-    if (!AMBI_PUSH(symbols->list, *symbol))
+    symbol.newest = is_free ? index : symbol.newest;
+    if (!AMBI_PUSH(symbols->list, symbol))
         return 1;
     ambi_map_set(&symbols->by_hash, hash, index);
     return INT64_MIN + index;
 }
 
-static bool add_condition(ambi_symbols *symbols, ambi_condition condition) {
-    uint64_t hash =
-        ambi_hash(condition.equal, (ambi_dim[]){condition.a, condition.b}, 2 * sizeof(ambi_dim));
-    int index = ambi_map_get(&symbols->condition_by_hash, hash);
+static uint64_t hash_of(ambi_condition condition) {
+    ambi_dim words[] = {condition.a, condition.b, condition.equal, condition.advisory};
+    return ambi_hash(0, words, sizeof words);
+}
+
+static bool has_condition(const ambi_symbols *symbols, ambi_condition condition) {
+    int index = ambi_map_get(&symbols->condition_by_hash, hash_of(condition));
     const ambi_condition *known = index < 0 ? NULL : &symbols->conditions.at[index];
-    if (known && known->a == condition.a && known->b == condition.b &&
-        known->equal == condition.equal)
-        return true;
-    return AMBI_PUSH(symbols->conditions, condition) &&
-           ambi_map_set(&symbols->condition_by_hash, hash, symbols->conditions.count - 1);
+    return known && known->a == condition.a && known->b == condition.b &&
+           known->equal == condition.equal && known->advisory == condition.advisory;
+}
+
+static bool add_condition(ambi_symbols *symbols, ambi_condition condition) {
+    return has_condition(symbols, condition) ||
+           (AMBI_PUSH(symbols->conditions, condition) &&
+            ambi_map_set(&symbols->condition_by_hash, hash_of(condition),
+                         symbols->conditions.count - 1));
 }
 
 ambi_symbols *ambi_symbols_new(const ambi_symbols *original) {
     ambi_symbols *symbols = ambi_object_new(sizeof *symbols, destroy_symbols);
     if (!symbols || !original)
         return symbols;
+    symbols->named = original->named;
     for (int i = 0; i < original->list.count; i++)
-        intern(symbols, &original->list.at[i]);
+        intern(symbols, original->list.at[i]);
     for (int i = 0; i < original->conditions.count; i++)
         add_condition(symbols, original->conditions.at[i]);
     return symbols;
@@ -55,17 +67,34 @@ ambi_symbols *ambi_symbols_use(ambi_symbols *symbols) {
     return previous;
 }
 
+/* Its `a` is its own, so that no name given later means the same. */
+static ambi_symbol unique_symbol(void) {
+    return (ambi_symbol){AMBI_SYMBOL_FREE, true, .a = ambi_context.symbols->list.count + 1};
+}
+
 ambi_dim ambi_symbol_free(const char *name) {
     ambi_symbols *symbols = ambi_context.symbols;
-    ambi_symbol symbol = {.kind = AMBI_SYMBOL_FREE, .nonnegative = true};
-    if (!name) {
-        symbol.a = symbols->list.count + 1; /* so that no name given later means the same */
-        snprintf(symbol.name, sizeof symbol.name, "size%d", symbols->list.count);
-    } else if (snprintf(symbol.name, sizeof symbol.name, "%s", name) >= (int)sizeof symbol.name) {
+    ambi_symbol symbol = name ? (ambi_symbol){AMBI_SYMBOL_FREE, true} : unique_symbol();
+    if (!name)
+        snprintf(symbol.name, sizeof symbol.name, "size%d", symbols->named++);
+    else if (snprintf(symbol.name, sizeof symbol.name, "%s", name) >= (int)sizeof symbol.name)
         ambi_fail(AMBI_VALUE_ERROR, "the name of a size has at most %zu bytes: '%s'",
                   sizeof symbol.name - 1, name);
-    }
-    return intern(symbols, &symbol);
+    return intern(symbols, symbol);
+}
+
+ambi_dim ambi_symbol_from_data(ambi_dim bound) {
+    ambi_symbol symbol = unique_symbol();
+    symbol.from_data = true;
+    symbol.b = bound;
+    snprintf(symbol.name, sizeof symbol.name, "n%d", ambi_context.symbols->named++);
+    return intern(ambi_context.symbols, symbol);
+}
+
+ambi_dim ambi_symbol_like(const ambi_symbol *other) {
+    ambi_symbol symbol = unique_symbol();
+    memcpy(symbol.name, other->name, sizeof symbol.name);
+    return intern(ambi_context.symbols, symbol);
 }
 
 static bool belongs_to(const ambi_symbols *symbols, ambi_dim dim) {
@@ -84,6 +113,27 @@ static const ambi_symbol *symbol_of(ambi_dim dim) {
 
 static bool is_nonnegative(ambi_dim dim) {
     return ambi_dim_is_symbol(dim) ? symbol_of(dim)->nonnegative : dim >= 0;
+}
+
+bool ambi_dim_is_from_data(ambi_dim dim) {
+    return ambi_dim_is_symbol(dim) && is_usable(dim) && symbol_of(dim)->from_data;
+}
+
+bool ambi_dim_is_newer(ambi_dim dim, int count) {
+    return ambi_dim_is_symbol(dim) && is_usable(dim) && symbol_of(dim)->newest >= count;
+}
+
+ambi_dim ambi_dim_simpler(ambi_dim a, ambi_dim b) {
+    if (!ambi_dim_is_symbol(a) || !is_usable(a) || !is_usable(b))
+        return a;
+    return ambi_dim_is_newer(b, (int)symbol_of(a)->newest) ? a : b;
+}
+
+static void depend_on(ambi_symbol *symbol, ambi_dim operand) {
+    if (ambi_dim_is_symbol(operand)) {
+        symbol->from_data |= symbol_of(operand)->from_data;
+        symbol->newest = ambi_dim_max(symbol->newest, symbol_of(operand)->newest);
+    }
 }
 
 /* Polynomials */
@@ -109,10 +159,12 @@ static ambi_dim collapse(const ambi_polynomial *polynomial) {
         const ambi_term *term = &polynomial->terms[i];
         symbol.polynomial.terms[symbol.polynomial.count++] = *term;
         symbol.nonnegative &= term->coefficient > 0;
-        for (int f = 0; f < AMBI_MAX_FACTORS; f++)
+        for (int f = 0; f < AMBI_MAX_FACTORS; f++) {
             symbol.nonnegative &= is_nonnegative(term->factors[f]);
+            depend_on(&symbol, term->factors[f]);
+        }
     }
-    return intern(ambi_context.symbols, &symbol);
+    return intern(ambi_context.symbols, symbol);
 }
 
 static int compare_terms(const ambi_term *a, const ambi_term *b) {
@@ -179,7 +231,9 @@ static ambi_dim opaque(ambi_symbol_kind kind, ambi_dim a, ambi_dim b) {
     }
     symbol.nonnegative = kind == AMBI_SYMBOL_MAX ? is_nonnegative(a) || is_nonnegative(b)
                                                  : is_nonnegative(a) && is_nonnegative(b);
-    return intern(ambi_context.symbols, &symbol);
+    depend_on(&symbol, a);
+    depend_on(&symbol, b);
+    return intern(ambi_context.symbols, symbol);
 }
 
 static ambi_dim add(ambi_dim a, ambi_dim b) {
@@ -222,11 +276,38 @@ static ambi_dim divide(ambi_dim a, ambi_dim b) {
                                         : opaque(AMBI_SYMBOL_DIVIDE, remainder, b));
 }
 
+/* A lower bound of `dim`, in which one symbol that is subtracted has its greatest value. It is
+ * `dim` if there is no such symbol. */
+static ambi_dim at_worst(ambi_dim dim) {
+    ambi_polynomial sum = expand(dim);
+    for (const ambi_term *term = sum.terms; term < sum.terms + sum.count; term++) {
+        bool falls = term->coefficient < 0;
+        int bounded = -1;
+        for (int f = 0; f < AMBI_MAX_FACTORS && term->factors[f]; f++) {
+            const ambi_symbol *factor = symbol_of(term->factors[f]);
+            falls = falls && factor->nonnegative;
+            bounded = factor->kind == AMBI_SYMBOL_FREE && factor->b ? f : bounded;
+        }
+        if (!falls || bounded < 0)
+            continue;
+        ambi_dim symbol = term->factors[bounded];
+        ambi_dim room = ambi_dim_subtract(symbol_of(symbol)->b, ambi_dim_add(symbol, 1));
+        ambi_term rest = *term;
+        divide_term(&rest, &(ambi_term){1, {symbol}});
+        return ambi_dim_add(dim, ambi_dim_multiply(collapse(&(ambi_polynomial){1, {rest}}), room));
+    }
+    return dim;
+}
+
 static bool is_at_most(ambi_dim a, ambi_dim b) {
+    enum { MOST_BOUNDS = 3 };
     if (ambi_dim_is_symbol(a) && symbol_of(a)->kind == AMBI_SYMBOL_MIN &&
         (symbol_of(a)->a == b || symbol_of(a)->b == b))
         return true;
-    return is_nonnegative(ambi_dim_subtract(b, a));
+    ambi_dim gap = ambi_dim_subtract(b, a);
+    for (int i = 0; i < MOST_BOUNDS && ambi_dim_is_from_data(gap) && !is_nonnegative(gap); i++)
+        gap = at_worst(gap);
+    return is_nonnegative(gap);
 }
 
 ambi_dim ambi_symbol_combine(ambi_symbol_kind kind, ambi_dim a, ambi_dim b) {
@@ -245,71 +326,49 @@ ambi_dim ambi_symbol_combine(ambi_symbol_kind kind, ambi_dim a, ambi_dim b) {
     return opaque(kind, a, b);
 }
 
-bool ambi_symbol_require(ambi_condition condition) {
+/* Conditions */
+
+bool ambi_dim_require(ambi_condition condition) {
     ambi_dim a = condition.a, b = condition.b;
+    if (!ambi_dim_is_symbol(a) && !ambi_dim_is_symbol(b))
+        return condition.equal ? a == b : a <= b;
     if (!is_usable(a) || !is_usable(b) || is_at_most(ambi_dim_add(b, 1), a) ||
         (condition.equal && is_at_most(ambi_dim_add(a, 1), b)))
         return false;
-    return (!condition.equal && is_at_most(a, b)) || add_condition(ambi_context.symbols, condition);
+    ambi_symbols *symbols = ambi_context.symbols;
+    if (a == b || (!condition.equal && is_at_most(a, b)) || has_condition(symbols, condition))
+        return true;
+    return (symbols->defer && symbols->defer(condition)) || add_condition(symbols, condition);
 }
 
-/* Evaluating and printing */
+bool ambi_symbol_guard(ambi_condition condition) {
+    return is_usable(condition.a) && is_usable(condition.b) &&
+           add_condition(ambi_context.symbols, condition);
+}
 
-static const struct {
-    const char *name;
-    ambi_dim (*compute)(ambi_dim, ambi_dim);
-} operations[] = {
-    [AMBI_SYMBOL_ADD] = {"add", ambi_dim_add},
-    [AMBI_SYMBOL_MULTIPLY] = {"multiply", ambi_dim_multiply},
-    [AMBI_SYMBOL_DIVIDE] = {"floor_divide", ambi_dim_divide},
-    [AMBI_SYMBOL_MIN] = {"min", ambi_dim_min},
-    [AMBI_SYMBOL_MAX] = {"max", ambi_dim_max},
+void ambi_symbols_mark(const ambi_symbols *symbols, bool *marks, ambi_dim dim) {
+    if (!ambi_dim_is_symbol(dim) || marks[ambi_symbol_index(dim)])
+        return;
+    const ambi_symbol *symbol = &symbols->list.at[ambi_symbol_index(dim)];
+    marks[ambi_symbol_index(dim)] = true;
+    for (int i = 0; i < symbol->polynomial.count; i++)
+        for (int f = 0; f < AMBI_MAX_FACTORS; f++)
+            ambi_symbols_mark(symbols, marks, symbol->polynomial.terms[i].factors[f]);
+    if (symbol->kind != AMBI_SYMBOL_FREE) {
+        ambi_symbols_mark(symbols, marks, symbol->a);
+        ambi_symbols_mark(symbols, marks, symbol->b);
+    }
+}
+
+/* Printing */
+
+static const char *const operation_names[] = {
+    [AMBI_SYMBOL_ADD] = "add",
+    [AMBI_SYMBOL_MULTIPLY] = "multiply",
+    [AMBI_SYMBOL_DIVIDE] = "floor_divide",
+    [AMBI_SYMBOL_MIN] = "min",
+    [AMBI_SYMBOL_MAX] = "max",
 };
-
-static ambi_dim evaluate_polynomial(const ambi_polynomial *polynomial, const ambi_dim *sizes) {
-    ambi_dim sum = 0;
-    for (const ambi_term *term = polynomial->terms; term < polynomial->terms + polynomial->count;
-         term++) {
-        ambi_dim product = term->coefficient;
-        for (int f = 0; f < AMBI_MAX_FACTORS && term->factors[f]; f++)
-            product = ambi_dim_multiply(product, ambi_dim_resolve(term->factors[f], sizes));
-        sum = ambi_dim_add(sum, product);
-    }
-    return sum;
-}
-
-static void report(const ambi_symbols *symbols, const ambi_condition *condition,
-                   const ambi_dim *sizes) {
-    const char *relation = condition->equal ? "==" : "<=";
-    ambi_text text = {0};
-    ambi_dim_print(&text, symbols, condition->a);
-    ambi_print(&text, " %s ", relation);
-    ambi_dim_print(&text, symbols, condition->b);
-    ambi_print(&text, ", but they are ");
-    ambi_dim_print(&text, ambi_context.symbols, ambi_dim_resolve(condition->a, sizes));
-    ambi_print(&text, " and ");
-    ambi_dim_print(&text, ambi_context.symbols, ambi_dim_resolve(condition->b, sizes));
-    ambi_fail(AMBI_VALUE_ERROR, "the program needs sizes with %s", ambi_text_finish(&text));
-}
-
-bool ambi_symbols_evaluate(const ambi_symbols *symbols, ambi_dim *sizes) {
-    for (int i = 0; i < symbols->list.count; i++) {
-        const ambi_symbol *symbol = &symbols->list.at[i];
-        if (symbol->kind == AMBI_SYMBOL_POLYNOMIAL)
-            sizes[i] = evaluate_polynomial(&symbol->polynomial, sizes);
-        else if (symbol->kind != AMBI_SYMBOL_FREE)
-            sizes[i] = operations[symbol->kind].compute(ambi_dim_resolve(symbol->a, sizes),
-                                                        ambi_dim_resolve(symbol->b, sizes));
-    }
-    for (int i = 0; i < symbols->conditions.count && ambi_ok(); i++) {
-        const ambi_condition *condition = &symbols->conditions.at[i];
-        ambi_dim a = ambi_dim_resolve(condition->a, sizes);
-        ambi_dim b = ambi_dim_resolve(condition->b, sizes);
-        if (!(condition->equal ? ambi_dim_require_equal(a, b) : ambi_dim_require_at_most(a, b)))
-            report(symbols, condition, sizes);
-    }
-    return ambi_ok();
-}
 
 static void print_term(ambi_text *text, const ambi_symbols *symbols, const ambi_term *term,
                        bool first) {
@@ -340,7 +399,7 @@ void ambi_dim_print(ambi_text *text, const ambi_symbols *symbols, ambi_dim dim) 
         for (int i = 0; i < symbol->polynomial.count; i++)
             print_term(text, symbols, &symbol->polynomial.terms[i], i == 0);
     } else {
-        ambi_print(text, "%s(", operations[symbol->kind].name);
+        ambi_print(text, "%s(", operation_names[symbol->kind]);
         ambi_dim_print(text, symbols, symbol->a);
         ambi_print(text, ", ");
         ambi_dim_print(text, symbols, symbol->b);

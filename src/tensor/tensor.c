@@ -20,7 +20,8 @@ static void destroy_tensor(void *self) {
         x->slot->orphaned = true;
         AMBI_REPLACE(x->slot->gradient, NULL);
     }
-    void *held[] = {x->storage, x->program, x->recipe, x->history.node, x->leaf, x->slot, x->view};
+    void *held[] = {x->storage, x->program, x->recipe, x->history.node,
+                    x->leaf,    x->slot,    x->view,   x->aliases};
     for (size_t i = 0; i < sizeof held / sizeof held[0]; i++)
         if (held[i])
             ambi_release(held[i]);
@@ -35,6 +36,7 @@ static ambi_tensor *new_handle(ambi_dtype dtype, const ambi_dim *shape, int ndim
     if (!x)
         return NULL;
     x->array = (ambi_array){NULL, dtype, ndim, x->dims, x->dims + ndim};
+    x->region = ambi_context.region;
     for (int axis = 0; axis < ndim; axis++)
         x->dims[axis] = shape[axis];
     return x;

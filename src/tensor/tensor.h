@@ -32,6 +32,7 @@ typedef struct {
     bool unread;             /* the gradient is still the one that the call begins with */
     bool used, changed_late; /* it was recorded as an operand; then its request was changed */
     bool assigned, cut;      /* the trace has replaced the gradient, or cut the history */
+    int region;              /* that of its tensor */
 } ambi_grad_slot;
 
 struct ambi_tensor {
@@ -50,6 +51,9 @@ struct ambi_tensor {
     struct ambi_view *view; /* how it was taken from another tensor */
     int64_t generation;     /* of a base, counts changes of value or history; of a view, the
                                base's count when the view last caught up */
+
+    struct ambi_aliases *aliases; /* of a lazy base that may share memory with others eagerly */
+    int region;                   /* the block of a trace that it was made in (dispatch/region.h) */
 
     bool weak;    /* a scalar that takes the dtype of the operands beside it */
     bool literal; /* never changes, so a program takes it as a constant */

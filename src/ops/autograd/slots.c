@@ -4,6 +4,7 @@
  * program, with a flag that says whether there is one. */
 #include "ops/autograd/slots.h"
 
+#include "dispatch/aliases.h"
 #include "dispatch/determine.h"
 #include "dispatch/markers.h"
 #include "dispatch/trace.h"
@@ -67,6 +68,15 @@ static void mark_value(ambi_tensor *x, bool passes_gradients) {
         x->value = producer->in[0];
 }
 
+/* A request is no run-time state, so it cannot depend on the path that a run takes. */
+static bool can_change_request(const ambi_tensor *x) {
+    if (x->value && ambi_is_older(x->region))
+        ambi_fail(AMBI_CONVERSION_ERROR,
+                  "the gradient request of a tensor is changed in a branch or a loop on tensors' "
+                  "values; change it before, or on the tensor's detach()");
+    return ambi_ok();
+}
+
 void ambi_make_leaf(ambi_tensor *x, ambi_grad_req request) {
     if (request < AMBI_GRAD_NULL || request > AMBI_GRAD_ADD)
         ambi_fail(AMBI_VALUE_ERROR, "%d is not a gradient request", request);
@@ -78,6 +88,12 @@ void ambi_make_leaf(ambi_tensor *x, ambi_grad_req request) {
     if (!slot)
         return;
     bool was_leaf = x->history.node && ambi_is_leaf_node(x->history.node);
+    bool changes =
+        x->history.node ? !was_leaf || request != slot->request : request != AMBI_GRAD_NULL;
+    if (ambi_is_older(x->region) && x->value && (!changes || !can_change_request(x)))
+        return;
+    if (changes)
+        ambi_aliases_check_gradient_access(x);
     if (x->value && (request != AMBI_GRAD_NULL || x->history.node))
         mark_value(x, slot->port >= 0 && request != AMBI_GRAD_NULL);
     if (x->view && (request != AMBI_GRAD_NULL || x->history.node))
@@ -119,22 +135,13 @@ void ambi_retain_grad(ambi_tensor *x) {
     else if (x->history.node->boundary)
         ambi_fail(AMBI_CONVERSION_ERROR,
                   "retain_grad: call it before the tensor enters the program");
-    else if (!ambi_is_leaf_node(x->history.node) && ambi_slot_of(x)) {
+    else if (!ambi_is_leaf_node(x->history.node) && can_change_request(x) && ambi_slot_of(x)) {
         x->slot->request = AMBI_GRAD_ADD;
         ambi_set_history(x, x->history);
     }
 }
 
 /* Gradients */
-
-static void store(ambi_grad_slot *slot, ambi_tensor *gradient) {
-    if (!ambi_ok())
-        return;
-    AMBI_REPLACE(slot->gradient, gradient);
-    AMBI_REPLACE(slot->present, NULL);
-    slot->unread = false;
-    slot->assigned = true;
-}
 
 /* Makes the gradient that a call begins with an input of the program. */
 static void read_entry(ambi_grad_slot *slot) {
@@ -154,10 +161,31 @@ static void read_entry(ambi_grad_slot *slot) {
         slot->gradient->value->differentiable = false;
 }
 
+void ambi_slot_store(ambi_grad_slot *slot, ambi_tensor *gradient, ambi_tensor *present) {
+    if (ambi_is_older(slot->region)) {
+        read_entry(slot);
+        ambi_touch_slot(slot);
+    }
+    if (!ambi_ok())
+        return;
+    AMBI_REPLACE(slot->gradient, gradient);
+    AMBI_REPLACE(slot->present, present);
+    slot->unread = false;
+    slot->assigned = true;
+}
+
+static void store(ambi_grad_slot *slot, ambi_tensor *gradient) {
+    ambi_slot_store(slot, gradient, NULL);
+}
+
 /* Settles the flag by looking at the tensor outside. The program then holds only while it agrees.
  */
 static void assume_presence(ambi_grad_slot *slot) {
     const ambi_trace *trace = ambi_context.trace;
+    if (slot->assigned || slot->port < 0) {
+        ambi_fail(AMBI_CONVERSION_ERROR, "only a run can tell whether there is a gradient");
+        return;
+    }
     const ambi_tensor *outside = trace->ports.at[slot->port].outside;
     ambi_assumptions *assumed = &trace->program->ports.at[slot->port].assumed;
     assumed->asked_for_gradient = true;
@@ -168,7 +196,9 @@ static void assume_presence(ambi_grad_slot *slot) {
 }
 
 ambi_tensor *ambi_grad_if_present(ambi_tensor *x, ambi_tensor **present) {
-    ambi_grad_slot *slot = ambi_current(x)->slot;
+    x = ambi_current(x);
+    ambi_aliases_check_gradient_access(x);
+    ambi_grad_slot *slot = x->slot;
     *present = NULL;
     if (slot)
         read_entry(slot);
@@ -188,6 +218,7 @@ ambi_tensor *ambi_get_grad(ambi_tensor *x) {
 
 void ambi_set_grad(ambi_tensor *x, ambi_tensor *gradient) {
     x = ambi_current(x);
+    ambi_aliases_check_gradient_access(x);
     if (gradient && ambi_dtype_of(gradient) != ambi_dtype_of(x))
         ambi_fail(AMBI_TYPE_ERROR, "the gradient of a %s tensor cannot be %s",
                   ambi_dtype_name(ambi_dtype_of(x)), ambi_dtype_name(ambi_dtype_of(gradient)));
@@ -197,6 +228,13 @@ void ambi_set_grad(ambi_tensor *x, ambi_tensor *gradient) {
         ambi_fail(AMBI_VALUE_ERROR, "a tensor cannot be its own gradient");
     if ((gradient || x->slot) && ambi_slot_of(x))
         store(x->slot, gradient);
+}
+
+void ambi_set_grad_if(ambi_tensor *x, ambi_tensor *gradient, ambi_tensor *present) {
+    bool lazy = present && ambi_is_tracing();
+    ambi_set_grad(x, !present || lazy || ambi_item(present) != 0 ? gradient : NULL);
+    if (lazy && ambi_ok())
+        ambi_slot_store(ambi_current(x)->slot, ambi_current(gradient), ambi_prepare(present));
 }
 
 void ambi_slot_deliver(ambi_grad_slot *slot, ambi_tensor *gradient) {

@@ -6,6 +6,13 @@
 /* Cuts the history of `x`, as ambi_current gives it, and sets its request. */
 void ambi_make_leaf(ambi_tensor *x, ambi_grad_req request);
 
+/* Replaces what the slot keeps. `present` is NULL, or a lazy bool that says whether there is a
+ * gradient; where there is none, `gradient` is zeros. */
+void ambi_slot_store(ambi_grad_slot *slot, ambi_tensor *gradient, ambi_tensor *present);
+
+/* ambi_set_grad, of `gradient` if the bool `present` is NULL or true, and else of none. */
+void ambi_set_grad_if(ambi_tensor *x, ambi_tensor *gradient, ambi_tensor *present);
+
 /* Applies the slot's request to the sum of a pass's gradients. The slot may keep its memory. */
 void ambi_slot_deliver(ambi_grad_slot *slot, ambi_tensor *gradient);
 

@@ -24,7 +24,8 @@ ambi_branches *ambi_branches_new(ambi_tensor *predicate);
 void ambi_branches_enter(ambi_branches *branches, bool side);
 void ambi_branches_leave(ambi_branches *branches);
 
-/* Appends the node. A pair that is one tensor twice gives that tensor. */
+/* Appends the node. A pair that is one tensor twice, or an older one and NULL, gives that tensor.
+ */
 void ambi_branches_merge(ambi_branches *branches, ambi_tensor *const *on_true,
                          ambi_tensor *const *on_false, int count, ambi_tensor **results);
 
@@ -53,8 +54,13 @@ ambi_dim ambi_loop_begin(ambi_loop_builder *loop, ambi_tensor **carried);
 bool ambi_loop_end(ambi_loop_builder *loop, ambi_tensor *go, ambi_tensor *const *next,
                    ambi_tensor **results);
 
-/* Ends a try, and undoes what it did. */
+/* Ends a try, and undoes what it did. What it wrote to older tensors is remembered. */
 void ambi_loop_abandon(ambi_loop_builder *loop);
+
+/* Between tries, replaces the carried tensors with others, which the body is taken to rebind.
+ * `seen[i]`, unless NULL, is what an abandoned try gave for one; it saves tries. */
+void ambi_loop_carry(ambi_loop_builder *loop, ambi_tensor *const *initial, ambi_tensor *const *seen,
+                     int count);
 
 /* How many turns were made, once the node is appended. */
 ambi_dim ambi_loop_turns(const ambi_loop_builder *loop);

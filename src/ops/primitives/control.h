@@ -41,3 +41,6 @@ bool ambi_body_always_goes(const ambi_program *body);
 
 /* extent(v), of a 0-d int64, gives a bool tensor of shape (max(v, 0), max(-v, 0), 0). */
 extern const ambi_primitive ambi_extent_primitive;
+
+/* Stores those three sizes, or fails if the value is too large for a size. */
+bool ambi_extent_shape(int64_t value, int64_t *shape);
