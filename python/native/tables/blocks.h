@@ -2,3 +2,80 @@
 #pragma once
 
 #include "native/binding.h"
+#include "ops/control/blocks.h"
+
+static const char branches_capsule[] = "ambi.branches", loop_capsule[] = "ambi.loop";
+
+#define BRANCHES(i) ((ambi_branches *)unwrap_builder(OBJECT(i), branches_capsule))
+#define LOOP(i) ((ambi_loop_builder *)unwrap_builder(OBJECT(i), loop_capsule))
+
+static void release_builder(PyObject *capsule) {
+    ambi_release(PyCapsule_GetPointer(capsule, PyCapsule_GetName(capsule)));
+}
+
+static PyObject *wrap_builder(void *builder, const char *name) {
+    PyObject *capsule = ambi_ok() ? PyCapsule_New(builder, name, release_builder) : NULL;
+    if (capsule)
+        ambi_retain(builder);
+    return capsule;
+}
+
+static void *unwrap_builder(PyObject *capsule, const char *name) {
+    void *builder = PyCapsule_GetPointer(capsule, name);
+    if (!builder)
+        ambi_py_fail();
+    return builder;
+}
+
+/* The tensors of a list, with NULL for None. They belong to the scope. */
+static ambi_py_tensors block_values(PyObject *list) {
+    if (!PyList_CheckExact(list) || PyList_GET_SIZE(list) > INT_MAX / 4)
+        ambi_fail(AMBI_TYPE_ERROR, "the values of a block must be a list");
+    int count = ambi_ok() ? (int)PyList_GET_SIZE(list) : 0;
+    ambi_py_tensors values = {AMBI_TEMPORARY(ambi_tensor *, count), 0};
+    for (; ambi_ok() && values.count < count; values.count++) {
+        PyObject *item = PyList_GET_ITEM(list, values.count);
+        values.at[values.count] = item == Py_None ? NULL : ambi_scope_hold(ambi_py_to_tensor(item));
+    }
+    return values;
+}
+
+static void check_same_count(ambi_py_tensors a, ambi_py_tensors b) {
+    if (a.count != b.count)
+        ambi_fail(AMBI_VALUE_ERROR, "%d values cannot be paired with %d", a.count, b.count);
+}
+
+static PyObject *branches_merge_row(const ambi_py_call *call) {
+    ambi_py_tensors on_true = block_values(OBJECT(1)), on_false = block_values(OBJECT(2));
+    ambi_tensor **results = AMBI_TEMPORARY(ambi_tensor *, on_true.count);
+    check_same_count(on_true, on_false);
+    if (ambi_ok())
+        ambi_branches_merge(BRANCHES(0), on_true.at, on_false.at, on_true.count, results);
+    return ambi_py_wrap_tuple(results, on_true.count);
+}
+
+static void loop_carry_row(const ambi_py_call *call) {
+    ambi_py_tensors initial = block_values(OBJECT(1)), seen = block_values(OBJECT(2));
+    check_same_count(initial, seen);
+    if (ambi_ok())
+        ambi_loop_carry(LOOP(0), initial.at, seen.at, initial.count);
+}
+
+static PyObject *loop_begin_row(const ambi_py_call *call) {
+    int count = (int)INTEGER(1);
+    ambi_tensor **carried = AMBI_TEMPORARY(ambi_tensor *, count);
+    PyObject *turn = ambi_py_wrap_dim(ambi_loop_begin(LOOP(0), carried));
+    return Py_BuildValue("NN", turn, ambi_py_wrap_tuple(carried, count));
+}
+
+static PyObject *loop_end_row(const ambi_py_call *call) {
+    ambi_py_tensors next = block_values(OBJECT(2));
+    ambi_tensor **results = AMBI_TEMPORARY(ambi_tensor *, next.count);
+    bool appended = ambi_loop_end(LOOP(0), TENSOR(1), next.at, results);
+    return appended ? ambi_py_wrap_tuple(results, next.count) : Py_NewRef(Py_None);
+}
+
+static PyObject *fingerprint_row(PyObject *object) {
+    return PyBytes_FromStringAndSize((const char *)(object + 1),
+                                     Py_TYPE(object)->tp_basicsize - (Py_ssize_t)sizeof *object);
+}

@@ -1,0 +1,414 @@
+"""What the Python code of a block changes in mutable objects: finding it, and undoing it.
+
+A snapshot is taken before a block. It covers the outside objects that the capture knows, with those
+that it comes to know meanwhile, and the function's own objects that the block can reach. Outside
+objects are many and seldom change, so their records are kept for the whole capture and checked by
+guards, in C. Only the function's own objects are walked for each block.
+"""
+
+import gc
+import itertools
+import operator
+import types
+import weakref
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from ambi import _native
+from ambi._native import MISSING, same
+from ambi.static import _holders as holders
+from ambi.static import _lists as lists
+from ambi.static import _watcher as watcher
+from ambi.static._holders import Guard, Holder, Whole
+from ambi.static._source import Place, refusal
+from ambi.static._state import ATOMS, State
+
+T = TypeVar("T")
+Key = tuple[type, int]
+Contents = Any  # a dict of an object's items, or what `lists.save` gives
+Roots = Mapping[str, Any] | Iterable[Any]  # the values that a block's code mentions, or by name
+
+_LEAVES = {*ATOMS, _native.Tensor, types.ModuleType, types.FrameType, types.TracebackType}
+_COLLECTIONS = (set, deque, bytearray)
+
+
+class NamedRoots(list[tuple[str, Any]]):
+    """Roots with their names, of which one may come twice."""
+
+
+class ListContents(Holder):
+    """A list, which may be a tensor array."""
+
+    def read(self) -> Contents:
+        return lists.save(self.owner)
+
+
+class Record(NamedTuple):
+    """What a holder has held, with guards that it still does."""
+
+    holder: Holder
+    contents: Contents
+    guards: tuple[Guard, ...]
+
+
+class Tie(NamedTuple):
+    """A copy, and the objects that it might be eagerly. None of them may change."""
+
+    objects: list[Any]  # the copy first
+    records: list[Record]
+    reason: str
+    place: Place
+
+
+class Changes(NamedTuple):
+    """How one path through a block has left the objects that are older than the block."""
+
+    contents: dict[Key, Contents]
+    wholes: dict[int, Whole]  # by their position in the snapshot
+    ties: dict[int, Tie]  # made in the block, by the id of the copy
+
+
+def no_changes() -> Changes:
+    return Changes({}, {}, {})
+
+
+def key_of(holder: Holder) -> Key:
+    return type(holder), id(holder.owner)
+
+
+def holders_of(value: Any, path: str) -> list[Holder]:
+    """A holder for each part of an object whose items can be set one by one."""
+    kind = type(value)
+    if issubclass(kind, list):
+        kinds: list[type[Holder]] = [ListContents]
+    elif issubclass(kind, dict):
+        kinds = [holders.Items]
+    else:
+        kinds = [holders.Cell] if kind is types.CellType else []
+    local = issubclass(kind, holders.LOCAL)
+    if not lists.is_array(value):
+        kinds += [holders.Fields] if local or holders.field_names(value) else []
+        kinds += [holders.Attributes] if kind.__dictoffset__ and not local else []
+    return [holder_kind(value, path, path) for holder_kind in kinds]
+
+
+def write(holder: Holder, contents: Contents) -> None:
+    if isinstance(holder, ListContents):
+        lists.restore(holder.owner, contents)
+        return
+    now = holder.read()
+    if type(holder) is holders.Items and not same(tuple(now), tuple(contents)):
+        holder.owner.clear()
+        now = {}
+    for key in contents | now:
+        if (value := contents.get(key, MISSING)) is not now.get(key, MISSING):
+            holder.store(key, value)
+
+
+def _flat_items(mapping: Any) -> tuple[Any, ...]:
+    return tuple(itertools.chain.from_iterable(mapping.items()))
+
+
+def _record(holder: Holder, contents: Contents) -> Record:
+    owner = holder.owner
+    guards: list[Guard]
+    if isinstance(holder, ListContents) and type(contents) is tuple:
+        guards = [
+            (_native.GUARD_PROBE, owner, type, list if lists.is_array(owner) else type(owner))
+        ]
+        guards.append((_native.GUARD_LIST, owner, None, contents))
+    elif isinstance(holder, ListContents):
+        guards = [(_native.GUARD_PROBE, owner, lists.save, contents)]
+    elif isinstance(holder, holders.Cell):
+        guards = holder.guards({holder.name: MISSING} | contents)
+    elif not isinstance(holder, holders.Items):
+        guards = holder.guards(dict.fromkeys(holders.field_names(owner), MISSING) | contents)
+    elif holder.named or type(owner) in (dict, defaultdict):
+        guards = [(_native.GUARD_DICT, owner, type(owner), _flat_items(contents))]
+    else:
+        guards = [(_native.GUARD_PROBE, owner, _flat_items, _flat_items(contents))]
+    return Record(holder, contents, tuple(guards))
+
+
+def _stale(records: list[Record]) -> list[int]:
+    """The positions of the records that no longer hold. No Python code runs for the others."""
+    holding = map(_native.guards_hold, map(operator.itemgetter(2), records))
+    return list(itertools.compress(itertools.count(), map(operator.not_, holding)))
+
+
+def _items(holder: Holder, contents: Contents) -> Iterable[tuple[Any, Any]]:
+    if isinstance(holder, ListContents):
+        return enumerate(contents if type(contents) is tuple else ())
+    return contents.items()  # type: ignore[no-any-return]
+
+
+def _generator_position(generator: Any) -> tuple[Any, ...]:
+    frame = generator.gi_frame
+    return (frame and frame.f_lasti, *gc.get_referents(generator))
+
+
+def _whole_of(value: Any) -> Whole | None:
+    """For an object that has no items to set. A stream cannot be restored."""
+    kind = type(value)
+    if issubclass(kind, np.ndarray):
+        return holders.whole_array(value)
+    if issubclass(kind, _COLLECTIONS):
+        return holders.whole_collection(value)
+    if kind is types.GeneratorType:
+        return None if value.gi_running else Whole(holders.probe(value, _generator_position))
+    if hasattr(kind, "__next__") and not holders.is_mutable_class(kind):
+        return Whole(holders.probe(value, _native.fingerprint))
+    if hasattr(kind, "random_raw"):  # where NumPy's generators keep their state
+        return Whole(holders.probe(value, lambda bits: repr(bits.state)))
+    if kind.__module__ == "array":
+        return Whole(holders.probe(value, bytes))
+    return None
+
+
+class _Journal:
+    """What the blocks of one capture share."""
+
+    def __init__(self) -> None:
+        self.first: list[Record] = []  # of each outside holder, as the capture found it
+        self.latest: list[Record] = []
+        self.written: set[int] = set()  # the positions at which those two have differed
+        self.ties: list[Tie] = []
+        self.sources: dict[int, tuple[Any, set[int]]] = {}  # each merged value, and what it may be
+
+    def learn(self, state: State) -> None:
+        for holder in list(state.holders.values())[len(self.first) :]:
+            contents: Contents = holder.before
+            if isinstance(holder, holders.Elements):
+                contents = holder.saved
+                holder = ListContents(holder.owner, holder.path, holder.name)
+            self.first.append(_record(holder, contents))
+            self.latest.append(self.first[-1])
+
+    def refresh(self) -> None:
+        for position in _stale(self.latest):
+            holder = self.latest[position].holder
+            self.latest[position] = _record(holder, holder.read())
+            self.written.add(position)
+
+    def stored(self) -> Iterator[tuple[str, Any]]:
+        """What the function has put into outside objects, each with its path."""
+        for position in self.written:
+            holder, contents, _ = self.latest[position]
+            before = dict(_items(holder, self.first[position].contents))
+            for key, value in _items(holder, contents):
+                if type(value) not in _LEAVES and value is not before.get(key):
+                    yield holder.label(key), value
+
+    def check_ties(self) -> None:
+        for tie in self.ties:
+            if _stale(tie.records):
+                raise refusal(tie.reason, tie.place)
+
+    def tie(self, objects: list[Any], reason: str, place: Place) -> None:
+        parts = [holder for value in objects for holder in holders_of(value, "")]
+        records = [_record(holder, holder.before) for holder in parts]
+        self.ties.append(Tie(objects, records, reason, place))
+
+
+_journals: weakref.WeakKeyDictionary[State, _Journal] = weakref.WeakKeyDictionary()
+
+
+def finish(state: State) -> None:
+    """Call when the function has returned, before its writes are undone."""
+    if journal := _journals.pop(state, None):
+        journal.check_ties()
+
+
+def freeze(container: Any, reason: str) -> None:
+    """Refuse any change to a container from now on, since a program holds a copy of it."""
+    if active := watcher.current():
+        journal = _journals.setdefault(active.state, _Journal())
+        journal.tie([container], reason, watcher.calling_place())
+
+
+def may_be_one(a: Any, b: Any) -> bool:
+    """Whether two objects might eagerly be one, since a block has merged values into either."""
+    active = watcher.current()
+    journal = _journals.get(active.state) if active else None
+    if not journal:
+        return False
+    first, second = (journal.sources.get(id(x), (x, {id(x)}))[1] for x in (a, b))
+    return not first.isdisjoint(second)
+
+
+def named_roots(roots: Roots) -> NamedRoots:
+    if isinstance(roots, NamedRoots):
+        return roots
+    if isinstance(roots, Mapping):
+        return NamedRoots(roots.items())
+    return NamedRoots(("a variable", value) for value in roots)
+
+
+def refusals() -> list[Exception]:
+    """Those made so far. Each fails the capture, even if it is caught, unless it is removed."""
+    active = watcher.current()
+    return active.refusals if active else []
+
+
+def watched(build: Callable[[], T], roots: NamedRoots) -> T:
+    """Call `build` with a capture's state at hand. Under a bare program_guard, it makes one."""
+    if watcher.current():
+        return build()
+    state = State()
+    for path, value in roots:
+        state.visit(value, path, path)
+    result: T = watcher.Watcher(state, build).run(build, (), {})
+    finish(state)
+    return result
+
+
+class Snapshot:
+    """The mutable objects that a block can reach, as they are before it."""
+
+    def __init__(self, roots: Iterable[tuple[str, Any]], place: Place) -> None:
+        active = watcher.current()
+        assert active
+        self.place = place
+        self.before: dict[Key, Record] = {}  # of each holder that has been seen to change
+        self.wholes: list[tuple[Whole, str]] = []
+        self._state = active.state
+        self._journal = _journals.setdefault(self._state, _Journal())
+        self._journal.learn(self._state)
+        self._journal.refresh()
+        self._records = list(self._journal.latest)
+        self._outside_count = len(self._records)
+        self._tie_count = len(self._journal.ties)
+        self._inside: dict[int, Any] = {}
+        self._walk([*roots, *self._journal.stored()])
+        self._known_wholes: set[Whole] = set()
+        self._learn_wholes(late=False)
+
+    def is_outside(self, value: Any) -> bool:
+        return id(value) in self._state.seen
+
+    def is_old(self, value: Any) -> bool:
+        """Whether a mutable object was there before the block."""
+        return id(value) in self._inside or self.is_outside(value)
+
+    def has_streams(self) -> bool:
+        """Whether the block can reach something whose change could not be undone."""
+        return any(whole.restore is None for whole, _ in self.wholes)
+
+    def _walk(self, pending: list[tuple[str, Any]]) -> None:
+        while pending:
+            path, value = pending.pop()
+            if type(value) not in _LEAVES and not self.is_old(value):
+                self._inside[id(value)] = value
+                pending += self._enter(value, path)
+
+    def _enter(self, value: Any, path: str) -> list[tuple[str, Any]]:
+        """Record an object, and return what it refers to."""
+        kind = type(value)
+        if issubclass(kind, _native.StaticCallable):
+            return [(path, value._function)]
+        if kind.__module__.startswith("ambi.static") and not lists.is_array(value):
+            return []
+        if issubclass(kind, type) and "<locals>" not in value.__qualname__:
+            return []
+        inner = [(path, kind)]
+        for holder in holders_of(value, path):
+            self._records.append(_record(holder, holder.before))
+            items = _items(holder, holder.before)
+            inner += [(holder.label(k), item) for k, item in items if type(item) not in _LEAVES]
+        if whole := _whole_of(value):
+            self.wholes.append((whole, path))
+        if kind is types.FunctionType:
+            inner += zip(value.__code__.co_freevars, value.__closure__ or (), strict=True)
+        elif issubclass(kind, (tuple, dict, set, frozenset, deque)):
+            inner += [(path, item) for item in value if type(item) not in _LEAVES]
+        elif not holders.is_mutable_class(kind) and not issubclass(kind, (list, type)):
+            own = getattr(value, "__dict__", None) if kind.__dictoffset__ else None
+            inner += [(path, item) for item in gc.get_referents(value) if item is not own]
+        return inner
+
+    def _learn_wholes(self, late: bool) -> None:
+        """Take in outside arrays and sets. Those found `late` were unchanged before the block."""
+        for whole, path, _ in self._state.wholes:
+            owner = whole.guard[1]
+            if whole not in self._known_wholes and isinstance(owner, (np.ndarray, *_COLLECTIONS)):
+                self._known_wholes.add(whole)
+                renewed = None if late or not whole.changed() else _whole_of(owner)
+                self.wholes.append((renewed or whole, path))
+
+    def changes(self) -> Changes:
+        self._journal.learn(self._state)
+        self._records += self._journal.first[self._outside_count :]
+        self._outside_count = len(self._journal.first)
+        self._learn_wholes(late=True)
+        found = no_changes()
+        for position in _stale(self._records):
+            record = self._records[position]
+            record = self.before.setdefault(key_of(record.holder), record)
+            found.contents[key_of(record.holder)] = self._contents_now(record)
+        for position, (whole, _) in enumerate(self.wholes):
+            if whole.changed():
+                found.wholes[position] = _whole_of(whole.guard[1]) or whole
+        for tie in self._journal.ties[self._tie_count :]:
+            found.ties[id(tie.objects[0])] = tie
+        return found
+
+    def _contents_now(self, record: Record) -> Contents:
+        """Leaves out what the capture takes for the work of other threads, or for caches."""
+        holder, before, _ = record
+        now = holder.read()
+        if not holder.named or self._state.holders.get(key_of(holder)) is not holder:
+            return now
+        found = holder.before | self._state.lifted.get(holder, {})
+        ours = self._state.writes(holder).keys()
+        ours |= {k for k in before | found if before.get(k, MISSING) is not found.get(k, MISSING)}
+        merged = before | {key: now.get(key, MISSING) for key in before | now if key in ours}
+        return {key: value for key, value in merged.items() if value is not MISSING}
+
+    def undo(self) -> Changes:
+        """Put all back as it was before the block, as far as can be, and return what differed."""
+        found = self.changes()
+        del self._journal.ties[self._tie_count :]
+        for key, contents in found.contents.items():
+            self.rewrite(key, contents, self.before[key].contents)
+        for position in found.wholes:
+            if restore := self.wholes[position][0].restore:
+                restore()
+        self._state.clear_caches()
+        return found
+
+    def take_back(self) -> Changes:
+        """The same for a path that has come to its end, and so must have a static form."""
+        self._journal.check_ties()
+        found = self.undo()
+        for position in found.wholes:
+            whole, path = self.wholes[position]
+            if whole.restore is None:
+                raise refusal(
+                    f"{path} is advanced or changed under a tensor condition, which a program "
+                    "cannot do; take its items beforehand, or use a list or a tensor",
+                    self.place,
+                )
+        return found
+
+    def rewrite(self, key: Key, old: Contents, new: Contents) -> None:
+        """Change an old object's contents. Attributes that are alike in both are left alone."""
+        holder = self.before[key].holder
+        if not holder.named:
+            write(holder, new)
+            return
+        for name in new | old:
+            if (value := new.get(name, MISSING)) is not old.get(name, MISSING):
+                holder.store(name, value)
+
+    def tie(self, objects: list[Any], reason: str, place: Place) -> None:
+        self._journal.tie(objects, reason, place)
+
+    def note_sources(self, merged: Any, sources: Iterable[Any]) -> None:
+        known = self._journal.sources
+        ids = {id(merged)}
+        for source in sources:
+            ids |= known.setdefault(id(source), (source, {id(source)}))[1]
+        known[id(merged)] = merged, ids

@@ -1,0 +1,436 @@
+"""Joining the Python state that the paths through a block have left.
+
+A branch has two versions of the state. A loop has three: before it, and at the start and the end of
+a turn. A join walks the versions together. What is alike in all stays as it is, and containers are
+matched by structure. The rest goes into slots, whose tensors the node merges; `build` then makes
+the one state from the node's results.
+"""
+
+import enum
+import functools
+import itertools
+import types
+from collections import Counter, OrderedDict
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ambi import _native
+from ambi._native import ConversionError, Tensor, same
+from ambi.static import _heap as heap
+from ambi.static import _holders as holders
+from ambi.static import _lists as lists
+from ambi.static import _numbers as numbers
+from ambi.static import _slots as slots
+from ambi.static._arrays import LazyValue
+from ambi.static._holders import Holder
+from ambi.static._merging import DEAD, UNDEFINED, Unmerged
+from ambi.static._slots import Column, Slot, alive
+from ambi.static._source import refusal
+
+# The built-in classes of which an empty instance can be made, and filled through its holders.
+_FILLABLE = (object, list, dict, OrderedDict, types.SimpleNamespace)
+
+
+class Version(NamedTuple):
+    values: Sequence[Any]
+    changes: heap.Changes | None  # None on a path that raises
+
+
+class _Build:
+    def __init__(self, tensors: Sequence[Any], entering: bool, turns: Any) -> None:
+        self.tensors, self.entering, self.turns = tensors, entering, turns
+        self.made: dict[Any, Any] = {}  # by slot, or by the ids of a column of objects
+
+
+Recipe = Callable[[_Build], Any]
+
+
+class Join:
+    """The join of a branch's sides. `within(index, function)` calls a function in a side."""
+
+    paths = ("if the condition holds", "if not")  # where the first and the last version apply
+
+    def __init__(
+        self,
+        snapshot: heap.Snapshot,
+        names: Sequence[str],
+        versions: Sequence[Version],
+        within: Callable[[int, Callable[[], Any]], Any],
+    ) -> None:
+        self.slots: list[Slot] = []
+        self.width = 0  # how many tensors they have
+        self.signature: list[tuple[str, Any]] = []  # the path and the form of all that differs
+        self.misfits: list[str] = []  # why values have no static form together
+        self.objection: str | None = None  # one of those that no marker can stand for
+        self._snapshot, self._versions, self._within = snapshot, versions, within
+        self._changes = [version.changes for version in versions]
+        self._known: dict[tuple[int, ...], tuple[str, Recipe]] = {}  # by the ids of a column
+        self._copies: list[tuple[Column, str]] = []  # the columns of mutable objects
+        columns = zip(*(version.values for version in versions), strict=True)
+        self._values = [self._join(c, name) for c, name in zip(columns, names, strict=True)]
+        changed = [changes for changes in self._changes if changes]
+        keys = dict.fromkeys(key for changes in changed for key in changes.contents)
+        self._writes = {key: self._join_in_place(key) for key in keys}
+        positions = {position for changes in changed for position in changes.wholes}
+        self._wholes = [self._join_whole(position) for position in sorted(positions)]
+
+    def pack(self, index: int) -> list[Any]:
+        """A version's tensors, with None for those that are never read. Call it in their block."""
+        return [
+            tensor
+            for slot in self.slots
+            for tensor in (
+                [None] * slot.width if slot.column[index] is DEAD else slot.pack(slot.column[index])
+            )
+        ]
+
+    def check(self) -> None:
+        if self.objection:
+            raise refusal(self.objection, self._snapshot.place)
+
+    def build(self, tensors: Sequence[Any], entering: bool = False, turns: Any = None) -> list[Any]:
+        """Give the old objects their merged contents, and return the merged values."""
+        build, snapshot = _Build(tensors, entering, turns), self._snapshot
+        values = [recipe(build) for recipe in self._values]
+        for key, recipe in self._writes.items():
+            snapshot.rewrite(key, snapshot.before[key].contents, recipe(build))
+        for whole in self._wholes:
+            if whole.restore:
+                whole.restore()
+        self._tie_copies(build)
+        return values
+
+    # Values
+
+    def _join(self, column: Column, path: str) -> Recipe:
+        first, *others = values = alive(column) or [DEAD]
+        if all(same(first, other) for other in others) and (others or self._outlives(column)):
+            return lambda build: first
+        if marker := [value for value in values if type(value) is Unmerged]:
+            return self._mark(marker[0], column, path)
+        if any(value is UNDEFINED for value in values):
+            reason = self._unassigned(path)
+            return self._mark(Unmerged(reason, self._snapshot.place), column, path)
+        if all(map(slots.number_type, values)):
+            number = slots.NumberSlot(column)
+            return self._add(number, path) if number.is_exact() else self._misfit(column, path)
+        if all(issubclass(type(value), tuple) for value in values):
+            return self._join_tuples(column, path)
+        key = tuple(map(id, column))
+        if key in self._known:
+            self.signature.append((path, self._known[key][0]))
+            return self._known[key][1]
+        if all(slots.number_type(value) or self._is_data(value) for value in values):
+            return self._join_tensors(column, path)
+        if len({_kind_of(value) for value in values}) == 1 and all(map(self._can_copy, values)):
+            return self._join_objects(column, path)
+        return self._misfit(column, path)
+
+    def _outlives(self, column: Column) -> bool:
+        """Whether the value of the one path that goes on is good outside its block as it is."""
+        (value,) = alive(column) or [DEAD]
+        kind = type(value)
+        if kind is _native.Size:
+            return not self._is_local(column, value, [value])
+        if numbers.is_symbolic(value) or issubclass(kind, (Tensor, LazyValue, tuple)):
+            return False
+        return kind is Unmerged or self._snapshot.is_old(value) or not self._can_copy(value, True)
+
+    def _is_local(self, column: Column, value: Any, sizes: Sequence[Any]) -> bool:
+        """Whether some of a value's sizes mean nothing outside the block that made it."""
+        index = next(index for index, each in enumerate(column) if each is value)
+        return bool(self._within(index, lambda: any(map(_native.is_local_size, sizes))))
+
+    def _is_data(self, value: Any) -> bool:
+        """An array of the function's own stays apart: a write to its copy would be lost."""
+        is_own = self._snapshot.is_old(value) and not self._snapshot.is_outside(value)
+        return slots.is_tensor_like(value) and not (is_own and type(value) is np.ndarray)
+
+    def _can_copy(self, value: Any, alone: bool = False) -> bool:
+        kind = _kind_of(value)
+        if _base_of(kind) not in _FILLABLE or kind is object or issubclass(kind, enum.Enum):
+            return False
+        if issubclass(kind, (list, dict)) or alone:
+            return not kind.__module__.startswith("ambi.static")
+        is_record = hasattr(kind, "__dataclass_fields__") or kind is types.SimpleNamespace
+        is_plain = not self._snapshot.is_outside(value) and not kind.__module__.startswith("ambi.")
+        return not callable(value) and (is_record or is_plain)
+
+    def _add(self, slot: Slot, path: str) -> Recipe:
+        start = self.width
+        self.slots.append(slot)
+        self.width += slot.width
+        self.signature.append((path, slot.form))
+
+        def unpack(build: _Build) -> Any:
+            if slot not in build.made:
+                merged = slot.unpack(build.tensors[start : start + slot.width], build.turns)
+                if type(merged) is Tensor:
+                    self._snapshot.note_sources(merged, alive(slot.column))
+                build.made[slot] = merged
+            return build.made[slot]
+
+        return unpack
+
+    def _join_tensors(self, column: Column, path: str) -> Recipe:
+        slot = slots.TensorSlot(column)
+        if not slot.is_exact() or (slot.numbers and self._is_local(column, slot.model, slot.shape)):
+            return self._misfit(column, path)
+        recipe = self._add(slot, path)
+        self._known[tuple(map(id, column))] = path, recipe
+        return recipe
+
+    def _join_tuples(self, column: Column, path: str) -> Recipe:
+        first, *others = alive(column)
+        kind = type(first)
+        if _base_of(kind) is not tuple or any(
+            type(other) is not kind or len(other) != len(first) for other in others
+        ):
+            return self._misfit(column, path) if others else lambda build: first
+        items = self._join_items(column, path)
+        return lambda build: tuple.__new__(kind, items(build))
+
+    def _join_items(self, column: Column, path: str) -> Recipe:
+        """For tuples of one length."""
+        rows = (itertools.repeat(DEAD) if items is DEAD else items for items in column)
+        columns = enumerate(zip(*rows, strict=False))
+        recipes = [self._join(inner, f"{path}[{index}]") for index, inner in columns]
+        return lambda build: tuple(recipe(build) for recipe in recipes)
+
+    # What has no static form
+
+    def _mark(self, marker: Unmerged, column: Column, path: str) -> Recipe:
+        self.signature.append((path, Unmerged))
+        return lambda build: marker
+
+    def _misfit(self, column: Column, path: str, reason: str | None = None) -> Recipe:
+        reason = reason or self._difference(column, path)
+        self.misfits.append(reason)
+        return self._mark(Unmerged(reason, self._snapshot.place), column, path)
+
+    def _difference(self, column: Column, path: str) -> str:
+        first, last = (slots.describe(alive(column)[end]) for end in (0, -1))
+        cure = "give it one type, dtype and rank on every path"
+        if first == last:
+            last, cure = "another", "use it where it is chosen"
+        return (
+            f"{path} is {first} {self.paths[0]} and {last} {self.paths[1]}, and a program has no "
+            f"value for both; {cure}"
+        )
+
+    def _unassigned(self, path: str) -> str:
+        return (
+            f"{path} is assigned on only some paths of a tensor condition; give it a value before"
+        )
+
+    def _object(self, reason: str) -> None:
+        self.misfits.append(reason)
+        self.objection = self.objection or reason
+
+    # Mutable objects
+
+    def _join_objects(self, column: Column, path: str) -> Recipe:
+        """For objects that are not one. The object of the one path that goes on is kept."""
+        first, *others = alive(column)
+        key, parts = tuple(map(id, column)), list[Recipe]()
+
+        def make(build: _Build) -> Any:
+            if key not in build.made:
+                kind = _kind_of(first)
+                made = build.made[key] = _base_of(kind).__new__(kind) if others else first
+                for holder, part in zip(heap.holders_of(made, path), parts, strict=True):
+                    heap.write(holder, part(build))
+            return build.made[key]
+
+        held = [None if value is DEAD else heap.holders_of(value, path) for value in column]
+        models = next(filter(None, held), [])
+        columns = [self._contents([row and row[i] for row in held]) for i in range(len(models))]
+        for model, contents in zip(models, columns, strict=True):
+            if reason := self._mismatch(model, contents):
+                return self._misfit(column, path, reason)
+        self._known[key] = path, make
+        self._copies.append((column, path))
+        self.signature.append((path, _kind_of(first)))
+        parts += map(self._join_contents, models, columns)
+        return make
+
+    def _contents(self, column: Sequence[Any]) -> Column:
+        """What each of a column of holders held in its own version."""
+        return [
+            changes.contents.get(heap.key_of(holder), holder.before) if holder and changes else DEAD
+            for holder, changes in zip(column, self._changes, strict=True)
+        ]
+
+    def _join_in_place(self, key: heap.Key) -> Recipe:
+        holder, before, _ = self._snapshot.before[key]
+        column = [each.contents.get(key, before) if each else DEAD for each in self._changes]
+        if len(alive(column)) == 1:  # what was there before the block needs no way out of it
+            column = [_kept(before, alive(column)[0]) if each is DEAD else each for each in column]
+        if reason := self._mismatch(holder, column):
+            self._object(reason)
+            return lambda build: before
+        return self._join_contents(holder, column)
+
+    def _mismatch(self, holder: Holder, column: Column) -> str | None:
+        """Why the contents of an object differ in more than their values, if they do."""
+        if isinstance(holder, heap.ListContents):
+            return self._array_mismatch(holder, column)
+        if isinstance(holder, holders.Cell):
+            return None
+        first, *others = alive(column)
+        for other in others:
+            for key in first | other:
+                if key not in first or key not in other:
+                    return self._unassigned(holder.label(key))
+            if not holder.named and not same(tuple(first), tuple(other)):
+                return (
+                    f"the keys of {holder.path} are in another order {self.paths[0]} than "
+                    f"{self.paths[1]}; add them in one order"
+                )
+        return None
+
+    def _array_mismatch(self, holder: Holder, column: Column) -> str | None:
+        if _are_plain_alike(column):
+            return None
+        refusals = heap.refusals()
+        count = len(refusals)
+        try:
+            self._layout(column)
+        except ConversionError as error:
+            del refusals[count:]
+            return f"{holder.path}: {error}"
+        return None
+
+    def _layout(self, column: Column) -> Any:
+        layouts = (
+            self._within(index, functools.partial(lists.layout_of, saved, self._leaves(index)))
+            for index, saved in enumerate(column)
+            if saved is not DEAD
+        )
+        return functools.reduce(lists.unify, layouts)
+
+    def _leaves(self, index: int) -> bool:
+        """Whether a version was made in a block."""
+        return True
+
+    def _join_contents(self, holder: Holder, column: Column) -> Recipe:
+        if isinstance(holder, heap.ListContents):
+            if _are_plain_alike(column):
+                return self._join_items(column, holder.path)
+            return self._add(slots.ArraySlot(column, self._layout(column)), holder.path)
+        recipes = {
+            key: self._join(
+                [DEAD if each is DEAD else each.get(key, UNDEFINED) for each in column],
+                holder.label(key),
+            )
+            for key in dict.fromkeys(key for each in alive(column) for key in each)
+        }
+        return lambda build: {key: recipe(build) for key, recipe in recipes.items()}
+
+    def _join_whole(self, position: int) -> holders.Whole:
+        before, path = self._snapshot.wholes[position]
+        first, *others = (each.wholes.get(position, before) for each in self._changes if each)
+        assert first.restore
+        assert before.restore
+        first.restore()
+        if any(other.changed() for other in others):
+            self._object(
+                f"{path} is changed under a tensor condition, but a program cannot change "
+                f"{slots.describe(before.guard[1])}; use a tensor, a list or a dict"
+            )
+        before.restore()
+        return first
+
+    def _tie_copies(self, build: _Build) -> None:
+        """A copy that might eagerly be an object with other names cannot follow its changes."""
+        snapshot = self._snapshot
+        ties = {key: tie for each in self._changes if each for key, tie in each.ties.items()}
+        for tie in ties.values():
+            if snapshot.is_old(tie.objects[0]):
+                snapshot.tie(tie.objects, tie.reason, tie.place)
+        uses = Counter(key for column, _ in self._copies for key in {*map(id, alive(column))})
+        for column, path in self._copies:
+            made = build.made.get(tuple(map(id, column)), DEAD)
+            if made is DEAD:
+                continue
+            sources = alive(column)
+            snapshot.note_sources(made, sources)
+            earlier = [ties[id(source)] for source in sources if id(source) in ties]
+            related = itertools.chain(sources, *(tie.objects for tie in earlier))
+            objects = [made, *filter(snapshot.is_old, related)]
+            if earlier:
+                snapshot.tie(objects, earlier[0].reason, earlier[0].place)
+            elif objects[1:] or any(uses[id(source)] > 1 for source in sources):
+                reason = (
+                    f"a tensor decides which {_kind_of(made).__name__} {path} refers to, so neither "
+                    "it nor those that it may be can be changed afterwards; change a copy, or "
+                    "change one object in place on every path"
+                )
+                snapshot.tie(objects, reason, snapshot.place)
+
+
+class LoopJoin(Join):
+    """The join of the state before a loop with those at the start and the end of a turn.
+
+    It is made while that turn's block is open. `runs` says that the loop surely makes a turn.
+    """
+
+    paths = ("before the loop", "after a turn")
+
+    def __init__(
+        self, snapshot: heap.Snapshot, names: Sequence[str], versions: list[Version], runs: bool
+    ) -> None:
+        self._runs = runs
+        initial, begin, end = versions
+        kept = [b if e is DEAD else e for b, e in zip(begin.values, end.values, strict=True)]
+        versions = [initial, begin, end._replace(values=kept)]
+        super().__init__(snapshot, names, versions, lambda index, function: function())
+
+    def _join(self, column: Column, path: str) -> Recipe:
+        last = super()._join(column, path)
+        return last if column[0] is not DEAD else lambda b: DEAD if b.entering else last(b)
+
+    def _leaves(self, index: int) -> bool:
+        return index > 0
+
+    def _join_tensors(self, column: Column, path: str) -> Recipe:
+        if slots.number_type(column[0]) and slots.TensorSlot(column).shape:
+            return self._misfit(column, path)  # the first turn would see more elements
+        return super()._join_tensors(column, path)
+
+    def _mark(self, marker: Unmerged, column: Column, path: str) -> Recipe:
+        marked = super()._mark(marker, column, path)
+        if not self._runs:
+            return marked
+        last = self._join((DEAD, DEAD, column[-1]), path)  # good, unless a turn reads it first
+        return lambda build: marker if build.entering else last(build)
+
+    def _unassigned(self, path: str) -> str:
+        return f"{path} has no value unless a turn of the loop gives it one; assign it before"
+
+
+def _kind_of(value: Any) -> Any:
+    return list if lists.is_array(value) else type(value)
+
+
+def _base_of(kind: type) -> Any:
+    """The built-in class whose memory layout an instance has."""
+    return next(base for base in kind.__mro__ if not holders.is_mutable_class(base))
+
+
+def _are_plain_alike(column: Column) -> bool:
+    """Whether the saved contents of lists are plain, and of one length."""
+    lengths = {len(saved) if type(saved) is tuple else None for saved in alive(column)}
+    return len(lengths) == 1 and None not in lengths
+
+
+def _kept(before: heap.Contents, after: heap.Contents) -> heap.Contents:
+    """`after`, with DEAD for each item that was not there `before`."""
+    if type(after) is dict:
+        return {key: v if v is before.get(key, DEAD) else DEAD for key, v in after.items()}
+    if type(after) is not tuple or type(before) is not tuple:
+        return DEAD
+    old = itertools.chain(before, itertools.repeat(DEAD))
+    return tuple(v if v is item else DEAD for v, item in zip(after, old, strict=False))

@@ -1,0 +1,186 @@
+"""A loop that stays one in the program: its body is traced until what it carries has settled.
+
+The first try runs on the values from before the loop, and shows what a turn changes. Each later one
+carries all that has changed so far. Where the first turns change what kind of thing a value is, as
+when `None` becomes a tensor, they are *peeled*: traced on their own, before the loop.
+"""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from ambi import _native
+from ambi._native import ConversionError
+from ambi.static import _heap as heap
+from ambi.static import _numbers as numbers
+from ambi.static import _slots as slots
+from ambi.static import _watcher as watcher
+from ambi.static._branches import CAPTURE_ERRORS, branch
+from ambi.static._joins import LoopJoin, Version
+from ambi.static._merging import DEAD, Unreachable
+from ambi.static._source import refusal
+
+MAX_UNROLLED = 32  # turns of a loop with constant bounds; a longer one stays a loop
+MAX_PEELED = 2
+MAX_TRIES = 24
+
+Values = Sequence[Any]
+Body = Callable[[Any, list[Any]], tuple[Any, Values]]
+
+
+class _Peel(Exception):  # noqa: N818
+    """The loop cannot begin with these values. Everything has been undone."""
+
+
+class _Unroll(Exception):  # noqa: N818
+    """The loop has constant bounds, and Python can do more with it than a program could."""
+
+
+def loop(
+    limit: Any, go: Any, body: Body, initial: Values, names: Sequence[str], roots: heap.Roots
+) -> list[Any]:
+    """Make at most `limit` turns while `go` holds, and return the last value of each name.
+
+    `limit` is an int, a symbolic size or None, and `go` a bool or a lazy one. `body(turn, values)`
+    gives `go` and the values for the next turn; it may be called many times. A loop with an int for
+    its limit is unrolled if it has no other static form.
+    """
+    made = _Loop(limit, body, names, heap.named_roots(roots))
+    return heap.watched(lambda: made.run(0, go, initial), made.roots_with(initial))
+
+
+def unroll(
+    limit: int, go: Any, body: Body, initial: Values, names: Sequence[str], roots: heap.Roots
+) -> list[Any]:
+    """The same, with each turn traced on its own."""
+    return _Loop(limit, body, names, heap.named_roots(roots)).unroll(0, go, initial)
+
+
+class _Loop:
+    def __init__(
+        self, limit: Any, body: Body, names: Sequence[str], roots: heap.NamedRoots
+    ) -> None:
+        self._limit, self._body, self._names, self._roots = limit, body, names, roots
+        self._is_counted = type(limit) is int
+
+    def roots_with(self, values: Values) -> heap.NamedRoots:
+        return heap.NamedRoots([*self._roots, *zip(self._names, values, strict=True)])
+
+    def _turn(self, turn: Any, values: Values) -> list[Any]:
+        """The values after a turn, and then `go`."""
+        go, values = self._body(turn, list(values))
+        return [*values, numbers.truth(go)]
+
+    def unroll(self, first: int, go: Any, values: Values) -> list[Any]:
+        for turn in range(first, self._limit):
+            if (go := numbers.truth(go)) is False:
+                break
+            *values, go = self._turn(turn, values) if go is True else self._maybe(turn, go, values)
+        return list(values)
+
+    def _maybe(self, turn: int, go: Any, values: Values) -> list[Any]:
+        sides = (lambda: self._turn(turn, values)), (lambda: [*values, False])
+        return branch(go, *sides, [*self._names, "go"], self.roots_with(values))
+
+    def run(self, first: int, go: Any, values: Values) -> list[Any]:
+        """The turns from `first` on."""
+        go = numbers.truth(go)
+        begins = _both(go, self._limit is None or numbers.truth(self._limit > first))
+        if begins is False:
+            return list(values)
+        refusals = heap.refusals()
+        count = len(refusals)
+        try:
+            return self._roll(first, go, values, begins is True)
+        except (_Peel, _Unroll, ConversionError) as failure:
+            peels = isinstance(failure, _Peel)
+            if not peels and not self._is_counted:
+                raise
+        del refusals[count:]
+        if not peels:
+            return self.unroll(first, go, values)
+        peeled = functools.partial(self._peel, first, values)
+        if begins is True:
+            return peeled()
+        return branch(begins, peeled, lambda: values, self._names, self.roots_with(values))
+
+    def _peel(self, turn: int, values: Values) -> list[Any]:
+        *values, go = self._turn(turn, values)
+        return self.run(turn + 1, go, values)
+
+    def _roll(self, first: int, go: Any, values: Values, runs: bool) -> list[Any]:
+        """Append the `while` node, or raise with everything undone."""
+        with watcher.unwatched():
+            snapshot = heap.Snapshot(self.roots_with(values), watcher.calling_place())
+        if self._is_counted and snapshot.has_streams():
+            raise _Unroll
+        limit = None if self._limit is None else self._limit - first
+        builder = _native.loop_new(limit, None if go is True else go)
+        initial = Version(values, heap.no_changes())
+        assumed = LoopJoin(snapshot, self._names, [initial] * 3, runs)
+        for _ in range(MAX_TRIES):
+            try:
+                turn, carried = _native.loop_begin(builder, assumed.width)
+                again, versions = self._try(snapshot, assumed, first, turn, carried)
+                with watcher.unwatched():
+                    found = LoopJoin(snapshot, self._names, [initial, *versions], runs)
+                    self._review(found, first, go is True and again is True)
+                    tensors = found.pack(2)
+            except BaseException:
+                _native.loop_abandon(builder)
+                snapshot.undo()
+                raise
+            if found.signature != assumed.signature:
+                _native.loop_abandon(builder)
+                _native.loop_carry(builder, found.pack(0), tensors)
+            elif (results := _native.loop_end(builder, again, tensors)) is not None:
+                return found.build(results, turns=_native.loop_turns(builder))
+            assumed, last = found, assumed
+        raise refusal(_unsettled(last, found), snapshot.place)
+
+    def _try(
+        self, snapshot: heap.Snapshot, assumed: LoopJoin, first: int, turn: Any, carried: Values
+    ) -> tuple[Any, list[Version]]:
+        """Trace a turn. Gives `go`, and the state at its start and at its end."""
+        with watcher.unwatched():
+            begin = Version(assumed.build(carried, entering=True), snapshot.changes())
+        refusals = heap.refusals()
+        count = len(refusals)
+        try:
+            *values, again = self._turn(turn + first, begin.values)
+        except CAPTURE_ERRORS:
+            raise
+        except (Exception, Unreachable) as error:
+            if first < MAX_PEELED:  # real values show whether the error is real
+                raise _Peel from None
+            cause = error.args[0] if isinstance(error, Unreachable) else error
+            message = f"a later turn of this loop always raises {type(cause).__name__}: {cause}"
+            raise refusal(message, snapshot.place) from None
+        if refusals[count:]:  # one that the body has caught
+            raise refusals[count]
+        with watcher.unwatched():
+            return again, [begin, Version(values, snapshot.take_back())]
+
+    def _review(self, join: LoopJoin, first: int, always_goes: bool) -> None:
+        if join.misfits and first < MAX_PEELED:
+            raise _Peel
+        join.check()
+        carried = [type(slot) for slot in join.slots if slot.column[0] is not DEAD]
+        only_counts = set(carried) == {slots.NumberSlot}
+        if self._is_counted and always_goes and (join.misfits or only_counts):
+            raise _Unroll
+
+
+def _both(a: Any, b: Any) -> Any:
+    """`and`, of bools and lazy ones."""
+    if a is True or b is False:
+        return b
+    return a if b is True or a is False else a & b
+
+
+def _unsettled(before: LoopJoin, after: LoopJoin) -> str:
+    changing = [path for path, form in after.signature if (path, form) not in before.signature]
+    return (
+        f"after {MAX_TRIES} tries, {changing[0] if changing else 'what this loop carries'} still "
+        "takes a new form with each turn; keep what changes in tensors from the start"
+    )
