@@ -57,7 +57,7 @@ ambi_dim ambi_py_size_argument(const ambi_py_call *call, int index) {
 }
 
 int64_t ambi_py_integer_argument(const ambi_py_call *call, int index) {
-    return ambi_py_fix_dim(ambi_py_size_argument(call, index), call->function);
+    return ambi_dim_specialize(ambi_py_size_argument(call, index), call->function);
 }
 
 double ambi_py_real_argument(const ambi_py_call *call, int index) {

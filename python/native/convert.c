@@ -152,7 +152,7 @@ ambi_dim ambi_py_to_dim(PyObject *object, bool clamp) {
         return 1;
     ambi_tensor *lazy = !PyLong_Check(object) && ambi_is_tracing() ? lazy_integer(object) : NULL;
     if (lazy)
-        return ambi_py_fix_dim((ambi_item(lazy), 1), "");
+        return ambi_to_dim(lazy);
     PyObject *integer = ambi_py_check(PyNumber_Index(object));
     int overflow = 0;
     int64_t value = integer ? PyLong_AsLongLongAndOverflow(integer, &overflow) : 1;
@@ -219,7 +219,7 @@ static PyObject *list_from(const ambi_array *array, int axis, const char *start)
 static PyObject *lazy_list(ambi_tensor *x) {
     if (ambi_ndim(x) == 0)
         return ambi_py_wrap(ambi_number_of("tolist", x));
-    int64_t length = ambi_py_fix_dim(ambi_axis_size(x, 0), "tolist()");
+    int64_t length = ambi_dim_specialize(ambi_axis_size(x, 0), "tolist()");
     PyObject *list = ambi_ok() ? PyList_New(length) : NULL;
     for (int64_t i = 0; list && i < length; i++) {
         PyObject *item = lazy_list(ambi_select(x, 0, i));

@@ -19,7 +19,7 @@ static ambi_index_item read_slice(const PySliceObject *slice) {
     ambi_dim start = read_bound(slice->start);
     ambi_dim stop = read_bound(slice->stop);
     ambi_dim step = slice->step == Py_None ? 1 : ambi_py_to_dim(slice->step, true);
-    return AMBI_RANGE(start, stop, ambi_py_fix_dim(step, "the step of a slice"));
+    return AMBI_RANGE(start, stop, ambi_dim_specialize(step, "the step of a slice"));
 }
 
 static ambi_index_item read_item(PyObject *key) {

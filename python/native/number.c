@@ -239,6 +239,9 @@ static PyObject *number_repr(PyObject *object) {
     const ambi_py_number *self = (ambi_py_number *)object;
     if (!is_size(object))
         return PyUnicode_FromFormat("<lazy %s>", class_of(object)->tp_name);
+    if (self->program->symbols == ambi_context.symbols &&
+        ambi_dim_example(self->symbol) != AMBI_UNSET)
+        return number_str(object);
     ambi_scope scope = ambi_scope_open();
     ambi_text text = {0};
     ambi_dim_print(&text, self->program->symbols, self->symbol);

@@ -8,6 +8,7 @@
 
 #include "kernels/elementwise.h"
 #include "native/binding.h"
+#include "tensor/examples.h"
 
 typedef struct {
     PyObject_HEAD
@@ -52,6 +53,3 @@ PyObject *ambi_py_compare_sizes(PyObject *a, PyObject *b, int comparison);
 
 /* The int or bool of a Size or a comparison in the example call. Refused if there is none. */
 PyObject *ambi_py_specialize(PyObject *object);
-
-/* The same for a dimension. `user` says what needs it, in the refusal. */
-int64_t ambi_py_fix_dim(ambi_dim dim, const char *user);

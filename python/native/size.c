@@ -58,6 +58,16 @@ static bool is_positive(ambi_dim dim) {
     return ambi_dim_min(dim, 1) == 1;
 }
 
+static ambi_dim magnitude(ambi_dim dim) {
+    return ambi_dim_max(dim, ambi_dim_multiply(dim, -1));
+}
+
+/* The algebra cancels a divisor without asking whether it is zero. */
+static bool require_divisor(ambi_dim dim) {
+    return ambi_dim_require((ambi_condition){1, magnitude(dim), .status = AMBI_ZERO_DIVISION_ERROR,
+                                             .message = "division by zero"});
+}
+
 static ambi_dim power(ambi_dim base, int64_t exponent) {
     ambi_dim product = 1;
     for (int64_t i = 0; i < exponent; i++)
@@ -77,10 +87,10 @@ static bool combine(ambi_row row, ambi_dim a, ambi_dim b, ambi_dim *result) {
     else if (row == AMBI_ROW_negative)
         *result = ambi_dim_multiply(a, -1);
     else if (row == AMBI_ROW_abs)
-        *result = ambi_dim_max(a, ambi_dim_multiply(a, -1));
+        *result = magnitude(a);
     else if (row == AMBI_ROW_power && b >= 0 && b <= 2)
         *result = power(a, b);
-    else if (divides && (!ambi_dim_is_symbol(b) || is_positive(b)))
+    else if (divides && require_divisor(b))
         *result = ambi_dim_divide(a, b);
     else
         return false;
@@ -106,6 +116,24 @@ static bool holds(int64_t gap, int comparison) {
     return truths[comparison];
 }
 
+/* The answer in the example call. The program insists on the answer, and not on the sizes. */
+static PyObject *decide(ambi_dim gap, int comparison) {
+    int64_t value = ambi_dim_example(gap);
+    if (value == AMBI_UNSET)
+        return PyBool_FromLong(holds(ambi_dim_specialize(gap, "Python"), comparison));
+    bool answer = holds(value, comparison);
+    bool may_be_below = holds(-1, comparison) == answer,
+         may_be_above = holds(1, comparison) == answer;
+    int64_t margin = holds(0, comparison) != answer;
+    if (may_be_below && may_be_above)
+        ambi_symbol_guard((ambi_condition){1, magnitude(gap)});
+    else if (may_be_below)
+        ambi_symbol_guard((ambi_condition){gap, -margin});
+    else
+        ambi_symbol_guard((ambi_condition){margin, gap, .equal = !may_be_above});
+    return PyBool_FromLong(answer);
+}
+
 PyObject *ambi_py_compare_sizes(PyObject *a, PyObject *b, int comparison) {
     if (!is_size(a, AMBI_DIM_LIMIT / 4) || !is_size(b, AMBI_DIM_LIMIT / 4))
         return NULL;
@@ -113,23 +141,19 @@ PyObject *ambi_py_compare_sizes(PyObject *a, PyObject *b, int comparison) {
     /* The range of the gap's sign. */
     int lowest = is_positive(gap) ? 1 : ambi_dim_min(gap, 0) == 0 ? 0 : -1;
     int highest = ambi_dim_max(gap, -1) == -1 ? -1 : ambi_dim_max(gap, 0) == 0 ? 0 : 1;
+    bool is_open = false;
     for (int sign = lowest + 1; sign <= highest; sign++)
-        if (holds(sign, comparison) != holds(lowest, comparison))
-            return wrap_symbol(&ambi_py_number_type, gap, comparison);
-    return PyBool_FromLong(holds(lowest, comparison));
-}
-
-/* Real values */
-
-int64_t ambi_py_fix_dim(ambi_dim dim, const char *user) {
-    if (ambi_dim_is_symbol(dim))
-        ambi_fail(AMBI_CONVERSION_ERROR,
-                  "the size %s is symbolic, so %s cannot use its value; give it a number in "
-                  "input_spec",
-                  AMBI_DIM_TEXT(dim), user);
-    return ambi_ok() ? dim : 1;
+        is_open |= holds(sign, comparison) != holds(lowest, comparison);
+    if (!is_open || !ambi_ok())
+        return PyBool_FromLong(holds(lowest, comparison));
+    return ambi_context.symbols->examples_decide && ambi_dim_example(gap) != AMBI_UNSET
+               ? decide(gap, comparison)
+               : wrap_symbol(&ambi_py_number_type, gap, comparison);
 }
 
 PyObject *ambi_py_specialize(PyObject *object) {
-    return PyLong_FromLongLong(ambi_py_fix_dim(ambi_py_symbol_of(object), "Python"));
+    ambi_dim symbol = ambi_py_symbol_of(object);
+    return Py_IS_TYPE(object, &ambi_py_size_type)
+               ? PyLong_FromLongLong(ambi_dim_specialize(symbol, "Python"))
+               : decide(symbol, ((ambi_py_number *)object)->comparison);
 }

@@ -10,6 +10,7 @@ static void destroy_symbols(void *self) {
     ambi_symbols *symbols = self;
     free(symbols->list.at);
     free(symbols->conditions.at);
+    free(symbols->examples.at);
     ambi_map_free(&symbols->by_hash);
     ambi_map_free(&symbols->condition_by_hash);
 }

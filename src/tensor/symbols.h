@@ -58,10 +58,17 @@ typedef struct {
     bool advisory; /* a node checks it if need be, but a capture for other sizes would do better */
 } ambi_condition;
 
+typedef struct {
+    ambi_dim symbol;
+    int64_t value;
+} ambi_example;
+
 typedef struct ambi_symbols {
     ambi_object object;
     AMBI_LIST(ambi_symbol) list;
     AMBI_LIST(ambi_condition) conditions; /* tested before each run */
+    AMBI_LIST(ambi_example) examples;     /* see examples.h */
+    bool examples_decide;                 /* comparisons that are otherwise left to a run */
     ambi_map by_hash, condition_by_hash;
     int named; /* how many symbols have been numbered for their names */
     /* While it is traced: appends a node that checks the condition, if it cannot be tested before a

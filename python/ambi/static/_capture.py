@@ -16,11 +16,14 @@ import numpy as np
 import ambi
 from ambi import _native
 from ambi._native import MISSING, Tensor, same
+from ambi.static import _lists as lists
 from ambi.static import _trees as trees
 from ambi.static._arrays import LazyArray, LazyScalar
 from ambi.static._holders import Guard, Holder
+from ambi.static._inputs import disguise
 from ambi.static._numbers import is_symbolic
-from ambi.static._program import Size, TensorSpec
+from ambi.static._program import TensorSpec
+from ambi.static._sizes import Plan
 from ambi.static._source import IDENTITY_TEST, Place, refusal
 from ambi.static._state import ATOMS, Assumptions, Slot, State
 from ambi.static._watcher import Watcher
@@ -42,19 +45,20 @@ class Capture(NamedTuple):
     assumptions: Assumptions
     names: list[str]  # of the program's inputs
     values: dict[str, Any]  # the Python values among the arguments, by path
+    is_symbolic: bool  # whether a size of an input is
 
 
 class Call(NamedTuple):
-    """Arguments, with the name of each positional one and the declared sizes of some tensors."""
+    """Arguments, with the name of each positional one and the sizes to capture them with."""
 
     args: tuple[Any, ...]
     kwargs: dict[str, Any]
     names: list[str]
-    sizes: dict[int, tuple[Size, ...]]  # by id
+    plan: Plan
 
 
 def readers_of(slots: tuple[Slot, ...]) -> tuple[Callable[[], Any], ...]:
-    return tuple(functools.partial(holder.get, key) for holder, key in slots)
+    return tuple(slot.read for slot in slots)
 
 
 class _Steps:
@@ -95,6 +99,9 @@ class _Steps:
             return self._result(value)
         if kind in (LazyArray, LazyScalar):
             return self.call(kind._realize, self.build(value._lazy_tensor))
+        if kind is lists.TensorArray:
+            function, tensors = lists.recipe(value)
+            return self.call(function, *map(self.build, tensors))
         if outside or kind in ATOMS or value is MISSING or isinstance(value, _CONSTANTS):
             return self.constant(value)
         if kind.__module__.partition(".")[0] in _VALUE_MODULES:
@@ -132,16 +139,19 @@ class _Steps:
 
 
 class _Tracer:
-    def __init__(self, function: Callable[..., Any], call: Call, slots: tuple[Slot, ...]) -> None:
+    def __init__(
+        self, function: Callable[..., Any], call: Call, slots: tuple[Slot, ...], state: State
+    ) -> None:
         self.function, self.call = function, call
-        self.state = State()
+        self.state = state
+        self.outside = [slot.read() for slot in slots]  # once: a number gives a new array each time
         self.watcher = Watcher(self.state, function)
         self.steps = _Steps(self.state.seen)
         self.lifted = [(self.state.lift(slot), slot.key) for slot in slots]
         self.positions: dict[int, int] = {}  # of the call's nodes, by id
         self.stand_ins: dict[int, Any] = {}  # by the id of the original
         self.copies: list[tuple[Any, Any, Any, str]] = []  # original, copy, its contents, path
-        leaves = trees.leaves((call.args, call.kwargs))
+        leaves = trees.leaves((call.args, call.kwargs, self.outside))
         self.arrays = {id(x): ambi.asarray(x) for x in leaves if type(x) in trees.ARRAYS}
         self.input_names: list[str] = []
         self.values: dict[str, Any] = {}
@@ -175,15 +185,17 @@ class _Tracer:
         self.input_names.append(name)
         if isinstance(value, TensorSpec):
             return _native.trace_input(name, value.shape, value._example, False)
-        sizes = self.call.sizes.get(id(value), tuple(value.shape))
+        sizes = self.call.plan.sizes_of(name, value, tuple(value.shape))
         return _native.trace_input(name, sizes, self.arrays.get(id(value), value), True)
 
     def body(self) -> list[Any]:
         call, state = self.call, self.state
         args = [self.stand_in(value, n) for n, value in zip(call.names, call.args, strict=True)]
         kwargs = {name: self.stand_in(value, name) for name, value in call.kwargs.items()}
-        for holder, key in self.lifted:
-            state.substitute(holder, key, self.stand_in(holder.before[key], holder.label(key)))
+        disguises: dict[int, Any] = {}  # one array under two names is one object inside too
+        for (holder, key), value in zip(self.lifted, self.outside, strict=True):
+            lazy = disguise(holder.before[key], self.stand_in(value, holder.label(key)))
+            state.substitute(holder, key, disguises.setdefault(id(value), lazy))
         for path, value in self.values.items():
             state.visit(value, path, path.rpartition(".")[2])
         bound = getattr(self.function, "__self__", None)
@@ -241,6 +253,8 @@ class _Tracer:
         written_outside = {id(holder.owner) for holder, _ in self.written}
         for original, copy, before, path in self.copies:
             now = trees.contents_of(copy)
+            if type(copy) is lists.TensorArray:
+                now = None, copy
             changed = not same(now, before)
             if not changed and id(original) not in written_outside:
                 continue
@@ -254,19 +268,18 @@ class _Tracer:
 
 
 def capture(
-    function: Callable[..., Any], call: Call, slots: tuple[Slot, ...] | None
+    function: Callable[..., Any], call: Call, slots: tuple[Slot, ...] | None, state: State
 ) -> tuple[Capture, tuple[Any, ...]]:
     """Trace a call, and return the capture with the call's nodes.
 
     With None for `slots`, the program stands alone: each tensor among the arguments is an input of
     its own, and nothing refers to this call's containers.
     """
-    tracer = _Tracer(function, call, slots or ())
+    tracer = _Tracer(function, call, slots or (), state)
     slots_now = tuple(Slot(*lifted) for lifted in tracer.lifted)
     readers = readers_of(slots_now)
-    key, nodes = (
-        ((), ()) if slots is None else _native.flatten_call(call.args, call.kwargs, readers)
-    )
+    given = tuple(functools.partial(tracer.outside.__getitem__, i) for i in range(len(readers)))
+    key, nodes = ((), ()) if slots is None else _native.flatten_call(call.args, call.kwargs, given)
     tracer.positions = {id(node): position for position, node in enumerate(nodes)}
     try:
         program = _native.trace(tracer.body)
@@ -277,6 +290,6 @@ def capture(
     tracer.watcher.check_handlers(program)
     steps = tracer.steps.finish(tracer.result, len(nodes))
     assumptions = tracer.state.assumptions(tracer.written)
-    details = slots_now, assumptions, tracer.input_names, tracer.values
+    details = slots_now, assumptions, tracer.input_names, tracer.values, call.plan.is_symbolic()
     checks = key, readers, tracer.rivals, assumptions.guards()
     return Capture(*checks, program, steps, *details), nodes

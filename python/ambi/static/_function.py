@@ -14,8 +14,10 @@ from ambi import _native
 from ambi._native import Tensor, same
 from ambi.static import _trees as trees
 from ambi.static._capture import Call, Capture, capture
-from ambi.static._program import Program, Size, TensorSpec
-from ambi.static._state import ATOMS, BOUND_FUNCTIONS, Slot
+from ambi.static._inputs import capture_with_inputs
+from ambi.static._program import Program, TensorSpec
+from ambi.static._sizes import Plan, Sizes
+from ambi.static._state import ATOMS, BOUND_FUNCTIONS, Slot, State
 from ambi.static._watcher import calling_place
 
 MAX_CAPTURES = 64  # kept by one function; the oldest goes first
@@ -28,13 +30,15 @@ class StaticFunction(_native.StaticCallable):
     """What `to_static` returns."""
 
     _function: Any
-    _captures: tuple[Capture, ...]
+    _newest_first: tuple[Capture, ...]
+    _captures: tuple[Capture, ...]  # in the order in which a call tries them
 
     def __init__(self, function: Callable[..., Any], input_spec: Specs = None) -> None:
         if inspect.isroutine(function):
             functools.update_wrapper(self, function, updated=())
         self.__wrapped__ = self._function = function
-        self._captures = ()
+        self._captures = self._newest_first = ()
+        self._sizes: dict[str, Sizes] = {}  # that the inputs have had so far
         self._input_spec = input_spec
         self._lock = RLock()
         self._warned = False
@@ -51,7 +55,7 @@ class StaticFunction(_native.StaticCallable):
             bound = signature.bind(*args, **kwargs)
             args, kwargs = bound.args, bound.kwargs
         with self._lock:
-            made, _ = capture(self._function, self._describe(args, kwargs), None)
+            made, _ = capture(self._function, self._describe(args, kwargs, {}), None, State())
             self.capture_count += 1
         program = Program.__new__(Program)
         program._program, program._names, program._steps = made.program, made.names, made.steps
@@ -89,9 +93,9 @@ class StaticFunction(_native.StaticCallable):
         return _native.run_capture(found, nodes)
 
     def _find_or_capture(self, args: Any, kwargs: Any) -> tuple[Capture, tuple[Any, ...]]:
-        call = self._describe(args, kwargs)
+        call = self._describe(args, kwargs, self._sizes)
         reason, slots, rejected = "", None, False
-        for old in self._captures:
+        for old in self._newest_first:
             key, nodes = _native.flatten_call(args, kwargs, old.readers)
             if not same(key, old.key):
                 slots = _still_tensors(old.slots) if slots is None and old.slots else slots
@@ -103,30 +107,54 @@ class StaticFunction(_native.StaticCallable):
             if not changes and not objection:
                 # Only what the function never reads has changed, or another thread was first.
                 renewed = old._replace(guards=old.assumptions.guards())
-                self._captures = tuple(renewed if c is old else c for c in self._captures)
+                self._keep([renewed if c is old else c for c in self._newest_first])
                 return renewed, nodes
-            rejected |= not changes
+            rejected |= not changes and old.is_symbolic
             reason = reason or (f"{changes[0][0]} changed" if changes else str(objection))
             if slots is None:
                 slots = _still_tensors((*old.slots, *(slot for _, slot in changes if slot)))
 
-        for sizes in _attempts(call, rejected):
-            made, nodes = capture(self._function, call._replace(sizes=sizes), slots or ())
-            self.capture_count += 1
-            tensors = [node for node in nodes if trees.is_tensor(node)]
-            previous, self._captures = self._captures, (made, *self._captures)[:MAX_CAPTURES]
-            if not sizes or not made.program.objection(tensors):
-                break
+        previous = self._newest_first
+        made, nodes, obstacle = self._capture(call, slots or (), rejected)
+        self._sizes = call.plan.history
         if self.capture_count >= WARNING_CAPTURES and previous and not self._warned:
-            self._warn(reason or _changed_argument(previous[0], made))
+            self._warn((reason or _changed_argument(previous[0], made)) + obstacle)
         return made, nodes
+
+    def _capture(
+        self, call: Call, slots: tuple[Slot, ...], rejected: bool
+    ) -> tuple[Capture, tuple[Any, ...], str]:
+        """The most general capture that accepts the call, its nodes, and why it is no more so."""
+        obstacle, attempt = "", functools.partial(capture, self._function, call)
+        rewritten = [slot for old in self._captures for slot in old.assumptions.rewritten]
+        for _ in call.plan.attempts(rejected):
+            try:
+                made, nodes = capture_with_inputs(attempt, slots, rewritten)
+            except Exception as error:
+                if not call.plan.has_found_sizes():
+                    raise
+                obstacle = f", and its sizes cannot be symbolic ({_summary(error)})"
+                continue
+            tensors = [node for node in nodes if trees.is_tensor(node)]
+            accepts = not made.is_symbolic or not made.program.objection(tensors)
+            if accepts or not call.plan.has_found_sizes():
+                self.capture_count += 1
+                self._keep([made, *self._newest_first])
+            if accepts:
+                break
+        return made, nodes, obstacle
+
+    def _keep(self, newest_first: list[Capture]) -> None:
+        """A program for fixed sizes is the faster one, where both would do."""
+        self._newest_first = tuple(newest_first[:MAX_CAPTURES])
+        self._captures = tuple(sorted(self._newest_first, key=lambda c: c.is_symbolic))
 
     def _warn(self, reason: str) -> None:
         self._warned = True
         message = (
             f"{self._name()} has been captured {self.capture_count} times, which is slow; this "
-            f"time because {reason}. Keep a value that changes in a tensor, and declare a size "
-            "that changes with input_spec."
+            f"time because {reason}. Keep a value that changes in a tensor, and use a size "
+            "that changes only in arithmetic, shapes and indices of tensors."
         )
         warnings.warn_explicit(message, RuntimeWarning, *calling_place())
 
@@ -136,7 +164,9 @@ class StaticFunction(_native.StaticCallable):
         except (TypeError, ValueError):
             return None
 
-    def _describe(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Call:
+    def _describe(
+        self, args: tuple[Any, ...], kwargs: dict[str, Any], earlier: dict[str, Sizes]
+    ) -> Call:
         """Name the arguments, and match them with `input_spec`."""
         signature = self._signature()
         parameters = list(signature.parameters.values()) if signature else []
@@ -150,13 +180,13 @@ class StaticFunction(_native.StaticCallable):
             raise ValueError(f"input_spec has {len(specs)} items, for the parameters {declared}")
         if declared and declared[0] in ("self", "cls") and len(specs) < len(declared):
             declared.pop(0)
-        sizes: dict[int, tuple[Size, ...]] = {}
+        sizes: dict[int, Sizes] = {}
         named_sizes: dict[str, int] = {}
         for name, spec in zip(declared, specs, strict=False):
             for path, tensor, leaf in _pairs(name, given.get(name), spec):
                 _check(path, tensor, leaf, named_sizes)
                 sizes[id(tensor)] = leaf.shape
-        return Call(args, kwargs, names[: len(args)], sizes)
+        return Call(args, kwargs, names[: len(args)], Plan(sizes, earlier))
 
 
 class _BoundFunctions(dict[StaticFunction, Any]):
@@ -195,24 +225,6 @@ def _check(path: str, value: Any, spec: TensorSpec, named_sizes: dict[str, int])
             named_sizes[declared] = size
 
 
-def _attempts(call: Call, rejected: bool) -> list[dict[int, tuple[Size, ...]]]:
-    """The sizes to capture with, until a program accepts the call.
-
-    A symbol never broadcasts, so sizes of 1 are fixed next. With all sizes fixed, a call that is
-    wrong raises what it does eagerly.
-    """
-    shapes = {id(x): x.shape for x in trees.leaves((call.args, call.kwargs)) if trees.is_tensor(x)}
-    ones_fixed = {
-        address: tuple(
-            1 if n == 1 else size for n, size in zip(shapes[address], sizes, strict=True)
-        )
-        for address, sizes in call.sizes.items()
-    }
-    if ones_fixed == call.sizes:
-        return [call.sizes, {}] if call.sizes else [{}]
-    return [ones_fixed, {}] if rejected else [call.sizes, ones_fixed, {}]
-
-
 def _still_tensors(slots: tuple[Slot, ...]) -> tuple[Slot, ...]:
     """The slots to take as arguments: those given new tensors, such as a recurrent state.
 
@@ -227,6 +239,10 @@ def _still_tensors(slots: tuple[Slot, ...]) -> tuple[Slot, ...]:
         )
 
     return tuple(dict.fromkeys(filter(holds_data, slots)))
+
+
+def _summary(error: Exception) -> str:
+    return "; ".join(line.strip() for line in str(error).splitlines()[:2])
 
 
 def _changed_argument(old: Capture, new: Capture) -> str:
@@ -257,7 +273,7 @@ def to_static(
     call, and again when something that it depends on has changed, other than tensors' values.
 
     `input_spec` has a TensorSpec, a container of them, or None for each parameter. The sizes that
-    it leaves open can change without a new capture.
+    it leaves open can change without a new capture. So can any other, once it has changed.
     """
     if backend not in (None, "native"):
         raise ValueError(f"to_static: unknown backend {backend!r}; the known one is 'native'")

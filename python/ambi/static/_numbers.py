@@ -35,23 +35,24 @@ def _is_lazy(value: object) -> bool:
     return is_symbolic(value) or has_elements(value)
 
 
+def _written_in_python(value: object, name: str) -> Any:
+    """A special method that may give a lazy number, which the built-in function would reject."""
+    method = getattr(type(value), name, None)
+    return method if type(method) is types.FunctionType else None
+
+
 def length(value: Any) -> Any:
     """`len(value)`, as an int or a Size."""
     if isinstance(value, Tensor) and value.ndim and type(value.shape[0]) is Size:
         return value.shape[0]
     if hasattr(type(value), "_length"):
         return value._length()
-    method = getattr(type(value), "__len__", None)
-    if type(method) is not types.FunctionType:
+    if not (method := _written_in_python(value, "__len__")):
         return len(value)
-    count = method(value)
-    return to_size(count) if is_symbolic(count) else _checked_length(count)
-
-
-def _checked_length(count: Any) -> int:
-    if operator.index(count) < 0:
+    count = to_size(method(value))
+    if type(count) is int and count < 0:
         raise ValueError("__len__() should return >= 0")
-    return operator.index(count)
+    return count
 
 
 def truth(value: Any) -> Any:
@@ -64,6 +65,10 @@ def truth(value: Any) -> Any:
         return _native.to_predicate(value)
     if hasattr(type(value), "_length"):
         return truth(value._length())
+    if method := _written_in_python(value, "__bool__"):
+        return truth(answer) if isinstance(answer := method(value), bool) else bool(value)
+    if not hasattr(type(value), "__bool__") and _written_in_python(value, "__len__"):
+        return truth(length(value))
     return bool(value)
 
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "native/indexing.h"
+#include "tensor/examples.h"
 
 /* Gives `result`, or the tensor in argument `index` after writing the result into it. */
 static ambi_tensor *deliver(const ambi_py_call *call, int index, ambi_tensor *result) {
@@ -40,7 +41,7 @@ static ambi_tensor *settled(ambi_tensor *x) {
 /* With axis=None, NumPy works along the flattened array. These read argument 0 and such an axis. */
 #define FLAT_UNLESS(i) (IS_NONE(i) ? as_vector(OPERAND) : OPERAND)
 #define AXIS_OR_FLAT(i) (IS_NONE(i) ? 0 : INTEGER(i))
-#define ONE_AXIS_OR_ALL(i) (IS_NONE(i) ? AMBI_ALL_AXES : AMBI_DIMS(SIZE(i)))
+#define ONE_AXIS_OR_ALL(i) (IS_NONE(i) ? AMBI_ALL_AXES : AMBI_DIMS(INTEGER(i)))
 
 static ambi_tensor *as_vector(ambi_tensor *x) {
     return ambi_reshape(x, AMBI_DIMS(ambi_element_count(x)));
@@ -60,11 +61,8 @@ static bool sorts_down(const ambi_py_call *call) {
 }
 
 /* Room for the `count` results of a row. NULL after an error. */
-static ambi_tensor **result_list(const ambi_py_call *call, ambi_dim count) {
-    if (ambi_dim_is_symbol(count))
-        ambi_fail(AMBI_CONVERSION_ERROR, "%s: the number of results, %s, must not vary",
-                  call->function, AMBI_DIM_TEXT(count));
-    else if (count < 0 || count > INT_MAX)
+static ambi_tensor **result_list(const ambi_py_call *call, int64_t count) {
+    if (count < 0 || count > INT_MAX)
         ambi_fail(AMBI_VALUE_ERROR, "%s: cannot give %lld results", call->function,
                   (long long)count);
     return ambi_ok() ? AMBI_TEMPORARY(ambi_tensor *, count + 1) : NULL;
@@ -72,7 +70,7 @@ static ambi_tensor **result_list(const ambi_py_call *call, ambi_dim count) {
 
 static PyObject *unstack_row(const ambi_py_call *call, ambi_tensor *x, int64_t axis) {
     axis = ambi_check_axis(call->function, axis, ambi_ndim(x));
-    ambi_dim count = ambi_axis_size(x, axis);
+    int64_t count = ambi_dim_specialize(ambi_axis_size(x, axis), call->function);
     ambi_tensor **pieces = result_list(call, count);
     if (!pieces)
         return NULL;
@@ -106,7 +104,7 @@ static PyObject *split_row(const ambi_py_call *call) {
             cuts[i] = ambi_py_to_dim(PyTuple_GET_ITEM(items, i), true);
         Py_XDECREF(items);
     } else {
-        count = SIZE(1);
+        count = INTEGER(1);
     }
     ambi_tensor **pieces = result_list(call, count);
     if (!pieces)

@@ -27,3 +27,13 @@ static ambi_row row_named(PyObject *name) {
     ambi_fail(AMBI_VALUE_ERROR, "there is no such elementwise row");
     return 0;
 }
+
+static void set_example_row(PyObject *name, int64_t value, bool decides) {
+    const char *text = PyUnicode_AsUTF8(name);
+    if (!text)
+        ambi_py_fail();
+    else
+        ambi_symbol_set_example(ambi_trace_symbol(text), value);
+    if (ambi_ok())
+        ambi_context.symbols->examples_decide = decides;
+}

@@ -2,6 +2,7 @@
 #include "kernels/convert.h"
 #include "ops/ops.h"
 #include "ops/primitives/elementwise.h"
+#include "ops/primitives/number_checks.h"
 
 ambi_tensor *ambi_copy(ambi_tensor *x) {
     return ambi_apply(&ambi_copy_elementwise.primitive, NULL, &x, 1);
@@ -17,16 +18,8 @@ bool ambi_fits(const ambi_tensor *x, ambi_dtype dtype) {
         return true;
     if (x->array.dtype == AMBI_UINT64)
         return dtype == AMBI_UINT64; /* it is above the range of int64 */
-    bool is_signed = ambi_is_kind(dtype, AMBI_SIGNED);
-    int bits = 8 * (int)ambi_dtype_size(dtype) - is_signed;
-    int64_t highest = bits < 63 ? (INT64_C(1) << bits) - 1 : INT64_MAX;
-    int64_t lowest = is_signed ? -highest - 1 : 0;
-    if (x->literal)
-        return *(const int64_t *)x->array.data >= lowest &&
-               *(const int64_t *)x->array.data <= highest;
-    ambi_dim size = ambi_symbol_in(x);
-    return (lowest == INT64_MIN || ambi_dim_require_at_most(lowest, size)) &&
-           (highest == INT64_MAX || ambi_dim_require_at_most(size, highest));
+    return x->literal ? ambi_holds_integer(dtype, *(const int64_t *)x->array.data)
+                      : dtype == AMBI_INT64;
 }
 
 /* A literal is cast at once, so that it costs little eagerly and stays a constant in a trace. */
@@ -53,8 +46,7 @@ ambi_tensor *ambi_astype(ambi_tensor *x, ambi_dtype dtype) {
     if (x->literal)
         return cast_literal(x, dtype);
     if (!ambi_fits(x, dtype))
-        return AMBI_RAISE(AMBI_OVERFLOW_ERROR, "the size %s is out of bounds for %s",
-                          AMBI_DIM_TEXT(ambi_symbol_in(x)), ambi_dtype_name(dtype));
+        ambi_check_number(AMBI_CHECK_FITS, x, ambi_integer(dtype));
     return ambi_apply(&ambi_cast_elementwise.primitive, &(ambi_cast_attributes){dtype}, &x, 1);
 }
 

@@ -70,9 +70,9 @@ ambi_tensor *ambi_arange(ambi_dim start, ambi_dim stop, int64_t step, ambi_dtype
 }
 
 /* start + i * step in float64. */
-static ambi_tensor *evenly_spaced(double start, double step, int64_t count) {
+static ambi_tensor *evenly_spaced(double start, ambi_tensor *step, ambi_dim count) {
     ambi_tensor *steps = ambi_astype(ambi_iota(count), AMBI_FLOAT64);
-    return ambi_add(ambi_multiply(steps, ambi_scalar(step)), ambi_scalar(start));
+    return ambi_add(ambi_multiply(steps, step), ambi_scalar(start));
 }
 
 ambi_tensor *ambi_arange_real(double start, double stop, double step, ambi_dtype dtype) {
@@ -83,21 +83,22 @@ ambi_tensor *ambi_arange_real(double start, double stop, double step, ambi_dtype
         return AMBI_RAISE(AMBI_VALUE_ERROR, "arange: cannot count from %g to %g in steps of %g",
                           start, stop, step);
     ambi_scope scope = ambi_scope_open();
-    ambi_tensor *values = evenly_spaced(start, step, (int64_t)fmax(count, 0));
+    ambi_tensor *values = evenly_spaced(start, ambi_scalar(step), (int64_t)fmax(count, 0));
     return ambi_scope_return(scope,
                              ambi_astype(values, ambi_dtype_or("arange", dtype, AMBI_FLOAT32)));
 }
 
-ambi_tensor *ambi_linspace(double start, double stop, int64_t count, bool endpoint,
+ambi_tensor *ambi_linspace(double start, double stop, ambi_dim count, bool endpoint,
                            ambi_dtype dtype) {
-    if (count < 0)
-        return AMBI_RAISE(AMBI_VALUE_ERROR, "linspace: the number of values, %lld, is negative",
-                          (long long)count);
+    if (!ambi_dim_require_at_most(0, count))
+        return AMBI_RAISE(AMBI_VALUE_ERROR, "linspace: the number of values, %s, is negative",
+                          AMBI_DIM_TEXT(count));
     ambi_scope scope = ambi_scope_open();
-    int64_t gaps = count - endpoint;
-    ambi_tensor *values = evenly_spaced(start, gaps > 0 ? (stop - start) / (double)gaps : 0, count);
-    if (endpoint && count > 1)
-        ambi_assign(ambi_select(values, 0, -1), ambi_scalar(stop));
+    ambi_tensor *gaps = ambi_dim_scalar(ambi_dim_max(ambi_dim_subtract(count, endpoint), 1));
+    ambi_tensor *span = ambi_full(AMBI_NO_DIMS, ambi_scalar(stop - start), AMBI_FLOAT64);
+    ambi_tensor *values = evenly_spaced(start, ambi_divide(span, gaps), count);
+    if (endpoint)
+        values = ambi_where(ambi_equal(ambi_iota(count), gaps), ambi_scalar(stop), values);
     dtype = ambi_dtype_or("linspace", dtype, AMBI_FLOAT32);
     values = ambi_is_kind(dtype, AMBI_INTEGER) ? ambi_floor(values) : values;
     return ambi_scope_return(scope, ambi_astype(values, dtype));

@@ -1,0 +1,16 @@
+/* The values that free symbols have in the call for which a program is traced.
+ *
+ * Code that cannot work with a symbol may take its example instead. The program then accepts only
+ * calls that agree with what the code has learned. These functions use the thread's table. */
+#pragma once
+
+#include "tensor/symbols.h"
+
+void ambi_symbol_set_example(ambi_dim symbol, int64_t value);
+
+/* The value of `dim` in the example call, or AMBI_UNSET. It binds the program to nothing. */
+int64_t ambi_dim_example(ambi_dim dim);
+
+/* The value of `dim` in the example call, which the program then insists on. Without one it fails,
+ * and says that `user` needs a number. */
+int64_t ambi_dim_specialize(ambi_dim dim, const char *user);
