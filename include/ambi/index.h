@@ -37,15 +37,16 @@ typedef struct {
 #define AMBI_NEW_AXIS ((ambi_index_item){AMBI_ITEM_NEW_AXIS, 0, 0, 0, NULL})
 #define AMBI_ELLIPSIS ((ambi_index_item){AMBI_ITEM_ELLIPSIS, 0, 0, 0, NULL})
 
-/* x[items]: a view, unless an item is an array. Reading through a mask cannot be traced. */
+/* x[items]: a view, unless an item is an array. In a trace, x[i:i+1] with a symbolic `i` has one
+ * element, and it is an AMBI_CONVERSION_ERROR if a run finds none there. */
 ambi_tensor *ambi_index(ambi_tensor *x, const ambi_index_item *items, int count);
 
-/* x[items] = value, broadcast and cast. Returns `x`. A write through a mask can be traced if there
- * is no other array, and `value` is the same for every place that the mask selects. */
+/* x[items] = value, broadcast and cast. Returns `x`. */
 ambi_tensor *ambi_index_assign(ambi_tensor *x, const ambi_index_item *items, int count,
                                ambi_tensor *value);
 
-/* The coordinates of the elements that are not zero, as [ndim, count]. It cannot be traced. */
+/* The coordinates of the elements that are not zero, as [ndim, count]. In a trace the count is a
+ * symbol, as it is for what a mask selects. */
 ambi_tensor *ambi_nonzero(ambi_tensor *x);
 
 /* `axis` is replaced by the axes of `indices`. */

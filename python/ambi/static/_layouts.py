@@ -17,6 +17,11 @@ from ambi.static import _trees as trees
 ANY_SIZE = -1
 
 _NUMBERS = {bool: ambi.bool, int: ambi.int64, float: ambi.float64}
+_HOLDERS = {
+    ambi.bool: (ambi.bool, ambi.int64, ambi.float32, ambi.float64),
+    ambi.int64: (ambi.int64, ambi.float32, ambi.float64),
+    ambi.float64: (ambi.float32, ambi.float64),
+}
 _CONSTANTS = (str, bytes, types.NoneType, enum.Enum, type, _native.dtype)
 
 
@@ -111,10 +116,15 @@ def widen(a: Layout, b: Layout) -> Layout:
 def _widen_column(a: Column, b: Column) -> Column | None:
     if len(a.shape) != len(b.shape):
         return None
-    if a.dtype == b.dtype and a.is_number == b.is_number:
-        sizes = (m if same(m, n) else ANY_SIZE for m, n in zip(a.shape, b.shape, strict=True))
-        return a._replace(shape=tuple(sizes))
-    return None
+    if a.is_number or b.is_number:
+        return a if _stands_for(a, b) else b if _stands_for(b, a) else None
+    sizes = (m if same(m, n) else ANY_SIZE for m, n in zip(a.shape, b.shape, strict=True))
+    return a._replace(shape=tuple(sizes)) if a.dtype == b.dtype else None
+
+
+def _stands_for(wide: Column, narrow: Column) -> bool:
+    """Numbers widen from bool to int to float, and to a tensor that keeps enough of their digits."""
+    return narrow.is_number and wide.dtype in _HOLDERS[narrow.dtype]
 
 
 def _column_of(leaf: Any) -> Column:

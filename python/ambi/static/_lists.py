@@ -64,13 +64,13 @@ class TensorArray(list[Any]):
         return _packed(self).length
 
     def __len__(self) -> int:
-        try:
-            return operator.index(self._length())
-        except ConversionError:
+        count, known = _settle(self._length())
+        if not known:
             raise ConversionError(
                 f"Python needs the length of {_WHAT}, which only a run can tell; use a `for` loop, "
                 "an index, ambi.stack or ambi.concatenate"
-            ) from None
+            )
+        return operator.index(count)
 
     def __iter__(self) -> Iterator[Any]:
         index = 0
@@ -308,10 +308,8 @@ def _settle(index: Any) -> tuple[Any, bool]:
     if not is_symbolic(index) and not has_elements(index):
         return index, True
     size = to_size(index)
-    try:
-        return operator.index(size), True
-    except ConversionError:
-        return size, False
+    known = type(size) is int or _native.has_example(size)
+    return operator.index(size) if known else size, known
 
 
 def get_item(items: Any, index: Any) -> Any:

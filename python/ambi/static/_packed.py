@@ -10,11 +10,29 @@ from typing import Any
 import ambi
 from ambi import _native
 from ambi._native import ConversionError, Tensor, same
+from ambi.static import _trees as trees
 from ambi.static._layouts import ANY_SIZE, Column, Layout, take_apart, widen
 
 PARTS = 3  # tensors for each column
 
+_COPIED = (
+    "a {} in a list whose length or index depends on a tensor is copied, so it cannot be changed "
+    "afterwards; make a new one, and put that in the list"
+)
+
 Array = tuple[tuple[Any, ...], tuple[Tensor, ...]]  # an item's shape, and the parts
+
+
+def _copied(item: Any) -> Any:
+    """Note that an item goes into an array or comes out, so its containers have copies."""
+    if contents := trees.contents_of(item):
+        from ambi.static import _heap  # which needs this module
+
+        if not isinstance(item, tuple):
+            _heap.freeze(item, _COPIED.format(type(item).__name__))
+        for child in contents[1]:
+            _copied(child)
+    return item
 
 
 class Packed:
@@ -36,6 +54,7 @@ class Packed:
             _native.array_new(column.shape, column.dtype, [leaves[index] for _, leaves in taken])
             for index, column in enumerate(layout.columns)
         ]
+        _copied(tuple(items))
         return cls(layout, arrays)
 
     @classmethod
@@ -80,18 +99,20 @@ class Packed:
 
     def read(self, index: Any) -> Any:
         leaves = [_native.array_read(a, index, column.is_number) for a, column in self._columns()]
-        return self.layout.build(leaves)
+        return _copied(self.layout.build(leaves))
 
     def stored(self, how: str, index: Any, item: Any) -> "Packed":
         """After a "write", a "put" or an "insert". The index None is the length."""
         layout, leaves = take_apart(item)
         wide = self.widened(layout)
+        _copied(item)
         pairs = zip(wide.arrays, leaves, strict=True)
         return wide._changed([_native.array_store(a, how, index, leaf) for a, leaf in pairs])
 
     def popped(self, index: Any) -> tuple["Packed", Any]:
         pairs = [_native.array_pop(a, index, column.is_number) for a, column in self._columns()]
-        return self._changed([a for a, _ in pairs]), self.layout.build([x for _, x in pairs])
+        item = _copied(self.layout.build([leaf for _, leaf in pairs]))
+        return self._changed([array for array, _ in pairs]), item
 
     def extended(self, more: "Packed") -> "Packed":
         wide = self.widened(more.layout)

@@ -1,4 +1,98 @@
-/* For the rows of lists.def. */
+/* For the rows of lists.def. In Python an ambi_tensor_array is the tuple (shape, parts). */
 #pragma once
 
-#include "native/binding.h"
+#include <ambi/array.h>
+
+#include "dispatch/region.h"
+#include "native/lists.h"
+#include "native/native.h"
+#include "ops/numpy/index.h"
+#include "tensor/symbols.h"
+
+#define TENSOR_ARRAY(i) (tensor_array_argument(call, i).at)
+#define BOUND(i) (IS_NONE(i) ? AMBI_OPEN : ambi_py_to_dim(OBJECT(i), true))
+
+/* For stack and concatenate: `plain`, unless argument 0 is a tensor array. */
+#define JOIN(plain)                                                                                \
+    (ambi_py_is_tensor_array(OBJECT(0)) ? ambi_py_join_array(OBJECT(0), call->function, OBJECT(1)) \
+                                        : (plain))
+
+/* An array in a struct has an address, even as the result of a call. */
+typedef struct {
+    ambi_tensor_array at[1];
+} held_array;
+
+static held_array tensor_array_argument(const ambi_py_call *call, int index) {
+    ambi_tensor_array array = {AMBI_NO_DIMS, {ambi_poison(), ambi_poison(), ambi_poison()}};
+    PyObject *shape, *parts[AMBI_ARRAY_PARTS];
+    if (!ambi_ok())
+        return (held_array){{array}};
+    if (!PyArg_Parse(OBJECT(index), "(O(OOO))", &shape, &parts[0], &parts[1], &parts[2])) {
+        ambi_py_fail();
+        return (held_array){{array}};
+    }
+    array.shape = ambi_py_to_dims(shape);
+    for (int i = 0; i < AMBI_ARRAY_PARTS; i++)
+        array.parts[i] = ambi_py_to_tensor(parts[i]);
+    return (held_array){{array}};
+}
+
+static PyObject *wrap_tensor_array(ambi_tensor_array array) {
+    PyObject *shape = ambi_ok() ? PyTuple_New(array.shape.count) : NULL;
+    for (int64_t axis = 0; shape && axis < array.shape.count; axis++)
+        PyTuple_SET_ITEM(shape, axis, ambi_py_wrap_dim(array.shape.at[axis]));
+    PyObject *parts = shape && ambi_ok() ? ambi_py_wrap_tuple(array.parts, AMBI_ARRAY_PARTS) : NULL;
+    PyObject *pair = parts ? PyTuple_Pack(2, shape, parts) : NULL;
+    Py_XDECREF(shape);
+    Py_XDECREF(parts);
+    return pair;
+}
+
+/* `item` is a new copy, which nothing else refers to. */
+static PyObject *wrap_item(ambi_tensor *item, bool is_number) {
+    if (is_number && !ambi_is_lazy(item))
+        return ambi_py_item(item, "item");
+    if (is_number)
+        item->weak = item->read_only = true;
+    return ambi_py_wrap(item);
+}
+
+static PyObject *array_new_row(const ambi_py_call *call) {
+    ambi_py_tensors items = TENSORS(2);
+    return wrap_tensor_array(ambi_tensor_array_new(DIMS(0), DTYPE(1), items.at, items.count));
+}
+
+static PyObject *array_store_row(const ambi_py_call *call) {
+    static void (*const stores[])(ambi_tensor_array *, ambi_dim, ambi_tensor *) = {
+        ambi_tensor_array_write, ambi_tensor_array_put, ambi_tensor_array_insert};
+    ambi_tensor_array array = *TENSOR_ARRAY(0);
+    int how = CHOICE(1, "write", "put", "insert");
+    ambi_dim index = IS_NONE(2) ? ambi_tensor_array_length(&array) : BOUND(2);
+    stores[how](&array, index, TENSOR(3));
+    return wrap_tensor_array(array);
+}
+
+static PyObject *array_pop_row(const ambi_py_call *call) {
+    ambi_tensor_array array = *TENSOR_ARRAY(0);
+    ambi_tensor *popped = ambi_tensor_array_pop(&array, BOUND(1));
+    PyObject *item = wrap_item(popped, FLAG(2)), *rest = item ? wrap_tensor_array(array) : NULL;
+    PyObject *pair = rest ? PyTuple_Pack(2, rest, item) : NULL;
+    Py_XDECREF(item);
+    Py_XDECREF(rest);
+    return pair;
+}
+
+static PyObject *array_extend_row(const ambi_py_call *call) {
+    ambi_tensor_array array = *TENSOR_ARRAY(0);
+    ambi_tensor_array_extend(&array, TENSOR_ARRAY(1));
+    return wrap_tensor_array(array);
+}
+
+static void require_items(ambi_dim length) {
+    static const char complaint[] =
+        "this list is empty, so the result would not have the shape or dtype that it has for other "
+        "lengths; test the list first";
+    if (!ambi_dim_require(
+            (ambi_condition){1, length, .status = AMBI_CONVERSION_ERROR, .message = complaint}))
+        ambi_fail(AMBI_CONVERSION_ERROR, complaint);
+}

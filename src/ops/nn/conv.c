@@ -54,13 +54,13 @@ static ambi_dim transposed_size(const layer *l, int axis, ambi_dim input) {
     const ambi_conv_attributes *options = &l->options;
     ambi_dim span = ambi_dilated_size(kernel_size(l, axis), options->dilation.at[axis]);
     ambi_dim steps = ambi_dim_multiply(ambi_dim_subtract(input, 1), options->stride.at[axis]);
-    ambi_dim size = ambi_dim_subtract(ambi_dim_add(steps, span),
-                                      options->before.at[axis] + options->after.at[axis]);
+    ambi_dim size = ambi_dim_subtract(
+        ambi_dim_add(steps, span), ambi_dim_add(options->before.at[axis], options->after.at[axis]));
     if (!ambi_dim_require_at_most(1, input) || !ambi_dim_require_at_most(1, size))
         ambi_fail(AMBI_VALUE_ERROR,
-                  "%s: input %s and weight %s leave no output after a padding of %d", l->name,
+                  "%s: input %s and weight %s leave no output after a padding of %s", l->name,
                   AMBI_SHAPE_TEXT(&l->x->array), AMBI_SHAPE_TEXT(&l->weight->array),
-                  (int)options->before.at[axis]);
+                  AMBI_DIM_TEXT(options->before.at[axis]));
     return size;
 }
 
@@ -93,7 +93,8 @@ static ambi_tensor *run_layer(layer *l) {
 /* An odd total goes mostly after the input, as in PyTorch. */
 static void pad_to_same_size(layer *l) {
     ambi_conv_attributes *options = &l->options;
-    if (options->stride.at[0] != 1 || options->stride.at[1] != 1)
+    if (!ambi_dim_require_equal(options->stride.at[0], 1) ||
+        !ambi_dim_require_equal(options->stride.at[1], 1))
         ambi_fail(AMBI_VALUE_ERROR,
                   "%s: padding \"same\" needs a stride of 1; give the padding as numbers", l->name);
     for (int axis = 0; axis < 2 && ambi_ok(); axis++) {
@@ -134,12 +135,12 @@ ambi_tensor *ambi_conv_transpose2d(ambi_tensor *x, ambi_tensor *weight, ambi_ten
     ambi_pair extra = ambi_spatial_pair(l.name, "output_padding", output_padding, 2, 0);
     ambi_check_window_option(l.name, "output_padding", &extra, 0);
     for (int axis = 0; axis < 2 && ambi_ok(); axis++) {
-        if (extra.at[axis] >= l.options.stride.at[axis] &&
-            extra.at[axis] >= l.options.dilation.at[axis])
+        ambi_dim limit = ambi_dim_max(l.options.stride.at[axis], l.options.dilation.at[axis]);
+        if (!ambi_dim_require_at_most(ambi_dim_add(extra.at[axis], 1), limit))
             ambi_fail(AMBI_VALUE_ERROR,
                       "%s: output_padding %s must be less than the stride or the dilation", l.name,
                       ambi_dims_label(extra.at, 2).chars);
-        l.options.after.at[axis] -= extra.at[axis];
+        l.options.after.at[axis] = ambi_dim_subtract(l.options.after.at[axis], extra.at[axis]);
     }
     return run_layer(&l);
 }

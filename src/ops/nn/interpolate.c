@@ -92,7 +92,7 @@ ambi_tensor *ambi_interpolate(ambi_tensor *x, ambi_dims sizes, ambi_interpolatio
     return check_axis_count(x, sizes.count) ? resize(x, &sizes, NULL, method) : ambi_poison();
 }
 
-/* floor(size * factor). A symbol can be scaled only by a fraction that rounds as a double would. */
+/* floor(size * factor). A fraction that rounds as a double would keeps a symbol a formula. */
 static ambi_dim scaled_size(ambi_dim size, double factor) {
     enum { FINEST = 1 << 16 };
     if (!(factor > 0 && factor * (ambi_dim_is_symbol(size) ? FINEST : (double)size) < 0x1p62)) {
@@ -107,10 +107,8 @@ static ambi_dim scaled_size(ambi_dim size, double factor) {
         if (numerator == floor(numerator))
             return ambi_dim_divide(ambi_dim_multiply(size, (int64_t)numerator), denominator);
     }
-    ambi_fail(AMBI_CONVERSION_ERROR,
-              "interpolate: size %s varies, so it cannot be scaled by %g; give the sizes instead",
-              AMBI_DIM_TEXT(size), factor);
-    return 1;
+    ambi_tensor *exact = ambi_astype(ambi_dim_scalar(size), AMBI_FLOAT64);
+    return ambi_to_dim(ambi_astype(ambi_multiply(exact, ambi_scalar(factor)), AMBI_INT64));
 }
 
 ambi_tensor *ambi_interpolate_by(ambi_tensor *x, const double *factors, int count,

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "tensor/symbols.h"
+
 static ambi_tensor *normalized_rows(ambi_tensor *x, ambi_tensor *weight, ambi_tensor *bias,
                                     double eps, bool centered) {
     ambi_layer_norm_attributes attributes = {eps, centered, weight != NULL, bias != NULL};
@@ -124,6 +126,10 @@ static ambi_tensor *by_batch_statistics(ambi_tensor *x, ambi_tensor *const *runn
     ambi_dim count = ambi_dim_multiply(ambi_axis_size(x, 0), plane_size(x));
     ambi_tensor *scale = weight;
     if (count != 0) {
+        ambi_dim_require((ambi_condition){
+            1, count, .status = AMBI_CONVERSION_ERROR,
+            .message =
+                "batch_norm: a program cannot train on an empty batch; test its size first"});
         if (!ambi_dim_require_at_most(2, count))
             return AMBI_RAISE(AMBI_VALUE_ERROR,
                               "batch_norm: training needs more than one value per channel, but the "

@@ -2,19 +2,17 @@
 
 static const char *const mode_names[] = {"constant", "reflect", "replicate", "circular"};
 
-static bool is_negative(ambi_dim width) {
-    return width < 0 && !ambi_dim_is_symbol(width);
-}
-
 /* The `width` elements that go before or after `x` along `axis`. */
 static ambi_tensor *margin(ambi_tensor *x, int axis, ambi_dim width, bool after, ambi_pad_mode mode,
                            ambi_tensor *value) {
     ambi_dims shape = ambi_shape(x);
     ambi_dim size = shape.at[axis];
     shape.at[axis] = width;
-    ambi_dim needed = mode == AMBI_PAD_REFLECT    ? ambi_dim_add(width, 1)
-                      : mode == AMBI_PAD_CIRCULAR ? width
-                                                  : mode == AMBI_PAD_REPLICATE;
+    ambi_dim any = ambi_dim_min(width, 1); /* a symbolic width may be 0, and then needs nothing */
+    ambi_dim needed = mode == AMBI_PAD_REFLECT     ? ambi_dim_add(width, any)
+                      : mode == AMBI_PAD_CIRCULAR  ? width
+                      : mode == AMBI_PAD_REPLICATE ? any
+                                                   : 0;
     if (!ambi_dim_require_at_most(needed, size))
         return AMBI_RAISE(AMBI_VALUE_ERROR,
                           "pad: %s padding by %s needs a size of at least %s, and axis %d has %s",
@@ -22,7 +20,9 @@ static ambi_tensor *margin(ambi_tensor *x, int axis, ambi_dim width, bool after,
                           AMBI_DIM_TEXT(size));
     switch (mode) {
     case AMBI_PAD_REFLECT:
-        return ambi_slice(x, axis, after ? ambi_dim_subtract(size, 2) : width, width, -1);
+        return ambi_flip(
+            ambi_slice(x, axis, after ? ambi_dim_subtract(size, needed) : any, width, 1),
+            AMBI_DIMS(axis));
     case AMBI_PAD_REPLICATE:
         return ambi_broadcast_to(ambi_slice(x, axis, after ? ambi_dim_subtract(size, 1) : 0, 1, 1),
                                  shape);
@@ -35,9 +35,10 @@ static ambi_tensor *margin(ambi_tensor *x, int axis, ambi_dim width, bool after,
 
 static ambi_tensor *pad_axis(ambi_tensor *x, int axis, ambi_dim before, ambi_dim after,
                              ambi_pad_mode mode, ambi_tensor *value) {
-    ambi_dim start = is_negative(before) ? -before : 0;
-    ambi_dim kept = ambi_dim_add(ambi_dim_subtract(ambi_axis_size(x, axis), start),
-                                 is_negative(after) ? after : 0);
+    ambi_dim added_before = ambi_dim_max(before, 0), added_after = ambi_dim_max(after, 0);
+    ambi_dim start = ambi_dim_subtract(added_before, before);
+    ambi_dim cropped = ambi_dim_add(start, ambi_dim_subtract(added_after, after));
+    ambi_dim kept = ambi_dim_subtract(ambi_axis_size(x, axis), cropped);
     if (!ambi_dim_require_at_most(0, kept))
         return AMBI_RAISE(
             AMBI_VALUE_ERROR, "pad: widths %s and %s crop more than axis %d of %s has",
@@ -46,11 +47,11 @@ static ambi_tensor *pad_axis(ambi_tensor *x, int axis, ambi_dim before, ambi_dim
     /* As in PyTorch, only circular padding wraps around what the cropping leaves. */
     ambi_tensor *source = mode == AMBI_PAD_CIRCULAR ? middle : x, *pieces[3];
     int count = 0;
-    if (before != 0 && !is_negative(before))
-        pieces[count++] = margin(source, axis, before, false, mode, value);
+    if (added_before != 0)
+        pieces[count++] = margin(source, axis, added_before, false, mode, value);
     pieces[count++] = middle;
-    if (after != 0 && !is_negative(after))
-        pieces[count++] = margin(source, axis, after, true, mode, value);
+    if (added_after != 0)
+        pieces[count++] = margin(source, axis, added_after, true, mode, value);
     return count == 1 ? ambi_copy(middle) : ambi_concatenate(pieces, count, axis);
 }
 

@@ -1,8 +1,11 @@
 /* NumPy's subscripts. Slices, new axes and plain integers make a view. Arrays then select from that
  * view with one gather or scatter. */
+#include "ops/numpy/index.h"
+
 #include "base/memory.h"
 #include "ops/ops.h"
 #include "ops/primitives/gather.h"
+#include "tensor/symbols.h"
 
 typedef struct {
     const ambi_index_item *items;
@@ -43,31 +46,42 @@ static subscript survey(const ambi_tensor *x, const ambi_index_item *items, int 
     return s;
 }
 
+ambi_dim ambi_from_start(ambi_dim index, ambi_dim size) {
+    if (!ambi_dim_is_symbol(index))
+        return index < 0 ? ambi_dim_add(index, size) : index;
+    ambi_dim sign = ambi_dim_max(ambi_dim_min(index, 0), -1); /* -1 if negative, else 0 */
+    return ambi_dim_subtract(index, ambi_dim_multiply(sign, size));
+}
+
+bool ambi_require_position(ambi_dim position, ambi_dim size, const char *complaint) {
+    ambi_condition above = {0, position, .status = AMBI_INDEX_ERROR, .message = complaint};
+    ambi_condition below = above;
+    below.a = position;
+    below.b = ambi_dim_subtract(size, 1);
+    return ambi_dim_require(above) && ambi_dim_require(below);
+}
+
 /* A bound of a slice as Python reads it, from `lowest` to size + lowest. */
 static ambi_dim resolve_bound(ambi_dim bound, ambi_dim size, int64_t lowest) {
     ambi_dim highest = ambi_dim_add(size, lowest);
     if (bound >= 0)
         return bound == 0 && lowest == 0 ? 0
                                          : ambi_dim_min(ambi_min64(bound, AMBI_DIM_LIMIT), highest);
-    if (!ambi_dim_is_symbol(bound))
-        return ambi_dim_max(ambi_dim_add(bound, size), lowest);
-    ambi_dim sign = ambi_dim_max(ambi_dim_min(bound, 0), -1); /* -1 if negative, else 0 */
-    bound = ambi_dim_subtract(bound, ambi_dim_multiply(sign, size));
-    return ambi_dim_min(ambi_dim_max(bound, lowest), highest);
+    ambi_dim position = ambi_dim_max(ambi_from_start(bound, size), lowest);
+    return ambi_dim_is_symbol(bound) ? ambi_dim_min(position, highest) : position;
 }
 
-static ambi_tensor *take_slice(ambi_tensor *x, int axis, const ambi_index_item *item) {
-    int64_t step = item->step;
-    bool open_start = item->start == AMBI_OPEN, open_stop = item->stop == AMBI_OPEN;
-    if (step == 0)
-        return AMBI_RAISE(AMBI_VALUE_ERROR, "index: the step of a slice cannot be zero");
-    if (step == 1 && open_stop && (open_start || item->start == 0))
-        return x;
+ambi_slice_attributes ambi_clip_slice(ambi_dim size, ambi_dim start, ambi_dim stop, int64_t step) {
+    if (step == 0) {
+        ambi_fail(AMBI_VALUE_ERROR, "index: the step of a slice cannot be zero");
+        step = 1;
+    }
     step = ambi_max64(ambi_min64(step, AMBI_DIM_LIMIT), -AMBI_DIM_LIMIT);
-    ambi_dim size = x->array.shape[axis], lowest = step > 0 ? 0 : -1;
-    ambi_dim start = open_start ? (step > 0 ? 0 : ambi_dim_subtract(size, 1))
-                                : resolve_bound(item->start, size, lowest);
-    ambi_dim stop = open_stop ? (step > 0 ? size : -1) : resolve_bound(item->stop, size, lowest);
+    bool open_start = start == AMBI_OPEN, open_stop = stop == AMBI_OPEN;
+    int64_t lowest = step > 0 ? 0 : -1;
+    start = open_start ? (step > 0 ? 0 : ambi_dim_subtract(size, 1))
+                       : resolve_bound(start, size, lowest);
+    stop = open_stop ? (step > 0 ? size : -1) : resolve_bound(stop, size, lowest);
     ambi_dim count = step > 0 ? ambi_dim_subtract(stop, start) : ambi_dim_subtract(start, stop);
     if (step != 1 && step != -1) {
         ambi_dim gaps = ambi_dim_divide(ambi_dim_subtract(count, 1), step > 0 ? step : -step);
@@ -76,8 +90,28 @@ static ambi_tensor *take_slice(ambi_tensor *x, int axis, const ambi_index_item *
     if (!open_start && !open_stop)
         count = ambi_dim_max(count, 0);
     if (count == 0 || count == 1)
-        return ambi_slice(x, axis, count ? start : 0, count, 1);
-    return ambi_slice(x, axis, start, count, step);
+        return (ambi_slice_attributes){0, count ? start : 0, count, 1};
+    return (ambi_slice_attributes){0, start, count, step};
+}
+
+/* x[t:t+1] is written to keep an axis that broadcasts, which a symbolic size would not. */
+static bool is_one_wide(const ambi_index_item *item) {
+    return item->step == 1 && ambi_dim_is_symbol(item->start) && ambi_dim_is_symbol(item->stop) &&
+           ambi_dim_subtract(item->stop, item->start) == 1;
+}
+
+static ambi_tensor *take_slice(ambi_tensor *x, int axis, const ambi_index_item *item) {
+    if (item->step == 1 && item->stop == AMBI_OPEN && (item->start == AMBI_OPEN || !item->start))
+        return x;
+    ambi_slice_attributes slice =
+        ambi_clip_slice(x->array.shape[axis], item->start, item->stop, item->step);
+    if (is_one_wide(item) &&
+        ambi_dim_require((ambi_condition){
+            slice.count, 1, .equal = true, .status = AMBI_CONVERSION_ERROR,
+            .message = "a program takes x[i:i+1] to have one element, but here it has none; test i "
+                       "first, or write x[i:][:1]"}))
+        slice.count = 1;
+    return ambi_slice(x, axis, slice.start, slice.count, slice.step);
 }
 
 static void check_integer(ambi_dim index, int axis, ambi_dim size) {
@@ -88,7 +122,9 @@ static void check_integer(ambi_dim index, int axis, ambi_dim size) {
 
 static void check_mask(const ambi_array *mask, const ambi_array *x, int first) {
     for (int axis = 0; axis < mask->ndim; axis++)
-        if (!ambi_dim_require_equal(mask->shape[axis], x->shape[first + axis]))
+        if (!ambi_dim_require(
+                (ambi_condition){mask->shape[axis], x->shape[first + axis], true, AMBI_INDEX_ERROR,
+                                 "index: a mask does not match the shape that it selects from"}))
             ambi_fail(AMBI_INDEX_ERROR,
                       "index: a mask of shape %s does not match shape %s from axis %d on",
                       AMBI_SHAPE_TEXT(mask), AMBI_SHAPE_TEXT(x), first);

@@ -1,4 +1,5 @@
 #include "ops/primitives/matmul.h"
+#include "tensor/symbols.h"
 
 /* A vector becomes a matrix for the product, and its added axis is taken off the result. */
 static ambi_tensor *multiply(const char *name, ambi_tensor *a, ambi_tensor *b, bool transpose_b) {
@@ -35,7 +36,8 @@ ambi_tensor *ambi_linear(ambi_tensor *x, ambi_tensor *weight, ambi_tensor *bias)
     if (!bias)
         return multiply("linear", x, weight, true);
     if (ambi_ndim(weight) == 2 && ambi_ndim(bias) > 0 && ambi_axis_size(bias, -1) != 1 &&
-        !ambi_dim_require_equal(ambi_axis_size(bias, -1), ambi_axis_size(weight, 0)))
+        !ambi_dim_require((ambi_condition){ambi_axis_size(bias, -1), ambi_axis_size(weight, 0),
+                                           true, AMBI_CONVERSION_ERROR}))
         return AMBI_RAISE(AMBI_VALUE_ERROR, "linear: a bias of %s does not fit a weight of %s",
                           AMBI_SHAPE_TEXT(&bias->array), AMBI_SHAPE_TEXT(&weight->array));
     ambi_scope scope = ambi_scope_open();

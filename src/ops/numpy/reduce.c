@@ -2,6 +2,7 @@
 
 #include "ops/ops.h"
 #include "ops/primitives/scan.h"
+#include "tensor/symbols.h"
 
 static ambi_tensor *reduce(const ambi_primitive *primitive, ambi_tensor *x, uint32_t axes,
                            ambi_dtype dtype) {
@@ -150,6 +151,18 @@ ambi_tensor *ambi_std(ambi_tensor *x, ambi_dims axes, ambi_dtype dtype, double d
     return spread(true, x, &axes, dtype, ddof, keepdims);
 }
 
+/* The maximum, where a size that only a run can tell may be 0. */
+static ambi_tensor *peak_of(ambi_tensor *x, uint32_t axes) {
+    for (int axis = 0; axis < ambi_ndim(x); axis++) {
+        ambi_dims filler = ambi_shape(x);
+        if (!(axes >> axis & 1) || !ambi_dim_is_from_data(filler.at[axis]))
+            continue;
+        filler.at[axis] = ambi_dim_max(ambi_dim_subtract(1, filler.at[axis]), 0);
+        x = ambi_concatenate(AMBI_TENSORS(x, ambi_zeros(filler, ambi_dtype_of(x))), axis);
+    }
+    return reduce(&ambi_max_primitive, x, axes, ambi_dtype_of(x));
+}
+
 ambi_tensor *ambi_logsumexp(ambi_tensor *x, ambi_dims axes, bool keepdims) {
     uint32_t bits = ambi_check_axes("logsumexp", &axes, ambi_ndim(x));
     if (!ambi_require_kind("logsumexp", ambi_dtype_of(x), AMBI_ORDERED))
@@ -159,7 +172,7 @@ ambi_tensor *ambi_logsumexp(ambi_tensor *x, ambi_dims axes, bool keepdims) {
     ambi_scope scope = ambi_scope_open();
     ambi_tensor *shift = ambi_zeros(AMBI_NO_DIMS, wide);
     if (count_over(x, bits) != 0) {
-        ambi_tensor *peak = reduce(&ambi_max_primitive, ambi_detach(x), bits, ambi_dtype_of(x));
+        ambi_tensor *peak = peak_of(ambi_detach(x), bits);
         shift = ambi_where(ambi_isfinite(peak), peak, shift);
     }
     ambi_tensor *total = reduce(&ambi_sum_primitive, ambi_exp(ambi_subtract(x, shift)), bits, wide);

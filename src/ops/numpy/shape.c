@@ -1,6 +1,8 @@
 /* The public views and joins. */
+#include "ops/numpy/index.h"
 #include "ops/ops.h"
 #include "ops/primitives/views.h"
+#include "tensor/symbols.h"
 
 static ambi_tensor *view(const ambi_primitive *primitive, ambi_tensor *x, const ambi_dims *dims) {
     return ambi_apply(primitive, (const ambi_dims_attributes *)dims, &x, 1);
@@ -86,14 +88,21 @@ ambi_tensor *ambi_expand_dims(ambi_tensor *x, ambi_dims axes) {
     return view(&ambi_reshape_primitive, x, &shape);
 }
 
+/* Which axes go must not depend on a symbol. */
+static void require_not_one(ambi_dim size) {
+    ambi_dim distance = ambi_dim_max(ambi_dim_subtract(size, 1), ambi_dim_subtract(1, size));
+    ambi_dim_require((ambi_condition){
+        1, distance, .status = AMBI_CONVERSION_ERROR,
+        .message = "squeeze: a size that varies is 1 here, so the rank would too; give the axis"});
+}
+
 ambi_tensor *ambi_squeeze(ambi_tensor *x, ambi_dims axes) {
     uint32_t removed = ambi_check_axes("squeeze", &axes, ambi_ndim(x));
     ambi_dims shape = {0};
     for (int axis = 0; axis < ambi_ndim(x); axis++) {
         ambi_dim size = x->array.shape[axis];
-        /* Which axes go must not depend on a symbol, so one that stays may never be 1. */
         if (axes.count < 0 && ambi_dim_is_symbol(size))
-            ambi_dim_require_at_most(2, size);
+            require_not_one(size);
         if (!(removed >> axis & 1) || (axes.count < 0 && size != 1))
             shape.at[shape.count++] = size;
         else if (!ambi_dim_require_equal(size, 1))
@@ -128,9 +137,8 @@ ambi_tensor *ambi_slice(ambi_tensor *x, int64_t axis, ambi_dim start, ambi_dim c
 ambi_tensor *ambi_select(ambi_tensor *x, int64_t axis, ambi_dim index) {
     axis = ambi_check_axis("select", axis, ambi_ndim(x));
     ambi_dim size = ambi_axis_size(ambi_prepare(x), axis);
-    ambi_dim start = index < 0 && !ambi_dim_is_symbol(index) ? ambi_dim_add(index, size) : index;
-    if (!ambi_dim_require_at_most(0, start) ||
-        !ambi_dim_require_at_most(start, ambi_dim_subtract(size, 1)))
+    ambi_dim start = ambi_from_start(index, size);
+    if (!ambi_require_position(start, size, "an index is out of bounds"))
         return AMBI_RAISE(AMBI_INDEX_ERROR, "index %s is out of bounds for axis %lld with size %s",
                           AMBI_DIM_TEXT(index), (long long)axis, AMBI_DIM_TEXT(size));
     return ambi_squeeze(ambi_slice(x, axis, start, 1, 1), AMBI_DIMS(axis));

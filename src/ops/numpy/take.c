@@ -97,18 +97,15 @@ ambi_tensor *ambi_triu(ambi_tensor *x, ambi_dim diagonal) {
 }
 
 ambi_tensor *ambi_nonzero(ambi_tensor *x) {
-    if (ambi_is_tracing() || ambi_is_lazy(x))
-        return AMBI_RAISE(
-            AMBI_CONVERSION_ERROR,
-            "nonzero: the size of the result, as of a read through a mask, depends on "
-            "the data, so it cannot be part of a program; use where instead");
+    ambi_scope scope = ambi_scope_open();
     x = ambi_prepare(x);
-    if (!ambi_ok())
-        return ambi_poison();
-    ambi_dim shape[] = {x->array.ndim, ambi_find_nonzero(&x->array, NULL, 0)};
-    /* Zeroed, so that it holds valid indices even if another thread is writing to `x`. */
-    ambi_tensor *coordinates = ambi_tensor_new(AMBI_INT64, shape, 2, true);
-    if (ambi_ok())
-        ambi_find_nonzero(&x->array, coordinates->array.data, shape[1]);
-    return coordinates;
+    ambi_nonzero_attributes found = {0};
+    if (ambi_is_lazy(x)) {
+        x = ambi_astype(x, AMBI_BOOL);
+        ambi_tensor *count = ambi_sum(x, AMBI_ALL_AXES, AMBI_INT64, false);
+        found.count = ambi_dim_max(ambi_to_dim(count), 0);
+    } else if (ambi_ok()) {
+        found.count = ambi_find_nonzero(&x->array, NULL, 0);
+    }
+    return ambi_scope_return(scope, ambi_apply(&ambi_nonzero_primitive, &found, &x, 1));
 }

@@ -24,8 +24,8 @@ bool ambi_check_conv_attributes(const char *name, const ambi_conv_attributes *op
 
 ambi_dim ambi_conv_output_size(const char *name, const ambi_conv_attributes *options, int axis,
                                ambi_dim input, ambi_dim kernel) {
-    ambi_dim padded = ambi_dim_add(input, options->before.at[axis] + options->after.at[axis]);
-    return ambi_count_windows(name, padded, kernel, options->stride.at[axis],
+    ambi_dim padding = ambi_dim_add(options->before.at[axis], options->after.at[axis]);
+    return ambi_count_windows(name, ambi_dim_add(input, padding), kernel, options->stride.at[axis],
                               options->dilation.at[axis]);
 }
 

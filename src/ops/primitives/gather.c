@@ -2,6 +2,7 @@
 
 #include "kernels/gather.h"
 #include "ops/ops.h"
+#include "tensor/symbols.h"
 
 #define READS_INDICES(first) (0xffffU & ~(AMBI_READS_IN(first) - 1))
 
@@ -95,7 +96,8 @@ static ambi_dims infer_selection(const ambi_launch *call, int first) {
     /* The kernel does not run on an empty result, so this case is caught here. */
     for (int axis = 0; axis < call->in->ndim; axis++)
         if (how->axes >> axis & 1 && call->in->shape[axis] == 0 &&
-            !ambi_dim_require_equal(ambi_dim_product(places.at, places.count), 0))
+            !ambi_dim_require((ambi_condition){ambi_dim_product(places.at, places.count), 0, true,
+                                               AMBI_INDEX_ERROR}))
             ambi_fail(AMBI_INDEX_ERROR, "%s: every index is out of bounds for axis %d with size 0",
                       name, axis);
     return selected_shape(name, how, call->in, &places);
@@ -117,7 +119,8 @@ static void infer_scatter(const ambi_launch *call, ambi_type *types) {
     bool fits = missing >= 0;
     for (int axis = 0; axis < values->ndim && fits; axis++)
         fits = values->shape[axis] == 1 ||
-               ambi_dim_require_equal(values->shape[axis], shape.at[missing + axis]);
+               ambi_dim_require((ambi_condition){values->shape[axis], shape.at[missing + axis],
+                                                 true, AMBI_CONVERSION_ERROR});
     if (!fits)
         ambi_fail(AMBI_VALUE_ERROR,
                   "%s: values of shape %s do not broadcast to the selected shape %s", name,
@@ -260,4 +263,27 @@ const ambi_primitive ambi_scatter_primitive = {
     .in_place = {AMBI_READS_IN(0)},
     .gradient = scatter_gradient,
     .reads = {READS_INDICES(2), READS_INDICES(2)},
+};
+
+static void infer_nonzero(const ambi_launch *call, ambi_type *type) {
+    const ambi_nonzero_attributes *found = call->attributes;
+    *type = (ambi_type){AMBI_INT64, AMBI_DIMS(call->in->ndim, found->count)};
+    ambi_check_shape("nonzero", &type->shape);
+}
+
+static void run_nonzero(const ambi_launch *call) {
+    int64_t *coordinates = call->out->data, count = call->out->shape[1];
+    int64_t found = ambi_find_nonzero(call->in, coordinates, count);
+    for (int axis = 0; axis < call->in->ndim; axis++)
+        for (int64_t i = found; i < count; i++)
+            coordinates[axis * count + i] = 0;
+}
+
+const ambi_primitive ambi_nonzero_primitive = {
+    .name = "nonzero",
+    .fields = (const ambi_field[]){{"count", AMBI_FIELD_INT}, {0}},
+    .inputs = 1,
+    .outputs = 1,
+    .infer = infer_nonzero,
+    .kernel = {[AMBI_CPU] = run_nonzero},
 };

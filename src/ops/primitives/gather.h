@@ -28,6 +28,14 @@ extern const ambi_primitive ambi_gather_primitive;
 /* (x, values, indices...) gives `x` with the values, broadcast, at the selected elements. */
 extern const ambi_primitive ambi_scatter_primitive;
 
+typedef struct {
+    ambi_dim count;
+} ambi_nonzero_attributes;
+
+/* The coordinates of the first `count` elements that are not zero, as [ndim, count]. If there are
+ * fewer, the rest are zeros. */
+extern const ambi_primitive ambi_nonzero_primitive;
+
 /* These apply the primitives, with one of `indices` for each axis. Values are cast to the dtype of
  * `x`, and ambi_scatter_into writes into `x`. */
 ambi_tensor *ambi_gather_from(ambi_tensor *x, ambi_gather_attributes how,

@@ -19,17 +19,17 @@ static bool check_size(const char *name, const ambi_dims *size) {
 
 static ambi_dim count_windows(const char *name, const ambi_pool_attributes *options, int axis,
                               ambi_dim length) {
-    int64_t window = options->window.at[axis], stride = options->stride.at[axis];
-    int64_t padding = options->padding.at[axis], overhang = options->ceil_mode ? stride - 1 : 0;
-    if (padding > window / 2)
-        ambi_fail(AMBI_VALUE_ERROR, "%s: padding %d must be at most half of kernel_size %d", name,
-                  (int)padding, (int)window);
-    ambi_dim count = ambi_count_windows(name, ambi_dim_add(length, 2 * padding + overhang), window,
-                                        stride, options->dilation.at[axis]);
-    if (!overhang)
-        return count;
+    ambi_dim window = options->window.at[axis], stride = options->stride.at[axis];
+    ambi_dim padding = options->padding.at[axis];
+    if (!ambi_dim_require_at_most(ambi_dim_multiply(padding, 2), window))
+        ambi_fail(AMBI_VALUE_ERROR, "%s: padding %s must be at most half of kernel_size %s", name,
+                  AMBI_DIM_TEXT(padding), AMBI_DIM_TEXT(window));
+    ambi_dim overhang = options->ceil_mode ? ambi_dim_subtract(stride, 1) : 0;
+    ambi_dim reach = ambi_dim_add(length, ambi_dim_add(padding, overhang));
+    ambi_dim count = ambi_count_windows(name, ambi_dim_add(reach, padding), window, stride,
+                                        options->dilation.at[axis]);
     /* No window starts beyond the input. */
-    return ambi_dim_min(count, ambi_dim_divide(ambi_dim_add(length, padding + overhang), stride));
+    return overhang ? ambi_dim_min(count, ambi_dim_divide(reach, stride)) : count;
 }
 
 ambi_dims ambi_pool_output_size(const char *name, const ambi_pool_attributes *options,

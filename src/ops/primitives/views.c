@@ -2,6 +2,7 @@
 
 #include "kernels/loop.h"
 #include "ops/ops.h"
+#include "tensor/symbols.h"
 
 static const ambi_field shape_fields[] = {{"shape", AMBI_FIELD_DIMS}, {0}};
 
@@ -135,8 +136,9 @@ static void infer_broadcast(const ambi_launch *call, ambi_type *type) {
     *type = (ambi_type){x->dtype, *shape};
     bool fits = ambi_check_shape("broadcast_to", shape) && x->ndim <= shape->count;
     for (int axis = 0; fits && axis < x->ndim; axis++)
-        fits = x->shape[axis] == 1 ||
-               ambi_dim_require_equal(x->shape[axis], shape->at[shape->count - x->ndim + axis]);
+        fits = x->shape[axis] == 1 || ambi_dim_require((ambi_condition){
+                                          x->shape[axis], shape->at[shape->count - x->ndim + axis],
+                                          true, AMBI_CONVERSION_ERROR});
     if (!fits)
         ambi_fail(AMBI_VALUE_ERROR, "cannot broadcast shape %s to %s", AMBI_SHAPE_TEXT(x),
                   AMBI_DIMS_TEXT(*shape));
@@ -180,17 +182,19 @@ static bool has_axis(const char *name, int64_t axis, const ambi_array *x) {
     return ambi_ok();
 }
 
+static bool is_ordered(ambi_dim a, ambi_dim b) {
+    return ambi_dim_require((ambi_condition){a, b, .status = AMBI_INDEX_ERROR});
+}
+
 static bool is_within(const ambi_slice_attributes *slice, ambi_dim size) {
-    if (slice->step == 0 || ambi_dim_is_symbol(slice->step) ||
-        !ambi_dim_require_at_most(0, slice->count))
+    if (slice->step == 0 || ambi_dim_is_symbol(slice->step) || !is_ordered(0, slice->count))
         return false;
     if (slice->count == 0)
         return true;
     ambi_dim last = ambi_dim_add(
         slice->start, ambi_dim_multiply(ambi_dim_subtract(slice->count, 1), slice->step));
-    return ambi_dim_require_at_most(0, slice->step > 0 ? slice->start : last) &&
-           ambi_dim_require_at_most(slice->step > 0 ? last : slice->start,
-                                    ambi_dim_subtract(size, 1));
+    return is_ordered(0, slice->step > 0 ? slice->start : last) &&
+           is_ordered(slice->step > 0 ? last : slice->start, ambi_dim_subtract(size, 1));
 }
 
 static void infer_slice(const ambi_launch *call, ambi_type *type) {

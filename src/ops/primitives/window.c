@@ -3,9 +3,10 @@
 bool ambi_check_window_option(const char *name, const char *option, const ambi_pair *pair,
                               int64_t least) {
     for (int axis = 0; axis < 2 && ambi_ok(); axis++)
-        if (pair->at[axis] < least || pair->at[axis] > INT32_MAX)
-            ambi_fail(AMBI_VALUE_ERROR, "%s: %s must be a constant from %lld to %d, not %s", name,
-                      option, (long long)least, INT32_MAX, AMBI_DIM_TEXT(pair->at[axis]));
+        if (!ambi_dim_require_at_most(least, pair->at[axis]) ||
+            !ambi_dim_require_at_most(pair->at[axis], INT32_MAX))
+            ambi_fail(AMBI_VALUE_ERROR, "%s: %s must be from %lld to %d, not %s", name, option,
+                      (long long)least, INT32_MAX, AMBI_DIM_TEXT(pair->at[axis]));
     return ambi_ok();
 }
 
@@ -20,12 +21,12 @@ bool ambi_check_images(const char *name, const ambi_array *arrays, int count) {
     return ambi_ok() && ambi_require_same_dtype(name, arrays, count);
 }
 
-ambi_dim ambi_dilated_size(ambi_dim size, int64_t dilation) {
+ambi_dim ambi_dilated_size(ambi_dim size, ambi_dim dilation) {
     return ambi_dim_add(ambi_dim_multiply(ambi_dim_subtract(size, 1), dilation), 1);
 }
 
-ambi_dim ambi_count_windows(const char *name, ambi_dim length, ambi_dim size, int64_t stride,
-                            int64_t dilation) {
+ambi_dim ambi_count_windows(const char *name, ambi_dim length, ambi_dim size, ambi_dim stride,
+                            ambi_dim dilation) {
     ambi_dim span = ambi_dilated_size(size, dilation);
     if (!ambi_dim_require_at_most(1, size))
         ambi_fail(AMBI_VALUE_ERROR, "%s: the kernel must not be empty", name);

@@ -15,7 +15,7 @@ typedef struct {
         name "_w", AMBI_FIELD_INT                                                                  \
     }
 
-/* Fails unless the option has two constants from `least` to 2^31 - 1. That bound keeps all
+/* Fails unless the option has two numbers from `least` to 2^31 - 1. That bound keeps all
  * arithmetic on windows within 64 bits. */
 bool ambi_check_window_option(const char *name, const char *option, const ambi_pair *pair,
                               int64_t least);
@@ -25,8 +25,8 @@ bool ambi_check_images(const char *name, const ambi_array *arrays, int count);
 
 /* How many windows of `size` taps fit in `length`, which includes the padding. Fails if none does.
  */
-ambi_dim ambi_count_windows(const char *name, ambi_dim length, ambi_dim size, int64_t stride,
-                            int64_t dilation);
+ambi_dim ambi_count_windows(const char *name, ambi_dim length, ambi_dim size, ambi_dim stride,
+                            ambi_dim dilation);
 
 /* (size - 1) * dilation + 1 */
-ambi_dim ambi_dilated_size(ambi_dim size, int64_t dilation);
+ambi_dim ambi_dilated_size(ambi_dim size, ambi_dim dilation);
