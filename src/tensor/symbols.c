@@ -1,5 +1,6 @@
 #include "tensor/symbols.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -277,38 +278,85 @@ static ambi_dim divide(ambi_dim a, ambi_dim b) {
                                         : opaque(AMBI_SYMBOL_DIVIDE, remainder, b));
 }
 
-/* A lower bound of `dim`, in which one symbol that is subtracted has its greatest value. It is
- * `dim` if there is no such symbol. */
-static ambi_dim at_worst(ambi_dim dim) {
-    ambi_polynomial sum = expand(dim);
-    for (const ambi_term *term = sum.terms; term < sum.terms + sum.count; term++) {
-        bool falls = term->coefficient < 0;
-        int bounded = -1;
-        for (int f = 0; f < AMBI_MAX_FACTORS && term->factors[f]; f++) {
-            const ambi_symbol *factor = symbol_of(term->factors[f]);
-            falls = falls && factor->nonnegative;
-            bounded = factor->kind == AMBI_SYMBOL_FREE && factor->b ? f : bounded;
-        }
-        if (!falls || bounded < 0)
-            continue;
-        ambi_dim symbol = term->factors[bounded];
-        ambi_dim room = ambi_dim_subtract(symbol_of(symbol)->b, ambi_dim_add(symbol, 1));
-        ambi_term rest = *term;
-        divide_term(&rest, &(ambi_term){1, {symbol}});
-        return ambi_dim_add(dim, ambi_dim_multiply(collapse(&(ambi_polynomial){1, {rest}}), room));
+/* Proofs. They work on polynomials, so that they leave no symbols for each run to compute. */
+
+/* Adds `term` times `dim`. False if there is no room, or a coefficient might overflow. */
+static bool add_product(ambi_polynomial *sum, const ambi_term *term, ambi_dim dim) {
+    ambi_polynomial other = expand(dim);
+    double weight = 0;
+    for (int i = 0; i < sum->count; i++)
+        weight += fabs((double)sum->terms[i].coefficient);
+    for (int i = 0; i < other.count; i++) {
+        weight += fabs((double)other.terms[i].coefficient * (double)term->coefficient);
+        if (weight >= 0x1p62 || !multiply_term(&other.terms[i], term) ||
+            !add_term(sum, other.terms[i]))
+            return false;
     }
-    return dim;
+    return true;
+}
+
+static bool has_nonnegative_factors(const ambi_term *term, ambi_dim except) {
+    for (int f = 0; f < AMBI_MAX_FACTORS; f++)
+        if (!is_nonnegative(term->factors[f]) &&
+            (term->factors[f] != except || (f > 0 && term->factors[f - 1] == except)))
+            return false;
+    return true;
+}
+
+/* Whether something else can stand for `factor`, and leave the term no greater. */
+static bool has_bound(const ambi_term *term, ambi_dim factor) {
+    const ambi_symbol *symbol = symbol_of(factor);
+    bool is_extreme = symbol->kind == AMBI_SYMBOL_MIN || symbol->kind == AMBI_SYMBOL_MAX;
+    bool is_below = symbol->kind == AMBI_SYMBOL_FREE && symbol->b && term->coefficient < 0;
+    return (is_extreme || is_below) && has_nonnegative_factors(term, factor);
+}
+
+static bool is_never_negative(const ambi_polynomial *sum, int depth);
+
+/* The same, with `dim + offset` in place of `factor` in one term. */
+static bool holds_with(ambi_polynomial sum, ambi_term term, ambi_dim factor, ambi_dim dim,
+                       int64_t offset, int depth) {
+    ambi_term rest = term;
+    divide_term(&rest, &(ambi_term){1, {factor}});
+    term.coefficient = -term.coefficient;
+    return add_term(&sum, term) && add_product(&sum, &rest, dim) &&
+           add_product(&sum, &rest, offset) && is_never_negative(&sum, depth - 1);
+}
+
+/* Replaces bounded symbols, the newest first, until all terms are positive. */
+static bool is_never_negative(const ambi_polynomial *sum, int depth) {
+    const ambi_term *chosen = NULL;
+    ambi_dim factor = 0;
+    bool is_evident = true;
+    for (const ambi_term *term = sum->terms; term < sum->terms + sum->count; term++) {
+        is_evident = is_evident && term->coefficient > 0 && has_nonnegative_factors(term, 0);
+        for (int f = 0; f < AMBI_MAX_FACTORS && term->factors[f]; f++)
+            if ((!chosen || term->factors[f] > factor) && has_bound(term, term->factors[f])) {
+                chosen = term;
+                factor = term->factors[f];
+            }
+    }
+    if (is_evident || !chosen || depth == 0)
+        return is_evident;
+    const ambi_symbol *symbol = symbol_of(factor);
+    if (symbol->kind == AMBI_SYMBOL_FREE)
+        return holds_with(*sum, *chosen, factor, symbol->b, -1, depth);
+    bool needs_both = (symbol->kind == AMBI_SYMBOL_MIN) == (chosen->coefficient > 0);
+    bool first = holds_with(*sum, *chosen, factor, symbol->a, 0, depth);
+    return first == needs_both ? holds_with(*sum, *chosen, factor, symbol->b, 0, depth) : first;
+}
+
+/* Whether a + margin <= b is known. */
+static bool is_below_by(ambi_dim a, ambi_dim b, int64_t margin) {
+    enum { MOST_REPLACEMENTS = 6 };
+    ambi_polynomial gap = expand(b);
+    const ambi_term minus = {-1, {0}};
+    return add_product(&gap, &minus, a) && add_product(&gap, &minus, margin) &&
+           is_never_negative(&gap, MOST_REPLACEMENTS);
 }
 
 static bool is_at_most(ambi_dim a, ambi_dim b) {
-    enum { MOST_BOUNDS = 3 };
-    if (ambi_dim_is_symbol(a) && symbol_of(a)->kind == AMBI_SYMBOL_MIN &&
-        (symbol_of(a)->a == b || symbol_of(a)->b == b))
-        return true;
-    ambi_dim gap = ambi_dim_subtract(b, a);
-    for (int i = 0; i < MOST_BOUNDS && ambi_dim_is_from_data(gap) && !is_nonnegative(gap); i++)
-        gap = at_worst(gap);
-    return is_nonnegative(gap);
+    return is_below_by(a, b, 0);
 }
 
 ambi_dim ambi_symbol_combine(ambi_symbol_kind kind, ambi_dim a, ambi_dim b) {
@@ -333,8 +381,8 @@ bool ambi_dim_require(ambi_condition condition) {
     ambi_dim a = condition.a, b = condition.b;
     if (!ambi_dim_is_symbol(a) && !ambi_dim_is_symbol(b))
         return condition.equal ? a == b : a <= b;
-    if (!is_usable(a) || !is_usable(b) || is_at_most(ambi_dim_add(b, 1), a) ||
-        (condition.equal && is_at_most(ambi_dim_add(a, 1), b)))
+    if (!is_usable(a) || !is_usable(b) || is_below_by(b, a, 1) ||
+        (condition.equal && is_below_by(a, b, 1)))
         return false;
     ambi_symbols *symbols = ambi_context.symbols;
     if (a == b || (!condition.equal && is_at_most(a, b)) || has_condition(symbols, condition))
