@@ -1,5 +1,6 @@
 /* Python values as tensors and sizes, and tensors as Python values. */
 #include "kernels/convert.h"
+#include "native/lists.h"
 #include "native/native.h"
 #include "native/number.h"
 #include "ops/control/numbers.h"
@@ -53,6 +54,8 @@ enum { HOLDS_TENSORS = 1, HOLDS_ARRAYS = 2 };
 static int survey(PyObject *object, int depth) {
     if (PyFloat_CheckExact(object) || PyLong_Check(object) || PyComplex_CheckExact(object))
         return 0;
+    if (ambi_py_is_tensor_array(object))
+        return HOLDS_TENSORS;
     if (!is_nested(object))
         return ambi_py_unwrap(object) || ambi_py_is_symbolic(object) || behind_lazy_array(object)
                    ? HOLDS_TENSORS
@@ -88,6 +91,8 @@ static ambi_tensor *through_numpy(PyObject *object, ambi_dtype dtype, bool numbe
 }
 
 static ambi_tensor *from_lists(PyObject *object, ambi_dtype dtype) {
+    if (ambi_py_is_tensor_array(object))
+        return ambi_py_array_as_tensor(object, dtype);
     int holds = survey(object, 0);
     return holds & HOLDS_TENSORS ? stack_items(object, dtype)
                                  : ambi_copy(through_numpy(object, dtype, !holds));
