@@ -37,5 +37,15 @@ void ambi_for(ambi_dim turns, ambi_turn_body body, void *context, ambi_tensor **
 /* The value of an integer tensor of one element, as a size. In a trace it is a symbol. */
 ambi_dim ambi_to_dim(ambi_tensor *x);
 
+/* Effects, which a program has at each run, in their order. In `text`, {0} stands for the elements
+ * of the first tensor, and so on, and {{ for a brace. */
+
+/* Writes to standard output. */
+void ambi_show(const char *text, ambi_tensor *const *tensors, int count);
+
+/* Fails unless `condition`, of one element, is true. */
+void ambi_assert(ambi_tensor *condition, ambi_status status, const char *text,
+                 ambi_tensor *const *tensors, int count);
+
 AMBI_END_API
 #endif

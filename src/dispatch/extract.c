@@ -83,7 +83,11 @@ ambi_program *ambi_rewrite(const ambi_program *program, ambi_rewriter rewrite, v
     ambi_replay_plan plan = ambi_whole_block(program, NULL);
     plan.rewrite = rewrite;
     plan.context = context;
-    return extract(&plan, SAME_PORTS, (ambi_size_list){0});
+    return ambi_rewrite_plan(&plan);
+}
+
+ambi_program *ambi_rewrite_plan(const ambi_replay_plan *plan) {
+    return extract(plan, SAME_PORTS, (ambi_size_list){0});
 }
 
 ambi_program *ambi_extract(const ambi_replay_plan *plan) {

@@ -8,6 +8,9 @@
  * returns NULL. */
 ambi_program *ambi_rewrite(const ambi_program *program, ambi_rewriter rewrite, void *context);
 
+/* The same for a plan whose inputs and outputs are those of its program. */
+ambi_program *ambi_rewrite_plan(const ambi_replay_plan *plan);
+
 /* Replays a plan as a program with the same symbols, whose ports are all plain arguments. */
 ambi_program *ambi_extract(const ambi_replay_plan *plan);
 

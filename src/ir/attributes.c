@@ -138,11 +138,10 @@ void ambi_attributes_mark(const ambi_primitive *primitive, const void *attribute
     }
 }
 
-static void print_tensor(ambi_text *text, const ambi_array *array) {
-    enum { SHOWN = 4 };
+void ambi_print_elements(ambi_text *text, const ambi_array *array, int64_t most) {
     int64_t count = ambi_array_count(array);
     ambi_print(text, "%s", array->ndim ? "[" : "");
-    for (int64_t i = 0; i < count && i < SHOWN; i++) {
+    for (int64_t i = 0; i < count && i < most; i++) {
         const char *element = (char *)array->data + i * ambi_dtype_size(array->dtype);
         double parts[2];
         ambi_convert(parts, AMBI_COMPLEX128, element, array->dtype, 1);
@@ -151,7 +150,7 @@ static void print_tensor(ambi_text *text, const ambi_array *array) {
         if (ambi_is_kind(array->dtype, AMBI_COMPLEX))
             ambi_print(text, "%+.*gj", digits, parts[1]);
     }
-    ambi_print(text, "%s%s", count > SHOWN ? ", ..." : "", array->ndim ? "]" : "");
+    ambi_print(text, "%s%s", count > most ? ", ..." : "", array->ndim ? "]" : "");
 }
 
 static void print_quoted(ambi_text *text, const char *chars) {
@@ -179,7 +178,7 @@ static void print_field(ambi_text *text, const ambi_symbols *symbols, const ambi
     } else if (field->kind == AMBI_FIELD_TEXT) {
         print_quoted(text, ambi_text_field(object_at(at, 0)));
     } else if (field->kind == AMBI_FIELD_TENSOR) {
-        print_tensor(text, &((const ambi_tensor *)object_at(at, 0))->array);
+        ambi_print_elements(text, &((const ambi_tensor *)object_at(at, 0))->array, 4);
     } else {
         ambi_print(text, "[");
         for (int64_t i = 1; i <= words[0]; i++) {

@@ -33,6 +33,9 @@ bool ambi_attributes_have_symbols(const ambi_primitive *primitive, const void *a
 const void *ambi_attributes_resolve(const ambi_primitive *primitive, const void *attributes,
                                     const ambi_dim *sizes, ambi_attribute_buffer *buffer);
 
+/* Prints the first elements of a dense array. */
+void ambi_print_elements(ambi_text *text, const ambi_array *array, int64_t most);
+
 /* Prints "name=value" for each, the first after `separator`. */
 void ambi_attributes_print(ambi_text *text, const ambi_symbols *symbols,
                            const ambi_primitive *primitive, const void *attributes,

@@ -41,7 +41,7 @@ static ambi_dim quotient(ambi_dim a, ambi_dim b) {
                                    : ambi_dim_divide(a, b);
 }
 
-static ambi_dim evaluate(const ambi_symbol *symbol, const ambi_dim *sizes) {
+ambi_dim ambi_symbol_value(const ambi_symbol *symbol, const ambi_dim *sizes) {
     static ambi_dim (*const operations[])(ambi_dim, ambi_dim) = {
         [AMBI_SYMBOL_ADD] = ambi_dim_add, [AMBI_SYMBOL_MULTIPLY] = ambi_dim_multiply,
         [AMBI_SYMBOL_DIVIDE] = quotient,  [AMBI_SYMBOL_MIN] = ambi_dim_min,
@@ -57,7 +57,7 @@ void ambi_sizes_compute(const ambi_symbols *symbols, ambi_dim *sizes, const bool
     for (int i = 0; i < symbols->list.count; i++)
         if (sizes[i] == AMBI_UNSET && symbols->list.at[i].kind != AMBI_SYMBOL_FREE &&
             (!marks || marks[i]))
-            sizes[i] = evaluate(&symbols->list.at[i], sizes);
+            sizes[i] = ambi_symbol_value(&symbols->list.at[i], sizes);
 }
 
 void ambi_condition_fail(ambi_condition condition) {

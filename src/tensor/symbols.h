@@ -135,6 +135,9 @@ ambi_dim *ambi_sizes_new(const ambi_symbols *symbols);
 void ambi_sizes_learn(const ambi_symbols *symbols, ambi_dim *sizes, const ambi_array *type,
                       const ambi_array *given);
 
+/* The value of a symbol that is not free; unset if an operand is. */
+ambi_dim ambi_symbol_value(const ambi_symbol *symbol, const ambi_dim *sizes);
+
 /* Computes the unset symbols whose operands are set; with `marks`, only those marked. A division by
  * zero gives 0, as a condition reports it. */
 void ambi_sizes_compute(const ambi_symbols *symbols, ambi_dim *sizes, const bool *marks);

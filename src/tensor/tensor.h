@@ -48,6 +48,8 @@ struct ambi_tensor {
     struct ambi_tape_node *leaf; /* its node whenever it is a leaf, so that freezing loses no use */
     ambi_grad_slot *slot;        /* holds its gradient */
 
+    ambi_tensor *only_if; /* a lazy bool, for a view of a gradient that may turn out to be none */
+
     struct ambi_view *view; /* how it was taken from another tensor */
     int64_t generation;     /* of a base, counts changes of value or history; of a view, the
                                base's count when the view last caught up */
