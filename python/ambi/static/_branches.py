@@ -13,6 +13,7 @@ from ambi.static._holders import LOCAL
 from ambi.static._joins import Join, Version
 from ambi.static._merging import DEAD, Unreachable
 from ambi.static._source import refusal
+from ambi.static._state import State
 
 MAX_DEPTH = 50  # of branches inside branches, well within Python's own limit on recursion
 
@@ -41,9 +42,24 @@ def branch(
         )
     _thread.depth = depth + 1
     try:
-        return heap.watched(lambda: _Branch(predicate, names, named).run(on_true, on_false), named)
+        return watched(lambda: _Branch(predicate, names, named).run(on_true, on_false), named)
     finally:
         _thread.depth = depth
+
+
+def watched(build: Callable[[], list[Any]], roots: heap.NamedRoots) -> list[Any]:
+    """Call `build` with a capture's state at hand. Under a bare program_guard, it makes one."""
+    if watcher.current():
+        return build()
+    state = State()
+    for path, value in roots:
+        state.visit(value, path, path)
+    try:
+        values: list[Any] = watcher.Watcher(state, build).run(build, (), {})
+    except Unreachable as unreachable:
+        raise unreachable.args[0] from None
+    heap.finish(state)
+    return values
 
 
 class _Branch:

@@ -9,11 +9,12 @@ guards, in C. Only the function's own objects are walked for each block.
 import gc
 import itertools
 import operator
+import sys
 import types
 import weakref
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,7 +27,6 @@ from ambi.static._holders import Guard, Holder, Whole
 from ambi.static._source import Place, refusal
 from ambi.static._state import ATOMS, State
 
-T = TypeVar("T")
 Key = tuple[type, int]
 Contents = Any  # a dict of an object's items, or what `lists.save` gives
 Roots = Mapping[str, Any] | Iterable[Any]  # the values that a block's code mentions, or by name
@@ -58,9 +58,9 @@ class Tie(NamedTuple):
     """A copy, and the objects that it might be eagerly. None of them may change."""
 
     objects: list[Any]  # the copy first
-    records: list[Record]
     reason: str
     place: Place
+    lasting: bool  # even once the others are gone, since they are not all listed
 
 
 class Changes(NamedTuple):
@@ -68,11 +68,11 @@ class Changes(NamedTuple):
 
     contents: dict[Key, Contents]
     wholes: dict[int, Whole]  # by their position in the snapshot
-    ties: dict[int, Tie]  # made in the block, by the id of the copy
+    ties: list[Tie]  # made in the block
 
 
 def no_changes() -> Changes:
-    return Changes({}, {}, {})
+    return Changes({}, {}, [])
 
 
 def key_of(holder: Holder) -> Key:
@@ -175,8 +175,9 @@ class _Journal:
         self.first: list[Record] = []  # of each outside holder, as the capture found it
         self.latest: list[Record] = []
         self.written: set[int] = set()  # the positions at which those two have differed
-        self.ties: list[Tie] = []
-        self.sources: dict[int, tuple[Any, set[int]]] = {}  # each merged value, and what it may be
+        self.ties: list[tuple[Tie, list[Record]]] = []
+        self.settled = 0  # how many of them are older than the latest block
+        self.sources: dict[int, tuple[Any, set[int]]] = {}  # each merged tensor, and what it may be
 
     def learn(self, state: State) -> None:
         for holder in list(state.holders.values())[len(self.first) :]:
@@ -202,15 +203,26 @@ class _Journal:
                 if type(value) not in _LEAVES and value is not before.get(key):
                     yield holder.label(key), value
 
-    def check_ties(self) -> None:
-        for tie in self.ties:
-            if _stale(tie.records):
+    def tie(self, tie: Tie) -> None:
+        parts = [holder for value in tie.objects for holder in holders_of(value, "")]
+        self.ties.append((tie, [_record(holder, holder.before) for holder in parts]))
+
+    def check_ties(self, first: int = 0) -> None:
+        for tie, records in self.ties[first:]:
+            if _stale(records):
                 raise refusal(tie.reason, tie.place)
 
-    def tie(self, objects: list[Any], reason: str, place: Place) -> None:
-        parts = [holder for value in objects for holder in holders_of(value, "")]
-        records = [_record(holder, holder.before) for holder in parts]
-        self.ties.append(Tie(objects, records, reason, place))
+    def release_ties(self) -> None:
+        self.check_ties(self.settled)
+        recent = [tie for tie, _ in self.ties[self.settled :]]
+        del self.ties[self.settled :]
+        for tie in recent:  # a container comes before its items, which it keeps alive
+            for index in range(len(tie.objects) - 1, 0, -1):
+                if sys.getrefcount(tie.objects[index]) == 2:  # the list's, and the argument's
+                    del tie.objects[index]
+            if tie.lasting or len(tie.objects) > 1:
+                self.tie(tie)
+        self.settled = len(self.ties)
 
 
 _journals: weakref.WeakKeyDictionary[State, _Journal] = weakref.WeakKeyDictionary()
@@ -222,21 +234,31 @@ def finish(state: State) -> None:
         journal.check_ties()
 
 
+def _current_journal() -> _Journal:
+    """With no capture, one that nothing reads."""
+    active = watcher.current()
+    return _journals.setdefault(active.state, _Journal()) if active else _Journal()
+
+
+def release() -> None:
+    """Let the copies that the latest block has made be changed, if their originals are gone.
+
+    Call it when the variables have their merged values, and nothing holds their former ones.
+    """
+    _current_journal().release_ties()
+
+
 def freeze(container: Any, reason: str) -> None:
     """Refuse any change to a container from now on, since a program holds a copy of it."""
-    if active := watcher.current():
-        journal = _journals.setdefault(active.state, _Journal())
-        journal.tie([container], reason, watcher.calling_place())
+    _current_journal().tie(Tie([container], reason, watcher.calling_place(), lasting=True))
 
 
 def may_be_one(a: Any, b: Any) -> bool:
     """Whether two objects might eagerly be one, since a block has merged values into either."""
-    active = watcher.current()
-    journal = _journals.get(active.state) if active else None
-    if not journal:
-        return False
+    journal = _current_journal()
     first, second = (journal.sources.get(id(x), (x, {id(x)}))[1] for x in (a, b))
-    return not first.isdisjoint(second)
+    tied = {id(value) for tie, _ in journal.ties for value in tie.objects}
+    return not first.isdisjoint(second) or {id(a), id(b)} <= tied
 
 
 def named_roots(roots: Roots) -> NamedRoots:
@@ -253,18 +275,6 @@ def refusals() -> list[Exception]:
     return active.refusals if active else []
 
 
-def watched(build: Callable[[], T], roots: NamedRoots) -> T:
-    """Call `build` with a capture's state at hand. Under a bare program_guard, it makes one."""
-    if watcher.current():
-        return build()
-    state = State()
-    for path, value in roots:
-        state.visit(value, path, path)
-    result: T = watcher.Watcher(state, build).run(build, (), {})
-    finish(state)
-    return result
-
-
 class Snapshot:
     """The mutable objects that a block can reach, as they are before it."""
 
@@ -275,12 +285,12 @@ class Snapshot:
         self.before: dict[Key, Record] = {}  # of each holder that has been seen to change
         self.wholes: list[tuple[Whole, str]] = []
         self._state = active.state
-        self._journal = _journals.setdefault(self._state, _Journal())
+        self._journal = _current_journal()
         self._journal.learn(self._state)
         self._journal.refresh()
         self._records = list(self._journal.latest)
         self._outside_count = len(self._records)
-        self._tie_count = len(self._journal.ties)
+        self._tie_count = self._journal.settled = len(self._journal.ties)
         self._inside: dict[int, Any] = {}
         self._walk([*roots, *self._journal.stored()])
         self._known_wholes: set[Whole] = set()
@@ -351,8 +361,7 @@ class Snapshot:
         for position, (whole, _) in enumerate(self.wholes):
             if whole.changed():
                 found.wholes[position] = _whole_of(whole.guard[1]) or whole
-        for tie in self._journal.ties[self._tie_count :]:
-            found.ties[id(tie.objects[0])] = tie
+        found.ties.extend(tie for tie, _ in self._journal.ties[self._tie_count :])
         return found
 
     def _contents_now(self, record: Record) -> Contents:
@@ -371,6 +380,7 @@ class Snapshot:
         """Put all back as it was before the block, as far as can be, and return what differed."""
         found = self.changes()
         del self._journal.ties[self._tie_count :]
+        self._journal.settled = self._tie_count
         for key, contents in found.contents.items():
             self.rewrite(key, contents, self.before[key].contents)
         for position in found.wholes:
@@ -403,10 +413,10 @@ class Snapshot:
             if (value := new.get(name, MISSING)) is not old.get(name, MISSING):
                 holder.store(name, value)
 
-    def tie(self, objects: list[Any], reason: str, place: Place) -> None:
-        self._journal.tie(objects, reason, place)
+    def tie(self, tie: Tie) -> None:
+        self._journal.tie(tie)
 
-    def note_sources(self, merged: Any, sources: Iterable[Any]) -> None:
+    def note_sources(self, merged: _native.Tensor, sources: Iterable[Any]) -> None:
         known = self._journal.sources
         ids = {id(merged)}
         for source in sources:

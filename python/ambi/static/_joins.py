@@ -24,7 +24,9 @@ from ambi.static import _lists as lists
 from ambi.static import _numbers as numbers
 from ambi.static import _slots as slots
 from ambi.static._arrays import LazyValue
+from ambi.static._heap import Tie
 from ambi.static._holders import Holder
+from ambi.static._layouts import unify
 from ambi.static._merging import DEAD, UNDEFINED, Unmerged
 from ambi.static._slots import Column, Slot, alive
 from ambi.static._source import refusal
@@ -159,7 +161,7 @@ class Join:
         return not callable(value) and (is_record or is_plain)
 
     def _add(self, slot: Slot, path: str) -> Recipe:
-        start = self.width
+        start, snapshot = self.width, self._snapshot  # no cycle may keep old values alive
         self.slots.append(slot)
         self.width += slot.width
         self.signature.append((path, slot.form))
@@ -168,7 +170,7 @@ class Join:
             if slot not in build.made:
                 merged = slot.unpack(build.tensors[start : start + slot.width], build.turns)
                 if type(merged) is Tensor:
-                    self._snapshot.note_sources(merged, alive(slot.column))
+                    snapshot.note_sources(merged, alive(slot.column))
                 build.made[slot] = merged
             return build.made[slot]
 
@@ -196,8 +198,11 @@ class Join:
         """For tuples of one length."""
         rows = (itertools.repeat(DEAD) if items is DEAD else items for items in column)
         columns = enumerate(zip(*rows, strict=False))
-        recipes = [self._join(inner, f"{path}[{index}]") for index, inner in columns]
+        recipes = [self._join_item(inner, f"{path}[{index}]") for index, inner in columns]
         return lambda build: tuple(recipe(build) for recipe in recipes)
+
+    def _join_item(self, column: Column, path: str) -> Recipe:
+        return self._join(column, path)
 
     # What has no static form
 
@@ -309,7 +314,7 @@ class Join:
             for index, saved in enumerate(column)
             if saved is not DEAD
         )
-        return functools.reduce(lists.unify, layouts)
+        return functools.reduce(unify, layouts)
 
     def _leaves(self, index: int) -> bool:
         """Whether a version was made in a block."""
@@ -346,43 +351,49 @@ class Join:
     def _tie_copies(self, build: _Build) -> None:
         """A copy that might eagerly be an object with other names cannot follow its changes."""
         snapshot = self._snapshot
-        ties = {key: tie for each in self._changes if each for key, tie in each.ties.items()}
-        for tie in ties.values():
+        ties: dict[int, list[Tie]] = {}
+        for tie in (tie for each in self._changes if each for tie in each.ties):
+            for value in tie.objects:
+                ties.setdefault(id(value), []).append(tie)
             if snapshot.is_old(tie.objects[0]):
-                snapshot.tie(tie.objects, tie.reason, tie.place)
-        uses = Counter(key for column, _ in self._copies for key in {*map(id, alive(column))})
-        for column, path in self._copies:
+                snapshot.tie(tie)
+        groups = [_related(alive(column), ties) for column, _ in self._copies]
+        uses = Counter(address for group in groups for address in group)
+        for (column, path), group in zip(self._copies, groups, strict=True):
             made = build.made.get(tuple(map(id, column)), DEAD)
-            if made is DEAD:
-                continue
-            sources = alive(column)
-            snapshot.note_sources(made, sources)
-            earlier = [ties[id(source)] for source in sources if id(source) in ties]
-            related = itertools.chain(sources, *(tie.objects for tie in earlier))
-            objects = [made, *filter(snapshot.is_old, related)]
-            if earlier:
-                snapshot.tie(objects, earlier[0].reason, earlier[0].place)
-            elif objects[1:] or any(uses[id(source)] > 1 for source in sources):
+            old = [value for value in group.values() if snapshot.is_old(value)]
+            lasting = [tie for address in group for tie in ties.get(address, ()) if tie.lasting]
+            shared = any(uses[address] > 1 for address in group)
+            if made is not DEAD and lasting:
+                snapshot.tie(lasting[0]._replace(objects=[made, *old]))
+            elif made is not DEAD and (old or shared):
                 reason = (
-                    f"a tensor decides which {_kind_of(made).__name__} {path} refers to, so neither "
-                    "it nor those that it may be can be changed afterwards; change a copy, or "
-                    "change one object in place on every path"
+                    f"a tensor decides which {_kind_of(made).__name__} {path} refers to, so "
+                    "neither it nor those that it may be can be changed afterwards; change a "
+                    "copy, or change one object in place on every path"
                 )
-                snapshot.tie(objects, reason, snapshot.place)
+                snapshot.tie(Tie([made, *old], reason, snapshot.place, shared))
 
 
 class LoopJoin(Join):
     """The join of the state before a loop with those at the start and the end of a turn.
 
-    It is made while that turn's block is open. `runs` says that the loop surely makes a turn.
+    It is made while that turn's block is open. `runs` says that the loop surely makes a turn. A
+    `generous` join carries every number and tensor of a sequence that changes, where otherwise a
+    value that shifts along it would take a try for each place.
     """
 
     paths = ("before the loop", "after a turn")
 
     def __init__(
-        self, snapshot: heap.Snapshot, names: Sequence[str], versions: list[Version], runs: bool
+        self,
+        snapshot: heap.Snapshot,
+        names: Sequence[str],
+        versions: list[Version],
+        runs: bool,
+        generous: bool = False,
     ) -> None:
-        self._runs = runs
+        self._runs, self._generous = runs, generous
         initial, begin, end = versions
         kept = [b if e is DEAD else e for b, e in zip(begin.values, end.values, strict=True)]
         versions = [initial, begin, end._replace(values=kept)]
@@ -391,6 +402,14 @@ class LoopJoin(Join):
     def _join(self, column: Column, path: str) -> Recipe:
         last = super()._join(column, path)
         return last if column[0] is not DEAD else lambda b: DEAD if b.entering else last(b)
+
+    def _join_item(self, column: Column, path: str) -> Recipe:
+        slot: slots.NumberSlot | slots.TensorSlot | None = None
+        if self._generous and all(map(slots.number_type, column)):
+            slot = slots.NumberSlot(column)
+        elif self._generous and all(type(value) is Tensor for value in column):
+            slot = slots.TensorSlot(column)
+        return self._add(slot, path) if slot and slot.is_exact() else self._join(column, path)
 
     def _leaves(self, index: int) -> bool:
         return index > 0
@@ -409,6 +428,17 @@ class LoopJoin(Join):
 
     def _unassigned(self, path: str) -> str:
         return f"{path} has no value unless a turn of the loop gives it one; assign it before"
+
+
+def _related(objects: list[Any], ties: dict[int, list[Tie]]) -> dict[int, Any]:
+    """The objects, and all that ties lead to from them, by id."""
+    found: dict[int, Any] = {}
+    while objects:
+        value = objects.pop()
+        if id(value) not in found:
+            found[id(value)] = value
+            objects += (other for tie in ties.get(id(value), ()) for other in tie.objects)
+    return found
 
 
 def _kind_of(value: Any) -> Any:

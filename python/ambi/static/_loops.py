@@ -15,24 +15,25 @@ from ambi.static import _heap as heap
 from ambi.static import _numbers as numbers
 from ambi.static import _slots as slots
 from ambi.static import _watcher as watcher
-from ambi.static._branches import CAPTURE_ERRORS, branch
+from ambi.static._branches import CAPTURE_ERRORS, branch, watched
 from ambi.static._joins import LoopJoin, Version
 from ambi.static._merging import DEAD, Unreachable
 from ambi.static._source import refusal
 
 MAX_UNROLLED = 32  # turns of a loop with constant bounds; a longer one stays a loop
 MAX_PEELED = 2
+EXACT_TRIES = 6  # that carry nothing but what has been seen to change
 MAX_TRIES = 24
 
 Values = Sequence[Any]
 Body = Callable[[Any, list[Any]], tuple[Any, Values]]
 
 
-class _Peel(Exception):  # noqa: N818
+class _Peel(Exception):
     """The loop cannot begin with these values. Everything has been undone."""
 
 
-class _Unroll(Exception):  # noqa: N818
+class _Unroll(Exception):
     """The loop has constant bounds, and Python can do more with it than a program could."""
 
 
@@ -46,7 +47,7 @@ def loop(
     its limit is unrolled if it has no other static form.
     """
     made = _Loop(limit, body, names, heap.named_roots(roots))
-    return heap.watched(lambda: made.run(0, go, initial), made.roots_with(initial))
+    return watched(lambda: made.run(0, go, initial), made.roots_with(initial))
 
 
 def unroll(
@@ -118,12 +119,13 @@ class _Loop:
         builder = _native.loop_new(limit, None if go is True else go)
         initial = Version(values, heap.no_changes())
         assumed = LoopJoin(snapshot, self._names, [initial] * 3, runs)
-        for _ in range(MAX_TRIES):
+        for tries in range(MAX_TRIES):
             try:
                 turn, carried = _native.loop_begin(builder, assumed.width)
                 again, versions = self._try(snapshot, assumed, first, turn, carried)
                 with watcher.unwatched():
-                    found = LoopJoin(snapshot, self._names, [initial, *versions], runs)
+                    generous = tries >= EXACT_TRIES
+                    found = LoopJoin(snapshot, self._names, [initial, *versions], runs, generous)
                     self._review(found, first, go is True and again is True)
                     tensors = found.pack(2)
             except BaseException:

@@ -41,7 +41,7 @@ class Unmerged:
             message += f" (it is used at line {line})"
         raise refusal(message, self._place)
 
-    __class__ = property(_refuse)  # type: ignore[assignment]
+    __class__ = property(_refuse)
 
 
 _OPERATORS = "add sub mul matmul truediv floordiv mod divmod pow lshift rshift and or xor"

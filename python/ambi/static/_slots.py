@@ -22,6 +22,7 @@ Column = Sequence[Any]
 
 _NUMBER_TYPES = (bool, int, float)  # each holds the values of those before it
 _NUMBER_TYPE_OF_KIND = {"b": bool, "i": int, "u": int}
+_HALF_PRECISION = {"float16": 11, "bfloat16": 8}  # in bits
 
 
 class Slot:
@@ -127,8 +128,8 @@ def is_tensor_like(value: Any) -> bool:
 
 def holds(dtype: Any, number: Any) -> bool:
     """Whether a tensor can stand for a number. Only float32 and wider may round it."""
-    wide = dtype in (ambi.float32, ambi.float64, ambi.complex64, ambi.complex128)
     widest = _NUMBER_TYPE_OF_KIND.get(dtype.kind, float)
+    wide = widest is float and dtype.name not in _HALF_PRECISION
     if _NUMBER_TYPES.index(number_type(number)) > _NUMBER_TYPES.index(widest):
         return False
     if number_type(number) is bool:
@@ -136,13 +137,13 @@ def holds(dtype: Any, number: Any) -> bool:
     if numbers.is_symbolic(number):
         return wide or dtype == ambi.int64
     if widest is int:
-        return bool(ambi.iinfo(dtype).min <= number <= ambi.iinfo(dtype).max)
+        return bool(np.iinfo(dtype.name).min <= number <= np.iinfo(dtype.name).max)
     if number == 0 or (type(number) is float and not math.isfinite(number)):
         return True
-    limits = ambi.finfo(dtype)
-    if not limits.smallest_normal <= abs(number) <= limits.max:
+    limits = np.finfo("float32" if dtype == ambi.bfloat16 else dtype.name)
+    if not float(limits.smallest_normal) <= abs(number) <= float(limits.max):
         return False
-    return wide or (math.frexp(number)[0] * 2 / limits.eps).is_integer()
+    return wide or (math.frexp(number)[0] * 2 ** _HALF_PRECISION[dtype.name]).is_integer()
 
 
 def describe(value: Any) -> str:
