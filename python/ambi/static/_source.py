@@ -1,11 +1,14 @@
 """Whose code is whose, what it mentions, and errors that name the user's line."""
 
 import builtins
+import contextlib
 import dis
 import functools
 import linecache
 import os
 import re
+import sys
+from collections.abc import Iterator
 from types import CodeType
 from typing import Any, NamedTuple
 
@@ -43,8 +46,47 @@ def is_unwatched(file: str) -> bool:
     return file.startswith(("<frozen importlib", _STANDARD + "warnings", _STANDARD + "_py_warn"))
 
 
+def is_ambi(file: str) -> bool:
+    return file.startswith(_LIBRARIES[-1])
+
+
 def is_own(file: str) -> bool:
     return file.startswith(_HERE)
+
+
+class unwatched(contextlib.AbstractContextManager[None]):
+    """Turns the watcher's profile hook off, around work that runs none of the user's code."""
+
+    def __enter__(self) -> None:
+        self._hook = sys.getprofile()
+        if callable(self._hook):  # which cProfile's is not
+            sys.setprofile(None)
+
+    def __exit__(self, *exception: object) -> None:
+        if callable(self._hook):
+            sys.setprofile(self._hook)
+
+
+class Origin:
+    """The last constant of each code object that conversion makes."""
+
+    def __init__(self, code: CodeType, is_block: bool, obstacle: str | None) -> None:
+        self.code = code  # equal to that of the function that was converted, or of one around it
+        self.is_block = is_block  # whether it is only part of a function
+        self.obstacle = obstacle  # why its control flow is still Python's own
+
+
+def origin_of(code: CodeType) -> Origin | None:
+    last = code.co_consts[-1] if code.co_consts else None
+    return last if type(last) is Origin else None
+
+
+def nested_codes(code: CodeType) -> Iterator[CodeType]:
+    """A code object and all those inside it."""
+    yield code
+    for constant in code.co_consts:
+        if type(constant) is CodeType:
+            yield from nested_codes(constant)
 
 
 class Mentions(NamedTuple):
@@ -119,8 +161,11 @@ def _may_name(error: str, words: set[str]) -> bool:
 
 
 @functools.lru_cache(maxsize=4096)
-def lines_that_catch(code: CodeType, error: str) -> frozenset[int]:
-    """The lines under an `except`, or a `contextlib.suppress`, that may catch a built-in error."""
+def lines_that_catch(code: CodeType, error: str | None) -> frozenset[int]:
+    """The lines under an `except` or a `contextlib.suppress` that may catch an error.
+
+    The error is the name of a built-in one, or None for any.
+    """
     bytecode: Any = dis.Bytecode(code)
     if not bytecode.exception_entries:
         return frozenset()
@@ -147,7 +192,7 @@ def lines_that_catch(code: CodeType, error: str) -> frozenset[int]:
             words = mentions(code).lines.get(line_of[handler + 2], set())
             if first == "WITH_EXCEPT_START" and "suppress" in words:
                 clauses.append(words)
-            if first == "POP_TOP" or any(_may_name(error, words) for words in clauses):
+            if first == "POP_TOP" or any(not error or _may_name(error, c) for c in clauses):
                 return True
         return catches(outer)
 
@@ -156,7 +201,10 @@ def lines_that_catch(code: CodeType, error: str) -> frozenset[int]:
 
 def refusal(message: str, place: Place) -> Exception:
     file, line = place
-    text = f'{message}\n  File "{file}", line {line}\n    {linecache.getline(file, line).strip()}'
+    with unwatched():
+        text = (
+            f'{message}\n  File "{file}", line {line}\n    {linecache.getline(file, line).strip()}'
+        )
     error: Exception = _native.ConversionError(text.rstrip())
     vars(error)["_place"] = place
     return error

@@ -14,6 +14,7 @@ from ambi.autograd import Function
 from ambi.static import _source as source
 from ambi.static._holders import LOCAL
 from ambi.static._source import Place
+from ambi.static._source import unwatched as unwatched
 from ambi.static._state import State
 
 _CLOCK = "reads the clock or waits; do that outside the static function"
@@ -54,12 +55,19 @@ _LATE_ERRORS = {
 
 _APPLY = Function.apply.__code__
 
+_OWN_FILES: set[str] = set()  # of this package, as they are met; the hook skips their events
+
 _thread = LOCAL()
+
+
+def current() -> "Watcher | None":
+    """The watcher of the capture that this thread is making."""
+    return getattr(_thread, "watcher", None)
 
 
 def _note_refusal(error: Exception, *message: object) -> None:
     Exception.__init__(error, *message)
-    if watcher := getattr(_thread, "watcher", None):
+    if watcher := current():
         watcher.refusals.append(error)
 
 
@@ -69,13 +77,14 @@ _native.ConversionError.__init__ = _note_refusal  # type: ignore[method-assign, 
 
 def note_array(constant: int, array: memoryview) -> None:
     """Called from C: an array has been copied into the constant of this number."""
-    if watcher := getattr(_thread, "watcher", None):
+    if watcher := current():
         watcher.arrays[constant] = array
+        watcher.state.note_operand(array)
 
 
 def note_tensor(constant: int, tensor: Any) -> None:
     """Called from C: Python is given a tensor that is such a constant, or a view of one."""
-    watcher = getattr(_thread, "watcher", None)
+    watcher = current()
     if watcher and constant in watcher.arrays:
         watcher.watch_array(watcher.arrays[constant], tensor)
 
@@ -84,6 +93,9 @@ class Watcher:
     def __init__(self, state: State, function: Callable[..., Any]) -> None:
         self.state = state
         self.refusals: list[Exception] = []
+        self.replaced: set[Any] = set()  # built-ins in partials that conversion has seen through
+        self.named_iterators: dict[int, Any] = {}  # that code could use after a loop over them
+        self.has_effects = False  # whether a print or an error has been left to the run
         caller = _user_place(sys._getframe())
         _native.add_user_file(caller[0])
         code = getattr(function, "__code__", None)
@@ -94,28 +106,31 @@ class Watcher:
         self._reflecting: set[int] = set()  # library code that reads attributes by computed names
         self._method_calls: dict[int, Place] = {}  # the last on each outside object
         self._paused_in: FrameType | None = None
-        self._called_in_try: set[tuple[CodeType, str]] = set()
+        self._called_in_try: set[tuple[Place, str]] = set()  # with the error
         self._has_try = False
-        self._caller: FrameType | None = None
+        self.caller: FrameType | None = None
         self._changed_array: Place | None = None  # where its tensor was made
         self.arrays: dict[int, memoryview] = {}  # that have been copied into constants
         self._array_checks: list[weakref.ref[Any]] = []  # each with its check as the callback
 
     def run(self, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
+        """Call a function, converted, and give its result."""
+        from ambi.static._constructs import run_converted  # It builds on this module.
+
         previous, collecting, hook = sys.getprofile(), gc.isenabled(), self._on_event
         gc.disable()  # finalizers are no part of the function
-        outer, _thread.watcher = getattr(_thread, "watcher", None), self
-        self._caller = sys._getframe()
+        outer, _thread.watcher = current(), self
+        self.caller = sys._getframe()
         sys.setprofile(hook)
         try:
-            result = function(*args, **kwargs)
+            result = run_converted(function, args, kwargs)
         except Exception:
             if not self.refusals:
                 raise
         finally:
             intact = sys.getprofile() is hook
             sys.setprofile(None)
-            _thread.watcher, self._caller = outer, None
+            _thread.watcher, self.caller = outer, None
             self._check_arrays()
             if collecting:
                 gc.enable()
@@ -152,11 +167,10 @@ class Watcher:
         """Refuse an `except` for an error that would come only when the program runs."""
         for op, (file, line) in program.ops() if self._has_try else ():
             error = _LATE_ERRORS.get(op)
-            if error and any(
-                line in source.lines_that_catch(code, error)
-                or ((code, error) in self._called_in_try and line in source.mentions(code).lines)
-                for code in self._user_code
-                if code.co_filename == file
+            codes = (code for code in self._user_code if code.co_filename == file)
+            if error and (
+                ((file, line), error) in self._called_in_try
+                or any(line in source.lines_that_catch(code, error) for code in codes)
             ):
                 raise source.refusal(
                     f"the {error} of this line would come only when the program runs, where no "
@@ -165,22 +179,27 @@ class Watcher:
                 )
 
     def _note_handlers(self, called: FrameType) -> None:
+        file, lines = called.f_code.co_filename, source.mentions(called.f_code).lines
         frame = called.f_back
-        while frame and frame is not self._caller:
+        while frame and frame is not self.caller:
             if not source.is_library(frame.f_code.co_filename):
                 for error in _LATE_ERRORS.values():
                     if frame.f_lineno in source.lines_that_catch(frame.f_code, error):
-                        self._called_in_try.add((called.f_code, error))
+                        self._called_in_try.update(((file, line), error) for line in lines)
             frame = frame.f_back
 
     def located(self, error: Exception) -> Exception:
         """A refusal from the library, with the line of the user's code that met it."""
         if "_place" in vars(error):
             return error.with_traceback(None)
-        place, link = self.last_place, error.__traceback__
+        from ambi.static._conversion import why_unconverted
+
+        place, reason, link = self.last_place, None, error.__traceback__
         while link:
-            place, link = _place_in(link) or place, link.tb_next
-        return source.refusal(str(error), place)
+            if found := _place_in(link):
+                place, reason = found, why_unconverted(link.tb_frame.f_code, link.tb_lineno)
+            link = link.tb_next
+        return source.refusal(f"{error}; {reason}" if reason else str(error), place)
 
     def place_of(self, owner: Any, *names: Any) -> Place:
         """The line most likely to have changed an outside object, known by these names."""
@@ -218,7 +237,7 @@ class Watcher:
             if not isinstance(iterator, GeneratorType) and (place := self.line_with(*words)):
                 raise source.refusal(f"using {name} {_ITERATOR}", place)
         for function, name in self.state.hidden_calls:
-            if reason := self._impurity(function):
+            if function not in self.replaced and (reason := self._impurity(function)):
                 raise source.refusal(f"{name}() {reason}", self.place_of(function, name))
 
     def _on_event(self, frame: FrameType, event: str, argument: Any) -> None:
@@ -226,26 +245,37 @@ class Watcher:
             if frame is self._paused_in and event == "return":
                 self._paused_in = None
                 self.state.watch_numpy_random()
+        elif (file := frame.f_code.co_filename) in _OWN_FILES:
+            return
         elif event == "call":
             self._on_call(frame)
         elif event == "c_call":
             self._on_builtin(frame, argument)
-        elif event == "return" and not source.is_library(frame.f_code.co_filename):
-            self.last_place = frame.f_code.co_filename, frame.f_lineno
+        elif event == "return" and not source.is_library(file):
+            self.last_place = file, frame.f_lineno
 
     def _on_call(self, frame: FrameType) -> None:
-        code = frame.f_code
+        origin = source.origin_of(frame.f_code)
+        code = origin.code if origin else frame.f_code
         if source.is_unwatched(code.co_filename):
             self._paused_in = frame
+        elif source.is_own(code.co_filename):
+            _OWN_FILES.add(code.co_filename)
         elif (id(code), id(frame.f_globals)) not in self._announced:
             self._announced[id(code), id(frame.f_globals)] = code
-            if not source.is_own(code.co_filename):
-                self._announce(code, frame.f_globals)
+            # Converted code hides its names, so the original speaks for all its parts at once.
+            for part in source.nested_codes(code) if origin else [code]:
+                self._announce(part, frame.f_globals)
+        if origin and source.is_library(code.co_filename) and source.mentions(code).reflects:
+            self._reflecting.add(id(frame.f_code))
+        code = frame.f_code
         if id(code) in self._reflecting:
             self._open_locals(frame)
         if self._has_try and not source.is_library(code.co_filename):
             self._note_handlers(frame)
-        if code is _APPLY:  # its gradient rule may run only after the capture
+        if (
+            code.co_qualname == _APPLY.co_qualname and code.co_filename == _APPLY.co_filename
+        ):  # its gradient rule may run only after the capture
             rule = frame.f_locals["cls"].backward
             if isinstance(rule, FunctionType):
                 self._announce(rule.__code__, rule.__globals__)

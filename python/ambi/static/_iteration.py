@@ -1,0 +1,336 @@
+"""What converted code calls for its loops.
+
+A loop runs in Python, which unrolls it, for as long as that is short or records nothing. The rest
+of it is *rolled*: it becomes a `while` node.
+"""
+
+import functools
+import gc
+import operator
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from ambi import _native
+from ambi._native import ConversionError, Tensor
+from ambi.static import _handlers as handlers
+from ambi.static import _loops as loops
+from ambi.static import _sequences as sequences
+from ambi.static import _watcher as watcher
+from ambi.static._constructs import Names, split, test, unless_lazily
+from ambi.static._conversion import convert, special_method
+from ambi.static._loops import MAX_UNROLLED
+from ambi.static._sequences import Sequence
+from ambi.static._variables import Block, Live, Variables, any_set, cells_of
+
+MAX_GUARDED = 1000  # turns taken from an iterator after a tensor may have ended the loop
+
+
+class _Loop:
+    def __init__(self, blocks: tuple[Block, ...], bound: Names, live: Live) -> None:
+        self._plan = blocks, bound, live
+        self._flags = [flag for flag in live if flag]
+        cells = cells_of(blocks)
+        self._flag_cells = [cells[flag] for flag in self._flags]
+
+    def variables(self) -> Variables:
+        return Variables(*self._plan)
+
+    def stopped(self) -> Any:
+        """Whether a jump has left the loop: a bool or a lazy one."""
+        return bool(self._flags) and any_set([cell.cell_contents for cell in self._flag_cells])
+
+    def unless_stopped(self, action: Callable[[], None], *roots: Any) -> None:
+        if (stopped := self.stopped()) is False:
+            action()
+        elif stopped is not True:
+            unless_lazily(self._flags, action, self.variables(), *roots)
+
+    def only_if(self, condition: Any, action: Callable[[], None]) -> None:
+        """Go on with the loop if a condition holds, which rules out that a jump has left it."""
+        if condition is True:
+            action()
+            return
+        variables = self.variables()
+
+        def side(holds: bool) -> list[Any]:
+            if holds:
+                variables.set_flags(self._flags, False)
+                action()
+            return variables.export(checked=True)
+
+        split(condition, (lambda: side(True), lambda: side(False)), variables)
+
+    def roll(self, limit: Any, go: Any, turn: Callable[[Any], Any], roots: list[Any]) -> None:
+        """Leave the rest to a `while` node. `turn` takes its number, and says whether to go on."""
+        variables = self.variables()
+
+        def body(number: Any, values: list[Any]) -> tuple[Any, list[Any]]:
+            variables.adopt(values)
+            variables.set_flags(self._flags, False)
+            try:
+                return turn(number), variables.export()
+            except Exception as error:
+                if type(number) is int and not (number == 0 and go is True and _is_sure(limit)):
+                    handlers.leave_to_run(error)
+                raise
+            finally:
+                variables.restore()
+
+        named = variables.roots() | {f"iterable {n}": root for n, root in enumerate(roots)}
+        variables.adopt(loops.loop(limit, go, body, variables.export(), variables.names, named))
+
+
+def _is_sure(limit: Any) -> bool:
+    return limit is None or type(limit) is int
+
+
+def _attempt(action: Callable[[], None]) -> ConversionError | None:
+    """Try something. If it is refused, that does not count against the capture."""
+    active = watcher.current()
+    refusals = active.refusals if active else []
+    count = len(refusals)
+    try:
+        action()
+    except ConversionError as error:
+        del refusals[count:]
+        return error
+    return None
+
+
+def _insist(error: ConversionError) -> ConversionError:
+    if active := watcher.current():
+        active.refusals.append(error)
+    return error
+
+
+# for
+
+
+def loop_over(iterable: Any, body: Block, bound: Names, live: Live) -> None:
+    loop = _Loop((body,), bound, live)
+    sequence = sequences.sequence_of(iterable)
+    if sequence is not None:
+        _over_sequence(loop, sequence, body)
+    elif (method := special_method(iterable, "__iter__")) is not None:
+        _over_iterator(loop, _checked_iterator(method()), body)
+    else:
+        _over_iterator(loop, iter(iterable), body)
+
+
+def _checked_iterator(iterator: Any) -> Any:
+    if not hasattr(type(iterator), "__next__"):
+        raise TypeError(f"iter() returned non-iterator of type '{type(iterator).__name__}'")
+    return iterator
+
+
+def _over_sequence(loop: _Loop, sequence: Sequence, body: Block) -> None:
+    turn, is_busy = 0, None
+    while (stopped := loop.stopped()) is not True:
+        length = sequence._length()
+        if type(length) is int and turn >= length:
+            return
+        if length is None and stopped is False and turn < MAX_UNROLLED:
+            pass  # like a `while` on Python values
+        elif type(length) is _native.Size or (length is None and stopped is not False):
+            _roll_or_specialise(loop, sequence, body, turn)
+            return
+        elif length is not None and length > MAX_UNROLLED and not sequence.is_python():
+            if _has_tensors(loop, sequence) if is_busy is None else is_busy:
+                _roll_sequence(loop, sequence, body, turn)
+                return
+        count = _native.traced_count()
+        loop.unless_stopped(functools.partial(_take, sequence, turn, body))
+        turn, is_busy = turn + 1, _native.traced_count() != count
+
+
+def _take(sequence: Sequence, turn: Any, body: Block) -> None:
+    body(sequence.item(turn))
+
+
+def _has_tensors(loop: _Loop, sequence: Sequence) -> bool:
+    """A guess at whether the first turn will record anything."""
+    values = (*sequence.sources(), *loop.variables().roots().values())
+    return any(issubclass(type(value), Tensor) for value in values)
+
+
+def _roll_sequence(loop: _Loop, sequence: Sequence, body: Block, first: int) -> None:
+    length, go = sequence._length(), loop.stopped() ^ True
+
+    def turn(number: Any) -> Any:
+        _take(sequence, first + number, body)
+        if not _native.same(sequence._length(), length):
+            raise ConversionError(
+                "the length of a list changes while this loop runs over it; use `while`"
+            )
+        return loop.stopped() ^ True
+
+    begins = go if length is None else _and(go, test(length > first))
+    if begins is not True and begins is not False and loop.variables().lacks_a_live_one():
+        # Only a turn binds it, so the first is traced apart from the others.
+        def all_turns() -> None:
+            turn(0)
+            if loop.stopped() is not True:
+                rest = None if length is None else length - first - 1
+                loop.roll(rest, loop.stopped() ^ True, lambda n: turn(n + 1), sequence.sources())
+
+        loop.only_if(begins, all_turns)
+    else:
+        loop.roll(None if length is None else length - first, go, turn, sequence.sources())
+
+
+def _and(a: Any, b: Any) -> Any:
+    return any_set([a ^ True, b ^ True]) ^ True
+
+
+def _roll_or_specialise(loop: _Loop, sequence: Sequence, body: Block, first: int) -> None:
+    """If Python needs the index, the size of an input can be fixed for this capture."""
+    error = _attempt(lambda: _roll_sequence(loop, sequence, body, first))
+    if error is None:
+        return
+    lengths: list[int] = []
+    length = sequence._length()
+    if length is None or _attempt(lambda: lengths.append(operator.index(length))):
+        raise _insist(error)
+    for turn in range(first, lengths[0]):
+        loop.unless_stopped(functools.partial(_take, sequence, turn, body))
+
+
+def _over_iterator(loop: _Loop, iterator: Iterator[Any], body: Block) -> None:
+    advance = special_method(iterator, "__next__") or iterator.__next__
+    has_ended = False
+
+    def turn() -> None:
+        nonlocal has_ended
+        try:
+            item = advance()
+        except StopIteration:
+            has_ended = True
+        else:
+            body(item)
+
+    while not has_ended and loop.stopped() is False:
+        turn()
+    for _ in range(MAX_GUARDED):
+        if has_ended or loop.stopped() is True:
+            return
+        loop.unless_stopped(turn, *_held_by(iterator))
+    raise ConversionError(
+        f"a tensor decides when this loop ends, and its iterator gives over {MAX_GUARDED} items; "
+        "loop over a range or a tensor, or use `while`"
+    )
+
+
+def _held_by(iterator: Any) -> list[Any]:
+    """What advancing an iterator may change. It will be used up, so no other code may hold it."""
+    active = watcher.current()
+    held, pending, seen = [], [iterator], set()
+    while pending:
+        value = pending.pop()
+        if id(value) in seen:
+            continue
+        seen.add(id(value))
+        if active and id(value) in active.named_iterators:
+            raise ConversionError(
+                "a tensor decides when this loop ends, and so how far its iterator advances; "
+                "make a list of the items first"
+            )
+        if hasattr(type(value), "__next__") or type(value) is tuple:
+            pending += gc.get_referents(value)
+        else:
+            held.append(value)
+    return held
+
+
+def named(iterable: Any) -> Any:
+    """Note an iterable that has a name, by which it could be used again after a loop."""
+    if hasattr(type(iterable), "__next__") and (active := watcher.current()):
+        active.named_iterators[id(iterable)] = iterable
+    return iterable
+
+
+def iterate_with(function: Any) -> Any:
+    """`convert`, for a call whose result only a loop will see."""
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        sequence = sequences.iterate_with(function, *args, **kwargs)
+        return convert(function)(*args, **kwargs) if sequence is None else sequence
+
+    return call
+
+
+# while
+
+
+def loop_while(condition: Block, body: Block, bound: Names, live: Live) -> None:
+    loop = _While(condition, body, bound, live)
+    turns, may_roll, is_busy = 0, True, False
+    loop.go = condition()
+    while loop.go is True:
+        if turns >= MAX_UNROLLED and is_busy and may_roll:
+            if loop.try_to_roll() is None:
+                return
+            may_roll = False
+            continue
+        count = _native.traced_count()
+        loop.go = loop.turn()
+        turns, is_busy = turns + 1, _native.traced_count() != count
+    if loop.go is not False and (error := loop.try_to_roll()):
+        loop.unroll(error, MAX_UNROLLED)
+
+
+class _While(_Loop):
+    def __init__(self, condition: Block, body: Block, bound: Names, live: Live) -> None:
+        super().__init__((condition, body), bound, live)
+        self._condition, self._body = condition, body
+        self.go: Any = True  # whether the next turn is made
+
+    def turn(self, _: Any = None) -> Any:
+        self._body()
+        stopped = self.stopped()
+        if type(stopped) is bool:
+            return not stopped and self._condition()
+        variables = self.variables()
+
+        def go_on() -> list[Any]:
+            variables.set_flags(self._flags, False)
+            go = self._condition()
+            return [*variables.export(), go]
+
+        sides = (lambda: [*variables.export(has_jumped=True), False]), go_on
+        return split(stopped, sides, variables, None)[0]
+
+    def try_to_roll(self) -> ConversionError | None:
+        """If that is refused, the variables and `go` are as before the turn to make next."""
+        variables = self.variables()
+        peeled: list[tuple[Any, list[Any]]] = []
+
+        def turn(number: Any) -> Any:
+            go = self.turn()
+            # A turn that surely runs cannot be undone.
+            if type(number) is int and (peeled[-1][0] if peeled else self.go) is True:
+                peeled.append((go, variables.export()))
+            return go
+
+        def all_turns() -> None:
+            go = self.turn()
+            self.roll(None, go, self.turn, [])
+
+        if self.go is not True and variables.lacks_a_live_one():
+            return _attempt(lambda: self.only_if(self.go, all_turns))
+        error = _attempt(lambda: self.roll(None, self.go, turn, []))
+        if error and peeled:
+            self.go, values = peeled[-1]
+            variables.adopt(values)
+        return error
+
+    def unroll(self, error: ConversionError, turns_left: int) -> None:
+        """Each turn inside the last, so that Python values stay so, and may end the loop."""
+
+        def rest() -> None:
+            if not turns_left:
+                raise _insist(error)
+            self.go = self.turn()
+            self.unroll(error, turns_left - 1)
+
+        if self.go is not False:
+            self.only_if(self.go, rest)

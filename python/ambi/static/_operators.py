@@ -1,0 +1,212 @@
+"""What converted code calls for the operators that a lazy value cannot take over by itself."""
+
+import operator
+from collections import deque
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ambi import _native
+from ambi._native import ConversionError, Tensor
+from ambi.static import _arrays as arrays
+from ambi.static import _effects as effects
+from ambi.static import _lists as lists
+from ambi.static import _merging as merging
+from ambi.static import _numbers as numbers
+from ambi.static import _trees as trees
+from ambi.static._constructs import choose, negate, test
+from ambi.static._conversion import class_attribute, convert, special_method
+from ambi.static._holders import is_mutable_class
+from ambi.static._sequences import Range
+from ambi.static._source import is_library
+from ambi.static._variables import Block, any_set
+
+_CONVERSIONS: dict[str, Any] = {"s": str, "r": repr, "a": ascii}
+_COLLECTIONS = (list, tuple, deque, type({}.values()))
+_HASHED = (set, frozenset, dict, type({}.keys()))
+
+
+def is_lazy(value: Any) -> bool:
+    return type(value) is not merging.Unmerged and (
+        numbers.is_symbolic(value) or numbers.has_elements(value)
+    )
+
+
+# Attributes and items
+
+
+def attribute(owner: Any, name: str) -> Any:
+    """`owner.name`, with a property's getter converted."""
+    kind = type(owner)
+    if is_mutable_class(kind) and type(found := class_attribute(kind, name)) is property:
+        usual = class_attribute(kind, "__getattribute__") is object.__getattribute__
+        if usual and found.fget:
+            try:
+                return convert(found.fget)(owner)
+            except AttributeError:
+                if not (fallback := special_method(owner, "__getattr__")):
+                    raise
+            return fallback(name)
+    return getattr(owner, name)
+
+
+def indexed(container: Any) -> Any:
+    """What to subscript in a container's place."""
+    kind = type(container)
+    if kind is list or kind is tuple:
+        return _Sequence(container)
+    if kind is np.ndarray:
+        return _Array(container)
+    method = class_attribute(kind, "__getitem__") if is_mutable_class(kind) else None
+    file = getattr(getattr(method, "__code__", None), "co_filename", None)
+    return _Custom(container) if file and not is_library(file) else container
+
+
+class _Items:
+    def __init__(self, container: Any) -> None:
+        self.container = container
+
+    def __getitem__(self, key: Any) -> Any:
+        return self.container[key]
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        self.container[key] = value
+
+    def __delitem__(self, key: Any) -> None:
+        del self.container[key]
+
+
+class _Sequence(_Items):
+    def __getitem__(self, key: Any) -> Any:
+        return self.container[key] if type(key) is int else lists.get_item(self.container, key)
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        lists.set_item(self.container, key, value)
+
+    def __delitem__(self, key: Any) -> None:
+        lists.delete_item(self.container, key)
+
+
+class _Array(_Items):
+    def __getitem__(self, key: Any) -> Any:
+        parts = (
+            getattr(part, end, part) for part in trees.leaves(key) for end in ("start", "stop")
+        )
+        if any(map(is_lazy, parts)):
+            return arrays.lazy_array(_native.array.asarray(self.container))[key]
+        return self.container[key]
+
+
+class _Custom(_Items):
+    def __getitem__(self, key: Any) -> Any:
+        return special_method(self.container, "__getitem__")(key)
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        (special_method(self.container, "__setitem__") or super().__setitem__)(key, value)
+
+
+# Comparisons
+
+
+def _is(left: Any, right: Any) -> Any:
+    if numbers.is_symbolic(right):
+        left, right = right, left
+    if not numbers.is_symbolic(left):
+        return merging.identical(left, right)
+    merging.check_usable(right)
+    if left.__class__ is not right.__class__:
+        return False
+    if left.__class__ is bool:
+        return left == right
+    raise ConversionError("`is` cannot tell numbers apart when the program runs; use `==`")
+
+
+def _in(item: Any, container: Any) -> Any:
+    kind = type(container)
+    if kind is Range or (kind is range and is_lazy(item)):
+        return Range(container.start, container.stop, container.step).holds(item)
+    if numbers.has_elements(container):
+        return test((container == item).any())
+    if kind in _COLLECTIONS and (is_lazy(item) or any(map(is_lazy, container))):
+        return _equals_any(item, container)
+    if kind in _HASHED and numbers.is_symbolic(item):
+        return _equals_any(item, [key for key in container if not isinstance(key, Tensor)])
+    if method := special_method(container, "__contains__"):
+        return test(method(item))
+    return item in container
+
+
+def _equals_any(item: Any, items: Any) -> Any:
+    return any_set(other is item or test(other == item) for other in items)
+
+
+_COMPARISONS: dict[str, Any] = {
+    "Is": _is,
+    "IsNot": lambda left, right: negate(_is(left, right)),
+    "In": _in,
+    "NotIn": lambda left, right: negate(_in(left, right)),
+    "Eq": operator.eq,
+    "NotEq": operator.ne,
+    "Lt": operator.lt,
+    "LtE": operator.le,
+    "Gt": operator.gt,
+    "GtE": operator.ge,
+}
+
+
+def compare(left: Any, name: str, right: Any) -> Any:
+    return _COMPARISONS[name](left, right)
+
+
+def chain(
+    left: Any, name: str, right: Any, rest: Sequence[tuple[str, Block]], bound: Sequence[str]
+) -> Any:
+    """A chained comparison: the first link, and the operator and right operand of each other."""
+    result = compare(left, name, right)
+    if not rest:
+        return result
+    (following, operand), *others = rest
+    blocks = [block for _, block in rest]
+
+    def go_on() -> Any:
+        return chain(right, following, operand(), others, bound)
+
+    return choose(result, go_on, lambda: result, bound, *blocks, right, result)
+
+
+def matchable(subject: Any, tells_kinds: bool) -> Any:
+    """The subject of a pattern that Python itself matches."""
+    merging.check_usable(subject)
+    for leaf in trees.leaves(subject):
+        merging.check_usable(leaf)
+        if lists.is_array(leaf) or (tells_kinds and numbers.is_symbolic(leaf)):
+            raise ConversionError(
+                "this pattern cannot match what is known only when the program runs; use `if`"
+            )
+    return subject
+
+
+# Text
+
+
+def modulo(left: Any, right: Any) -> Any:
+    return effects.defer(operator.mod, left, right) if type(left) is str else left % right
+
+
+def field(value: Any, conversion: str, specification: Any) -> Any:
+    """One field of an f-string."""
+    return effects.defer(_format, value, conversion, specification)
+
+
+def _format(value: Any, conversion: str, specification: str) -> str:
+    return format(_CONVERSIONS[conversion](value) if conversion else value, specification)
+
+
+def text(*parts: Any) -> Any:
+    """An f-string."""
+    return effects.defer(_concatenate, *parts)
+
+
+def _concatenate(*parts: str) -> str:
+    return "".join(parts)

@@ -1,0 +1,48 @@
+"""Errors as users should see them: with their own frames and source, and none of Ambi's."""
+
+import linecache
+import re
+from types import TracebackType
+from typing import TypeVar
+
+from ambi.static import _source as source
+
+Error = TypeVar("Error", bound=BaseException)
+
+_PLACE_AT_END = re.compile(r'\n  File "(.*)", line (\d+)\Z')
+
+
+def for_user(error: Error) -> Error:
+    """Tidy an error, and those that led to it, in place."""
+    link: BaseException | None = error
+    seen = set()
+    while link is not None and id(link) not in seen:
+        seen.add(id(link))
+        link.__traceback__ = _users_frames(link.__traceback__)
+        link = link.__cause__ or link.__context__
+    if len(error.args) == 1 and type(error.args[0]) is str:
+        error.args = (_with_source(error.args[0]),)
+    return error
+
+
+def _with_source(message: str) -> str:
+    found = _PLACE_AT_END.search(message)
+    with source.unwatched():
+        text = linecache.getline(found[1], int(found[2])).strip() if found else ""
+    return f"{message}\n    {text}" if text else message
+
+
+def _users_frames(link: TracebackType | None) -> TracebackType | None:
+    """A block's frame takes the place of its function's, which only shows the way to the block."""
+    kept: list[TracebackType] = []
+    while link:
+        code = link.tb_frame.f_code
+        origin = source.origin_of(code)
+        if origin and origin.is_block and kept:
+            kept.pop()
+        if not source.is_ambi(code.co_filename):
+            kept.append(link)
+        link = link.tb_next
+    for entry in reversed(kept):
+        link = TracebackType(link, entry.tb_frame, entry.tb_lasti, entry.tb_lineno)
+    return link

@@ -1,0 +1,117 @@
+"""The variables of converted code, as the values that a branch merges and a loop carries.
+
+Blocks share their function's variables through cells, which are found in the blocks' closures.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from types import CellType
+from typing import Any, NamedTuple
+
+from ambi.static._merging import DEAD, UNDEFINED, Unmerged
+
+Block = Callable[..., Any]
+Live = dict[str | None, tuple[str, ...]]  # after each jump, by its flag; under None, after none
+
+
+class Partly(NamedTuple):
+    """In a variable that only some runs bind. Converted code checks it where it is read."""
+
+    value: Any
+    is_bound: Any
+
+
+def content(cell: CellType) -> Any:
+    try:
+        return cell.cell_contents
+    except ValueError:
+        return UNDEFINED
+
+
+def fill(cell: CellType, value: Any) -> None:
+    cell.cell_contents = value
+    if value is UNDEFINED:
+        del cell.cell_contents
+
+
+def cells_of(blocks: Iterable[Any]) -> dict[str, CellType]:
+    cells: dict[str, CellType] = {}
+    for block in blocks:
+        if getattr(block, "__closure__", None):
+            cells.update(zip(block.__code__.co_freevars, block.__closure__, strict=True))
+    return cells
+
+
+def any_set(flags: Iterable[Any]) -> Any:
+    """`or`, of bools and lazy ones."""
+    found: Any = False
+    for flag in flags:
+        if flag is True:
+            return True
+        if flag is not False:
+            found = flag if found is False else found | flag
+    return found
+
+
+class Variables:
+    """Those that some blocks bind, from the time when the first is about to run."""
+
+    def __init__(self, blocks: Iterable[Any], bound: Sequence[str], live: Live) -> None:
+        self.cells = cells_of(blocks)
+        self._live = live
+        self._before = {name: content(self.cells[name]) for name in bound}
+        self.flags = [flag for flag in live if flag]
+        self._merged = [*dict.fromkeys(name for names in live.values() for name in names)]
+        self._doubtful = [name for name in self._merged if not _is_bound(self._before[name])]
+        self.names = [*self.flags, *self._merged, *self._doubtful]
+
+    def roots(self) -> dict[str, Any]:
+        values = {name: content(cell) for name, cell in self.cells.items()}
+        return {n: v.value if type(v) is Partly else v for n, v in values.items()}
+
+    def lacks_a_live_one(self) -> bool:
+        return any(self._before[name] is UNDEFINED for name in self._live[None])
+
+    def set_flags(self, flags: Iterable[str], value: bool) -> None:
+        for flag in flags:
+            self.cells[flag].cell_contents = value
+
+    def restore(self) -> None:
+        for name, value in self._before.items():
+            fill(self.cells[name], value)
+
+    def export(self, *, has_jumped: bool = False, checked: bool = False) -> list[Any]:
+        """A value for each of `names`. One that nothing can read from here is DEAD.
+
+        If `checked`, an unbound variable is left for the run to find, where it is read.
+        """
+        flags = [self.cells[flag].cell_contents for flag in self.flags]
+        made = [name for name, flag in zip(self.flags, flags, strict=True) if flag is True]
+        possible = [name for name, flag in zip(self.flags, flags, strict=True) if flag is not False]
+        exits = made or [*possible, *([] if has_jumped else [None])]
+        live = {name for flag in exits for name in self._live[flag]}
+        values, states = {}, {}
+        for name in self._merged:
+            value = content(self.cells[name]) if name in live else DEAD
+            states[name] = DEAD if value is DEAD else value is not UNDEFINED
+            if type(value) is Partly:
+                value, states[name] = value if name in self._doubtful else (UNDEFINED, False)
+            elif value is UNDEFINED and checked and name in self._doubtful:
+                value = DEAD
+            values[name] = value
+        return [*flags, *values.values(), *(states[name] for name in self._doubtful)]
+
+    def adopt(self, values: Sequence[Any]) -> None:
+        """The reverse of `export`."""
+        count = len(self.flags) + len(self._merged)
+        states = dict(zip(self._doubtful, values[count:], strict=True))
+        for name, value in zip(self.names[:count], values, strict=False):
+            state = states.get(name, True)
+            if state is False:
+                value = UNDEFINED
+            elif state is not True and state is not DEAD and type(value) is not Unmerged:
+                value = Partly(value, state)
+            fill(self.cells[name], value)
+
+
+def _is_bound(value: Any) -> bool:
+    return value is not UNDEFINED and value is not DEAD and type(value) is not Partly
