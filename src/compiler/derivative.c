@@ -4,11 +4,13 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "compiler/adjoint.h"
 #include "compiler/passes.h"
+#include "dispatch/extract.h"
 #include "dispatch/tape.h"
-#include "dispatch/trace.h"
 #include "ops/autograd/backward.h"
 #include "ops/ops.h"
+#include "tensor/symbols.h"
 
 /* An object in a list that threads add to without a lock, found by an array of flags. */
 typedef struct variant {
@@ -46,26 +48,24 @@ static void *new_variant(size_t size, void (*destroy)(void *), const bool *key, 
 /* For the inputs that the key says need gradients. */
 typedef struct {
     variant base;
-    ambi_program *pure;     /* the block alone, which keeps no variable alive */
-    ambi_program *forward;  /* inputs -> outputs, residuals */
-    ambi_program *backward; /* inputs, residuals, heads -> gradients; NULL if it must be replayed */
-    bool *has_gradient;     /* by input */
-    bool *has_head;         /* by output */
-    uint64_t *parts;        /* by head, a bit for its part of the graph; two parts share no node */
-    int heads, residuals;
-    void *_Atomic partials;
+    ambi_program *pure; /* the block alone, which keeps no variable alive */
+    ambi_adjoint adjoint;
+    uint64_t *parts; /* by head, a bit for its part of the graph; two parts share no node */
+    void *_Atomic partials, *_Atomic recorded_partials;
+    ambi_presence_kind presence[];
 } derivative;
 
 /* For the heads that the key says are there. */
 typedef struct {
     variant base;
     ambi_program *backward;
-    bool *present; /* by output of the full backward program */
+    ambi_presence_kind presence[]; /* by input */
 } partial;
 
 static void destroy_derivative(void *self) {
     derivative *d = self;
-    void *held[] = {d->base.next, d->pure, d->forward, d->backward, d->partials};
+    void *held[] = {d->base.next,        d->pure,     d->adjoint.forward,
+                    d->adjoint.backward, d->partials, d->recorded_partials};
     for (int i = 0; i < AMBI_COUNT(held); i++)
         ambi_release(held[i]);
     free(d->parts);
@@ -78,144 +78,42 @@ static void destroy_partial(void *self) {
 
 /* Building */
 
-static ambi_tensor *new_argument(const ambi_array *type) {
-    return ambi_trace_port(ambi_plain_port(AMBI_PORT_ARGUMENT), type, NULL);
-}
-
-static bool has_opaque_gradient(const ambi_block *block) {
-    for (int n = 0; n < block->nodes.count; n++)
-        if (block->nodes.at[n]->primitive->flags & AMBI_OPAQUE_GRADIENT)
-            return true;
-    return false;
-}
-
-/* Traces inputs, heads -> outputs, gradients. */
-static void trace_joint(derivative *d) {
-    const ambi_block *block = &d->pure->block;
-    int inputs = block->inputs.count, outputs = block->outputs.count;
-    ambi_program *joint = ambi_context.trace->program;
-    ambi_tensor **in = AMBI_TEMPORARY(ambi_tensor *, 2 * (inputs + outputs));
-    if (!in)
-        return;
-    ambi_tensor **gradients = in + inputs, **out = gradients + inputs, **heads = out + outputs;
-    for (int i = 0; i < inputs; i++) {
-        in[i] = new_argument(&block->inputs.at[i]->type);
-        if (d->base.key[i])
-            ambi_watch(in[i]);
-    }
-    ambi_replay_plan plan = ambi_whole_block(d->pure, NULL);
-    ambi_replay(&plan, in, out);
-    for (int i = 0; i < outputs && ambi_ok(); i++) {
-        ambi_program_add_output(joint, out[i]->value);
-        if ((d->has_head[i] = out[i]->history.node != NULL)) {
-            heads[d->heads] = new_argument(&out[i]->array);
-            out[d->heads++] = out[i];
-        }
-    }
-    if (has_opaque_gradient(block)) {
-        memcpy(d->has_gradient, d->base.key, (size_t)inputs);
-        return;
-    }
-    ambi_find_gradients(out, heads, d->heads, in, inputs, 0, gradients);
-    for (int i = 0; i < inputs && ambi_ok(); i++)
-        if ((d->has_gradient[i] = gradients[i] != NULL))
-            ambi_program_add_output(joint, gradients[i]->value);
-}
-
-static ambi_program *make_joint(derivative *d) {
-    ambi_mode mode = ambi_suspend();
-    ambi_program *joint = NULL;
-    if (ambi_trace_push(d->pure)) {
-        ambi_scope scope = ambi_scope_open();
-        trace_joint(d);
-        ambi_scope_close(scope);
-        joint = ambi_trace_pop();
-    }
-    ambi_resume(mode);
-    return ambi_simplify(joint);
-}
-
-enum { FORWARD = 1, BACKWARD = 2 };
-
-/* Marks which pass needs each value. The backward pass stops at what the forward one computes,
- * except for views and constants, which are free to make again. */
-static void mark_passes(const ambi_block *block, int forward_outputs, uint8_t *marks) {
-    for (int i = 0; i < block->outputs.count; i++)
-        marks[block->outputs.at[i]->id] |= i < forward_outputs ? FORWARD : BACKWARD;
-    for (int n = block->nodes.count - 1; n >= 0; n--) {
-        const ambi_node *node = block->nodes.at[n];
-        uint8_t passes = 0;
-        for (int i = 0; i < node->out_count; i++)
-            passes |= marks[node->out[i]->id];
-        bool is_free = node->primitive->view || node->in_count == 0;
-        for (int i = 0; i < node->out_count; i++)
-            marks[node->out[i]->id] = is_free ? 0 : marks[node->out[i]->id] | (passes & FORWARD);
-        for (int i = 0; i < node->in_count; i++)
-            marks[node->in[i]->id] |= passes & FORWARD && !is_free ? FORWARD : passes;
-    }
-}
-
-static void split(derivative *d, const ambi_program *joint) {
-    const ambi_block *block = &joint->block;
-    int inputs = d->pure->ports.count, outputs = d->pure->block.outputs.count;
-    uint8_t *marks = AMBI_TEMPORARY(uint8_t, joint->value_count);
-    ambi_value **given = AMBI_TEMPORARY(ambi_value *, joint->value_count);
-    ambi_value **made = AMBI_TEMPORARY(ambi_value *, joint->value_count + outputs);
-    if (!ambi_ok())
-        return;
-    mark_passes(block, outputs, marks);
-    for (int i = 0; i < inputs; i++)
-        given[i] = block->inputs.at[i];
-    for (int i = 0; i < outputs; i++)
-        made[i] = block->outputs.at[i];
-    for (int n = 0; n < block->nodes.count; n++) {
-        for (int i = 0; i < block->nodes.at[n]->out_count; i++) {
-            ambi_value *value = block->nodes.at[n]->out[i];
-            if (marks[value->id] == (FORWARD | BACKWARD)) {
-                given[inputs + d->residuals] = made[outputs + d->residuals] = value;
-                d->residuals++;
-            }
-        }
-    }
-    for (int i = 0; i < d->heads; i++)
-        given[inputs + d->residuals + i] = block->inputs.at[inputs + i];
-    d->forward = ambi_retain(
-        ambi_extract(&(ambi_replay_plan){joint, given, made, inputs, outputs + d->residuals}));
-    if (!has_opaque_gradient(&d->pure->block))
-        d->backward = ambi_retain(ambi_extract(
-            &(ambi_replay_plan){joint, given, block->outputs.at + outputs,
-                                inputs + d->residuals + d->heads, block->outputs.count - outputs}));
-}
-
 static int part_of(int *parts, int value) {
     while (parts[value] != value)
         value = parts[value] = parts[parts[value]];
     return value;
 }
 
-/* Joins the values that a gradient flows between. Inputs join nothing, as a pass frees no leaf. */
+/* Joins the values that a gradient flows between. Inputs join nothing, as a pass frees no leaf, and
+ * neither does control flow, whose outputs may have nothing in common on the path that was taken.
+ */
+static void join_parts(const ambi_node *node, int *parts) {
+    if (node->primitive->flags & (AMBI_EFFECT | AMBI_DEFINES_SIZES) ||
+        !node->out[0]->differentiable)
+        return;
+    for (int i = 0; i < node->in_count + node->out_count; i++) {
+        const ambi_value *value = i < node->in_count ? node->in[i] : node->out[i - node->in_count];
+        if (value->differentiable && value->producer)
+            parts[part_of(parts, value->id)] = part_of(parts, node->out[0]->id);
+    }
+}
+
 static void find_parts(derivative *d) {
     const ambi_block *block = &d->pure->block;
+    const bool *has_head = d->adjoint.has_head;
     int *parts = AMBI_TEMPORARY(int, d->pure->value_count);
-    if (!parts || !(d->parts = ambi_allocate((size_t)d->heads * sizeof *d->parts)))
+    if (!parts || !(d->parts = ambi_allocate((size_t)d->adjoint.heads * sizeof *d->parts)))
         return;
     for (int id = 0; id < d->pure->value_count; id++)
         parts[id] = id;
-    for (int n = 0; n < block->nodes.count; n++) {
-        const ambi_node *node = block->nodes.at[n];
-        for (int i = 0; i < node->in_count + node->out_count && node->out[0]->differentiable; i++) {
-            const ambi_value *value =
-                i < node->in_count ? node->in[i] : node->out[i - node->in_count];
-            if (value->differentiable && value->producer)
-                parts[part_of(parts, value->id)] = part_of(parts, node->out[0]->id);
-        }
-    }
+    for (int n = 0; n < block->nodes.count; n++)
+        join_parts(block->nodes.at[n], parts);
     ambi_map numbers = {0};
     for (int i = 0, head = 0; i < block->outputs.count; i++) {
         uint64_t part = 1 + (uint64_t)part_of(parts, block->outputs.at[i]->id);
-        if (d->has_head[i] && ambi_map_get(&numbers, part) < 0)
+        if (has_head[i] && ambi_map_get(&numbers, part) < 0)
             ambi_map_set(&numbers, part, numbers.count);
-        if (d->has_head[i])
+        if (has_head[i])
             d->parts[head++] = UINT64_C(1) << (ambi_map_get(&numbers, part) & 63);
     }
     ambi_map_free(&numbers);
@@ -228,15 +126,12 @@ static derivative *derivative_for(ambi_program *program, const bool *needs) {
     if (d)
         return d;
     ambi_scope scope = ambi_scope_open();
-    d = new_variant(sizeof *d, destroy_derivative, needs, inputs,
-                    inputs + program->block.outputs.count);
+    d = new_variant(sizeof *d + (size_t)inputs * sizeof *d->presence, destroy_derivative, needs,
+                    inputs, program->block.outputs.count);
     ambi_replay_plan whole = ambi_whole_block(program, NULL);
     if (d && (d->pure = ambi_retain(ambi_extract(&whole)))) {
-        d->has_gradient = d->base.key + inputs;
-        d->has_head = d->has_gradient + inputs;
-        const ambi_program *joint = make_joint(d);
-        if (joint)
-            split(d, joint);
+        d->adjoint = (ambi_adjoint){.presence = d->presence, .has_head = d->base.key + inputs};
+        ambi_make_adjoint(&d->adjoint, d->pure, needs);
         find_parts(d);
     }
     if (ambi_ok())
@@ -262,10 +157,19 @@ static void trace_dependence(const ambi_block *block, uint8_t *depends) {
     }
 }
 
+/* Such a node has to run to tell its sizes. The flags of the heads keep its results harmless. */
+static bool has_sizes_from_data(const ambi_node *node) {
+    for (int i = 0; i < node->out_count; i++)
+        for (int axis = 0; axis < node->out[i]->type.ndim; axis++)
+            if (ambi_dim_is_from_data(node->out[i]->type.shape[axis]))
+                return true;
+    return false;
+}
+
 static void zero_missing(void *context, const ambi_node *node, const void *attributes,
                          ambi_tensor *const *in, ambi_tensor **out) {
     const uint8_t *depends = context;
-    if (depends[node->out[0]->id] != MISSING_HEADS) {
+    if (depends[node->out[0]->id] != MISSING_HEADS || has_sizes_from_data(node)) {
         ambi_apply_many(node->primitive, attributes, in, node->in_count, out, node->out_count);
         return;
     }
@@ -273,29 +177,47 @@ static void zero_missing(void *context, const ambi_node *node, const void *attri
         out[i] = ambi_zeros_view(ambi_array_shape(&node->out[i]->type), node->out[i]->type.dtype);
 }
 
-static const partial *partial_for(derivative *d, const bool *given) {
-    partial *p = (partial *)find_variant(&d->partials, given, d->heads);
-    if (p)
-        return p;
-    const ambi_block *block = &d->backward->block;
-    uint8_t *depends = AMBI_TEMPORARY(uint8_t, d->backward->value_count);
+static ambi_program *without_missing_heads(const derivative *d, const bool *given,
+                                           ambi_presence_kind *presence) {
+    const ambi_adjoint *adjoint = &d->adjoint;
+    const ambi_block *block = &adjoint->backward->block;
+    uint8_t *depends = AMBI_TEMPORARY(uint8_t, adjoint->backward->value_count);
     ambi_value **outputs = AMBI_TEMPORARY(ambi_value *, block->outputs.count);
-    p = new_variant(sizeof *p, destroy_partial, given, d->heads, block->outputs.count);
     if (!ambi_ok())
         return NULL;
-    for (int i = 0; i < d->heads; i++)
-        depends[block->inputs.at[block->inputs.count - d->heads + i]->id] =
-            given[i] ? SOME_HEAD : MISSING_HEADS;
+    ambi_value *const *heads = block->inputs.at + d->pure->ports.count + adjoint->residuals;
+    for (int i = 0; i < adjoint->heads + adjoint->flags; i++)
+        depends[heads[i]->id] = given[i % adjoint->heads] ? SOME_HEAD : MISSING_HEADS;
     trace_dependence(block, depends);
-    ambi_replay_plan plan = {d->backward,         block->inputs.at,        outputs,
+    ambi_replay_plan plan = {adjoint->backward,   block->inputs.at,        outputs,
                              block->inputs.count, .rewrite = zero_missing, .context = depends};
-    p->present = p->base.key + d->heads;
-    for (int i = 0; i < block->outputs.count; i++)
-        if ((p->present[i] = depends[block->outputs.at[i]->id] != MISSING_HEADS))
-            outputs[plan.output_count++] = block->outputs.at[i];
-    if (!(p->backward = ambi_retain(ambi_extract(&plan))))
+    ambi_value *const *output = block->outputs.at;
+    for (int i = 0; i < d->pure->ports.count; i++) {
+        int count = (d->presence[i] != AMBI_ABSENT) + (d->presence[i] == AMBI_UNDECIDED);
+        presence[i] =
+            count && depends[(*output)->id] != MISSING_HEADS ? d->presence[i] : AMBI_ABSENT;
+        for (; count > 0; count--, output++)
+            if (presence[i] != AMBI_ABSENT)
+                outputs[plan.output_count++] = *output;
+    }
+    return ambi_extract(&plan);
+}
+
+static const partial *partial_for(derivative *d, const bool *given, bool recorded) {
+    void *_Atomic *list = recorded ? &d->recorded_partials : &d->partials;
+    partial *p = (partial *)find_variant(list, given, d->adjoint.heads);
+    if (p)
+        return p;
+    p = new_variant(sizeof *p + (size_t)d->pure->ports.count * sizeof *p->presence, destroy_partial,
+                    given, d->adjoint.heads, 0);
+    if (!p)
         return NULL;
-    add_variant(&d->partials, &p->base);
+    p->backward = ambi_retain(recorded ? ambi_differentiable_adjoint(
+                                             &d->adjoint, d->pure, d->base.key, given, p->presence)
+                                       : without_missing_heads(d, given, p->presence));
+    if (!ambi_ok())
+        return NULL;
+    add_variant(list, &p->base);
     return p;
 }
 
@@ -317,49 +239,71 @@ static void replay_call(const ambi_pullback *back, ambi_tensor *const *in, ambi_
     ambi_tensor **all = AMBI_TEMPORARY(ambi_tensor *, outputs);
     ambi_replay_plan plan =
         ambi_whole_block(d->pure, ambi_program_bind(d->pure, in, d->pure->ports.count));
+    plan.effects = false;
     if (all)
         ambi_replay(&plan, in, all);
     for (int i = 0; all && i < outputs; i++)
-        if (d->has_head[i])
+        if (d->adjoint.has_head[i])
             *out++ = all[i];
+}
+
+static void run_compiled(const ambi_pullback *back, const partial *p, ambi_tensor **in,
+                         ambi_tensor **out) {
+    const ambi_adjoint *adjoint = &derivative_of(back)->adjoint;
+    ambi_tensor **heads = in + back->in_count;
+    for (int i = 0; i < adjoint->heads; i++)
+        heads[i] = back->heads[i]
+                       ? back->heads[i]
+                       : ambi_zeros_view(ambi_shape(back->out[i]), ambi_dtype_of(back->out[i]));
+    for (int i = 0; i < adjoint->flags; i++)
+        heads[adjoint->heads + i] = ambi_boolean(back->heads[i] != NULL);
+    const ambi_executable *executable = ambi_compile(p->backward);
+    if (executable)
+        ambi_execute(executable, in, out);
+}
+
+static void run_recorded(const ambi_pullback *back, const partial *p, ambi_tensor **in,
+                         ambi_tensor **out) {
+    ambi_tensor **heads = in + derivative_of(back)->pure->ports.count;
+    for (int i = 0; i < back->out_count; i++)
+        if (back->heads[i])
+            *heads++ = back->heads[i];
+    ambi_run_recorded(p->backward, in, out);
 }
 
 static void run_backward(const ambi_pullback *back, ambi_tensor **gradients) {
     derivative *d = derivative_of(back);
-    ambi_tensor **in = AMBI_TEMPORARY(ambi_tensor *, back->in_count + d->heads);
-    ambi_tensor **out = AMBI_TEMPORARY(ambi_tensor *, back->in_count);
-    bool *given = AMBI_TEMPORARY(bool, d->heads);
+    ambi_tensor **in = AMBI_TEMPORARY(ambi_tensor *, back->in_count + 2 * back->out_count);
+    ambi_tensor **out = AMBI_TEMPORARY(ambi_tensor *, 2 * back->in_count);
+    bool *given = AMBI_TEMPORARY(bool, back->out_count);
     if (!ambi_ok())
         return;
     for (int i = 0; i < back->in_count; i++)
         in[i] = back->in[i];
-    for (int i = 0; i < d->heads; i++) {
+    for (int i = 0; i < back->out_count; i++)
         given[i] = back->heads[i] != NULL;
-        in[back->in_count + i] =
-            given[i] ? back->heads[i]
-                     : ambi_zeros_view(ambi_shape(back->out[i]), ambi_dtype_of(back->out[i]));
+    const partial *p = partial_for(d, given, ambi_is_recording());
+    if (p)
+        (ambi_is_recording() ? run_recorded : run_compiled)(back, p, in, out);
+    for (int i = 0; i < d->pure->ports.count && ambi_ok(); i++) {
+        gradients[i] = p->presence[i] == AMBI_ABSENT ? NULL : *out++;
+        if (p->presence[i] == AMBI_UNDECIDED && ambi_item(*out++) == 0)
+            gradients[i] = NULL;
     }
-    const partial *p = partial_for(d, given);
-    const ambi_executable *executable = p ? ambi_compile(p->backward) : NULL;
-    if (!executable)
-        return;
-    ambi_execute(executable, in, out);
-    for (int i = 0, output = 0; i < d->pure->ports.count; i++)
-        if (d->has_gradient[i] && p->present[output++])
-            gradients[i] = *out++;
 }
 
+/* A replay needs no compiler, but it would copy a whole array for each row that a loop writes. */
 static void call_gradient(const ambi_pullback *back, ambi_tensor **gradients) {
     const derivative *d = derivative_of(back);
-    if (ambi_is_recording() || !d->backward)
+    if (!d->adjoint.backward || (ambi_is_recording() && !d->pure->has_control))
         ambi_differentiate(replay_call, back, false, gradients);
     else
         run_backward(back, gradients);
     /* Eagerly, results that share no node can each have a backward pass of their own. */
     uint64_t *done = &((call_attributes *)back->attributes)->parts_done;
-    for (int i = 0; i < d->heads; i++)
+    for (int i = 0; i < back->out_count; i++)
         *done |= back->heads[i] ? d->parts[i] : 0;
-    for (int i = 0; i < d->heads; i++)
+    for (int i = 0; i < back->out_count; i++)
         *back->keep_saved |= !(*done & d->parts[i]);
 }
 
@@ -383,24 +327,25 @@ void ambi_run_recorded(ambi_program *program, ambi_tensor *const *inputs, ambi_t
     for (int i = 0; needs && i < input_count; i++)
         needs[i] = ambi_current(inputs[i])->history.node != NULL;
     derivative *d = ambi_ok() ? derivative_for(program, needs) : NULL;
-    const ambi_executable *forward = d ? ambi_compile(d->forward) : NULL;
+    const ambi_executable *forward = d ? ambi_compile(d->adjoint.forward) : NULL;
     if (!forward)
         return;
-    ambi_tensor **made = AMBI_TEMPORARY(ambi_tensor *, output_count + d->residuals);
-    ambi_tensor **saved = AMBI_TEMPORARY(ambi_tensor *, input_count + d->residuals);
+    int residuals = d->adjoint.residuals;
+    ambi_tensor **made = AMBI_TEMPORARY(ambi_tensor *, output_count + residuals);
+    ambi_tensor **saved = AMBI_TEMPORARY(ambi_tensor *, input_count + residuals);
     if (ambi_ok())
         ambi_execute(forward, inputs, made);
     /* An input that no gradient reaches gets no edge, as its own graph may be gone. */
-    for (int i = 0; i < input_count + d->residuals && ambi_ok(); i++)
-        saved[i] = i >= input_count     ? made[output_count + i - input_count]
-                   : d->has_gradient[i] ? inputs[i]
-                                        : ambi_tensor_alias(inputs[i]);
+    for (int i = 0; i < input_count + residuals && ambi_ok(); i++)
+        saved[i] = i >= input_count                ? made[output_count + i - input_count]
+                   : d->presence[i] != AMBI_ABSENT ? inputs[i]
+                                                   : ambi_tensor_alias(inputs[i]);
     for (int i = 0, heads = 0; i < output_count && ambi_ok(); i++) {
         outputs[i] = made[i];
-        if (d->has_head[i])
+        if (d->adjoint.has_head[i])
             made[heads++] = outputs[i];
     }
     if (ambi_ok())
-        ambi_tape_record(&call_primitive, &(call_attributes){d}, saved, input_count + d->residuals,
-                         made, d->heads);
+        ambi_tape_record(&call_primitive, &(call_attributes){d}, saved, input_count + residuals,
+                         made, d->adjoint.heads);
 }

@@ -1,9 +1,10 @@
 /* Differentiating a call of a program, which is one node on the tape.
  *
- * The program and its backward pass are traced and simplified together, then cut into a forward
- * program, which also returns what the backward one reads, and that backward program. The program
- * is replayed on the tape instead for a higher derivative, for a gradient rule of the user's, and
- * for the gradient of one of its own outputs. */
+ * It runs a forward program, which also returns what the backward one reads, and later that
+ * backward program (adjoint.h). For a higher derivative, a program with control flow has a backward
+ * program that is recorded in its turn. The program is replayed on the tape instead for other
+ * higher derivatives, for a gradient rule of the user's, and for the gradient of one of its own
+ * outputs. */
 #pragma once
 
 #include "ir/program.h"

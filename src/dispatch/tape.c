@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <stdlib.h>
 
+#include "dispatch/apply.h"
 #include "dispatch/trace.h"
 #include "ir/attributes.h"
 
@@ -270,4 +271,34 @@ void ambi_set_history(ambi_tensor *x, ambi_edge history) {
         AMBI_REPLACE(history.node->slots[history.output], x->slot);
     AMBI_REPLACE(x->history.node, history.node);
     x->history.output = history.output;
+}
+
+/* Gradients that may be absent */
+
+static void infer_presence_check(const ambi_launch *call, ambi_type *types) {
+    (void)types;
+    if (call->in->dtype != AMBI_BOOL || call->in->ndim != 0)
+        ambi_fail(AMBI_VALUE_ERROR, "require_gradient: needs a 0-d bool");
+}
+
+static void run_presence_check(const ambi_launch *call) {
+    if (!*(const bool *)call->in->data)
+        ambi_fail(AMBI_CONVERSION_ERROR,
+                  "a gradient is used that this call has left as None; test it with `is None` "
+                  "first, or give the tensor zeros with attach_grad()");
+}
+
+static const ambi_primitive presence_check_primitive = {
+    .name = "require_gradient",
+    .inputs = 1,
+    .flags = AMBI_EFFECT,
+    .infer = infer_presence_check,
+    .kernel = {[AMBI_CPU] = run_presence_check},
+};
+
+void ambi_require_presence(ambi_tensor *x) {
+    ambi_apply_many(&presence_check_primitive, NULL, &x->only_if, 1, NULL, 0);
+    /* Whatever comes later runs only if this check has passed, unless it is in a block. */
+    if (!ambi_is_older(x->region))
+        AMBI_REPLACE(x->only_if, NULL);
 }

@@ -60,5 +60,9 @@ static inline bool ambi_is_leaf_node(const ambi_tape_node *node) {
     return !node->primitive && !node->boundary;
 }
 
+/* To be called before lazy `x` is used, if it has `only_if`: the program fails unless that holds.
+ */
+void ambi_require_presence(ambi_tensor *x);
+
 /* To be called before the memory of concrete `x` is written. */
 void ambi_before_write(const ambi_tensor *x);

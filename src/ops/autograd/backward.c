@@ -2,7 +2,8 @@
  *
  * A pass collects the nodes behind its outputs and runs them newest first, which is a valid order
  * because a node is younger than everything it reads. Rules run as ordinary operators, so a pass is
- * recorded or traced like any other code. */
+ * recorded or traced like any other code. In a trace a gradient may have a flag (presence.h), which
+ * the engine hands on past the rules that know nothing of it. */
 #include "ops/autograd/backward.h"
 
 #include <stdlib.h>
@@ -20,11 +21,13 @@ typedef struct {
 
 typedef struct {
     AMBI_LIST(entry) entries;
-    ambi_map index;       /* of each node's entry */
-    ambi_tensor **totals; /* for each output of each node, the sum so far; owned */
-    bool *is_target;      /* likewise */
+    ambi_map index;        /* of each node's entry */
+    ambi_gradient *totals; /* for each output of each node, the sum so far; owned */
+    bool *is_asked_for;    /* likewise */
     int total_count;
-    bool delivers;         /* to slots; otherwise to targets */
+    bool delivers; /* to slots; otherwise to targets */
+    ambi_tensor *const *targets;
+    int target_count;
     int outside_targets;   /* that stand for tensors from outside the trace */
     int64_t oldest_target; /* no older node leads to one */
     int flags;
@@ -65,19 +68,34 @@ static void collect(pass *p, ambi_tensor *const *outputs, int count) {
         qsort(p->entries.at, (size_t)p->entries.count, sizeof(entry), newest_first);
     for (int i = 0; i < p->entries.count && ambi_ok(); i++)
         ambi_map_set(&p->index, (uintptr_t)p->entries.at[i].node, i);
-    p->totals = AMBI_TEMPORARY(ambi_tensor *, p->total_count);
-    p->is_target = AMBI_TEMPORARY(bool, p->total_count);
+    p->totals = AMBI_TEMPORARY(ambi_gradient, p->total_count);
+    p->is_asked_for = AMBI_TEMPORARY(bool, p->total_count);
 }
 
-static bool is_asked_for(const pass *p, const entry *e, int output) {
-    const ambi_grad_slot *slot = e->node->slots[output];
-    return p->delivers ? slot && slot->request != AMBI_GRAD_NULL
-                       : p->is_target[e->first_total + output];
+static bool begins_turn(const ambi_tape_node *node) {
+    return node->boundary && node->region > 0;
+}
+
+/* Behind the start of a turn may lie whatever is older than the loop, or is carried too. */
+static bool hides_target(const pass *p, const ambi_tape_node *start) {
+    for (int i = 0; i < p->target_count; i++) {
+        const ambi_tape_node *target = p->targets[i]->history.node;
+        if (target && target != start &&
+            (target->region < start->region ||
+             (target->region == start->region && target->boundary)))
+            return true;
+    }
+    return false;
 }
 
 static void check_boundary(const pass *p, const entry *e) {
-    /* Behind a boundary may lie any outside tensor but its own. */
-    if (e->node->boundary && (p->delivers || p->outside_targets > e->wanted))
+    if (begins_turn(e->node) && (p->delivers || hides_target(p, e->node)))
+        ambi_fail(AMBI_CONVERSION_ERROR,
+                  "backward: a gradient would go back into the earlier turns of a loop on tensors' "
+                  "values; detach() what the loop carries, or differentiate after the loop");
+    /* Behind a port may lie any outside tensor but its own. */
+    if (e->node->boundary && !begins_turn(e->node) &&
+        (p->delivers || p->outside_targets > e->wanted))
         ambi_fail(AMBI_CONVERSION_ERROR,
                   "backward: a gradient would leave the program through a tensor that was computed "
                   "outside it; detach() that tensor, or differentiate outside");
@@ -91,20 +109,50 @@ static void mark_wanted(pass *p) {
             e->runs |= before && before->wanted;
         }
         e->wanted = e->runs;
-        for (int output = 0; output < e->node->out_count; output++)
-            e->wanted |= is_asked_for(p, e, output);
+        for (int output = 0; output < e->node->out_count; output++) {
+            const ambi_grad_slot *slot = e->node->slots[output];
+            bool *asked = &p->is_asked_for[e->first_total + output];
+            *asked |= p->delivers && slot && slot->request != AMBI_GRAD_NULL;
+            e->wanted |= *asked;
+        }
         check_boundary(p, e);
     }
 }
 
-static void accumulate(ambi_tensor **total, ambi_tensor *gradient) {
-    if (*total && !ambi_is_recording() && ambi_is_exclusive(*total)) {
-        ambi_add_into(*total, gradient);
+static void keep(ambi_gradient *total, ambi_gradient gradient) {
+    if (!ambi_ok())
+        return;
+    AMBI_REPLACE(total->value, gradient.value);
+    if (total->present || gradient.present)
+        AMBI_REPLACE(total->present, gradient.present);
+    total->unmasked = gradient.unmasked;
+}
+
+/* Makes it safe to add the two, and gives the total the presence of their sum. */
+static void align(ambi_gradient *total, ambi_gradient *gradient) {
+    if (ambi_same_presence(total->present, gradient->present)) {
+        total->unmasked |= gradient->unmasked;
         return;
     }
-    ambi_tensor *sum = *total ? ambi_add(*total, gradient) : ambi_plain(gradient);
-    if (ambi_ok())
-        AMBI_REPLACE(*total, sum);
+    *gradient = ambi_masked(*gradient);
+    ambi_gradient masked = ambi_masked(*total);
+    keep(total,
+         (ambi_gradient){masked.value, ambi_either_present(masked.present, gradient->present)});
+}
+
+static void accumulate(ambi_gradient *total, ambi_gradient gradient) {
+    if (!total->value) {
+        gradient.value = ambi_plain(gradient.value);
+        keep(total, gradient);
+        return;
+    }
+    align(total, &gradient);
+    if (!ambi_is_recording() && ambi_is_exclusive(total->value)) {
+        ambi_add_into(total->value, gradient.value);
+        return;
+    }
+    keep(total,
+         (ambi_gradient){ambi_add(total->value, gradient.value), total->present, total->unmasked});
 }
 
 /* A rule's result, in the shape and dtype of the input that it is for. */
@@ -129,107 +177,210 @@ static void decompose(const ambi_pullback *back, ambi_tensor *const *in, ambi_te
     back->primitive->decompose(in, back->in_count, back->attributes, out);
 }
 
-static void add_sparse_gradient(const ambi_pullback *back, ambi_tensor **total) {
-    ambi_tensor *owned =
-        *total ? ambi_own(*total) : ambi_zeros_like(back->in[0], AMBI_DEFAULT_DTYPE);
-    back->primitive->add_gradient(back, owned);
-    if (ambi_ok())
-        AMBI_REPLACE(*total, owned);
+/* A node while its rule runs. */
+typedef struct {
+    ambi_pullback back;
+    ambi_flow flow;
+    ambi_tensor **heads, **gradients;
+    ambi_gradient joint_head; /* the presence of any head; it has no value */
+    bool keep_saved;
+} opened;
+
+/* A rule that sees only tensors needs heads that are there together, or else are zeros. */
+static void open_heads(opened *o, ambi_gradient *heads) {
+    bool first = true, alike = true;
+    for (int i = 0; i < o->back.out_count; i++) {
+        if (!heads[i].value)
+            continue;
+        ambi_tensor *present = o->joint_head.present;
+        alike = first || (alike && ambi_same_presence(present, heads[i].present));
+        o->joint_head.present =
+            first ? heads[i].present : ambi_either_present(present, heads[i].present);
+        first = false;
+    }
+    for (int i = 0; i < o->back.out_count; i++) {
+        if (!alike)
+            keep(&heads[i], ambi_masked(heads[i]));
+        o->joint_head.unmasked |= heads[i].unmasked;
+        o->heads[i] = heads[i].value;
+    }
 }
 
 /* With `every_edge`, each input that has a history is needed, whether or not this pass wants it. */
-static bool open_node(const pass *p, const entry *e, bool every_edge, ambi_pullback *back) {
+static bool open_node(const pass *p, const entry *e, bool every_edge, opened *o) {
     ambi_tape_node *node = e->node;
     int inputs = node->in_count, outputs = node->out_count;
-    ambi_tensor **values = AMBI_TEMPORARY(ambi_tensor *, inputs + outputs);
-    bool *needed = AMBI_TEMPORARY(bool, inputs + 1);
+    ambi_tensor **values = AMBI_TEMPORARY(ambi_tensor *, 2 * (inputs + outputs));
+    ambi_outlet *outlets = AMBI_TEMPORARY(ambi_outlet, inputs);
+    bool *needed = AMBI_TEMPORARY(bool, inputs);
     if (node->freed)
         ambi_fail(AMBI_RUNTIME_ERROR,
                   "backward: the values that %s saved were freed by an earlier pass; give that "
                   "pass retain_graph=True",
                   node->primitive->name);
-    if (!values || !needed || !ambi_ok())
+    if (!values || !outlets || !needed || !ambi_ok())
         return false;
     for (int i = 0; i < inputs; i++) {
         const entry *before = entry_of(p, node->edges[i].node);
-        needed[i] = every_edge ? node->edges[i].node != NULL : before && before->wanted;
+        if (before && before->wanted)
+            outlets[i].total = &p->totals[before->first_total + node->edges[i].output];
+        needed[i] = every_edge ? node->edges[i].node != NULL : outlets[i].total != NULL;
         values[i] = unpack(&node->saved[i], node->edges[i]);
     }
     for (int i = 0; i < outputs; i++)
         values[inputs + i] = unpack(&node->saved[inputs + i], (ambi_edge){node, i});
-    *back = (ambi_pullback){
-        node->primitive, node->attributes, values,  values + inputs, p->totals + e->first_total,
-        needed,          inputs,           outputs, needed + inputs};
+    ambi_tensor **heads = values + inputs + outputs;
+    *o = (opened){{node->primitive, node->attributes, values, values + inputs, heads, needed,
+                   inputs, outputs, &o->keep_saved, &o->flow},
+                  {node, p->totals + e->first_total, p->is_asked_for + e->first_total, outlets,
+                   p->flags & AMBI_REPEATED},
+                  heads,
+                  heads + outputs};
+    open_heads(o, p->totals + e->first_total);
     return ambi_ok();
 }
 
+/* Eagerly a recorded pass would pay for the write with a copy. */
+static bool adds_in_place(const opened *o) {
+    const ambi_pullback *back = &o->back;
+    bool sparse = back->primitive->add_gradient && back->needed[0] &&
+                  (!ambi_is_recording() || (ambi_is_tracing() && o->flow.inputs->total->value));
+    for (int i = 1; i < back->in_count; i++)
+        sparse = sparse && !back->needed[i];
+    return sparse;
+}
+
+static void add_sparse_gradient(opened *o) {
+    ambi_gradient *total = o->flow.inputs->total, head = o->flow.heads[0];
+    if (total->value)
+        align(total, &head);
+    o->heads[0] = head.value;
+    ambi_gradient sum = total->value ? *total : head;
+    sum.value =
+        total->value ? ambi_own(total->value) : ambi_zeros_like(o->back.in[0], AMBI_DEFAULT_DTYPE);
+    o->back.primitive->add_gradient(&o->back, sum.value);
+    keep(total, sum);
+}
+
+/* Whether the rule could make anything but zeros of heads that are zeros. */
+static bool reads_floats(const ambi_pullback *back) {
+    for (int i = 0; i < back->in_count + back->out_count; i++) {
+        const ambi_tensor *x = i < back->in_count ? back->in[i] : back->out[i - back->in_count];
+        if (x->value && ambi_is_kind(ambi_dtype_of(x), AMBI_INEXACT))
+            return true;
+    }
+    return false;
+}
+
+static void pass_on(const opened *o) {
+    const ambi_pullback *back = &o->back;
+    ambi_tensor *present = o->joint_head.present;
+    bool unmasked = present && (o->joint_head.unmasked || reads_floats(back));
+    for (int i = 0; i < back->in_count && ambi_ok(); i++) {
+        const ambi_outlet *outlet = &o->flow.inputs[i];
+        ambi_gradient gradient = o->gradients[i]
+                                     ? (ambi_gradient){o->gradients[i], present, unmasked}
+                                     : outlet->gradient;
+        if (!outlet->total || !gradient.value)
+            continue;
+        gradient.value = fit(back->primitive->name, gradient.value, back->in[i]);
+        accumulate(outlet->total, gradient);
+    }
+}
+
 static void run_rule(pass *p, const entry *e) {
-    ambi_tape_node *node = e->node;
-    const ambi_primitive *primitive = node->primitive;
-    ambi_tensor **gradients = AMBI_TEMPORARY(ambi_tensor *, node->in_count);
-    ambi_pullback back;
-    if (!gradients || !open_node(p, e, false, &back))
+    const ambi_primitive *primitive = e->node->primitive;
+    opened o;
+    if (!open_node(p, e, false, &o))
         return;
-    bool sparse = primitive->add_gradient && back.needed[0] && !ambi_is_recording();
-    for (int i = 1; i < node->in_count; i++)
-        sparse = sparse && !back.needed[i];
-    if (sparse)
-        add_sparse_gradient(&back, &p->totals[total_of(p, node->edges[0])]);
+    if (adds_in_place(&o))
+        add_sparse_gradient(&o);
     else if (primitive->gradient)
-        primitive->gradient(&back, gradients);
+        primitive->gradient(&o.back, o.gradients);
     else
-        ambi_differentiate(decompose, &back, false, gradients);
-    for (int i = 0; i < node->in_count && ambi_ok(); i++)
-        if (back.needed[i] && gradients[i])
-            accumulate(&p->totals[total_of(p, node->edges[i])],
-                       fit(primitive->name, gradients[i], back.in[i]));
-    if (!(p->flags & AMBI_RETAIN_GRAPH) && !*back.keep_saved && ambi_ok())
-        ambi_tape_free(node);
+        ambi_differentiate(decompose, &o.back, false, o.gradients);
+    pass_on(&o);
+    if (!(p->flags & AMBI_RETAIN_GRAPH) && !o.keep_saved && ambi_ok())
+        ambi_tape_free(e->node);
 }
 
 /* The gradients of the outputs that someone asks for, in handles of their own, which keep the rule
  * from reusing their memory. NULL if there are none. */
-static ambi_tensor **take_answers(const pass *p, const entry *e) {
+static ambi_gradient *take_answers(const pass *p, const entry *e) {
     const ambi_tape_node *node = e->node;
-    bool asked = false;
+    const bool *asked = p->is_asked_for + e->first_total;
+    bool any = false;
     for (int i = 0; i < node->out_count; i++)
-        asked |= is_asked_for(p, e, i);
-    ambi_tensor **answers = asked ? AMBI_TEMPORARY(ambi_tensor *, node->out_count) : NULL;
-    ambi_pullback back;
+        any |= asked[i];
+    ambi_gradient *answers = any ? AMBI_TEMPORARY(ambi_gradient, node->out_count) : NULL;
     if (!answers)
         return NULL;
-    if (node->primitive && node->primitive->complete_heads && node->out_count > 1) {
-        if (open_node(p, e, true, &back))
-            node->primitive->complete_heads(&back, answers);
-        return answers;
-    }
+    bool completes = node->primitive && node->primitive->complete_heads && node->out_count > 1;
+    ambi_tensor **whole = completes ? AMBI_TEMPORARY(ambi_tensor *, node->out_count) : NULL;
+    opened o;
+    if (whole && open_node(p, e, true, &o))
+        node->primitive->complete_heads(&o.back, whole);
     for (int i = 0; i < node->out_count; i++) {
-        ambi_tensor *total = p->totals[e->first_total + i];
-        answers[i] = total && e->runs ? ambi_plain(total) : total;
+        ambi_gradient total = p->totals[e->first_total + i];
+        if (whole && whole[i]) {
+            answers[i].value = whole[i];
+        } else if (asked[i] && total.value) {
+            answers[i] = ambi_masked(total);
+            answers[i].value = e->runs ? ambi_plain(answers[i].value) : answers[i].value;
+        }
     }
     return answers;
 }
 
 static void run_entry(pass *p, const entry *e) {
-    ambi_tensor **totals = p->totals + e->first_total;
+    ambi_gradient *totals = p->totals + e->first_total;
     bool reached = false;
     for (int i = 0; i < e->node->out_count; i++)
-        reached |= totals[i] != NULL;
+        reached |= totals[i].value != NULL;
     if (!reached)
         return;
-    ambi_tensor **answers = take_answers(p, e);
+    ambi_gradient *answers = take_answers(p, e);
     if (e->runs)
         run_rule(p, e);
-    for (int i = 0; i < e->node->out_count; i++) {
-        ambi_tensor *answer = answers && is_asked_for(p, e, i) && ambi_ok() ? answers[i] : NULL;
-        if (answer && p->delivers)
-            ambi_slot_deliver(e->node->slots[i], answer);
-        AMBI_REPLACE(totals[i], p->delivers ? NULL : answer);
+    for (int i = 0; i < e->node->out_count && ambi_ok(); i++) {
+        bool answered = answers && p->is_asked_for[e->first_total + i] && answers[i].value;
+        if (answered && p->delivers && e->node->slots[i])
+            ambi_slot_deliver(e->node->slots[i], answers[i]);
+        keep(&totals[i], answered && !p->delivers ? answers[i] : (ambi_gradient){0});
     }
 }
 
-static void seed(pass *p, ambi_tensor *output, ambi_tensor *head) {
+static void seed(pass *p, ambi_tensor *output, ambi_gradient head) {
     int total = total_of(p, output->history);
+    if (total >= 0 && head.value && ambi_ok())
+        accumulate(&p->totals[total], head);
+}
+
+static void run_pass(pass *p, ambi_tensor *const *outputs, const ambi_gradient *heads, int count) {
+    mark_wanted(p);
+    ambi_scope scope = ambi_scope_open();
+    for (int i = 0; i < count; i++)
+        seed(p, outputs[i], heads[i]);
+    for (int i = 0; i < p->entries.count && ambi_ok(); i++) {
+        ambi_scope_close(scope);
+        run_entry(p, &p->entries.at[i]);
+    }
+    ambi_scope_close(scope);
+}
+
+static void end_pass(pass *p) {
+    for (int i = 0; p->totals && i < p->total_count; i++) {
+        ambi_release(p->totals[i].value);
+        ambi_release(p->totals[i].present);
+    }
+    for (int i = 0; i < p->entries.count; i++)
+        ambi_release(p->entries.at[i].node);
+    free(p->entries.at);
+    ambi_map_free(&p->index);
+}
+
+/* A head as the user gave it, in the type of its output. */
+static ambi_gradient head_for(ambi_tensor *output, ambi_tensor *head) {
     ambi_dtype dtype = ambi_dtype_of(output);
     if (!head || head->weak)
         head = ambi_broadcast_to(ambi_astype(head ? head : ambi_integer(1), dtype),
@@ -237,31 +388,7 @@ static void seed(pass *p, ambi_tensor *output, ambi_tensor *head) {
     else if (ambi_require_same_shape("backward: the gradient does not fit the output", &head->array,
                                      &output->array))
         head = ambi_astype(head, dtype);
-    if (total >= 0 && ambi_ok())
-        accumulate(&p->totals[total], head);
-}
-
-static void run_pass(pass *p, ambi_tensor *const *outputs, ambi_tensor *const *heads, int count) {
-    bool recording = ambi_set_recording(p->flags & AMBI_CREATE_GRAPH);
-    mark_wanted(p);
-    ambi_scope scope = ambi_scope_open();
-    for (int i = 0; i < count && ambi_ok(); i++)
-        seed(p, outputs[i], heads ? heads[i] : NULL);
-    for (int i = 0; i < p->entries.count && ambi_ok(); i++) {
-        ambi_scope_close(scope);
-        run_entry(p, &p->entries.at[i]);
-    }
-    ambi_scope_close(scope);
-    ambi_set_recording(recording);
-}
-
-static void end_pass(pass *p) {
-    for (int i = 0; p->totals && i < p->total_count; i++)
-        ambi_release(p->totals[i]);
-    for (int i = 0; i < p->entries.count; i++)
-        ambi_release(p->entries.at[i].node);
-    free(p->entries.at);
-    ambi_map_free(&p->index);
+    return (ambi_gradient){head};
 }
 
 void ambi_backward(ambi_tensor *y, ambi_tensor *head, int flags) {
@@ -272,37 +399,69 @@ void ambi_backward(ambi_tensor *y, ambi_tensor *head, int flags) {
                   "backward: the tensor depends on nothing that requires gradients; set "
                   "requires_grad or call attach_grad() first, and compute it outside no_grad()");
     pass p = {.delivers = true, .flags = flags};
+    bool recording = ambi_set_recording(flags & AMBI_CREATE_GRAPH);
+    ambi_gradient first = head_for(y, head);
     if (ambi_ok())
         collect(&p, &y, 1);
     if (ambi_ok())
-        run_pass(&p, &y, &head, 1);
+        run_pass(&p, &y, &first, 1);
+    ambi_set_recording(recording);
     end_pass(&p);
     ambi_scope_close(scope);
 }
 
-void ambi_find_gradients(ambi_tensor *const *outputs, ambi_tensor *const *heads, int output_count,
-                         ambi_tensor *const *inputs, int input_count, int flags,
-                         ambi_tensor **gradients) {
-    pass p = {.flags = flags, .oldest_target = INT64_MAX};
-    for (int i = 0; i < input_count; i++) {
-        const ambi_tape_node *node = inputs[i]->history.node;
-        if (node && node->sequence < p.oldest_target)
-            p.oldest_target = node->sequence;
-        p.outside_targets += node && inputs[i]->slot && inputs[i]->slot->port >= 0;
+static void find_oldest_target(pass *p) {
+    bool ordered = true;
+    p->oldest_target = INT64_MAX;
+    for (int i = 0; i < p->target_count; i++) {
+        const ambi_tensor *target = p->targets[i];
+        const ambi_tape_node *node = target->history.node;
+        if (node && node->sequence < p->oldest_target)
+            p->oldest_target = node->sequence;
+        p->outside_targets += node && target->slot && target->slot->port >= 0;
+        ordered = ordered && !(node && begins_turn(node));
     }
-    if (p.outside_targets)
-        p.oldest_target = 0; /* stand-ins are not as old as what they stand for */
+    if (p->outside_targets || !ordered)
+        p->oldest_target = 0; /* stand-ins are not as old as what they stand for */
+}
+
+void ambi_pull_back(ambi_tensor *const *outputs, const ambi_gradient *heads, int output_count,
+                    ambi_tensor *const *inputs, ambi_gradient *totals, int input_count, int flags) {
+    pass p = {.targets = inputs, .target_count = input_count, .flags = flags};
+    bool recording = ambi_set_recording(flags & AMBI_CREATE_GRAPH);
+    find_oldest_target(&p);
     collect(&p, outputs, output_count);
-    for (int i = 0; i < input_count && ambi_ok(); i++)
+    for (int i = 0; i < input_count && ambi_ok(); i++) {
         if (total_of(&p, inputs[i]->history) >= 0)
-            p.is_target[total_of(&p, inputs[i]->history)] = true;
+            p.is_asked_for[total_of(&p, inputs[i]->history)] = true;
+        seed(&p, inputs[i], totals[i]);
+    }
     if (ambi_ok())
         run_pass(&p, outputs, heads, output_count);
-    for (int i = 0; i < input_count; i++) {
-        int total = ambi_ok() ? total_of(&p, inputs[i]->history) : -1;
-        gradients[i] = total >= 0 && p.totals[total] ? ambi_plain(p.totals[total]) : NULL;
+    for (int i = 0; i < input_count && ambi_ok(); i++) {
+        int total = total_of(&p, inputs[i]->history);
+        if (total >= 0 && p.totals[total].value)
+            totals[i] = (ambi_gradient){ambi_plain(p.totals[total].value),
+                                        ambi_scope_hold(p.totals[total].present)};
     }
+    ambi_set_recording(recording);
     end_pass(&p);
+}
+
+/* The same for plain tensors. It stores NULL for an input that nothing reaches. */
+static void find_gradients(ambi_tensor *const *outputs, ambi_tensor *const *heads, int output_count,
+                           ambi_tensor *const *inputs, int input_count, int flags,
+                           ambi_tensor **gradients) {
+    ambi_gradient *totals = AMBI_TEMPORARY(ambi_gradient, input_count + output_count);
+    bool recording = ambi_set_recording(flags & AMBI_CREATE_GRAPH);
+    for (int i = 0; totals && i < output_count; i++)
+        totals[input_count + i] = head_for(outputs[i], heads ? heads[i] : NULL);
+    ambi_set_recording(recording);
+    if (ambi_ok())
+        ambi_pull_back(outputs, totals + input_count, output_count, inputs, totals, input_count,
+                       flags);
+    for (int i = 0; i < input_count; i++)
+        gradients[i] = ambi_ok() ? totals[i].value : NULL;
 }
 
 void ambi_gradients(ambi_tensor *const *outputs, ambi_tensor *const *heads, int output_count,
@@ -317,8 +476,8 @@ void ambi_gradients(ambi_tensor *const *outputs, ambi_tensor *const *heads, int 
                       i - output_count);
     }
     if (prepared && ambi_ok())
-        ambi_find_gradients(prepared, heads, output_count, prepared + output_count, input_count,
-                            flags, gradients);
+        find_gradients(prepared, heads, output_count, prepared + output_count, input_count, flags,
+                       gradients);
     bool recording = ambi_set_recording(flags & AMBI_CREATE_GRAPH);
     for (int i = 0; i < input_count; i++)
         gradients[i] = !ambi_ok()     ? ambi_poison()
@@ -382,7 +541,7 @@ void ambi_differentiate(ambi_function function, const ambi_pullback *back, bool 
     for (int i = 0; i < back->in_count; i++)
         in[i] = back->needed[i] ? in[i] : ambi_poison(); /* which has no history */
     if (ambi_ok())
-        ambi_find_gradients(ends, heads, count, for_outputs ? out : in,
-                            for_outputs ? back->out_count : back->in_count,
-                            higher_order ? AMBI_RETAIN_GRAPH | AMBI_CREATE_GRAPH : 0, gradients);
+        find_gradients(ends, heads, count, for_outputs ? out : in,
+                       for_outputs ? back->out_count : back->in_count,
+                       higher_order ? AMBI_RETAIN_GRAPH | AMBI_CREATE_GRAPH : 0, gradients);
 }

@@ -1,13 +1,14 @@
 /* Differentiating functions, as opposed to tensors that were computed already. */
 #pragma once
 
-#include "ir/primitive.h"
+#include "ops/autograd/presence.h"
 
-/* ambi_gradients for prepared tensors. It stores NULL for an input that nothing reaches, and its
- * results may be views. */
-void ambi_find_gradients(ambi_tensor *const *outputs, ambi_tensor *const *heads, int output_count,
-                         ambi_tensor *const *inputs, int input_count, int flags,
-                         ambi_tensor **gradients);
+enum { AMBI_REPEATED = 1 << 8 }; /* a flag for a pass; see ambi_flow */
+
+/* Adds the gradient for each input to its item of `totals`, which is masked, and stays so. Tensors
+ * are prepared, and a head has its output's type or is absent. The results may be views. */
+void ambi_pull_back(ambi_tensor *const *outputs, const ambi_gradient *heads, int output_count,
+                    ambi_tensor *const *inputs, ambi_gradient *totals, int input_count, int flags);
 
 /* Computes the outputs of `back` from `in`, with public operators. */
 typedef void (*ambi_function)(const ambi_pullback *back, ambi_tensor *const *in, ambi_tensor **out);

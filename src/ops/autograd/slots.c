@@ -1,7 +1,7 @@
 /* Gradient requests, and the gradients that tensors keep.
  *
  * In a trace, the gradient that an outside tensor has when a call begins is an input of the
- * program, with a flag that says whether there is one. */
+ * program, with a flag that says whether there is one. Control flow can leave such a flag too. */
 #include "ops/autograd/slots.h"
 
 #include "dispatch/aliases.h"
@@ -182,10 +182,6 @@ static void store(ambi_grad_slot *slot, ambi_tensor *gradient) {
  */
 static void assume_presence(ambi_grad_slot *slot) {
     const ambi_trace *trace = ambi_context.trace;
-    if (slot->assigned || slot->port < 0) {
-        ambi_fail(AMBI_CONVERSION_ERROR, "only a run can tell whether there is a gradient");
-        return;
-    }
     const ambi_tensor *outside = trace->ports.at[slot->port].outside;
     ambi_assumptions *assumed = &trace->program->ports.at[slot->port].assumed;
     assumed->asked_for_gradient = true;
@@ -208,11 +204,24 @@ ambi_tensor *ambi_grad_if_present(ambi_tensor *x, ambi_tensor **present) {
     return ambi_scope_hold(slot->gradient);
 }
 
+/* A view of the gradient, so that writes reach it, with the flag for whoever uses it. */
+static ambi_tensor *conditional_view(ambi_tensor *gradient, ambi_tensor *present) {
+    bool recording = ambi_set_recording(true);
+    ambi_tensor *view = ambi_expand_dims(gradient, AMBI_NO_DIMS);
+    ambi_set_recording(recording);
+    if (ambi_ok())
+        view->only_if = ambi_retain(present);
+    return view;
+}
+
 ambi_tensor *ambi_get_grad(ambi_tensor *x) {
     ambi_tensor *present, *gradient = ambi_grad_if_present(x, &present);
     if (!present)
         return gradient;
-    assume_presence(ambi_current(x)->slot);
+    ambi_grad_slot *slot = ambi_current(x)->slot;
+    if (slot->assigned || slot->port < 0)
+        return conditional_view(gradient, present);
+    assume_presence(slot);
     return ambi_grad_if_present(x, &present);
 }
 
@@ -237,19 +246,49 @@ void ambi_set_grad_if(ambi_tensor *x, ambi_tensor *gradient, ambi_tensor *presen
         ambi_slot_store(ambi_current(x)->slot, ambi_current(gradient), ambi_prepare(present));
 }
 
-void ambi_slot_deliver(ambi_grad_slot *slot, ambi_tensor *gradient) {
+void ambi_zero_grad_if_present(ambi_tensor *x) {
+    ambi_tensor *present;
+    if (ambi_grad_if_present(x, &present))
+        ambi_set_grad_if(x, ambi_zeros_like(x, AMBI_DEFAULT_DTYPE), present);
+}
+
+static void write_gradient(ambi_grad_slot *slot, ambi_gradient fresh) {
+    if (fresh.present)
+        read_entry(slot);
+    if (!fresh.present || !slot->gradient) {
+        ambi_slot_store(slot, ambi_plain(ambi_own(fresh.value)), fresh.present);
+        return;
+    }
+    /* The old one keeps its history, even if this pass is not recorded. */
+    ambi_tensor *value = ambi_is_recording() ? fresh.value : ambi_detach(fresh.value);
+    bool recording = ambi_set_recording(true);
+    ambi_gradient kept = {slot->gradient, ambi_logical_not(fresh.present), true};
+    value = ambi_where(fresh.present, value,
+                       slot->gradient->history.node ? ambi_masked(kept).value : kept.value);
+    ambi_set_recording(recording);
+    ambi_slot_store(slot, value, ambi_either_present(slot->present, fresh.present));
+}
+
+static void add_gradient(ambi_grad_slot *slot, ambi_gradient fresh) {
+    ambi_tensor *old = ambi_scope_hold(slot->gradient);
+    ambi_tensor *present = ambi_either_present(slot->present, fresh.present);
+    if (ambi_is_recording() || old->history.node || old->read_only) {
+        ambi_slot_store(slot, ambi_add(old, fresh.value), present);
+    } else if (slot->present) {
+        ambi_tensor *sum = ambi_where(slot->present, ambi_add(old, fresh.value), fresh.value);
+        ambi_slot_store(slot, ambi_assign(old, sum), present);
+    } else {
+        ambi_add_into(old, fresh.value);
+    }
+}
+
+void ambi_slot_deliver(ambi_grad_slot *slot, ambi_gradient gradient) {
     if (slot->orphaned)
         return;
     if (slot->request == AMBI_GRAD_ADD)
         read_entry(slot);
-    ambi_tensor *old = slot->request == AMBI_GRAD_ADD ? ambi_scope_hold(slot->gradient) : NULL;
-    if (!old) {
-        store(slot, ambi_plain(ambi_own(gradient)));
-    } else if (ambi_is_recording() || old->history.node || old->read_only) {
-        store(slot, ambi_add(old, gradient));
-    } else if (slot->present) {
-        store(slot, ambi_assign(old, ambi_where(slot->present, ambi_add(old, gradient), gradient)));
-    } else {
-        ambi_add_into(old, gradient);
-    }
+    if (slot->request == AMBI_GRAD_ADD && slot->gradient)
+        add_gradient(slot, gradient);
+    else
+        write_gradient(slot, gradient);
 }
