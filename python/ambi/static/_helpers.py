@@ -1,12 +1,30 @@
 """All that converted code calls. `StaticFunction.code` shows this module as `_ambi`."""
 
+# ruff: noqa: F401
+
+from ambi.static._builtins import decides, fold
 from ambi.static._constructs import (
+    both,
+    branch,
+    check,
+    choose,
+    either,
+    negate,
+    read,
+    test,
+    unless,
     with_defaults,
 )
-
-__all__ = [
-    *("attribute", "both", "branch", "catching", "chain", "check", "choose", "compare", "convert"),
-    *("decides", "either", "field", "fold", "indexed", "iterate_with", "loop_over", "loop_while"),
-    *("managed", "matchable", "modulo", "named", "negate", "read", "test", "text", "unless"),
-    "with_defaults",
-]
+from ambi.static._conversion import convert
+from ambi.static._handlers import catching, managed
+from ambi.static._iteration import iterate_with, loop_over, loop_while, named
+from ambi.static._operators import (
+    attribute,
+    chain,
+    compare,
+    field,
+    indexed,
+    matchable,
+    modulo,
+    text,
+)
