@@ -51,6 +51,7 @@ class Row:
     differentiable  Whether first and second derivatives must match finite differences.
     empty           Positions of the inputs whose first axis may be made empty, all at once.
     scalar          Whether all the inputs may be made 0-d.
+    symbolic        Whether a program may leave the sizes of the inputs open.
     result          The result's dtype, where it does not follow from the inputs and the reference.
     roundings       How many roundings of the largest result the error may reach.
     """
@@ -64,5 +65,6 @@ class Row:
     differentiable: bool = True
     empty: Sequence[int] = ()
     scalar: bool = False
+    symbolic: bool = True
     result: str | None = None
     roundings: float = 8

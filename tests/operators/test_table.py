@@ -192,11 +192,21 @@ def test_strided_inputs(row):
             assert_matches(got, widen(wanted), 4 * row.roundings, "gradient")
 
 
-def check_with_shapes(row, shapes):
-    specs = [
+def with_shapes(row, shapes):
+    return [
         dataclasses.replace(spec, shape=shape) if isinstance(spec, Input) else spec
         for spec, shape in zip(row.inputs, shapes, strict=True)
     ]
+
+
+def emptied(row):
+    shapes = [spec.shape for spec in row.inputs]
+    for position in row.empty:
+        shapes[position] = (0, *shapes[position][1:])
+    return with_shapes(row, shapes)
+
+
+def check_with_inputs(row, specs):
     check_against_numpy(row, usual_dtype(row), make_inputs(row, usual_dtype(row), specs))
     if has_derivatives(row):
         tensors = make_inputs(row, "float64", specs)
@@ -206,15 +216,12 @@ def check_with_shapes(row, shapes):
 
 @each_row(lambda row: row.empty)
 def test_empty_inputs(row):
-    shapes = [spec.shape for spec in row.inputs]
-    for position in row.empty:
-        shapes[position] = (0, *shapes[position][1:])
-    check_with_shapes(row, shapes)
+    check_with_inputs(row, emptied(row))
 
 
 @each_row(lambda row: row.scalar)
 def test_scalar_inputs(row):
-    check_with_shapes(row, [()] * len(row.inputs))
+    check_with_inputs(row, with_shapes(row, [()] * len(row.inputs)))
 
 
 @each_row(has_derivatives)
@@ -237,48 +244,90 @@ def test_second_derivative(row):
     check_finite_differences(slope, free)
 
 
-def values_and_gradients(rows, wrap):
-    inputs = [make_inputs(row, usual_dtype(row)) for row in rows]
+def inputs_for(row, specs=None):
+    tensors = make_inputs(row, usual_dtype(row), specs)
+    if has_derivatives(row):
+        track(row, tensors)
+    return tensors
+
+
+def values_and_gradients(rows, inputs):
+    results = []
     for row, tensors in zip(rows, inputs, strict=True):
-        if has_derivatives(row):
-            track(row, tensors)
+        outputs = as_list(row.function(*tensors))
+        free = [tensor for tensor in tensors if tensor.requires_grad]
+        slopes = gradients(weigh(outputs), free) if free else []
+        results.append([output.detach() for output in outputs] + slopes)
+    return results
 
-    def run(inputs):
-        results = []
-        for row, tensors in zip(rows, inputs, strict=True):
-            outputs = as_list(row.function(*tensors))
-            free = [tensor for tensor in tensors if tensor.requires_grad]
-            slopes = gradients(weigh(outputs), free) if free else []
-            results.append([output.detach() for output in outputs] + slopes)
-        return results
 
-    return wrap(run)(inputs)
+def doubled(row):
+    """The inputs with each size other than 1 doubled, if the row takes them so."""
+    specs = with_shapes(row, [tuple(n * min(n, 2) for n in spec.shape) for spec in row.inputs])
+    try:
+        values_and_gradients([row], [inputs_for(row, specs)])
+    except (IndexError, ValueError):
+        return row.inputs
+    return specs if row.symbolic else row.inputs
+
+
+# The inputs of a static call. But for the first, each size other than 1 is a symbol of its own.
+SIZES = {"fixed": lambda row: row.inputs, "doubled": doubled, "emptied": emptied}
+
+
+def declare(row):
+    """The row's input_spec."""
+    specs = []
+    for x, empty in zip(inputs_for(row), emptied(row), strict=True):
+        specs.append(ambi.TensorSpec([1 if n == 1 else None for n in empty.shape], x.dtype))
+    return specs
+
+
+def static_function(rows, symbolic):
+    specs = [declare(row) if symbolic and row.symbolic else None for row in rows]
+    return ambi.to_static(functools.partial(values_and_gradients, rows), input_spec=[specs])
+
+
+def run_static(function, rows, sizes):
+    results = function([inputs_for(row, SIZES[sizes](row)) for row in rows])
+    assert function.capture_count == 1, "it was captured again, with fixed sizes"
+    return results
 
 
 @functools.cache
-def static_batch(number):
-    """Rows share a program, since each one costs a run of the C compiler. None if any fails."""
+def batch_function(number, symbolic):
+    """Rows share a program, since each one costs a run of the C compiler."""
     rows = ROWS[number * ROWS_PER_PROGRAM : (number + 1) * ROWS_PER_PROGRAM]
+    return static_function(rows, symbolic), rows
+
+
+@functools.cache
+def static_batch(number, sizes):
+    """None if any row fails."""
     try:
-        return values_and_gradients(rows, ambi.to_static)
+        return run_static(*batch_function(number, sizes != "fixed"), sizes)
     except Exception:
         return None
 
 
+@pytest.mark.parametrize("sizes", SIZES)
 @each_row()
-def test_static_matches_eager(row):
+def test_static_matches_eager(row, sizes):
     number, place = divmod([other.name for other in ROWS].index(row.name), ROWS_PER_PROGRAM)
-    batch = static_batch(number)
-    static = batch[place] if batch else values_and_gradients([row], ambi.to_static)[0]
-    (eager,) = values_and_gradients([row], lambda function: function)
+    if batch := static_batch(number, sizes):
+        static = batch[place]
+    else:
+        (static,) = run_static(static_function([row], sizes != "fixed"), [row], sizes)
+    (eager,) = values_and_gradients([row], [inputs_for(row, SIZES[sizes](row))])
     for index, (actual, expected) in enumerate(zip(static, eager, strict=True)):
         assert actual.dtype == expected.dtype
         assert_matches(actual, widen(expected), 4 * row.roundings, f"result {index}")
 
 
-def test_rows_run_together_in_one_program():
+@pytest.mark.parametrize("sizes", SIZES)
+def test_rows_run_together_in_one_program(sizes):
     batches = range(math.ceil(len(ROWS) / ROWS_PER_PROGRAM))
-    assert [number for number in batches if static_batch(number) is None] == []
+    assert [number for number in batches if static_batch(number, sizes) is None] == []
 
 
 def test_names_are_unique():

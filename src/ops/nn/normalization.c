@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "tensor/symbols.h"
+#include "ops/numpy/index.h"
 
 static ambi_tensor *normalized_rows(ambi_tensor *x, ambi_tensor *weight, ambi_tensor *bias,
                                     double eps, bool centered) {
@@ -92,11 +92,13 @@ ambi_tensor *ambi_group_norm(ambi_tensor *x, int64_t groups, ambi_tensor *weight
 /* Batch normalisation. The statistics are [channels], so that only three operations in training,
  * and two otherwise, write a tensor of the input's size, besides the squares. */
 
-static ambi_tensor *channel_mean(ambi_tensor *x) {
+/* A symbolic `count` may turn out to be 0. Then no NaN is to reach the gradients. */
+static ambi_tensor *channel_mean(ambi_tensor *x, ambi_dim count) {
     ambi_dims axes = {ambi_ndim(x) - 1, {0}};
     for (int i = 1; i < axes.count; i++)
         axes.at[i] = i + 1;
-    return ambi_mean(x, axes, AMBI_DEFAULT_DTYPE, false);
+    ambi_tensor *total = ambi_sum(x, axes, AMBI_DEFAULT_DTYPE, false);
+    return ambi_divide(total, ambi_dim_scalar(ambi_dim_max(count, 1)));
 }
 
 static ambi_tensor *channel_scale(ambi_tensor *variance, ambi_tensor *weight, double eps) {
@@ -114,6 +116,8 @@ static void track(ambi_tensor *const *running, ambi_tensor *mean, ambi_tensor *v
     bool was_recording = ambi_set_recording(false);
     ambi_tensor *excess = ambi_divide(variance, ambi_dim_scalar(ambi_dim_subtract(count, 1)));
     momentum = ambi_full(AMBI_NO_DIMS, momentum, ambi_dtype_of(mean));
+    if (ambi_dim_is_symbol(count))
+        momentum = ambi_multiply(momentum, ambi_dim_scalar(ambi_dim_min(count, 1)));
     move_toward(running[0], mean, momentum);
     move_toward(running[1], ambi_add(variance, excess), momentum);
     ambi_set_recording(was_recording);
@@ -126,18 +130,15 @@ static ambi_tensor *by_batch_statistics(ambi_tensor *x, ambi_tensor *const *runn
     ambi_dim count = ambi_dim_multiply(ambi_axis_size(x, 0), plane_size(x));
     ambi_tensor *scale = weight;
     if (count != 0) {
-        ambi_dim_require((ambi_condition){
-            1, count, .status = AMBI_CONVERSION_ERROR,
-            .message =
-                "batch_norm: a program cannot train on an empty batch; test its size first"});
-        if (!ambi_dim_require_at_most(2, count))
+        if (!ambi_require_not_one(count, AMBI_VALUE_ERROR,
+                                  "batch_norm: training needs more than one value per channel"))
             return AMBI_RAISE(AMBI_VALUE_ERROR,
                               "batch_norm: training needs more than one value per channel, but the "
                               "input has shape %s; use a larger batch, or eval mode",
                               AMBI_SHAPE_TEXT(&x->array));
-        ambi_tensor *mean = channel_mean(x);
+        ambi_tensor *mean = channel_mean(x, count);
         x = ambi_subtract(x, ambi_along_channels(mean, ndim));
-        ambi_tensor *variance = channel_mean(ambi_square(x));
+        ambi_tensor *variance = channel_mean(ambi_square(x), count);
         if (running[0])
             track(running, mean, variance, count, momentum);
         scale = channel_scale(variance, weight, eps);

@@ -61,6 +61,11 @@ bool ambi_require_position(ambi_dim position, ambi_dim size, const char *complai
     return ambi_dim_require(above) && ambi_dim_require(below);
 }
 
+bool ambi_require_not_one(ambi_dim size, ambi_status status, const char *complaint) {
+    ambi_dim distance = ambi_dim_max(ambi_dim_subtract(size, 1), ambi_dim_subtract(1, size));
+    return ambi_dim_require((ambi_condition){1, distance, .status = status, .message = complaint});
+}
+
 /* A bound of a slice as Python reads it, from `lowest` to size + lowest. */
 static ambi_dim resolve_bound(ambi_dim bound, ambi_dim size, int64_t lowest) {
     ambi_dim highest = ambi_dim_add(size, lowest);

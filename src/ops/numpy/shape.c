@@ -8,10 +8,19 @@ static ambi_tensor *view(const ambi_primitive *primitive, ambi_tensor *x, const 
     return ambi_apply(primitive, (const ambi_dims_attributes *)dims, &x, 1);
 }
 
+/* Eagerly it might be the open size. */
+static void require_not_negative(ambi_dim symbol) {
+    ambi_dim_require((ambi_condition){
+        0, symbol, .status = AMBI_CONVERSION_ERROR,
+        .message = "reshape: a size that varies is negative here; write -1 as a constant"});
+}
+
 ambi_tensor *ambi_reshape(ambi_tensor *x, ambi_dims shape) {
     int64_t open = -1;
     ambi_dim known = 1;
     for (int64_t axis = 0; axis < shape.count && axis < AMBI_MAX_DIMS; axis++) {
+        if (ambi_dim_is_symbol(shape.at[axis]))
+            require_not_negative(shape.at[axis]);
         if (shape.at[axis] == -1 && open < 0)
             open = axis;
         else
@@ -19,7 +28,7 @@ ambi_tensor *ambi_reshape(ambi_tensor *x, ambi_dims shape) {
     }
     if (open >= 0) {
         ambi_dim total = ambi_element_count(ambi_prepare(x));
-        ambi_dim size = known == 0 ? -1 : ambi_dim_divide(total, known);
+        ambi_dim size = ambi_dim_require_at_most(1, known) ? ambi_dim_divide(total, known) : -1;
         if (!ambi_dim_require_at_most(0, size) ||
             !ambi_dim_require_equal(ambi_dim_multiply(size, known), total))
             return AMBI_RAISE(AMBI_VALUE_ERROR, "reshape: cannot reshape %s to %s",
@@ -88,21 +97,15 @@ ambi_tensor *ambi_expand_dims(ambi_tensor *x, ambi_dims axes) {
     return view(&ambi_reshape_primitive, x, &shape);
 }
 
-/* Which axes go must not depend on a symbol. */
-static void require_not_one(ambi_dim size) {
-    ambi_dim distance = ambi_dim_max(ambi_dim_subtract(size, 1), ambi_dim_subtract(1, size));
-    ambi_dim_require((ambi_condition){
-        1, distance, .status = AMBI_CONVERSION_ERROR,
-        .message = "squeeze: a size that varies is 1 here, so the rank would too; give the axis"});
-}
-
 ambi_tensor *ambi_squeeze(ambi_tensor *x, ambi_dims axes) {
     uint32_t removed = ambi_check_axes("squeeze", &axes, ambi_ndim(x));
     ambi_dims shape = {0};
     for (int axis = 0; axis < ambi_ndim(x); axis++) {
         ambi_dim size = x->array.shape[axis];
         if (axes.count < 0 && ambi_dim_is_symbol(size))
-            require_not_one(size);
+            ambi_require_not_one(
+                size, AMBI_CONVERSION_ERROR,
+                "squeeze: a size that varies is 1 here, so the rank would vary too; give the axis");
         if (!(removed >> axis & 1) || (axes.count < 0 && size != 1))
             shape.at[shape.count++] = size;
         else if (!ambi_dim_require_equal(size, 1))
