@@ -1,0 +1,137 @@
+"""NumPy arrays and counters from outside a static function are inputs of its program."""
+
+import types
+
+import numpy as np
+import pytest
+
+import ambi
+
+
+def one():
+    return ambi.ones((), "float64")
+
+
+OPERANDS = [
+    lambda x, table: x + table,
+    lambda x, table: table * x,
+    lambda x, table: ambi.asarray(table)[1] * x,
+    lambda x, table: x * table.T[1:] / len(table),
+    lambda x, table: ambi.concatenate([table, x * table]),
+    lambda x, table: x * table[(x > 0).astype("int64")],
+]
+
+
+@pytest.mark.parametrize("use", OPERANDS, ids=lambda use: use.__code__.co_firstlineno)
+def test_an_array_that_is_an_operand_is_an_input(use):
+    box = types.SimpleNamespace(table=np.arange(4.0).reshape(2, 2))
+
+    def function(x):
+        return use(x, box.table)
+
+    f = ambi.to_static(function)
+    for change in range(3):
+        assert f(one()).tolist() == function(one()).tolist()
+        box.table += 1
+        assert f(one()).tolist() == function(one()).tolist()
+        box.table = np.full((2, 2), change * 2.0)
+    assert f.capture_count == 1 and type(box.table) is np.ndarray
+
+    box.table = np.ones((3, 2), np.float32)
+    assert f(one()).tolist() == function(one()).tolist()
+
+
+def test_an_array_that_numpy_reads_is_guarded_beside_one_that_is_an_input():
+    matrix, shift = np.eye(2), np.zeros(2)
+    f = ambi.to_static(lambda x: (x * matrix + np.linalg.inv(matrix))[0] + shift)
+    assert f(one()).tolist() == [2, 0]
+    shift[:] = 1
+    assert f(one()).tolist() == [3, 1] and f.capture_count == 1
+    matrix *= 2
+    assert f(one()).tolist() == [3.5, 1] and f.capture_count == 2
+
+
+def test_an_array_under_two_names_is_one_array():
+    first = second = np.ones(2)
+    held = (first,)
+    for function in (
+        lambda x: (x + first, first is second),
+        lambda x: (x + first, first is held[0]),
+    ):
+        f = ambi.to_static(function)
+        for first[0] in (1, 5):
+            total, identical = f(one())
+            assert total.tolist() == [first[0] + 1, 2] and identical is True
+
+
+def test_an_array_sees_a_write_through_a_tensor_or_that_is_refused():
+    array = np.zeros(2)
+    tensor = ambi.asarray(array)
+
+    def f(x):
+        tensor[0] += 1
+        return x + array
+
+    with pytest.raises(ambi.ConversionError, match="memory"):
+        ambi.to_static(f)(one())
+    assert not array.any()
+
+
+def test_a_loop_indexes_an_array():
+    table = np.array([1.0, 2.0, 4.0])
+
+    @ambi.to_static
+    def f(x, n):
+        for i in range(n):
+            x = x + table[i]
+        return x
+
+    assert f(one(), ambi.asarray(2)).item() == 4
+    table *= 10
+    assert f(one(), ambi.asarray(3)).item() == 71 and f.capture_count == 1
+
+
+def test_counters_are_inputs_from_the_second_capture():
+    box, table, calls = types.SimpleNamespace(steps=0), {"mean": 0.0}, 0
+
+    def function(x):
+        nonlocal calls
+        calls += 1
+        if x > 0:
+            box.steps += 1
+        table["mean"] = 0.5 * table["mean"] + x.item()
+        return x * calls if box.steps % 2 else x
+
+    def history(f):
+        nonlocal calls
+        box.steps, table["mean"], calls = 0, 0.0, 0
+        values = [1.0, -2.0, 3.0, 4.0, -5.0, 6.0]
+        return repr([(f(one() * v).item(), box.steps, table["mean"], calls) for v in values])
+
+    f = ambi.to_static(function)
+    assert history(f) == history(function) and f.capture_count == 2
+
+
+def test_a_counter_may_become_something_else():
+    box = types.SimpleNamespace(count=0)
+
+    @ambi.to_static
+    def double():
+        box.count *= 2
+
+    for value in (1, 2, 1.5, 2**70, "a", ambi.asarray(3), True, 5):
+        box.count = value
+        double()
+        assert repr(box.count) == repr(value * 2 if type(value) is not ambi.Tensor else value)
+
+
+def test_a_counter_whose_value_python_needs_is_guarded_and_named_in_the_warning():
+    state, names = {"step": 0}, {n: f"step {n}" for n in range(20)}
+
+    @ambi.to_static
+    def f():
+        state["step"] += 1
+        return names[state["step"]]
+
+    with pytest.warns(RuntimeWarning, match=r"state\['step'\] changed"):
+        assert [f() for _ in range(12)] == [f"step {n}" for n in range(1, 13)]
