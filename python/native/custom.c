@@ -2,6 +2,7 @@
 #include "base/memory.h"
 #include "native/native.h"
 #include "native/static.h"
+#include "native/tables/effects.h"
 
 typedef struct {
     PyObject *cell; /* holds the function; a program's handle may share it */
@@ -36,13 +37,7 @@ static void run_rule(void *context, ambi_tensor *const *inputs, ambi_tensor *con
 }
 
 static void release_rule(void *context) {
-    if (Py_IsInitialized()) {
-        PyGILState_STATE state = PyGILState_Ensure();
-        PyObject *cell = ((python_rule *)context)->cell;
-        PyCell_Set(cell, NULL);
-        Py_DECREF(cell);
-        PyGILState_Release(state);
-    }
+    ambi_py_release_cell(((python_rule *)context)->cell);
     free(context);
 }
 

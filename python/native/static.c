@@ -6,6 +6,7 @@
 
 #include "base/containers.h"
 #include "compiler/call.h"
+#include "native/native.h"
 
 /* The leading fields of a Capture. */
 enum {
@@ -246,21 +247,42 @@ typedef struct {
     PyObject *captures; /* a tuple, which is replaced and never changed */
 } static_callable;
 
+/* Passes `result` on. If it is NULL, the exception loses Ambi's frames and gains its source. */
+static PyObject *for_user(PyObject *result) {
+    static PyObject *tidy;
+    if (result || !PyErr_ExceptionMatches(PyExc_Exception))
+        return result;
+    PyObject *type, *error, *traceback;
+    PyErr_Fetch(&type, &error, &traceback);
+    PyErr_NormalizeException(&type, &error, &traceback);
+    PyException_SetTraceback(error, traceback ? traceback : Py_None);
+    if (ambi_py_import(&tidy, "ambi.static._tracebacks", "for_user"))
+        Py_XDECREF(PyObject_CallOneArg(tidy, error));
+    ambi_take_error(NULL);
+    Py_XSETREF(traceback, PyException_GetTraceback(error));
+    PyErr_Restore(type, error, traceback);
+    return NULL;
+}
+
+static PyObject *call_in_python(PyObject *self, const char *method, PyObject *arguments,
+                                PyObject *keywords) {
+    return PyObject_CallMethod(self, method, "OO", arguments, keywords ? keywords : Py_None);
+}
+
 static PyObject *callable_call(PyObject *object, PyObject *arguments, PyObject *keywords) {
     const static_callable *self = (static_callable *)object;
     if (!self->function || !self->captures || !PyTuple_Check(self->captures))
         return PyErr_Format(PyExc_TypeError, "the static function is not initialised");
     if (ambi_is_tracing())
-        return PyObject_Call(self->function, arguments, keywords);
+        return call_in_python(object, "_call_traced", arguments, keywords);
     ambi_scope scope = ambi_scope_open();
     PyObject *captures = Py_NewRef(self->captures);
     PyObject *result = run_first_fit(captures, arguments, keywords);
     Py_DECREF(captures);
     if (result || !ambi_ok())
-        return ambi_py_finish(scope, result);
+        return for_user(ambi_py_finish(scope, result));
     ambi_scope_close(scope);
-    return PyObject_CallMethod(object, "_call_cold", "OO", arguments,
-                               keywords ? keywords : Py_None);
+    return for_user(call_in_python(object, "_call_cold", arguments, keywords));
 }
 
 static int callable_traverse(PyObject *object, visitproc visit, void *arg) {

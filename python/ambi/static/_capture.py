@@ -16,6 +16,8 @@ import numpy as np
 import ambi
 from ambi import _native
 from ambi._native import MISSING, Tensor, same
+from ambi.static import _effects as effects
+from ambi.static import _heap as heap
 from ambi.static import _lists as lists
 from ambi.static import _trees as trees
 from ambi.static._arrays import LazyArray, LazyScalar
@@ -30,6 +32,7 @@ from ambi.static._watcher import Watcher
 
 _CONSTANTS = (np.generic, np.dtype, _native.dtype, enum.Enum, type, types.ModuleType)
 _VALUE_MODULES = ("datetime", "decimal", "fractions", "pathlib")
+_RECIPES: dict[type, Any] = {lists.TensorArray: lists.recipe, effects.Text: effects.recipe}
 
 
 class Capture(NamedTuple):
@@ -59,6 +62,10 @@ class Call(NamedTuple):
 
 def readers_of(slots: tuple[Slot, ...]) -> tuple[Callable[[], Any], ...]:
     return tuple(slot.read for slot in slots)
+
+
+def _unless(absent: bool, gradient: Tensor) -> Tensor | None:
+    return None if absent else gradient
 
 
 class _Steps:
@@ -95,12 +102,15 @@ class _Steps:
 
     def _build_new(self, value: Any) -> tuple[str, int]:
         kind, outside = type(value), id(value) in self._outside
+        if (absent := _native.absence(value)) is not None:
+            gradient = _native.gradient_or_zeros(value)
+            return self.call(_unless, self.build(absent), self.build(gradient))
         if kind is Tensor or is_symbolic(value) or (isinstance(value, Tensor) and outside):
             return self._result(value)
         if kind in (LazyArray, LazyScalar):
             return self.call(kind._realize, self.build(value._lazy_tensor))
-        if kind is lists.TensorArray:
-            function, tensors = lists.recipe(value)
+        if kind in _RECIPES:
+            function, tensors = _RECIPES[kind](value)
             return self.call(function, *map(self.build, tensors))
         if outside or kind in ATOMS or value is MISSING or isinstance(value, _CONSTANTS):
             return self.constant(value)
@@ -204,6 +214,7 @@ class _Tracer:
 
         result = self.watcher.run(self.function, args, kwargs)
 
+        heap.finish(state)
         self._check_stand_ins()
         for original, copy, _, _ in self.copies if self.positions else ():
             self.steps.known[id(copy)] = "node", self.positions[id(original)]

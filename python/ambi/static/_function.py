@@ -14,10 +14,12 @@ from ambi import _native
 from ambi._native import Tensor, same
 from ambi.static import _trees as trees
 from ambi.static._capture import Call, Capture, capture
+from ambi.static._conversion import convert, converted_source
 from ambi.static._inputs import capture_with_inputs
 from ambi.static._program import Program, TensorSpec
 from ambi.static._sizes import Plan, Sizes
 from ambi.static._state import ATOMS, BOUND_FUNCTIONS, Slot, State
+from ambi.static._tracebacks import for_user
 from ambi.static._watcher import calling_place
 
 MAX_CAPTURES = 64  # kept by one function; the oldest goes first
@@ -44,6 +46,11 @@ class StaticFunction(_native.StaticCallable):
         self._warned = False
         self.capture_count = 0
 
+    @property
+    def code(self) -> str:
+        """The source of the function, as it is converted."""
+        return converted_source(self._function)
+
     def program(self, /, *args: Any, **kwargs: Any) -> Program:
         """The program for these arguments, in which TensorSpecs may stand for tensors.
 
@@ -55,7 +62,11 @@ class StaticFunction(_native.StaticCallable):
             bound = signature.bind(*args, **kwargs)
             args, kwargs = bound.args, bound.kwargs
         with self._lock:
-            made, _ = capture(self._function, self._describe(args, kwargs, {}), None, State())
+            try:
+                made, _ = capture(self._function, self._describe(args, kwargs, {}), None, State())
+            except Exception as error:
+                for_user(error)
+                raise
             self.capture_count += 1
         program = Program.__new__(Program)
         program._program, program._names, program._steps = made.program, made.names, made.steps
@@ -65,9 +76,7 @@ class StaticFunction(_native.StaticCallable):
         """As a method, it has captures of its own for each instance, and they die with that."""
         if instance is None or not isinstance(self._function, types.FunctionType):
             return self
-        if _native.is_tracing():
-            return types.MethodType(self._function, instance)
-        if isinstance(instance, type) or not hasattr(instance, "__dict__"):
+        if _native.is_tracing() or isinstance(instance, type) or not hasattr(instance, "__dict__"):
             return types.MethodType(self, instance)
         methods = vars(instance).setdefault(BOUND_FUNCTIONS, _BoundFunctions())
         if self not in methods or methods[self]._function.__self__ is not instance:
@@ -86,6 +95,9 @@ class StaticFunction(_native.StaticCallable):
 
     def _name(self) -> str:
         return getattr(self._function, "__qualname__", type(self._function).__name__)
+
+    def _call_traced(self, args: tuple[Any, ...], kwargs: dict[str, Any] | None) -> Any:
+        return convert(self._function)(*args, **kwargs or {})
 
     def _call_cold(self, args: tuple[Any, ...], kwargs: dict[str, Any] | None) -> Any:
         with self._lock:

@@ -1,9 +1,9 @@
 /* The public elementwise functions. */
 #include "ops/primitives/elementwise.h"
 #include "kernels/convert.h"
+#include "ops/numpy/broadcasting.h"
 #include "ops/ops.h"
 #include "ops/primitives/number_checks.h"
-#include "tensor/examples.h"
 
 /* The dtype that a row computes in. A comparison must not round or wrap a weak scalar first. */
 static ambi_dtype operand_type(const ambi_elementwise *row, ambi_tensor *const *operands) {
@@ -19,42 +19,12 @@ static ambi_dtype operand_type(const ambi_elementwise *row, ambi_tensor *const *
     return row->kinds & AMBI_EXACT ? dtype : ambi_inexact_type(dtype);
 }
 
-static bool is_at_most_one(ambi_dim size) {
-    return ambi_dim_max(size, 1) == 1;
-}
-
-/* Whether `size`, which meets another, is meant to be 1. If so, the program insists on that. */
-static bool settles_as_one(ambi_dim size, ambi_dim other) {
-    if (!ambi_dim_is_symbol(size) || other == 1 || other == size)
-        return false;
-    if (ambi_dim_example(size) == 1 && ambi_dim_example(other) != 1)
-        return ambi_dim_specialize(size, "broadcasting") == 1;
-    return is_at_most_one(size) && !is_at_most_one(other) &&
-           ambi_dim_require((ambi_condition){1, size, .status = AMBI_CONVERSION_ERROR});
-}
-
-/* A symbol never broadcasts, so one such as the length of x[:1] gives way to the number. */
-static void settle_ones(ambi_tensor **operands, int count) {
-    for (int i = 0; i < count; i++) {
-        ambi_dims shape = ambi_shape(operands[i]);
-        bool changed = false;
-        for (int j = 0; j < count; j++)
-            for (int back = 1; back <= shape.count && back <= ambi_ndim(operands[j]); back++)
-                if (settles_as_one(shape.at[shape.count - back],
-                                   ambi_axis_size(operands[j], -back))) {
-                    shape.at[shape.count - back] = 1;
-                    changed = true;
-                }
-        operands[i] = changed ? ambi_reshape(operands[i], shape) : operands[i];
-    }
-}
-
 static void promote_for(const ambi_elementwise *row, ambi_tensor **operands) {
     ambi_dtype dtype = operand_type(row, operands);
     for (int i = 0; i < row->primitive.inputs; i++)
         operands[i] = ambi_astype(operands[i], dtype);
     if (ambi_context.trace)
-        settle_ones(operands, row->primitive.inputs);
+        ambi_settle_ones(operands, row->primitive.inputs, 0);
 }
 
 ambi_tensor *ambi_apply_row(ambi_row row, ambi_tensor *x, ambi_tensor *y) {
@@ -187,7 +157,7 @@ ambi_tensor *ambi_where(ambi_tensor *condition, ambi_tensor *x, ambi_tensor *y) 
     ambi_tensor *operands[] = {ambi_astype(condition, AMBI_BOOL), x, y};
     ambi_promote(operands + 1, 2, false);
     if (ambi_context.trace)
-        settle_ones(operands, 3);
+        ambi_settle_ones(operands, 3, 0);
     return ambi_apply(&ambi_where_elementwise.primitive, NULL, operands, 3);
 }
 

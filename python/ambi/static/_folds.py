@@ -1,0 +1,167 @@
+"""`min`, `max`, `sum`, `any` and `all` over values that are known only when the program runs."""
+
+import functools
+import math
+import operator
+import types
+from collections.abc import Callable
+from typing import Any
+
+import ambi
+from ambi import _native
+from ambi._native import MISSING, Size, Tensor
+from ambi.static._arrays import LazyArray, LazyValue, of_tensor
+from ambi.static._branches import branch
+from ambi.static._conversion import convert
+from ambi.static._loops import loop
+from ambi.static._numbers import has_elements, is_symbolic, length, truth
+
+_LONGEST_UNROLLED = 32  # rows of a tensor that are taken one by one
+
+
+def _rows(items: Any) -> Tensor | None:
+    """The tensor behind `items`, if it has too many rows, or an unknown number, to take singly."""
+    if not has_elements(items) or not items.ndim:
+        return None
+    if type(length(items)) is int and length(items) <= _LONGEST_UNROLLED:
+        return None
+    return items._lazy_tensor if isinstance(items, LazyValue) else items
+
+
+def _choose(predicate: Any, on_true: Any, on_false: Any, name: str) -> Any:
+    if type(predicate) is bool or on_true is on_false:
+        return on_false if predicate is False else on_true
+    if all(type(x) in (bool, int, float) or is_symbolic(x) for x in (on_true, on_false)):
+        return _native.number_choose(predicate, on_true, on_false)
+    if all(isinstance(x, LazyValue) and not x.ndim for x in (on_true, on_false)):
+        return of_tensor(ambi.where(predicate, on_true, on_false))
+    return branch(predicate, lambda: [on_true], lambda: [on_false], [name], [])[0]
+
+
+def _extreme_position(rows: Tensor, largest: bool) -> Any:
+    """Nothing is beyond NaN, nor NaN beyond anything, so it wins only by coming first."""
+    missing = ambi.isnan(rows)
+    if rows.dtype.kind == "f":
+        rows = ambi.where(missing, -math.inf if largest else math.inf, rows)
+    position = rows.argmax() if largest else rows.argmin()
+    return ambi.where(missing[0], 0, position).item()
+
+
+def _has_symbolic_length(items: Any) -> bool:
+    return (has_elements(items) or hasattr(type(items), "_length")) and type(length(items)) is Size
+
+
+class _Extreme:
+    """A call of `min` or `max`. Its state is the best item so far, and that item's rank."""
+
+    def __init__(self, function: Callable[..., Any], key: Any, options: dict[str, Any]) -> None:
+        self._largest, self._name = function is max, f"the result of {function.__name__}()"
+        self._key = None if key is None else convert(key)
+        self._of_nothing = functools.partial(function, (), **options)
+
+    def _ranked(self, item: Any) -> list[Any]:
+        return [item, None if self._key is None else self._key(item)]
+
+    def _better(self, best: list[Any], item: Any) -> list[Any]:
+        if self._key is None and {Size} <= {type(item), type(best[0])} <= {Size, int}:
+            return [_native.size_extreme(item, best[0], self._largest), None]
+        new, ranked_by = self._ranked(item), 0 if self._key is None else 1
+        wins = truth(
+            (operator.gt if self._largest else operator.lt)(new[ranked_by], best[ranked_by])
+        )
+        return [_choose(wins, a, b, self._name) for a, b in zip(new, best, strict=True)]
+
+    def of(self, items: Any) -> Any:
+        rows = _rows(items)
+        takes_all = rows is not None and rows.ndim == 1 and self._key is None
+        if not takes_all and not _has_symbolic_length(items):
+            iterator = iter(items)
+            if (first := next(iterator, MISSING)) is MISSING:
+                return self._of_nothing()
+            return functools.reduce(self._better, iterator, self._ranked(first))[0]
+
+        def of_some() -> list[Any]:
+            if rows is not None and takes_all:
+                return [items[_extreme_position(rows.detach(), self._largest)]]
+            names, first = [self._name, "its key"], self._ranked(items[0])
+            return loop(length(items) - 1, True, turn, first, names, [items, self._key])[:1]
+
+        def turn(number: Any, best: list[Any]) -> tuple[bool, list[Any]]:
+            return True, self._better(best, items[number + 1])
+
+        if (has_items := truth(length(items))) is True:
+            return of_some()[0]
+        return branch(has_items, of_some, lambda: [self._of_nothing()], [self._name], [items])[0]
+
+
+def _extreme(function: Callable[..., Any], *args: Any, key: Any = None, **options: Any) -> Any:
+    if not args or options.keys() - ({"default"} if len(args) == 1 else set()):
+        return function(*args, **options)  # which says what is wrong
+    return _Extreme(function, key, options).of(args if len(args) > 1 else args[0])
+
+
+def _sum(items: Any, /, start: Any = 0) -> Any:
+    rows = _rows(items)
+    if rows is None:
+        return sum(items, start)
+    dtype = (start + items[:0]).dtype
+    total = rows.sum(0, dtype=dtype)
+    return start + (of_tensor(total) if type(items) is LazyArray else total)
+
+
+def _matches(item: Any, sought: bool) -> Any:
+    known = truth(item)
+    return (known if type(known) is bool else known.item()) ^ (not sought)
+
+
+def _search(sought: bool, items: Any, /) -> Any:
+    """`any` looks for a true item and `all` for a false one. Both stop at the first."""
+    rows = _rows(items)
+    if rows is not None and rows.ndim == 1:
+        return (rows.any() if sought else rows.all()).item()
+
+    def turn(number: Any, _: list[Any]) -> tuple[Any, list[Any]]:
+        found = _matches(items[number], sought)
+        return found ^ True, [found]
+
+    if _has_symbolic_length(items):
+        (found,) = loop(length(items), True, turn, [False], ["the result"], [items])
+    else:
+        found = _find(sought, items)
+    return found ^ (not sought)
+
+
+def _find(sought: bool, items: Any) -> Any:
+    """Whether an item matches. Code that makes the next item runs only if none has so far."""
+    iterator, found, ended = iter(items), False, False
+    runs_code = type(items) not in (list, tuple) and not has_elements(items)
+
+    def advance() -> list[Any]:
+        nonlocal ended
+        ended = True  # if it raises
+        item = next(iterator, MISSING)
+        ended = item is MISSING
+        return [not ended and _matches(item, sought)]
+
+    while found is not True and not ended:
+        if found is False or not runs_code:
+            (match,) = advance()
+            found = match if found is False or match is True else found | match
+        else:
+            roots = _variables(iterator)
+            (found,) = branch(truth(found), lambda: [True], advance, ["the result"], roots)
+    return found
+
+
+def _variables(iterator: Any) -> list[Any]:
+    frame = iterator.gi_frame if type(iterator) is types.GeneratorType else None
+    return list(frame.f_locals.values()) if frame else []
+
+
+REPLACEMENTS: dict[Any, Callable[..., Any]] = {
+    min: functools.partial(_extreme, min),
+    max: functools.partial(_extreme, max),
+    sum: _sum,
+    any: functools.partial(_search, True),
+    all: functools.partial(_search, False),
+}

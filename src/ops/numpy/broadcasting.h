@@ -1,0 +1,11 @@
+/* Broadcasting in a trace. A symbol never broadcasts, so one that is meant to be 1, such as the
+ * length of x[:1], must give way to the number first. The program then insists that it is 1. */
+#pragma once
+
+#include <ambi/tensor.h>
+
+/* `x`, or a view of it, ready to be broadcast with `shape` in all but the last `kept` axes. */
+ambi_tensor *ambi_settle_ones_for(ambi_tensor *x, ambi_dims shape, int kept);
+
+/* The same for operands that are broadcast together, in their array. */
+void ambi_settle_ones(ambi_tensor **operands, int count, int kept);
