@@ -33,6 +33,10 @@ Roots = Mapping[str, Any] | Iterable[Any]  # the values that a block's code ment
 
 _LEAVES = {*ATOMS, _native.Tensor, types.ModuleType, types.FrameType, types.TracebackType}
 _COLLECTIONS = (set, deque, bytearray)
+_STREAM = (
+    "is advanced or changed under a tensor condition, which a program cannot do; take its items "
+    "beforehand, or use a list or a tensor"
+)
 
 
 class NamedRoots(list[tuple[str, Any]]):
@@ -177,6 +181,7 @@ class _Journal:
         self.written: set[int] = set()  # the positions at which those two have differed
         self.ties: list[tuple[Tie, list[Record]]] = []
         self.settled = 0  # how many of them are older than the latest block
+        self.lost: tuple[str, Place] | None = None  # a change that could not be undone
         self.sources: dict[int, tuple[Any, set[int]]] = {}  # each merged tensor, and what it may be
 
     def learn(self, state: State) -> None:
@@ -207,13 +212,16 @@ class _Journal:
         parts = [holder for value in tie.objects for holder in holders_of(value, "")]
         self.ties.append((tie, [_record(holder, holder.before) for holder in parts]))
 
-    def check_ties(self, first: int = 0) -> None:
+    def check(self, first: int = 0) -> None:
+        """Refuse what is lost, and changes to the objects of the ties from `first` on."""
+        if self.lost:
+            raise refusal(*self.lost)
         for tie, records in self.ties[first:]:
             if _stale(records):
                 raise refusal(tie.reason, tie.place)
 
     def release_ties(self) -> None:
-        self.check_ties(self.settled)
+        self.check(self.settled)
         recent = [tie for tie, _ in self.ties[self.settled :]]
         del self.ties[self.settled :]
         for tie in recent:  # a container comes before its items, which it keeps alive
@@ -231,7 +239,7 @@ _journals: weakref.WeakKeyDictionary[State, _Journal] = weakref.WeakKeyDictionar
 def finish(state: State) -> None:
     """Call when the function has returned, before its writes are undone."""
     if journal := _journals.pop(state, None):
-        journal.check_ties()
+        journal.check()
 
 
 def _current_journal() -> _Journal:
@@ -251,6 +259,11 @@ def release() -> None:
 def freeze(container: Any, reason: str) -> None:
     """Refuse any change to a container from now on, since a program holds a copy of it."""
     _current_journal().tie(Tie([container], reason, watcher.calling_place(), lasting=True))
+
+
+def reaches_streams(roots: Roots) -> bool:
+    """Whether a block could advance an iterator, so that trying it could not be undone."""
+    return Snapshot(named_roots(roots), watcher.calling_place()).has_streams()
 
 
 def may_be_one(a: Any, b: Any) -> bool:
@@ -384,23 +397,19 @@ class Snapshot:
         for key, contents in found.contents.items():
             self.rewrite(key, contents, self.before[key].contents)
         for position in found.wholes:
-            if restore := self.wholes[position][0].restore:
-                restore()
+            whole, path = self.wholes[position]
+            if whole.restore:
+                whole.restore()
+            else:
+                self._journal.lost = self._journal.lost or (f"{path} {_STREAM}", self.place)
         self._state.clear_caches()
         return found
 
     def take_back(self) -> Changes:
         """The same for a path that has come to its end, and so must have a static form."""
-        self._journal.check_ties()
+        self._journal.check()
         found = self.undo()
-        for position in found.wholes:
-            whole, path = self.wholes[position]
-            if whole.restore is None:
-                raise refusal(
-                    f"{path} is advanced or changed under a tensor condition, which a program "
-                    "cannot do; take its items beforehand, or use a list or a tensor",
-                    self.place,
-                )
+        self._journal.check(self._tie_count)
         return found
 
     def rewrite(self, key: Key, old: Contents, new: Contents) -> None:

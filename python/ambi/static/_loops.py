@@ -5,7 +5,9 @@ carries all that has changed so far. Where the first turns change what kind of t
 when `None` becomes a tensor, they are *peeled*: traced on their own, before the loop.
 """
 
+import contextlib
 import functools
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -43,8 +45,8 @@ def loop(
     """Make at most `limit` turns while `go` holds, and return the last value of each name.
 
     `limit` is an int, a symbolic size or None, and `go` a bool or a lazy one. `body(turn, values)`
-    gives `go` and the values for the next turn; it may be called many times. A loop with an int for
-    its limit is unrolled if it has no other static form.
+    gives `go` and the values for the next turn; it may be called many times. A loop that has no
+    other static form is unrolled, if its limit is an int or can be made one.
     """
     made = _Loop(limit, body, names, heap.named_roots(roots))
     return watched(lambda: made.run(0, go, initial), made.roots_with(initial))
@@ -62,7 +64,10 @@ class _Loop:
         self, limit: Any, body: Body, names: Sequence[str], roots: heap.NamedRoots
     ) -> None:
         self._limit, self._body, self._names, self._roots = limit, body, names, roots
-        self._is_counted = type(limit) is int
+
+    @property
+    def _is_counted(self) -> bool:
+        return type(self._limit) is int
 
     def roots_with(self, values: Values) -> heap.NamedRoots:
         return heap.NamedRoots([*self._roots, *zip(self._names, values, strict=True)])
@@ -95,7 +100,7 @@ class _Loop:
             return self._roll(first, go, values, begins is True)
         except (_Peel, _Unroll, ConversionError) as failure:
             peels = isinstance(failure, _Peel)
-            if not peels and not self._is_counted:
+            if not peels and not self._fix_limit():
                 raise
         del refusals[count:]
         if not peels:
@@ -104,6 +109,16 @@ class _Loop:
         if begins is True:
             return peeled()
         return branch(begins, peeled, lambda: values, self._names, self.roots_with(values))
+
+    def _fix_limit(self) -> bool:
+        """Make the limit an int, if the capture can be tied to the sizes that it depends on."""
+        refusals = heap.refusals()
+        count = len(refusals)
+        if self._limit is not None:
+            with contextlib.suppress(ConversionError):
+                self._limit = operator.index(self._limit)
+        del refusals[count:]
+        return self._is_counted
 
     def _peel(self, turn: int, values: Values) -> list[Any]:
         *values, go = self._turn(turn, values)
