@@ -36,9 +36,9 @@ class Column(NamedTuple):
         return any(same(size, ANY_SIZE) for size in self.shape)
 
     def example(self) -> Any:
-        """What promotes as its values do: a zero of Python's, or the dtype."""
+        """A zero that promotes as its values do."""
         kinds = (kind for kind, dtype in _NUMBERS.items() if dtype == self.dtype)
-        return next(kinds)() if self.is_number else self.dtype
+        return next(kinds)() if self.is_number else ambi.zeros((), self.dtype)
 
     def __str__(self) -> str:
         if self.is_number:

@@ -397,7 +397,7 @@ def create_array(dtype: Any) -> list[Tensor]:
 
     It is a Python list. One that changes in `cond` or `while_loop` becomes part of the program.
     """
-    _native.array.result_type(dtype)
+    ambi.promote_types(dtype, dtype)  # which checks it
     return []
 
 

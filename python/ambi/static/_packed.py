@@ -140,9 +140,9 @@ class Packed:
         """The items along axis 0, with the dtype that they would eagerly be promoted to."""
 
         def combine(parts: list[tuple[Tensor, Any]], axis: int | None = 1) -> tuple[Tensor, Any]:
-            common = dtype or ambi.result_type(*(example for _, example in parts))
+            common = dtype or _native.common_dtype([example for _, example in parts])
             tensors = [tensor.astype(common, copy=False) for tensor, _ in parts]
-            return tensors[0] if axis is None else ambi.stack(tensors, axis), common
+            return tensors[0] if axis is None else ambi.stack(tensors, axis), ambi.zeros((), common)
 
         columns = enumerate(self.layout.columns)
         leaves = [(self._join(index, 0, True), column.example()) for index, column in columns]
@@ -150,11 +150,9 @@ class Packed:
 
     def _with_zeros(self) -> "Packed":
         """With one more item, so that there is one to join."""
-        leaves = [
-            column.example() if column.is_number else ambi.zeros(column.shape, column.dtype)
-            for column in self.layout.columns
-        ]
-        return self.stored("put", None, self.layout.build(leaves))
+        (column,) = self.layout.columns
+        zeros = ambi.zeros(column.shape, column.dtype) if column.shape else column.example()
+        return self.stored("put", None, zeros)
 
     def stack(self, axis: int) -> Tensor:
         joined = self._stack_all(None)
@@ -170,7 +168,7 @@ class Packed:
     def asarray(self, dtype: Any) -> Tensor:
         """An empty list gives a vector of the default dtype, whatever its items would have been."""
         first = self.layout.columns[0]
-        own = ambi.result_type(first.example())
+        own = _native.common_dtype([first.example()])
         if self.layout.tree is None and not first.shape and (dtype or own == ambi.float32):
             return self._with_zeros()._stack_all(dtype)[:-1].copy()
         _native.require_items(self.length)
@@ -187,4 +185,5 @@ class Packed:
         if column.shape and not like_start:
             _native.require_items(self.length)
         terms = self._with_zeros() if like_start or not column.shape else self
-        return start + terms._join(0, 0, True).sum(0, ambi.result_type(start, column.dtype))
+        dtype = _native.common_dtype([start, column.example()])
+        return start + terms._join(0, 0, True).sum(0, dtype)

@@ -96,3 +96,7 @@ static void require_items(ambi_dim length) {
             (ambi_condition){1, length, .status = AMBI_CONVERSION_ERROR, .message = complaint}))
         ambi_fail(AMBI_CONVERSION_ERROR, complaint);
 }
+
+static PyObject *common_dtype_row(ambi_py_tensors values) {
+    return ambi_ok() ? ambi_py_wrap_dtype(ambi_result_type(values.at, values.count)) : NULL;
+}

@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "dispatch/aliases.h"
+#include "ops/autograd/presence.h"
 #include "ops/numpy/index.h"
 #include "ops/ops.h"
 #include "ops/primitives/stacks.h"
@@ -21,16 +22,6 @@ enum { ROWS, TOKENS, ELEMENTS, PER_ITEM = ELEMENTS };
 typedef struct {
     ambi_tensor *parts[PER_ITEM];
 } entry;
-
-static ambi_tensor *ambi_witness(ambi_tensor *x, ambi_tensor **token) {
-    *token = ambi_zeros(AMBI_NO_DIMS, AMBI_FLOAT32);
-    return x;
-}
-
-static ambi_tensor *ambi_witnessed(ambi_tensor *x, ambi_tensor *tokens) {
-    (void)tokens;
-    return x;
-}
 
 static const char name[] = "tensor array";
 
