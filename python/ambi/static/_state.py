@@ -71,6 +71,7 @@ class State:
         self.stores: set[str] = set()
         self.variables: dict[int, set[str]] = {}  # by the id of the globals
         self.opened: set[int] = set()  # objects of which any attribute may be read
+        self.kept: set[tuple[Holder, Any]] = set()  # items that are set on some paths only
         self.all_opened = False
         self.any_stored = False  # whether attributes may be set by computed names
         self.arrays: dict[int, dict[Slot, None]] = {}  # where each NumPy array is held, by its id
@@ -159,11 +160,18 @@ class State:
             if address in self.seen and np.may_share_memory(self.seen[address], memory):
                 self.operands.add(address)
 
+    def note_read(self, holder: Holder, key: Any) -> None:
+        """Take in a read that no code shows: a store in a branch may keep the old value."""
+        if self.holders.get((type(holder), id(holder.owner))) is holder:
+            self.kept.add((holder, key))
+            self._follow(holder, [key])
+            self._walk()
+
     def reads(self, holder: Holder, key: Any) -> bool:
         """Whether the code that ran may have read an item."""
         if key in holder.skipped:
             return False
-        if not holder.named or id(holder.owner) in self.opened:
+        if not holder.named or id(holder.owner) in self.opened or (holder, key) in self.kept:
             return True
         if isinstance(holder, holders.Globals):
             if key in self.variables.get(id(holder.owner), ()):
