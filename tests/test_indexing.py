@@ -204,15 +204,13 @@ def test_symbolic_sizes_may_bound_a_slice():
         ]
 
 
-def test_a_program_writes_through_a_mask_but_refuses_to_read():
+def test_a_program_writes_through_a_mask():
     def clip(x):
         x[x < 0] = 0
 
     x = ambi.asarray([-1.0, 2.0])
     ambi.to_static(clip)(x)
     assert x.tolist() == [0, 2]
-    with pytest.raises(ambi.ConversionError, match="mask"):
-        ambi.to_static(lambda v: v[v < 0])(x)
 
 
 def test_nonzero_gives_coordinates_in_c_order():

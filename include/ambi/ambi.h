@@ -2,6 +2,7 @@
 #ifndef AMBI_AMBI_H
 #define AMBI_AMBI_H
 
+#include <ambi/array.h>
 #include <ambi/autograd.h>
 #include <ambi/base.h>
 #include <ambi/control.h>

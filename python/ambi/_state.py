@@ -19,8 +19,8 @@ def clear_gradients(parameters: Iterable[Tensor], set_to_none: bool) -> None:
     for parameter in parameters:
         if set_to_none:
             parameter.grad = None
-        elif parameter.grad is not None:
-            parameter.grad = ambi.zeros_like(parameter)
+        else:
+            _native.zero_grad(parameter)
 
 
 def fits(target: Tensor, value: Tensor) -> bool:

@@ -23,6 +23,8 @@ ambi_tensor *ambi_current(ambi_tensor *x) {
                           "the static function instead of storing it");
     if (trace && (x->storage || (x->recipe && !ambi_is_traced_recipe(x))))
         x = ambi_trace_lift(x);
+    if (x->only_if)
+        ambi_require_presence(x);
     if (x->value)
         ambi_aliases_check_read(ambi_base_of(x));
     ambi_view_catch_up(x);

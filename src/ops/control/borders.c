@@ -46,10 +46,6 @@ ambi_tensor *ambi_filler(const ambi_array *type, const ambi_region *region) {
     return ambi_prepare(ambi_zeros(shape, type->dtype));
 }
 
-ambi_tensor *ambi_presence(ambi_tensor *gradient, ambi_tensor *present) {
-    return present ? present : ambi_boolean(gradient != NULL);
-}
-
 bool ambi_same_tensor(const ambi_tensor *a, const ambi_tensor *b) {
     if (a == b || !a || !b || !a->literal || !b->literal)
         return a == b;

@@ -16,9 +16,6 @@ ambi_value *ambi_hand_out(const ambi_tensor *x, bool *has_history);
 /* Zeros in place of a tensor of this type. Sizes that are local to `region` are 0. */
 ambi_tensor *ambi_filler(const ambi_array *type, const ambi_region *region);
 
-/* Whether the slot has a gradient: lazy, or a literal. */
-ambi_tensor *ambi_presence(ambi_tensor *gradient, ambi_tensor *present);
-
 /* Whether they are one tensor, or literals of one value. Either may be NULL. */
 bool ambi_same_tensor(const ambi_tensor *a, const ambi_tensor *b);
 

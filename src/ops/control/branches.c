@@ -3,6 +3,7 @@
 
 #include "dispatch/aliases.h"
 #include "dispatch/trace.h"
+#include "ops/autograd/presence.h"
 #include "ops/autograd/slots.h"
 #include "ops/control/blocks.h"
 #include "ops/control/borders.h"
@@ -86,7 +87,8 @@ static void look_at_side(const merger *m, int side) {
         if (p->kind == GRADIENT)
             p->given[side] = ambi_scope_hold(p->slot->gradient);
         else if (p->kind == PRESENCE)
-            p->given[side] = ambi_scope_hold(ambi_presence(p->slot->gradient, p->slot->present));
+            p->given[side] = ambi_scope_hold(
+                ambi_presence_flag((ambi_gradient){p->slot->gradient, p->slot->present}));
         int touched = p->kind == WRITTEN ? ambi_touched_index(region, p->given[side]) : -1;
         if (touched >= 0) {
             const ambi_tensor *x = p->given[side];

@@ -5,6 +5,7 @@
 #include "dispatch/markers.h"
 #include "dispatch/trace.h"
 #include "dispatch/view.h"
+#include "ops/autograd/presence.h"
 #include "ops/autograd/slots.h"
 #include "ops/control/blocks.h"
 #include "ops/control/borders.h"
@@ -172,7 +173,7 @@ static void list_changes(ambi_loop_builder *loop) {
     }
     for (int i = 0; i < region->slots.count; i++) {
         const ambi_touched_slot *was = &region->slots.at[i];
-        ambi_tensor *present = ambi_presence(was->gradient, was->present);
+        ambi_tensor *present = ambi_presence_flag((ambi_gradient){was->gradient, was->present});
         if (!carries(loop, was->slot) &&
             add(loop, (ambi_carried){AMBI_CARRIED_GRADIENT, was->slot, was->gradient},
                 loop->carried.count))
@@ -187,7 +188,7 @@ static ambi_tensor *next_of(const ambi_carried *item, ambi_tensor *named) {
     if (item->kind == AMBI_CARRIED_WRITTEN)
         return item->given;
     if (item->kind == AMBI_CARRIED_PRESENCE)
-        next = ambi_presence(item->slot->gradient, item->slot->present);
+        next = ambi_presence_flag((ambi_gradient){item->slot->gradient, item->slot->present});
     else if (item->kind == AMBI_CARRIED_GRADIENT)
         next = item->slot->gradient || !before ? item->slot->gradient
                                                : ambi_zeros_like(before, AMBI_DEFAULT_DTYPE);

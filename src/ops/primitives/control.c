@@ -112,6 +112,7 @@ const ambi_primitive ambi_cond_primitive = {
     .gradient = ambi_cond_gradient,
     .reads = {AMBI_READS_ALL, AMBI_READS_ALL, AMBI_READS_ALL, AMBI_READS_ALL},
     .carries_gradient = cond_carries_gradient,
+    .complete_heads = ambi_control_complete_heads,
 };
 
 /* while */
@@ -215,6 +216,7 @@ const ambi_primitive ambi_while_primitive = {
     .gradient = ambi_while_gradient,
     .reads = {AMBI_READS_ALL, AMBI_READS_ALL, AMBI_READS_ALL, AMBI_READS_ALL},
     .carries_gradient = while_carries_gradient,
+    .complete_heads = ambi_control_complete_heads,
 };
 
 /* extent */
