@@ -319,7 +319,7 @@ def get_item(items: Any, index: Any) -> Any:
         return items[index]
     if not items:
         return items[:] if type(index) is slice else items[0]
-    return new(Packed.of(items))[index]
+    return new(Packed.of(items, early=True))[index]
 
 
 def _prepare(items: Any, index: Any) -> Any:

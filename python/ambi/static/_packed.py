@@ -45,14 +45,19 @@ class Packed:
         self.length = _native.array_length(arrays[0]) if length is None else length
 
     @classmethod
-    def of(cls, items: Sequence[Any], layout: Layout | None = None) -> "Packed":
-        """The items, of which there is at least one unless a layout is given."""
+    def of(
+        cls, items: Sequence[Any], layout: Layout | None = None, early: bool = False
+    ) -> "Packed":
+        """The items, of which there is at least one unless a layout is given.
+
+        With `early`, the arrays are made outside every open block that the items are older than.
+        """
         taken = [take_apart(item) for item in items]
-        layout = functools.reduce(widen, [layout] * bool(layout) + [own for own, _ in taken])
-        assert layout is not None
+        layouts = [own for own, _ in taken]
+        layout = functools.reduce(widen, [layout, *layouts] if layout else layouts)
         arrays = [
-            _native.array_new(column.shape, column.dtype, [leaves[index] for _, leaves in taken])
-            for index, column in enumerate(layout.columns)
+            _native.array_new(c.shape, c.dtype, [leaves[index] for _, leaves in taken], early)
+            for index, c in enumerate(layout.columns)
         ]
         _copied(tuple(items))
         return cls(layout, arrays)

@@ -4,6 +4,7 @@
 #include <ambi/array.h>
 
 #include "dispatch/region.h"
+#include "dispatch/tape.h"
 #include "native/lists.h"
 #include "native/native.h"
 #include "ops/numpy/index.h"
@@ -57,9 +58,29 @@ static PyObject *wrap_item(ambi_tensor *item, bool is_number) {
     return ambi_py_wrap(item);
 }
 
+/* The outermost open region in which all the tensors are as they are now. */
+static ambi_region *home_of(ambi_py_tensors tensors) {
+    int number = 0;
+    for (int i = 0; i < tensors.count; i++) {
+        const ambi_tensor *x = tensors.at[i]->literal ? NULL : ambi_prepare(tensors.at[i]);
+        if (x && x->value)
+            number = (int)ambi_max64(number, ambi_max64(x->region, x->value->region));
+        if (x && x->history.node)
+            number = (int)ambi_max64(number, x->history.node->region);
+    }
+    return ambi_ok() ? ambi_open_region(number) : NULL;
+}
+
+/* A table that a loop only reads is made once, before the loop. */
 static PyObject *array_new_row(const ambi_py_call *call) {
+    ambi_dims shape = DIMS(0);
     ambi_py_tensors items = TENSORS(2);
-    return wrap_tensor_array(ambi_tensor_array_new(DIMS(0), DTYPE(1), items.at, items.count));
+    ambi_region *home = FLAG(3) ? home_of(items) : NULL;
+    ambi_region *current = home ? ambi_region_visit(home) : NULL;
+    ambi_tensor_array array = ambi_tensor_array_new(shape, DTYPE(1), items.at, items.count);
+    if (current)
+        ambi_region_visit(current);
+    return wrap_tensor_array(array);
 }
 
 static PyObject *array_store_row(const ambi_py_call *call) {

@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "dispatch/aliases.h"
+#include "kernels/convert.h"
 #include "ops/autograd/presence.h"
 #include "ops/numpy/index.h"
 #include "ops/ops.h"
@@ -170,32 +171,51 @@ static ambi_tensor_array empty_array(ambi_dims shape, ambi_dtype dtype) {
     return array;
 }
 
+/* Makes a table of plain numbers one constant. False if the items are anything else. */
+static bool fill_with_literals(ambi_tensor_array *array, ambi_tensor *const *items, int count) {
+    ambi_dtype dtype = ambi_dtype_of(contents(array));
+    for (int i = 0; i < count; i++)
+        if (!items[i]->literal || !items[i]->weak || !ambi_fits(items[i], dtype))
+            return false;
+    char *data = ambi_temporary(count, (size_t)ambi_dtype_size(dtype));
+    for (int i = 0; i < count && ambi_ok(); i++)
+        ambi_convert(data + i * ambi_dtype_size(dtype), dtype, items[i]->array.data,
+                     ambi_dtype_of(items[i]), 1);
+    array->parts[ROWS] = ambi_from_data(data, AMBI_DIMS(count), dtype);
+    array->parts[TOKENS] = ambi_zeros(AMBI_DIMS(count), AMBI_FLOAT32);
+    return true;
+}
+
+static void fill(ambi_tensor_array *array, ambi_tensor *const *items, int count) {
+    ambi_tensor **rows = AMBI_TEMPORARY(ambi_tensor *, AMBI_ARRAY_PARTS * (int64_t)count);
+    if (!rows)
+        return;
+    ambi_tensor **tokens = rows + count, **elements = tokens + count;
+    bool recording = ambi_set_recording(true), ragged = is_ragged(array);
+    ambi_dim offset = 0;
+    for (int i = 0; i < count; i++) {
+        entry made = entry_for(array, items[i], offset, &elements[i]);
+        rows[i] = made.parts[ROWS];
+        tokens[i] = made.parts[TOKENS];
+        offset = ragged ? ambi_dim_add(offset, ambi_element_count(items[i])) : 0;
+    }
+    array->parts[ROWS] = ambi_concatenate(rows, count, 0);
+    array->parts[TOKENS] = ambi_concatenate(tokens, count, 0);
+    if (ragged)
+        array->parts[ELEMENTS] = ambi_concatenate(elements, count, 0);
+    for (int i = 0; i < count; i++)
+        note_item(array, items[i]);
+    ambi_set_recording(recording);
+}
+
 ambi_tensor_array ambi_tensor_array_new(ambi_dims shape, ambi_dtype dtype,
                                         ambi_tensor *const *items, int count) {
     if (count < 0 || shape.count < 0 || shape.count >= AMBI_MAX_DIMS)
         ambi_fail(AMBI_VALUE_ERROR, "%s: cannot hold %d items of rank %lld", name, count,
                   (long long)shape.count);
     ambi_tensor_array array = empty_array(ambi_ok() ? shape : AMBI_NO_DIMS, dtype);
-    ambi_tensor **rows =
-        count > 0 ? AMBI_TEMPORARY(ambi_tensor *, AMBI_ARRAY_PARTS * (size_t)count) : NULL;
-    if (!rows)
-        return array;
-    ambi_tensor **tokens = rows + count, **elements = tokens + count;
-    bool recording = ambi_set_recording(true), ragged = is_ragged(&array);
-    ambi_dim offset = 0;
-    for (int i = 0; i < count; i++) {
-        entry made = entry_for(&array, items[i], offset, &elements[i]);
-        rows[i] = made.parts[ROWS];
-        tokens[i] = made.parts[TOKENS];
-        offset = ragged ? ambi_dim_add(offset, ambi_element_count(items[i])) : 0;
-    }
-    array.parts[ROWS] = ambi_concatenate(rows, count, 0);
-    array.parts[TOKENS] = ambi_concatenate(tokens, count, 0);
-    if (ragged)
-        array.parts[ELEMENTS] = ambi_concatenate(elements, count, 0);
-    for (int i = 0; i < count; i++)
-        note_item(&array, items[i]);
-    ambi_set_recording(recording);
+    if (ambi_ok() && count > 0 && (shape.count || !fill_with_literals(&array, items, count)))
+        fill(&array, items, count);
     return array;
 }
 

@@ -1,3 +1,4 @@
+#include "ops/numpy/broadcasting.h"
 #include "ops/primitives/matmul.h"
 #include "tensor/symbols.h"
 
@@ -18,6 +19,8 @@ static ambi_tensor *multiply(const char *name, ambi_tensor *a, ambi_tensor *b, b
     ambi_tensor *operands[] = {a_ndim == 1 ? ambi_expand_dims(a, AMBI_DIMS(0)) : a,
                                b_ndim == 1 ? ambi_expand_dims(b, AMBI_DIMS(1)) : b};
     ambi_promote(operands, 2, false);
+    if (ambi_context.trace)
+        ambi_settle_ones(operands, 2, 2);
     ambi_tensor *product =
         ambi_apply_matmul(operands[0], false, operands[1], transpose_b && b_ndim > 1);
     if (a_ndim == 1)

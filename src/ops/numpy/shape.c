@@ -1,4 +1,5 @@
 /* The public views and joins. */
+#include "ops/numpy/broadcasting.h"
 #include "ops/numpy/index.h"
 #include "ops/ops.h"
 #include "ops/primitives/views.h"
@@ -127,6 +128,8 @@ ambi_tensor *ambi_flip(ambi_tensor *x, ambi_dims axes) {
 }
 
 ambi_tensor *ambi_broadcast_to(ambi_tensor *x, ambi_dims shape) {
+    if (ambi_context.trace && shape.count <= AMBI_MAX_DIMS)
+        x = ambi_settle_ones_for(x, shape, 0);
     return view(&ambi_broadcast_primitive, x, &shape);
 }
 
