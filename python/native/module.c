@@ -12,6 +12,13 @@ static void resume_interpreter(void *state) {
     PyEval_RestoreThread(state);
 }
 
+static void handle_signals(void) {
+    PyGILState_STATE state = PyGILState_Ensure();
+    if (PyErr_CheckSignals() < 0)
+        ambi_py_fail();
+    PyGILState_Release(state);
+}
+
 static PyModuleDef definition = {
     .m_base = PyModuleDef_HEAD_INIT,
     .m_name = "ambi._native",
@@ -27,7 +34,7 @@ PyMODINIT_FUNC PyInit__native(void) {
                          "AMBI_ISA names no instruction set of this architecture; using %s",
                          ambi_instruction_set()) < 0)
         return NULL;
-    ambi_set_blocking_hooks(release_interpreter, resume_interpreter);
+    ambi_set_blocking_hooks(release_interpreter, resume_interpreter, handle_signals);
     PyObject *module = PyModule_Create(&definition);
     if (module && (PyModule_AddStringConstant(module, "version", ambi_version()) < 0 ||
                    ambi_py_add_errors(module) < 0 || ambi_py_add_size(module) < 0 ||

@@ -1,13 +1,22 @@
 #include "base/blocking.h"
 
-enum { LONG_WORK = 1 << 16 };
+#include <time.h>
+
+#include "base/error.h"
+
+enum {
+    LONG_WORK = 1 << 16,
+    POLL_MILLISECONDS = 50, /* the hook may have to wait several for an interpreter's lock */
+};
 
 static void *(*enter_hook)(void);
 static void (*leave_hook)(void *);
+static void (*poll_hook)(void);
 
-void ambi_set_blocking_hooks(void *(*enter)(void), void (*leave)(void *state)) {
+void ambi_set_blocking_hooks(void *(*enter)(void), void (*leave)(void *state), void (*poll)(void)) {
     enter_hook = enter;
     leave_hook = leave;
+    poll_hook = poll;
 }
 
 void *ambi_blocking_begin(int64_t elements) {
@@ -17,4 +26,17 @@ void *ambi_blocking_begin(int64_t elements) {
 void ambi_blocking_end(void *state) {
     if (state)
         leave_hook(state);
+}
+
+void ambi_poll(void) {
+    static _Thread_local int64_t due __attribute__((tls_model("initial-exec")));
+    if (!poll_hook)
+        return;
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
+    int64_t now = time.tv_sec * 1000 + time.tv_nsec / 1000000;
+    if (now >= due && ambi_ok()) {
+        due = now + POLL_MILLISECONDS;
+        poll_hook();
+    }
 }
