@@ -13,6 +13,7 @@ enum {
     READ_COST = 16,    /* of bringing in an element of an operand, in multiplications */
     CALL_COST = 4096,  /* of setting a product up, likewise */
     FEW_ROWS = 6,      /* so few that packing the other operand cannot pay */
+    MANY_ROWS = 256,   /* so many that packing it costs next to nothing */
     BLOCK_ROWS = 48,   /* a multiple of every tile's height */
     STREAMED_ROWS = 16 /* that the hardware can prefetch at once */
 };
@@ -23,6 +24,8 @@ typedef struct {
     int64_t row, column; /* where it lies in the whole result */
     ambi_dtype operand_dtype;
     const ambi_panel_kernels *kernels;
+    const char *packed;     /* or NULL: the whole of b in panels, a block of rows after another */
+    int64_t packed_columns; /* with their padding */
 } piece;
 
 static void finish(const piece *p, int64_t row, int64_t rows, int64_t column, int64_t columns) {
@@ -50,7 +53,7 @@ static blocking choose_blocking(const piece *p) {
     bool b_usable = !converts && g->b.column_stride == 1 && g->n % lanes == 0;
     bool b_small = g->k * ambi_max64(g->b.row_stride, g->n) * size <= ambi_cpu.l1_bytes / 2;
 
-    blocking block = {.pack_b = !b_usable || !(g->m <= FEW_ROWS || b_small)};
+    blocking block = {.pack_b = p->packed || !b_usable || !(g->m <= FEW_ROWS || b_small)};
     block.copy_a = converts || (g->a.column_stride != 1 && g->n > 2 * width &&
                                 g->k * g->a.column_stride * size > ambi_cpu.l1_bytes);
     if (!block.pack_b && !b_small) {
@@ -111,7 +114,8 @@ static void run_blocked(const piece *p) {
     blocking block = choose_blocking(p);
     int64_t size = p->kernels->size, lanes = p->kernels->lanes;
     int64_t a_stride = ambi_round_up(block.depth, lanes);
-    int64_t b_bytes = block.pack_b ? block.depth * ambi_round_up(block.columns, lanes) * size : 0;
+    bool packs = block.pack_b && !p->packed;
+    int64_t b_bytes = packs ? block.depth * ambi_round_up(block.columns, lanes) * size : 0;
     int64_t a_bytes = block.copy_a ? block.rows * a_stride * size : 0;
     int64_t bytes = b_bytes + a_bytes + (2 * block.rows + block.depth) * (int64_t)sizeof(int64_t);
     char *memory = ambi_workspace_take(bytes);
@@ -135,8 +139,11 @@ static void run_blocked(const piece *p) {
             panel.columns = ambi_min64(block.columns, g->n - column);
             panel.depth = ambi_min64(block.depth, g->k - k);
             panel.accumulate = g->accumulate || k > 0;
-            panel.b = block.pack_b ? memory : b.data;
-            if (block.pack_b)
+            panel.b = packs ? memory : b.data;
+            if (p->packed)
+                panel.b =
+                    p->packed + (k * p->packed_columns + (p->column + column) * panel.depth) * size;
+            if (packs)
                 ambi_pack_panels(p->kernels, memory, b, p->operand_dtype, panel.depth,
                                  panel.columns);
             sweep_rows(p, &block, &panel, k, column, a_copy);
@@ -153,6 +160,23 @@ static bool suits_dots(const piece *p) {
            (g->m <= FEW_ROWS || g->n < 4) && g->k >= p->kernels->lanes * ambi_min64(g->m, g->n);
 }
 
+/* A dense column is also a row, along which the kernels have their vectors. */
+static bool is_column(const ambi_gemm *g) {
+    return g->n == 1 && g->m > 1 && g->c_stride == 1;
+}
+
+static piece turn_column(piece p) {
+    ambi_gemm *g = &p.product;
+    ambi_matrix a = g->a;
+    g->a = ambi_matrix_transposed(g->b);
+    g->b = ambi_matrix_transposed(a);
+    g->n = g->m;
+    g->m = 1;
+    g->epilogue = NULL;
+    p.packed = NULL;
+    return p;
+}
+
 static void run_piece(piece p) {
     ambi_gemm *g = &p.product;
     if (g->m == 0 || g->n == 0)
@@ -161,14 +185,8 @@ static void run_piece(piece p) {
         for (int64_t row = 0; row < g->m && !g->accumulate; row++)
             memset(result_at(g, row, 0), 0, (size_t)(g->n * p.kernels->size));
         finish(&p, 0, g->m, 0, g->n);
-    } else if (g->n == 1 && g->m > 1 && g->c_stride == 1) {
-        /* A dense column is also a row, along which the kernels have their vectors. */
-        piece turned = p;
-        turned.product.a = ambi_matrix_transposed(g->b);
-        turned.product.b = ambi_matrix_transposed(g->a);
-        turned.product.m = 1;
-        turned.product.n = g->m;
-        turned.product.epilogue = NULL;
+    } else if (is_column(g)) {
+        piece turned = turn_column(p);
         if (suits_dots(&turned))
             p.kernels->dots(&turned.product);
         else
@@ -193,9 +211,9 @@ typedef struct {
     int column_parts;
 } grid;
 
-/* Columns are dealt out in whole cache lines. */
+/* Columns are dealt out in whole cache lines, or whole panels. */
 static int64_t column_unit(const piece *p) {
-    return AMBI_ALIGNMENT / p->kernels->size;
+    return p->packed ? p->kernels->width : AMBI_ALIGNMENT / p->kernels->size;
 }
 
 /* The cut that gives the busiest thread the least to multiply and to read. Packing b costs more
@@ -239,13 +257,87 @@ int64_t ambi_gemm_work(int64_t m, int64_t n, int64_t k) {
     return ambi_min64(per_step, INT32_MAX) * ambi_min64(k, INT32_MAX) + CALL_COST;
 }
 
-void ambi_gemm_run(const ambi_gemm *product) {
-    piece whole = {*product, 0, 0, product->dtype, ambi_panel_kernels_for(product->dtype)};
-    int parts = ambi_parts(ambi_gemm_work(product->m, product->n, product->k), AMBI_GEMM_GRAIN);
+static int parts_for(const ambi_gemm *g) {
+    return ambi_parts(ambi_gemm_work(g->m, g->n, g->k), AMBI_GEMM_GRAIN);
+}
+
+static void run_whole(const piece *whole) {
+    const ambi_gemm *g = &whole->product;
+    int parts = parts_for(g);
     if (parts == 1) {
-        run_piece(whole);
+        run_piece(*whole);
         return;
     }
-    grid cut = {whole, ambi_gemm_column_parts(product->m, product->n, column_unit(&whole), parts)};
+    grid cut = {*whole, ambi_gemm_column_parts(g->m, g->n, column_unit(whole), parts)};
     ambi_parallel(parts, run_part, &cut);
+}
+
+static piece whole_of(const ambi_gemm *product) {
+    return (piece){*product, 0, 0, product->dtype, ambi_panel_kernels_for(product->dtype)};
+}
+
+void ambi_gemm_run(const ambi_gemm *product) {
+    piece whole = whole_of(product);
+    run_whole(&whole);
+}
+
+/* Routines */
+
+typedef struct {
+    ambi_routine routine;
+    piece whole;
+    bool turned;
+    _Alignas(AMBI_ALIGNMENT) char packed[];
+} prepared;
+
+static const piece *with_data(ambi_routine *self, char *const *data) {
+    prepared *p = (prepared *)self;
+    p->whole.product.a.data = data[p->turned];
+    p->whole.product.b.data = data[!p->turned];
+    p->whole.product.c = data[2];
+    return &p->whole;
+}
+
+static void run_prepared_dots(ambi_routine *self, char *const *data) {
+    const piece *whole = with_data(self, data);
+    whole->kernels->dots(&whole->product);
+}
+
+static void run_prepared(ambi_routine *self, char *const *data) {
+    run_whole(with_data(self, data));
+}
+
+static void pack_whole(prepared *p) {
+    const ambi_gemm *g = &p->whole.product;
+    const ambi_panel_kernels *kernels = p->whole.kernels;
+    int64_t step = ambi_panel_step(kernels, g->k);
+    for (int64_t k = 0; k < g->k; k += step)
+        ambi_pack_panels(kernels, p->packed + k * p->whole.packed_columns * kernels->size,
+                         ambi_matrix_at(g->b, k, 0, kernels->size), g->dtype,
+                         ambi_min64(step, g->k - k), g->n);
+    p->whole.packed = p->packed;
+    p->routine.holds_inputs = true;
+}
+
+ambi_routine *ambi_gemm_prepare(const ambi_gemm *product, bool fixed_b) {
+    if (product->k == 0)
+        return NULL;
+    bool turned = is_column(product), small = parts_for(product) == 1;
+    piece whole = whole_of(product), row = turned ? turn_column(whole) : whole;
+    bool dots = suits_dots(&row);
+    bool packs = fixed_b && !turned && !dots && product->m <= MANY_ROWS &&
+                 choose_blocking(&whole).pack_b;
+    if (!packs && !small)
+        return NULL;
+    whole.packed_columns = packs ? ambi_round_up(product->n, whole.kernels->lanes) : 0;
+    int64_t bytes = product->k * whole.packed_columns * whole.kernels->size;
+    prepared *p =
+        ambi_routine_new((int64_t)sizeof *p + bytes, dots ? run_prepared_dots : run_prepared);
+    if (!p)
+        return NULL;
+    p->whole = dots ? row : whole;
+    p->turned = dots && turned;
+    if (packs)
+        pack_whole(p);
+    return &p->routine;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/array.h"
+#include "kernels/routine.h"
 
 /* Strides count elements, and may be zero or negative. Swapping them transposes the matrix. */
 typedef struct {
@@ -26,6 +27,10 @@ void ambi_gemm_run(const ambi_gemm *product);
 
 /* The same on the calling thread, for operands of `dtype`, which are converted as they are read. */
 void ambi_gemm_run_converting(const ambi_gemm *product, ambi_dtype dtype);
+
+/* A routine on a, b and c for a product with no epilogue, or NULL if nothing can be gained. If b is
+ * the same in every run, it is packed only now. */
+ambi_routine *ambi_gemm_prepare(const ambi_gemm *product, bool fixed_b);
 
 /* A product's cost, counted in multiplications and at least 1, and the cost that is worth a thread.
  */

@@ -244,17 +244,20 @@ static bool run_directly(const ambi_loop *loop, const ambi_array *inputs,
     return true;
 }
 
+static void run_space(space *s) {
+    int64_t rows = row_count(s), columns = s->shape[s->ndim - 1];
+    int parts = ambi_parts(rows * columns, GRAIN / s->loop->cost);
+    if (parts == 1)
+        run_block(s, 0, rows, 0, columns);
+    else
+        ambi_parallel(parts, run_part, s);
+}
+
 void ambi_loop_run(const ambi_loop *loop, const ambi_array *inputs, const ambi_array *outputs) {
     space s;
-    if (run_directly(loop, inputs, outputs) ||
-        !lay_out(&s, loop, inputs, outputs, loop->whole_rows))
-        return;
-    int64_t rows = row_count(&s), columns = s.shape[s.ndim - 1];
-    int parts = ambi_parts(rows * columns, GRAIN / loop->cost);
-    if (parts == 1)
-        run_block(&s, 0, rows, 0, columns);
-    else
-        ambi_parallel(parts, run_part, &s);
+    if (!run_directly(loop, inputs, outputs) &&
+        lay_out(&s, loop, inputs, outputs, loop->whole_rows))
+        run_space(&s);
 }
 
 void ambi_loop_run_after(const ambi_loop *loop, const ambi_array *inputs, const ambi_array *outputs,
@@ -265,10 +268,94 @@ void ambi_loop_run_after(const ambi_loop *loop, const ambi_array *inputs, const 
         kernel(context, &(ambi_epilogue){run_block, &s});
 }
 
+/* Routines */
+
+/* One call of the body, or for a copy one of memmove. */
+typedef struct {
+    ambi_routine routine;
+    ambi_loop_body body;
+    int64_t rows, columns, row_strides[AMBI_MAX_OPERANDS];
+    _Alignas(AMBI_ALIGNMENT) char scratch[];
+} single_call;
+
+static void run_single_call(ambi_routine *self, char *const *data) {
+    single_call *call = (single_call *)self;
+    call->body(data, call->row_strides, call->rows, call->columns, call->scratch);
+}
+
+static void run_single_copy(ambi_routine *self, char *const *data) {
+    memmove(data[1], data[0], (size_t)((single_call *)self)->columns);
+}
+
+static bool is_single_call(const space *s) {
+    if (s->ndim > 2 || ambi_parts(s->shape[0] * s->shape[1], GRAIN / s->loop->cost) > 1)
+        return false;
+    if (s->loop->body)
+        return !s->staged;
+    int64_t size = ambi_dtypes[s->operands[0].dtype].size;
+    return s->operands[0].dtype == s->operands[1].dtype && s->shape[0] == 1 &&
+           (s->shape[1] == 1 ||
+            (s->operands[0].strides[1] == size && s->operands[1].strides[1] == size));
+}
+
+static ambi_routine *prepare_single_call(const space *s) {
+    const ambi_loop *loop = s->loop;
+    single_call *call = ambi_routine_new((int64_t)sizeof *call + loop->scratch_bytes,
+                                         loop->body ? run_single_call : run_single_copy);
+    if (!call)
+        return NULL;
+    call->body = loop->body;
+    call->rows = s->shape[0];
+    call->columns = s->shape[1] * (loop->body ? 1 : ambi_dtypes[s->operands[0].dtype].size);
+    for (int i = 0; i < s->count; i++)
+        call->row_strides[i] = s->operands[i].strides[0];
+    return &call->routine;
+}
+
+typedef struct {
+    ambi_routine routine;
+    ambi_loop loop;
+    ambi_dtype dtypes[AMBI_MAX_OPERANDS];
+    space space;
+} laid_out_loop;
+
+static void run_laid_out(ambi_routine *self, char *const *data) {
+    space *s = &((laid_out_loop *)self)->space;
+    for (int i = 0; i < s->count; i++)
+        s->operands[i].data = data[i];
+    run_space(s);
+}
+
+ambi_routine *ambi_loop_prepare(const ambi_loop *loop, const ambi_array *inputs,
+                                const ambi_array *outputs) {
+    space s;
+    if (!lay_out(&s, loop, inputs, outputs, loop->whole_rows))
+        return NULL;
+    if (is_single_call(&s))
+        return prepare_single_call(&s);
+    laid_out_loop *kept = ambi_routine_new(sizeof *kept, run_laid_out);
+    if (!kept)
+        return NULL;
+    memcpy(&kept->space, &s, (size_t)((char *)&s.operands[s.count] - (char *)&s));
+    kept->space.loop = &kept->loop;
+    kept->loop = *loop;
+    kept->loop.dtypes = kept->dtypes;
+    for (int i = 0; i < s.count && loop->body; i++)
+        kept->dtypes[i] = loop->dtypes[i];
+    return &kept->routine;
+}
+
+/* Copies */
+
+static const ambi_loop copy = {.inputs = 1, .outputs = 1, .cost = 1};
+
 void ambi_array_copy(const ambi_array *to, const ambi_array *from) {
-    static const ambi_loop copy = {.inputs = 1, .outputs = 1, .cost = 1};
     if (!ambi_arrays_coincide(to, from))
         ambi_loop_run(&copy, from, to);
+}
+
+ambi_routine *ambi_array_copy_prepare(const ambi_array *to, const ambi_array *from) {
+    return ambi_arrays_coincide(to, from) ? NULL : ambi_loop_prepare(&copy, from, to);
 }
 
 ambi_array ambi_dense_array(void *data, ambi_dtype dtype, int ndim, const int64_t *shape,

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "kernels/array.h"
+#include "kernels/routine.h"
 
 #define AMBI_MAX_OPERANDS 64
 
@@ -31,8 +32,13 @@ void ambi_loop_run_after(const ambi_loop *loop, const ambi_array *inputs, const 
                          void (*kernel)(const void *context, const ambi_epilogue *epilogue),
                          const void *context);
 
+/* A routine that does what ambi_loop_run would. NULL if there is nothing to do. */
+ambi_routine *ambi_loop_prepare(const ambi_loop *loop, const ambi_array *inputs,
+                                const ambi_array *outputs);
+
 /* to = from, broadcast and converted, on all threads. The two coincide or do not overlap. */
 void ambi_array_copy(const ambi_array *to, const ambi_array *from);
+ambi_routine *ambi_array_copy_prepare(const ambi_array *to, const ambi_array *from);
 
 /* Describes dense memory of the given shape. `strides` has room for `ndim` items. */
 ambi_array ambi_dense_array(void *data, ambi_dtype dtype, int ndim, const int64_t *shape,

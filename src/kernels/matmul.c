@@ -182,27 +182,41 @@ static void run_stack(stack *s) {
         ambi_parallel_for(s->count, ambi_ceil_div(AMBI_GEMM_GRAIN, work), multiply_matrices, s);
 }
 
-void ambi_multiply_stacks(const ambi_array *out, const ambi_array *a, bool transpose_a,
-                          const ambi_array *b, bool transpose_b, const ambi_epilogue *epilogue) {
-    stack s;
-    s.ndim = out->ndim - 2;
-    s.count = 1;
-    s.first = (ambi_gemm){.dtype = out->dtype,
-                          .m = out->shape[s.ndim],
-                          .n = out->shape[s.ndim + 1],
+static void describe(stack *s, const ambi_array *out, const ambi_array *a, bool transpose_a,
+                     const ambi_array *b, bool transpose_b) {
+    s->ndim = out->ndim - 2;
+    s->count = 1;
+    s->first = (ambi_gemm){.dtype = out->dtype,
+                          .m = out->shape[s->ndim],
+                          .n = out->shape[s->ndim + 1],
                           .k = a->shape[a->ndim - (transpose_a ? 2 : 1)],
                           .a = first_matrix(a, transpose_a),
                           .b = first_matrix(b, transpose_b),
                           .c = out->data,
-                          .c_stride = out->shape[s.ndim + 1],
-                          .alpha = 1,
-                          .epilogue = epilogue};
-    for (int axis = 0; axis < s.ndim; axis++) {
-        s.shape[axis] = out->shape[axis];
-        s.a_strides[axis] = broadcast_stride(a, axis, out->ndim);
-        s.b_strides[axis] = broadcast_stride(b, axis, out->ndim);
-        s.count *= out->shape[axis];
+                          .c_stride = out->shape[s->ndim + 1],
+                          .alpha = 1};
+    for (int axis = 0; axis < s->ndim; axis++) {
+        s->shape[axis] = out->shape[axis];
+        s->a_strides[axis] = broadcast_stride(a, axis, out->ndim);
+        s->b_strides[axis] = broadcast_stride(b, axis, out->ndim);
+        s->count *= out->shape[axis];
     }
-    merge_into_rows(&s);
+    merge_into_rows(s);
+}
+
+void ambi_multiply_stacks(const ambi_array *out, const ambi_array *a, bool transpose_a,
+                          const ambi_array *b, bool transpose_b, const ambi_epilogue *epilogue) {
+    stack s;
+    describe(&s, out, a, transpose_a, b, transpose_b);
+    s.first.epilogue = epilogue;
     run_stack(&s);
+}
+
+ambi_routine *ambi_multiply_stacks_prepare(const ambi_array *out, const ambi_array *a,
+                                           bool transpose_a, const ambi_array *b, bool transpose_b,
+                                           bool fixed_b) {
+    stack s;
+    describe(&s, out, a, transpose_a, b, transpose_b);
+    bool plain = s.count == 1 && (out->dtype == AMBI_FLOAT32 || out->dtype == AMBI_FLOAT64);
+    return plain ? ambi_gemm_prepare(&s.first, fixed_b) : NULL;
 }

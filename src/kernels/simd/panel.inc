@@ -137,8 +137,65 @@ AMBI_INLINE void NAME(dot_group)(const ambi_gemm *p, int64_t i, int64_t column, 
     }
 }
 
+/* The sums of neighbouring lanes: those of `x`, then those of `y`. */
+AMBI_INLINE VECTOR NAME(fold)(VECTOR x, VECTOR y) {
+#if defined(__clang__)
+    VECTOR sums = {0};
+    UNROLLED for (int lane = 0; lane < (int)LANES / 2; lane++) {
+        sums[lane] = x[2 * lane] + x[2 * lane + 1];
+        sums[LANES / 2 + lane] = y[2 * lane] + y[2 * lane + 1];
+    }
+    return sums;
+#else
+    typedef __typeof__((x < y)[0]) index;
+    index even __attribute__((vector_size(AMBI_VECTOR_BYTES))) = {0};
+    UNROLLED for (int lane = 0; lane < (int)LANES; lane++) even[lane] = 2 * lane;
+    return __builtin_shuffle(x, y, even) + __builtin_shuffle(x, y, even + 1);
+#endif
+}
+
+/* The vector whose lanes are those of `count` vectors, each summed in LANES / count pieces. */
+AMBI_INLINE VECTOR NAME(fold_all)(VECTOR *sums, int count) {
+    UNROLLED for (int level = 1; level <= 4; level++) {
+        UNROLLED for (int j = 0; j < count >> level; j++) sums[j] =
+            NAME(fold)(sums[2 * j], sums[2 * j + 1]);
+    }
+    return sums[0];
+}
+
+/* The products of row i of a with a vector's worth of columns of b. Summing the lanes of each by
+ * itself would take longer than the multiplications of a short one. */
+AMBI_INLINE void NAME(short_dots)(const ambi_gemm *p, int64_t i, int64_t column) {
+    enum { GROUP = LANES < 4 ? LANES : 4, GROUPS = LANES / GROUP };
+    const T *a = (const T *)p->a.data + i * p->a.row_stride;
+    int64_t stride = p->b.column_stride, whole = p->k / LANES * LANES, rest = p->k - whole;
+    VECTOR groups[GROUPS];
+    UNROLLED for (int group = 0; group < GROUPS; group++) {
+        const T *b = (const T *)p->b.data + (column + (int64_t)group * GROUP) * stride;
+        VECTOR sums[GROUP] = {{0}};
+        for (int64_t k = 0; k < whole; k += LANES) {
+            UNROLLED for (int j = 0; j < GROUP; j++) sums[j] +=
+                *(const VECTOR *)(a + k) * *(const VECTOR *)(b + j * stride + k);
+        }
+        if (rest) {
+            VECTOR last = NAME(load)(a + whole, rest);
+            UNROLLED for (int j = 0; j < GROUP; j++) sums[j] +=
+                last * NAME(load)(b + j * stride + whole, rest);
+        }
+        groups[group] = NAME(fold_all)(sums, GROUP);
+    }
+    VECTOR *c = (VECTOR *)((T *)p->c + i * p->c_stride + column);
+    VECTOR product = (T)p->alpha * NAME(fold_all)(groups, GROUPS);
+    if (p->accumulate)
+        product += *c;
+    *c = product;
+}
+
 static void NAME(dots)(const ambi_gemm *p) {
     int64_t column = 0;
+    for (; column + LANES <= p->n && p->k <= 32 * LANES; column += LANES)
+        for (int64_t i = 0; i < p->m; i++)
+            NAME(short_dots)(p, i, column);
     for (; column + 4 <= p->n; column += 4)
         for (int64_t i = 0; i < p->m; i++)
             NAME(dot_group)(p, i, column, 4);
