@@ -155,8 +155,8 @@ static bool must_record(const ambi_program *program, ambi_tensor *const *bound) 
 
 /* Runs the block. An update is left in `outputs` unless it was written in place. */
 static void run_block(ambi_program *program, ambi_tensor *const *bound, const ambi_dim *sizes,
-                      ambi_tensor **outputs) {
-    if (ambi_is_tracing() || program->has_control) {
+                      ambi_tally *tallies, ambi_tensor **outputs) {
+    if (ambi_is_tracing()) {
         ambi_replay_plan plan = ambi_whole_block(program, sizes);
         ambi_replay(&plan, bound, outputs);
         /* An output may be an input's value, but is a tensor of its own. */
@@ -167,7 +167,7 @@ static void run_block(ambi_program *program, ambi_tensor *const *bound, const am
     } else {
         const ambi_executable *executable = ambi_compile(program);
         if (executable)
-            ambi_execute(executable, bound, outputs);
+            ambi_execute_timed(executable, bound, outputs, tallies);
     }
 }
 
@@ -228,7 +228,7 @@ static ambi_tensor *make_result(const ambi_result *result, ambi_tensor *const *b
 }
 
 static void call(ambi_program *program, ambi_tensor **bound, ambi_dim *sizes,
-                 ambi_tensor **results) {
+                 ambi_tally *tallies, ambi_tensor **results) {
     ambi_tensor **outputs = AMBI_TEMPORARY(ambi_tensor *, program->block.outputs.count);
     bind_gradients(program, bound);
     if (ambi_ok())
@@ -241,7 +241,7 @@ static void call(ambi_program *program, ambi_tensor **bound, ambi_dim *sizes,
             bound[i] = ambi_reserve_draws(bound[i], port->draws);
     }
     if (ambi_ok())
-        run_block(program, bound, sizes, outputs);
+        run_block(program, bound, sizes, tallies, outputs);
     if (ambi_ok())
         commit(program, bound, outputs);
     if (sizes && ambi_ok())
@@ -265,7 +265,7 @@ static void check_gradient_state(const ambi_program *program, ambi_tensor *const
 }
 
 static void call_in_scope(ambi_program *program, ambi_tensor *const *arguments, int count,
-                          bool accepted, ambi_tensor **results) {
+                          bool accepted, ambi_tally *tallies, ambi_tensor **results) {
     ambi_scope scope = ambi_scope_open();
     ambi_tensor **bound = gather(program, arguments, count);
     ambi_dim *sizes = NULL;
@@ -276,7 +276,7 @@ static void call_in_scope(ambi_program *program, ambi_tensor *const *arguments, 
         check_gradient_state(program, bound);
     }
     if (bound && ambi_ok())
-        call(program, bound, sizes, results);
+        call(program, bound, sizes, tallies, results);
     for (int i = 0; !ambi_ok() && i < program->results.count; i++)
         results[i] = ambi_poison();
     ambi_scope_return_many(scope, results, program->results.count);
@@ -290,7 +290,7 @@ void ambi_program_call(ambi_program *program, ambi_tensor *const *arguments, int
         ambi_fail(AMBI_VALUE_ERROR, "program_call: the program has %d results, not %d",
                   program->results.count, result_count);
     else
-        call_in_scope(program, arguments, argument_count, false, results);
+        call_in_scope(program, arguments, argument_count, false, NULL, results);
     for (int i = 0; !ambi_ok() && i < result_count; i++)
         results[i] = ambi_poison();
 }
@@ -298,6 +298,46 @@ void ambi_program_call(ambi_program *program, ambi_tensor *const *arguments, int
 void ambi_program_call_accepted(ambi_program *program, ambi_tensor *const *arguments,
                                 ambi_tensor **results) {
     bool recording = ambi_set_recording(true);
-    call_in_scope(program, arguments, program->argument_count, true, results);
+    call_in_scope(program, arguments, program->argument_count, true, NULL, results);
     ambi_set_recording(recording);
+}
+
+/* Such as "fused(matmul, add)". */
+static const char *kernel_name(const ambi_instruction *kernel) {
+    const ambi_program *body = ambi_attributes_program(kernel->primitive, kernel->attributes, 0);
+    if (!body)
+        return kernel->primitive->name;
+    ambi_text text = {0};
+    ambi_print(&text, "%s", kernel->primitive->name);
+    for (int n = 0, shown = 0; n < body->block.nodes.count; n++)
+        if (body->block.nodes.at[n]->in_count)
+            ambi_print(&text, "%s%s", shown++ ? ", " : "(", body->block.nodes.at[n]->primitive->name);
+    ambi_print(&text, ")");
+    return ambi_text_finish(&text);
+}
+
+const ambi_kernel_time *ambi_program_profile(ambi_program *program, ambi_tensor *const *arguments,
+                                             int argument_count, int *row_count) {
+    *row_count = 0;
+    if (ambi_is_tracing())
+        ambi_fail(AMBI_CONVERSION_ERROR, "profile: nothing runs in a trace, so nothing is timed");
+    const ambi_executable *executable = ambi_ok() ? ambi_compile(program) : NULL;
+    if (!executable)
+        return NULL;
+    int count = executable->instructions.count;
+    ambi_kernel_time *rows = AMBI_TEMPORARY(ambi_kernel_time, count);
+    ambi_tally *tallies = AMBI_TEMPORARY(ambi_tally, count);
+    ambi_tensor **results = AMBI_TEMPORARY(ambi_tensor *, program->results.count);
+    bool recording = ambi_set_recording(false);
+    if (ambi_ok())
+        call_in_scope(program, arguments, argument_count, false, tallies, results);
+    ambi_set_recording(recording);
+    for (int n = 0; n < count && ambi_ok(); n++) {
+        const ambi_instruction *kernel = &executable->instructions.at[n];
+        if (tallies[n].count)
+            rows[(*row_count)++] =
+                (ambi_kernel_time){kernel_name(kernel), kernel->location.file, kernel->location.line,
+                                   tallies[n].count, 1e-9 * (double)tallies[n].nanoseconds};
+    }
+    return ambi_ok() ? rows : NULL;
 }

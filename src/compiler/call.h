@@ -15,3 +15,15 @@ bool ambi_program_accepts(const ambi_program *program, ambi_tensor *const *argum
  * recorded on the tape as the traced code would have been, whatever the present mode. */
 void ambi_program_call_accepted(ambi_program *program, ambi_tensor *const *arguments,
                                 ambi_tensor **results);
+
+typedef struct {
+    const char *name, *file; /* `file` is NULL if unknown */
+    int line;
+    int64_t count;
+    double seconds;
+} ambi_kernel_time;
+
+/* Makes one call that is not recorded, with its writes and effects. Gives a row for each kernel that
+ * ran, in the program's order. The rows belong to the scope, and need the program. */
+const ambi_kernel_time *ambi_program_profile(ambi_program *program, ambi_tensor *const *arguments,
+                                             int argument_count, int *row_count);

@@ -8,13 +8,22 @@
 #include "compiler/passes.h"
 #include "dispatch/apply.h"
 #include "dispatch/markers.h"
+#include "ir/attributes.h"
 
 typedef struct {
     ambi_fused_kernel *kernel;
     int function;
 } pending_kernel;
 
+/* The loops of a program and of all its blocks. */
 typedef struct {
+    AMBI_LIST(pending_kernel) kernels;
+    AMBI_LIST(const char *) functions;
+    ambi_map function_by_hash;
+} workload;
+
+typedef struct {
+    workload *loops;
     const ambi_program *old;
     ambi_program *new;
     ambi_grouping grouping;
@@ -22,13 +31,10 @@ typedef struct {
     int *previous_member; /* by position: the node before it in its group, or -1 */
     ambi_value **values;  /* by old value, the new program's */
     ambi_value **inner;   /* by old value, the current body's */
-    AMBI_LIST(pending_kernel) kernels;
-    AMBI_LIST(const char *) functions;
-    ambi_map function_by_hash;
 } fusion;
 
 static int group_of(const fusion *f, const ambi_node *node) {
-    return f->grouping.group_of[node->out[0]->id];
+    return node->out_count ? f->grouping.group_of[node->out[0]->id] : -1;
 }
 
 static void survey(fusion *f) {
@@ -122,14 +128,14 @@ static void build_body(fusion *f, draft *d) {
 }
 
 /* The number of the function with this text, which is added if it is new. */
-static int share_function(fusion *f, const char *text) {
+static int share_function(workload *loops, const char *text) {
     uint64_t hash = ambi_hash(0, text, strlen(text));
-    int known = ambi_map_get(&f->function_by_hash, hash);
-    if (known >= 0 && strcmp(f->functions.at[known], text) == 0)
+    int known = ambi_map_get(&loops->function_by_hash, hash);
+    if (known >= 0 && strcmp(loops->functions.at[known], text) == 0)
         return known;
-    if (AMBI_PUSH(f->functions, text))
-        ambi_map_set(&f->function_by_hash, hash, f->functions.count - 1);
-    return f->functions.count - 1;
+    if (AMBI_PUSH(loops->functions, text))
+        ambi_map_set(&loops->function_by_hash, hash, loops->functions.count - 1);
+    return loops->functions.count - 1;
 }
 
 static void fuse_group(fusion *f, const ambi_group *group) {
@@ -145,15 +151,28 @@ static void fuse_group(fusion *f, const ambi_group *group) {
     ambi_text text = {0};
     ambi_generate_loop(&text, &kernel->fused);
     kernel->fused.shape = NULL; /* it is the old program's */
-    int function = share_function(f, ambi_text_finish(&text));
-    (void)AMBI_PUSH(f->kernels, (pending_kernel){kernel, function});
+    int function = share_function(f->loops, ambi_text_finish(&text));
+    (void)AMBI_PUSH(f->loops->kernels, (pending_kernel){kernel, function});
     ambi_node node = {ambi_fused_primitive(kernel),
                       &(ambi_fused_attributes){d.body, kernel},
                       d.in,
                       d.out,
                       d.body->block.inputs.count,
-                      d.body->block.outputs.count};
+                      d.body->block.outputs.count, d.members[0]->location};
     ambi_program_copy_node(f->new, &node, f->values);
+}
+
+static ambi_program *fuse_block(workload *loops, const ambi_program *program);
+
+static void copy_node(fusion *f, ambi_node node) {
+    ambi_attribute_buffer buffer;
+    const ambi_program *block;
+    for (int i = 0; ambi_ok() && (block = ambi_attributes_program(node.primitive, node.attributes, i)); i++) {
+        ambi_attributes_with_program(node.primitive, node.attributes, i, fuse_block(f->loops, block), &buffer);
+        node.attributes = &buffer;
+    }
+    if (ambi_ok())
+        ambi_program_copy_node(f->new, &node, f->values);
 }
 
 static void rebuild(fusion *f) {
@@ -164,7 +183,7 @@ static void rebuild(fusion *f) {
     for (int n = 0; n < block->nodes.count && ambi_ok(); n++) {
         int group = group_of(f, block->nodes.at[n]);
         if (group < 0)
-            ambi_program_copy_node(f->new, block->nodes.at[n], f->values);
+            copy_node(f, *block->nodes.at[n]);
         else if (f->grouping.groups[group].last == n)
             fuse_group(f, &f->grouping.groups[group]);
     }
@@ -174,19 +193,19 @@ static void rebuild(fusion *f) {
 }
 
 /* Builds the library and gives each kernel its function. False if there is no compiler. */
-static bool link_kernels(const fusion *f) {
-    if (f->kernels.count == 0)
+static bool link_kernels(const workload *loops) {
+    if (loops->kernels.count == 0)
         return true;
     ambi_text source = {0};
     ambi_print(&source, "%s", ambi_scalar_prelude);
-    for (int i = 0; i < f->functions.count; i++)
-        ambi_print(&source, "\nvoid loop%d%s", i, f->functions.at[i]);
+    for (int i = 0; i < loops->functions.count; i++)
+        ambi_print(&source, "\nvoid loop%d%s", i, loops->functions.at[i]);
     const char *text = ambi_text_finish(&source);
     ambi_library *library = ambi_ok() ? ambi_library_build(text) : NULL;
-    for (int i = 0; library && i < f->kernels.count; i++) {
-        ambi_fused_kernel *kernel = f->kernels.at[i].kernel;
+    for (int i = 0; library && i < loops->kernels.count; i++) {
+        ambi_fused_kernel *kernel = loops->kernels.at[i].kernel;
         char name[32];
-        snprintf(name, sizeof name, "loop%d", f->kernels.at[i].function);
+        snprintf(name, sizeof name, "loop%d", loops->kernels.at[i].function);
         kernel->library = ambi_retain(library);
         kernel->fused.loop.body = (ambi_loop_body)ambi_library_function(library, name);
         if (!kernel->fused.loop.body)
@@ -211,11 +230,11 @@ static const ambi_program *with_rows_decomposed(const ambi_program *program) {
     return program;
 }
 
-ambi_program *ambi_fuse(ambi_program *program) {
-    const ambi_program *old = program ? with_rows_decomposed(program) : NULL;
+static ambi_program *fuse_block(workload *loops, const ambi_program *program) {
+    const ambi_program *old = with_rows_decomposed(program);
     if (!old)
         return NULL;
-    fusion f = {old,
+    fusion f = {loops, old,
                 ambi_program_new(old),
                 ambi_find_groups(old),
                 AMBI_TEMPORARY(bool, old->value_count),
@@ -226,9 +245,15 @@ ambi_program *ambi_fuse(ambi_program *program) {
         survey(&f);
     if (ambi_ok())
         rebuild(&f);
-    bool linked = ambi_program_verify(f.new) && link_kernels(&f);
-    free(f.kernels.at);
-    free(f.functions.at);
-    ambi_map_free(&f.function_by_hash);
-    return !ambi_ok() ? NULL : linked ? f.new : program;
+    return ambi_ok() && ambi_program_verify(f.new) ? f.new : NULL;
+}
+
+ambi_program *ambi_fuse(ambi_program *program) {
+    workload loops = {0};
+    ambi_program *fused = program ? fuse_block(&loops, program) : NULL;
+    bool linked = fused && link_kernels(&loops);
+    free(loops.kernels.at);
+    free(loops.functions.at);
+    ambi_map_free(&loops.function_by_hash);
+    return !ambi_ok() ? NULL : linked ? fused : program;
 }

@@ -1,5 +1,7 @@
 #include "compiler/fused.h"
 
+#include <string.h>
+
 #include "base/error.h"
 
 static void destroy_kernel(void *self) {
@@ -58,44 +60,115 @@ static void run_loop(const ambi_launch *call) {
     ambi_loop_run(&kernel_of(call)->fused.loop, call->in, call->out);
 }
 
-static void run_anchor(const void *context, const ambi_epilogue *epilogue) {
-    const ambi_launch *call = context;
+static ambi_launch anchor_launch(const ambi_launch *call, const ambi_epilogue *epilogue) {
     const ambi_fused_kernel *kernel = kernel_of(call);
     const ambi_node *anchor = kernel->fused.anchor;
-    anchor->primitive->kernel[AMBI_CPU](&(ambi_launch){anchor->primitive, anchor->attributes,
-                                                       call->in, &call->out[kernel->anchor_output],
-                                                       anchor->in_count, 1, epilogue});
+    const ambi_array *result = &call->out[kernel->anchor_output];
+    return (ambi_launch){anchor->primitive, anchor->attributes, call->in, result, anchor->in_count, 1, epilogue};
+}
+
+static void run_anchor(const void *call, const ambi_epilogue *epilogue) {
+    ambi_launch launch = anchor_launch(call, epilogue);
+    launch.primitive->kernel[AMBI_CPU](&launch);
+}
+
+/* The loop's operands, and the position of each among the node's inputs and outputs. */
+typedef struct {
+    ambi_array arrays[AMBI_MAX_OPERANDS];
+    int positions[AMBI_MAX_OPERANDS];
+    int count;
+} loop_operands;
+
+static void pick(loop_operands *operands, const ambi_launch *call, int position) {
+    operands->positions[operands->count] = position;
+    operands->arrays[operands->count++] =
+        position < call->in_count ? call->in[position] : call->out[position - call->in_count];
+}
+
+static void pick_operands(loop_operands *operands, const ambi_launch *call) {
+    const ambi_fused_kernel *kernel = kernel_of(call);
+    int product = call->in_count + kernel->anchor_output;
+    operands->count = 0;
+    pick(operands, call, product);
+    for (int i = kernel->fused.anchor->in_count; i < call->in_count + call->out_count; i++)
+        if (!kernel->anchor_kept || i != product)
+            pick(operands, call, i);
 }
 
 static void run_with_anchor(const ambi_launch *call) {
-    const ambi_fused_kernel *kernel = kernel_of(call);
-    ambi_array operands[AMBI_MAX_OPERANDS];
-    int count = 0;
-    operands[count++] = call->out[kernel->anchor_output];
-    for (int i = kernel->fused.anchor->in_count; i < call->in_count; i++)
-        operands[count++] = call->in[i];
-    for (int i = 0; i < call->out_count; i++)
-        if (!kernel->anchor_kept || i != kernel->anchor_output)
-            operands[count++] = call->out[i];
-    const ambi_loop *loop = &kernel->fused.loop;
-    ambi_loop_run_after(loop, operands, operands + loop->inputs, run_anchor, call);
+    const ambi_loop *loop = &kernel_of(call)->fused.loop;
+    loop_operands operands;
+    pick_operands(&operands, call);
+    ambi_loop_run_after(loop, operands.arrays, operands.arrays + loop->inputs, run_anchor, call);
+}
+
+/* Routines */
+
+static ambi_routine *prepare_loop(const ambi_launch *call, uint64_t fixed) {
+    (void)fixed;
+    return ambi_loop_prepare(&kernel_of(call)->fused.loop, call->in, call->out);
+}
+
+/* Its parts are the anchor and the loop. An anchor is prepared only if its result is small or its
+ * weights are many, so little is lost by running one after the other. */
+typedef struct {
+    ambi_routine routine;
+    int anchor_inputs, count;
+    int positions[AMBI_MAX_OPERANDS];
+} anchored_routine;
+
+static void run_both_parts(ambi_routine *self, char *const *data) {
+    const anchored_routine *both = (const anchored_routine *)self;
+    char *picked[AMBI_MAX_OPERANDS];
+    for (int i = 0; i < both->anchor_inputs; i++)
+        picked[i] = data[i];
+    picked[both->anchor_inputs] = data[both->positions[0]];
+    self->parts[0]->run(self->parts[0], picked);
+    for (int i = 0; i < both->count; i++)
+        picked[i] = data[both->positions[i]];
+    self->parts[1]->run(self->parts[1], picked);
+}
+
+static ambi_routine *prepare_with_anchor(const ambi_launch *call, uint64_t fixed) {
+    const ambi_fused_loop *fused = &kernel_of(call)->fused;
+    ambi_launch launch = anchor_launch(call, NULL);
+    anchored_routine *both =
+        launch.primitive->prepare ? ambi_routine_new(sizeof *both, run_both_parts) : NULL;
+    if (!both)
+        return NULL;
+    loop_operands operands;
+    pick_operands(&operands, call);
+    both->anchor_inputs = launch.in_count;
+    both->count = operands.count;
+    memcpy(both->positions, operands.positions, (size_t)operands.count * sizeof(int));
+    ambi_routine **parts = both->routine.parts;
+    parts[0] = launch.primitive->prepare(&launch, fixed);
+    if (parts[0])
+        parts[1] =
+            ambi_loop_prepare(&fused->loop, operands.arrays, operands.arrays + fused->loop.inputs);
+    if (!parts[0] || !parts[1]) {
+        ambi_routine_free(&both->routine);
+        return NULL;
+    }
+    both->routine.holds_inputs = parts[0]->holds_inputs;
+    return &both->routine;
 }
 
 static const ambi_field fields[] = {
     {"body", AMBI_FIELD_PROGRAM}, {"kernel", AMBI_FIELD_OBJECT}, {0}};
 
-#define FUSED(run, flags_)                                                                         \
+#define FUSED(run, prepare_, flags_)                                                                         \
     {                                                                                              \
         .name = "fused", .fields = fields, .inputs = AMBI_ANY_COUNT, .outputs = AMBI_ANY_COUNT,    \
-        .flags = (flags_), .infer = infer_fused, .kernel = {[AMBI_CPU] = (run)},                   \
+        .flags = (flags_), .infer = infer_fused, .kernel = {[AMBI_CPU] = (run)}, .prepare = (prepare_),                   \
     }
 
 const ambi_primitive *ambi_fused_primitive(const ambi_fused_kernel *kernel) {
     /* Only a loop of one pass has read an element for the last time when it writes it. */
-    static const ambi_primitive one_pass = FUSED(run_loop, AMBI_OVERWRITES_ANY);
-    static const ambi_primitive over_rows = FUSED(run_loop, 0);
-    static const ambi_primitive anchored = FUSED(run_with_anchor, 0);
-    static const ambi_primitive anchored_dense = FUSED(run_with_anchor, AMBI_DENSE_INPUTS);
+    static const ambi_primitive one_pass = FUSED(run_loop, prepare_loop, AMBI_OVERWRITES_ANY);
+    static const ambi_primitive over_rows = FUSED(run_loop, prepare_loop, 0);
+    static const ambi_primitive anchored = FUSED(run_with_anchor, prepare_with_anchor, 0);
+    static const ambi_primitive anchored_dense = FUSED(run_with_anchor, prepare_with_anchor, AMBI_DENSE_INPUTS);
     const ambi_node *anchor = kernel->fused.anchor;
     if (anchor)
         return anchor->primitive->flags & AMBI_DENSE_INPUTS ? &anchored_dense : &anchored;

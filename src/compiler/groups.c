@@ -97,12 +97,13 @@ static void join(ambi_group *own, ambi_group *other) {
 
 static void place_node(ambi_grouping *grouping, const ambi_node *node, int position) {
     ambi_group *own = &grouping->groups[position];
+    const ambi_array *result = node->out_count ? &node->out[0]->type : NULL;
     bool reduces = is_row_reduction(node), joins = reduces || is_fusable_elementwise(node);
     *own = (ambi_group){.merged = position,
                         .last = position,
                         .size = 1 + node->in_count,
                         .nodes = 1,
-                        .shape = reduces ? &node->in[0]->type : &node->out[0]->type,
+                        .shape = reduces ? &node->in[0]->type : result,
                         .anchor = is_anchor(node) ? node : NULL,
                         .reduces = reduces};
     for (int i = 0; i < node->in_count; i++) {

@@ -5,16 +5,24 @@
  * until they meet and cancel keeps a whole network in that layout. */
 #include "compiler/passes.h"
 
+#include <stdlib.h>
+#include <string.h>
+
+#include "compiler/blocks.h"
 #include "dispatch/markers.h"
 #include "dispatch/trace.h"
 #include "ir/attributes.h"
 #include "ops/ops.h"
 #include "ops/primitives/elementwise.h"
 #include "ops/primitives/reduce.h"
+#include "ops/primitives/stacks.h"
 #include "ops/primitives/views.h"
 
-/* The new program's nodes, by the hash of their contents. */
-typedef ambi_map node_index;
+typedef struct {
+    ambi_map by_hash; /* the new program's nodes, by their contents */
+    bool in_block;
+    bool inlined; /* some nodes were copied as they were */
+} node_index;
 
 static bool is_same_node(const ambi_node *node, const ambi_primitive *primitive,
                          const void *attributes, ambi_tensor *const *in, int count) {
@@ -33,7 +41,7 @@ static void emit_many(node_index *known, const ambi_primitive *primitive, const 
     uint64_t hash = ambi_attributes_hash(primitive, attributes);
     for (int i = 0; i < in_count; i++)
         hash = ambi_hash(hash, &in[i]->value, sizeof(ambi_value *));
-    int index = ambi_map_get(known, hash);
+    int index = ambi_map_get(&known->by_hash, hash);
     const ambi_node *twin = index < 0 ? NULL : block->nodes.at[index];
     if (twin && twin->out_count == out_count &&
         is_same_node(twin, primitive, attributes, in, in_count)) {
@@ -43,7 +51,7 @@ static void emit_many(node_index *known, const ambi_primitive *primitive, const 
     }
     ambi_apply_many(primitive, attributes, in, in_count, out, out_count);
     if (ambi_ok())
-        ambi_map_set(known, hash, block->nodes.count - 1);
+        ambi_map_set(&known->by_hash, hash, block->nodes.count - 1);
 }
 
 static ambi_tensor *emit(node_index *known, const ambi_primitive *primitive, const void *attributes,
@@ -156,8 +164,9 @@ static ambi_tensor *elementwise(node_index *known, const ambi_node *node,
         result = emit(known, node->primitive, node->attributes, in, node->in_count);
         result = axes ? transpose(known, result, *axes) : result;
     }
-    shape = ambi_array_shape(&node->out[0]->type);
-    return result ? to_shape(known, &ambi_broadcast_primitive, result, &shape) : ambi_poison();
+    for (int i = 0; i < node->in_count; i++)
+        types[i] = given[i]->array;
+    return result && ambi_broadcast_shapes(node->primitive->name, types, node->in_count, &shape) ? to_shape(known, &ambi_broadcast_primitive, result, &shape) : ambi_poison();
 }
 
 static ambi_tensor *reduce(node_index *known, const ambi_node *node, ambi_tensor *x) {
@@ -172,6 +181,55 @@ static ambi_tensor *reduce(node_index *known, const ambi_node *node, ambi_tensor
         moved.axes |= (reduced >> i & 1) << axes->at[i];
     x = input_of(before);
     return transpose(known, emit(known, node->primitive, &moved, &x, 1), *axes);
+}
+
+/* Control flow */
+
+static bool is_known_to_hold(const ambi_require_attributes *required) {
+    return required->a == required->b ||
+           (!required->equal && ambi_dim_max(required->a, required->b) == required->b);
+}
+
+/* The executor can lengthen what a loop carries in place. */
+static bool lengthens_input(const node_index *known, const ambi_node *node, ambi_tensor *const *in) {
+    return node->primitive == &ambi_concatenate_primitive && known->in_block && node->in_count == 2 &&
+           ((const ambi_concatenate_attributes *)node->attributes)->axis == 0 &&
+           !in[0]->value->producer && ambi_dim_is_symbol(in[0]->array.shape[0]);
+}
+
+static void inline_block(node_index *known, const ambi_program *block, ambi_tensor *const *in,
+                         ambi_tensor **out) {
+    ambi_dim *sizes = ambi_sizes_new(block->symbols);
+    if (!sizes)
+        return;
+    for (int i = 0; i < block->block.inputs.count; i++)
+        ambi_sizes_learn(block->symbols, sizes, &block->block.inputs.at[i]->type, &in[i]->array);
+    ambi_sizes_compute(block->symbols, sizes, NULL);
+    ambi_replay_plan plan = ambi_whole_block(block, sizes);
+    ambi_replay(&plan, in, out);
+    known->inlined = true;
+}
+
+static void carry_out(node_index *known, const ambi_draft *draft, const void *attributes,
+                      ambi_tensor *const *given, ambi_tensor **out) {
+    const ambi_node *node = &draft->node;
+    int count = draft->in_count + (draft->prologue ? draft->prologue->block.outputs.count : 0);
+    ambi_tensor **in = AMBI_TEMPORARY(ambi_tensor *, count + draft->out_count);
+    if (!in)
+        return;
+    ambi_tensor **made = in + count, *go = ambi_constant_of(given[0]->value);
+    memcpy(in, given, (size_t)draft->in_count * sizeof(ambi_tensor *));
+    if (draft->prologue)
+        inline_block(known, draft->prologue, in + 1, in + draft->in_count);
+    if (go && !ambi_is_loop(node))
+        inline_block(known, *(bool *)go->array.data ? draft->sides.on_true : draft->sides.on_false,
+                     in + 1, made);
+    else if (ambi_node_has_effects(node) || !ambi_ok())
+        ambi_apply_many(node->primitive, attributes, in, count, made, draft->out_count);
+    else
+        emit_many(known, node->primitive, attributes, in, count, made, draft->out_count);
+    for (int i = 0; i < node->out_count; i++)
+        out[i] = draft->sources[i] < 0 ? given[~draft->sources[i]] : made[draft->sources[i]];
 }
 
 static void simplify_node(void *context, const ambi_node *node, const void *attributes,
@@ -193,51 +251,105 @@ static void simplify_node(void *context, const ambi_node *node, const void *attr
     } else if (primitive == &ambi_sum_primitive || primitive == &ambi_max_primitive ||
                primitive == &ambi_min_primitive) {
         *out = reduce(known, node, in[0]);
+    } else if (ambi_has_blocks(node)) {
+        carry_out(known, (const ambi_draft *)node, attributes, in, out);
+    } else if (primitive == &ambi_require_primitive) {
+        if (!is_known_to_hold(attributes))
+            emit_many(known, primitive, attributes, NULL, 0, NULL, 0);
+    } else if (primitive->flags & AMBI_EFFECT) {
+        ambi_apply_many(primitive, attributes, in, node->in_count, NULL, 0);
+    } else if (lengthens_input(known, node, in)) {
+        *out = emit(known, &ambi_append_primitive, NULL, in, 2);
     } else {
         emit_many(known, primitive, attributes, in, node->in_count, out, node->out_count);
     }
 }
 
-/* A slice that is still needed after its base is updated would pin the whole old base, and a loop
- * that fills a buffer row by row would keep every version of it. Such a slice is copied. */
+/* Rounds */
 
-typedef struct {
-    int last_use;    /* of the value or a view of it */
-    int overwritten; /* the position of the last node that could run in place on it, or 0 */
-} lifetime;
-
-static lifetime *find_lifetimes(const ambi_program *program) {
-    const ambi_block *block = &program->block;
-    lifetime *lives = AMBI_TEMPORARY(lifetime, program->value_count);
-    for (int i = 0; lives && i < block->outputs.count; i++)
-        lives[block->outputs.at[i]->id].last_use = block->nodes.count;
-    for (int n = block->nodes.count - 1; lives && n >= 0; n--) {
-        const ambi_node *node = block->nodes.at[n];
-        int use = node->primitive->view ? lives[node->out[0]->id].last_use : n;
-        for (int i = 0; i < node->in_count; i++) {
-            lifetime *input = &lives[node->in[i]->id];
-            input->last_use = use > input->last_use ? use : input->last_use;
-            if (i == 0 && node->primitive->in_place[0] & AMBI_READS_IN(0) && !input->overwritten)
-                input->overwritten = n;
-        }
-    }
-    return lives;
+/* Closes the scope, but for the program. */
+static ambi_program *keep_only(ambi_scope scope, ambi_program *program) {
+    ambi_retain(program);
+    ambi_scope_close(scope);
+    return program ? ambi_scope_adopt(program) : NULL;
 }
 
-static void release_bases(void *context, const ambi_node *node, const void *attributes,
-                          ambi_tensor *const *in, ambi_tensor **out) {
-    const lifetime *lives = context;
-    ambi_apply_many(node->primitive, attributes, in, node->in_count, out, node->out_count);
-    int overwritten =
-        node->primitive == &ambi_slice_primitive ? lives[node->in[0]->id].overwritten : 0;
-    if (overwritten && lives[node->out[0]->id].last_use >= overwritten)
-        *out = ambi_copy(*out);
+/* Gives the plan a list of nodes in which those with blocks are drafts. Returns whether any is an
+ * improvement. Nodes move only once all blocks are simplified, when equal things look equal. */
+static bool draft_nodes(ambi_simplifier *simplifier, ambi_replay_plan *plan, bool may_move) {
+    const ambi_node_list *old = &plan->program->block.nodes;
+    ambi_use *uses = ambi_find_uses(plan);
+    ambi_node_list *nodes = AMBI_TEMPORARY(ambi_node_list, 1);
+    ambi_node **list = AMBI_TEMPORARY(ambi_node *, old->count);
+    if (!ambi_ok())
+        return false;
+    *nodes = (ambi_node_list){list};
+    plan->nodes = nodes;
+    bool improved = false;
+    for (int n = 0; n < old->count; n++) {
+        if (ambi_has_blocks(old->at[n]) && !uses[n].node)
+            continue;
+        ambi_draft *draft = uses[n].node ? ambi_reblock(simplifier, &uses[n]) : NULL;
+        improved |= draft != NULL;
+        uses[nodes->count] = draft ? (ambi_use){0} : uses[n];
+        list[nodes->count++] = draft ? &draft->node : old->at[n];
+    }
+    may_move = may_move && !improved && !(improved = ambi_merge_twins(simplifier, plan->program, nodes, uses));
+    for (int n = 0; n < nodes->count && ambi_ok(); n++) {
+        if (!uses[n].node)
+            continue;
+        ambi_draft *draft = may_move ? ambi_hoist(uses[n].node) : NULL;
+        improved |= draft != NULL;
+        list[n] = (ambi_node *)(draft ? draft : ambi_plain_draft(uses[n].node));
+    }
+    return improved;
+}
+
+void ambi_replay_pruned(ambi_simplifier *simplifier, ambi_replay_plan plan,
+                        ambi_tensor *const *inputs, ambi_tensor **outputs) {
+    node_index known = {.in_block = true};
+    plan.rewrite = simplify_node;
+    plan.context = &known;
+    draft_nodes(simplifier, &plan, false);
+    ambi_replay(&plan, inputs, outputs);
+    ambi_map_free(&known.by_hash);
+}
+
+static ambi_program *simplify(ambi_simplifier *simplifier, const ambi_program *program,
+                              bool in_block) {
+    enum { MOST_ROUNDS = 64 };
+    bool settled = false;
+    ambi_scope scope = ambi_scope_open();
+    for (int round = 0; program && round < MOST_ROUNDS; round++) {
+        node_index known = {.in_block = in_block};
+        ambi_replay_plan plan = ambi_whole_block(program, NULL);
+        plan.rewrite = simplify_node;
+        plan.context = &known;
+        bool improved = draft_nodes(simplifier, &plan, true);
+        if (settled && !improved)
+            break;
+        program = keep_only(scope, ambi_ok() ? ambi_rewrite_plan(&plan) : NULL);
+        settled = !improved && !known.inlined;
+        ambi_map_free(&known.by_hash);
+    }
+    /* One more replay drops the nodes that the last made needless. */
+    return keep_only(scope, ambi_rewrite(program, NULL, NULL));
+}
+
+ambi_program *ambi_simplify_block(ambi_simplifier *simplifier, const ambi_program *block) {
+    ambi_program *simplified = simplify(simplifier, block, true);
+    if (!simplified || !AMBI_PUSH(simplifier->blocks, simplified))
+        return NULL;
+    ambi_map_set(&simplifier->simplified, (uintptr_t)ambi_retain(simplified), 0);
+    return simplified;
 }
 
 ambi_program *ambi_simplify(const ambi_program *program) {
-    node_index known = {0};
-    const ambi_program *simplified = ambi_rewrite(program, simplify_node, &known);
-    ambi_map_free(&known);
-    /* The second replay also drops the nodes that the first made needless. */
-    return simplified ? ambi_rewrite(simplified, release_bases, find_lifetimes(simplified)) : NULL;
+    ambi_simplifier simplifier = {0};
+    ambi_program *simplified = simplify(&simplifier, program, false);
+    for (int i = 0; i < simplifier.blocks.count; i++)
+        ambi_release(simplifier.blocks.at[i]);
+    free(simplifier.blocks.at);
+    ambi_map_free(&simplifier.simplified);
+    return simplified;
 }

@@ -1,11 +1,13 @@
-/* A program as a flat list of kernel calls, with every value placed in memory.
+/* A program as a flat list of kernel calls and jumps, with every value placed in memory.
  *
- * Views are gone: each operand is a buffer, an offset and strides. Buffers of constant size share
- * one arena, so a run allocates only that and its outputs; the arena is per run, so threads can
- * share an executable. Sizes, offsets and strides may be symbols. */
+ * Views are gone: each operand is a buffer, an offset and strides. Nested blocks are gone too:
+ * their nodes are in the one list, and their symbols in the one table. Buffers of constant size
+ * share an arena, so a run allocates only that and its outputs. The others are cells, which grow as
+ * needed. All of that is per run, so threads can share an executable. */
 #pragma once
 
 #include "ir/program.h"
+#include "tensor/symbols.h"
 
 typedef enum {
     AMBI_BUFFER_TEMPORARY,
@@ -16,52 +18,97 @@ typedef enum {
 
 typedef struct {
     ambi_buffer_kind kind;
+    bool used;
+    bool is_cell; /* its memory is its own, and is reserved by each instruction that writes it */
     ambi_dim bytes;
-    int64_t position; /* the port, the output, or the offset in the arena */
+    int64_t position; /* the output, or the offset in the arena */
     void *constant;
-    int first, last; /* the instructions that use it; -1 if none does */
-    int merged;      /* the buffer that it has become, or itself */
 } ambi_buffer;
 
 typedef struct {
     int buffer;
-    ambi_dim offset; /* in elements */
+    bool whole;      /* it is in C order, and can stand for all that the buffer holds */
+    bool fixed;      /* an input that is the same in each turn of the innermost loop */
+    ambi_dim offset; /* in bytes */
+    ambi_dim bytes;  /* that the buffer holds meanwhile */
     ambi_array array;
 } ambi_place;
 
+typedef enum {
+    AMBI_KERNEL,
+    AMBI_MOVE,    /* a copy that may turn out to be needless; only while planning */
+    AMBI_SWAP,    /* a move between cells, which exchange their memory */
+    AMBI_MEASURE, /* its two symbols become the positive and the negative part of its operand */
+    AMBI_BRANCH,  /* jumps unless its operand is true */
+    AMBI_TURN,    /* jumps out of a loop, unless `turn` is below `limit` and any operand is true */
+    AMBI_JUMP,    /* makes its assignments, all at once, and jumps */
+    AMBI_RETURN,  /* reads the outputs, and the ports that are updated */
+} ambi_opcode;
+
 typedef struct {
-    const ambi_primitive *primitive;
-    const void *attributes;
-    ambi_location location;
-    ambi_place *operands; /* the inputs, then the outputs */
+    ambi_dim symbol, value;
+} ambi_assignment;
+
+typedef struct {
+    const int *at; /* positions in the table */
+    int count;
+} ambi_symbol_list;
+
+typedef struct {
+    ambi_opcode opcode;
     int in_count, out_count;
+    ambi_place *operands; /* the inputs, then the outputs */
+    const ambi_primitive *primitive;
+    void *attributes;
+
+    int target;
+    ambi_dim turn, limit;
+    ambi_assignment *assignments;
+    int assignment_count;
+
+    int released;              /* how many of `releases` are due before it */
+    ambi_symbol_list computed; /* before it */
+    ambi_symbol_list geometry; /* the symbols in its shapes, strides and attributes */
+    bool symbolic_attributes;
+    bool writes_cells;
+    int repetition; /* its number among the kernels in loops that can be prepared, or -1 */
+    ambi_location location;
 } ambi_instruction;
+
+typedef struct {
+    ambi_dim symbol;
+    int port, axis;
+} ambi_input_size;
 
 typedef struct {
     ambi_object object;
     ambi_program *program; /* owned, and no one else's */
+    ambi_symbols *symbols; /* owned */
     ambi_arena memory;
-    AMBI_LIST(ambi_instruction) instructions;
-    AMBI_LIST(ambi_buffer) buffers; /* the ports' come first */
-    bool *is_update;                /* for each output: it is written to a port, not returned */
+    AMBI_LIST(ambi_instruction) instructions; /* the last one returns */
+    AMBI_LIST(ambi_buffer) buffers;           /* the ports' come first */
+    AMBI_LIST(ambi_input_size) input_sizes;
+    AMBI_LIST(int) releases; /* the temporary cells, in the order that they die */
+    bool *is_update;         /* for each output: it is written to a port, not returned */
     int64_t arena_bytes;
     int64_t work; /* roughly, the elements that a run touches */
-    int most_operands;
+    int most_operands, most_assignments, most_geometry, repetition_count;
 } ambi_executable;
 
 /* Lays out a program that has no pass-through nodes, and takes it over. The result belongs to the
  * scope; it is NULL after an error. */
 ambi_executable *ambi_plan(ambi_program *program);
 
-/* Runs on concrete or undetermined tensors of the ports' types, and writes the updates in place.
+/* What an instruction cost in one run. */
+typedef struct {
+    int64_t count, nanoseconds;
+} ambi_tally;
+
+/* Runs on concrete or undetermined tensors that fit the ports, and writes the updates in place.
  * Stores a new tensor for each output, or NULL for an update. Nothing is recorded. */
 void ambi_execute(const ambi_executable *executable, ambi_tensor *const *inputs,
                   ambi_tensor **outputs);
 
-/* The steps of ambi_plan that share memory (memory_plan.c). `updates` holds the place of each
- * port's new value; where it could be computed in the port's own memory, its buffer becomes -1. */
-void ambi_share_buffers(ambi_executable *executable, ambi_place *updates);
-void ambi_fill_arena(ambi_executable *executable);
-
-/* Whether the place is all of its buffer, in C order. */
-bool ambi_place_is_whole(const ambi_executable *executable, const ambi_place *place);
+/* The same, and adds to the tally of each instruction. */
+void ambi_execute_timed(const ambi_executable *executable, ambi_tensor *const *inputs,
+                        ambi_tensor **outputs, ambi_tally *tallies);

@@ -1,101 +1,19 @@
-/* The executor. */
-#include "base/blocking.h"
-#include "base/memory.h"
+/* The executor's dealings with tensors: ports going in, and outputs coming out. */
+#include <string.h>
+
 #include "dispatch/apply.h"
 #include "dispatch/tape.h"
-#include "ir/attributes.h"
 #include "kernels/loop.h"
-#include "runtime/executable.h"
-
-typedef struct {
-    const ambi_executable *executable;
-    const ambi_dim *sizes; /* NULL if there are no symbols */
-    char **data;           /* of each buffer */
-    ambi_array *operands;
-    int64_t *geometry; /* room for the operands' shapes and strides, if there are symbols */
-} run;
-
-static void resolve_all(const ambi_dim *dims, int count, const ambi_dim *sizes, int64_t *values) {
-    for (int i = 0; i < count; i++)
-        values[i] = ambi_dim_resolve(dims[i], sizes);
-}
-
-/* A temporary of symbolic size has no place in the arena, and lives from its first use to its last.
- */
-static bool is_allocated_apart(const ambi_buffer *buffer) {
-    return buffer->kind == AMBI_BUFFER_TEMPORARY && ambi_dim_is_symbol(buffer->bytes);
-}
-
-static void free_apart(const run *r, int index) {
-    const ambi_buffer *buffer = &r->executable->buffers.at[index];
-    if (is_allocated_apart(buffer)) {
-        ambi_buffer_free(r->data[index], ambi_dim_resolve(buffer->bytes, r->sizes));
-        r->data[index] = NULL;
-    }
-}
-
-static bool load_operand(const run *r, const ambi_place *place, int index) {
-    ambi_array *operand = &r->operands[index];
-    *operand = place->array;
-    if (r->sizes) {
-        const ambi_buffer *buffer = &r->executable->buffers.at[place->buffer];
-        if (is_allocated_apart(buffer) && !r->data[place->buffer] &&
-            !(r->data[place->buffer] = ambi_buffer_new(ambi_dim_resolve(buffer->bytes, r->sizes))))
-            return false;
-        int64_t *shape = r->geometry + (int64_t)index * 2 * AMBI_MAX_DIMS;
-        resolve_all(operand->shape, operand->ndim, r->sizes, shape);
-        resolve_all(operand->strides, operand->ndim, r->sizes, shape + operand->ndim);
-        operand->shape = shape;
-        operand->strides = shape + operand->ndim;
-    }
-    operand->data = r->data[place->buffer] +
-                    ambi_dim_resolve(place->offset, r->sizes) * ambi_dtypes[operand->dtype].size;
-    return true;
-}
-
-static void run_instruction(const run *r, int index) {
-    const ambi_instruction *instruction = &r->executable->instructions.at[index];
-    int inputs = instruction->in_count, count = inputs + instruction->out_count;
-    bool writes = false;
-    for (int i = 0; i < count; i++) {
-        if (!load_operand(r, &instruction->operands[i], i))
-            return;
-        writes = writes || (i >= inputs && ambi_array_count(&r->operands[i]) != 0);
-    }
-    ambi_attribute_buffer buffer;
-    const ambi_primitive *primitive = instruction->primitive;
-    if (writes)
-        primitive->kernel[AMBI_CPU](&(ambi_launch){
-            primitive,
-            ambi_attributes_resolve(primitive, instruction->attributes, r->sizes, &buffer),
-            r->operands, r->operands + inputs, inputs, instruction->out_count});
-    for (int i = 0; r->sizes && i < count; i++)
-        if (r->executable->buffers.at[instruction->operands[i].buffer].last == index)
-            free_apart(r, instruction->operands[i].buffer);
-}
-
-static void run_instructions(const run *r) {
-    const ambi_executable *executable = r->executable;
-    void *blocked = ambi_blocking_begin(executable->work);
-    for (int i = 0; i < executable->instructions.count && ambi_ok(); i++) {
-        run_instruction(r, i);
-        const ambi_location *location = &executable->instructions.at[i].location;
-        if (!ambi_ok() && location->file)
-            ambi_explain("\n  File \"%s\", line %d", location->file, location->line);
-    }
-    for (int i = 0; r->sizes && i < executable->buffers.count; i++)
-        free_apart(r, i);
-    ambi_blocking_end(blocked);
-}
+#include "runtime/machine.h"
 
 /* The dense tensor that the run uses for a port. Another thread may replace a tensor's storage
  * meanwhile, so the scope holds this one. */
-static ambi_tensor *open_port(const run *r, int port, ambi_tensor *x) {
+static ambi_tensor *open_port(const ambi_program *program, int port, ambi_tensor *x) {
     x = ambi_prepare(x);
-    if (ambi_ok() && r->executable->program->ports.at[port].update >= 0) {
+    if (ambi_ok() && program->ports.at[port].update >= 0) {
         if (x->read_only)
             return AMBI_RAISE(AMBI_VALUE_ERROR, "the program writes to %s, which is read-only",
-                              ambi_port_label(r->executable->program, port).chars);
+                              ambi_port_label(program, port).chars);
         ambi_before_write(x);
     }
     if (!ambi_array_is_dense(&x->array))
@@ -104,60 +22,120 @@ static ambi_tensor *open_port(const run *r, int port, ambi_tensor *x) {
     return x;
 }
 
-static void make_outputs(const run *r, ambi_tensor **outputs) {
-    const ambi_block *block = &r->executable->program->block;
-    for (int i = 0; i < block->outputs.count; i++) {
-        const ambi_array *type = &block->outputs.at[i]->type;
-        int64_t shape[AMBI_MAX_DIMS];
+/* The places of the outputs that are not updates. */
+static const ambi_place *returned_places(const ambi_executable *executable) {
+    return executable->instructions.at[executable->instructions.count - 1].operands;
+}
+
+/* An output that is not in a cell is computed in its tensor. */
+static void make_outputs(const ambi_executable *executable, ambi_tensor **outputs) {
+    const ambi_place *place = returned_places(executable);
+    for (int i = 0; i < executable->program->block.outputs.count; i++) {
         outputs[i] = NULL;
-        if (r->executable->is_update[i] || !ambi_ok())
+        if (executable->is_update[i])
             continue;
-        resolve_all(type->shape, type->ndim, r->sizes, shape);
-        outputs[i] = ambi_tensor_new(type->dtype, shape, type->ndim, false);
+        if (!executable->buffers.at[place->buffer].is_cell)
+            outputs[i] =
+                ambi_tensor_new(place->array.dtype, place->array.shape, place->array.ndim, false);
+        place++;
     }
 }
 
-static void place_buffers(const run *r, ambi_tensor *const *ports, ambi_tensor *const *outputs,
-                          char *arena) {
-    for (int i = 0; i < r->executable->buffers.count; i++) {
-        const ambi_buffer *buffer = &r->executable->buffers.at[i];
-        if (buffer->kind == AMBI_BUFFER_PORT)
-            r->data[i] = ports[i] ? ports[i]->array.data : NULL;
-        else if (buffer->kind == AMBI_BUFFER_OUTPUT)
-            r->data[i] = outputs[buffer->position]->array.data;
-        else if (buffer->kind == AMBI_BUFFER_CONSTANT)
-            r->data[i] = buffer->constant;
-        else if (arena && !is_allocated_apart(buffer))
-            r->data[i] = arena + buffer->position;
+static void free_adopted(void *context) {
+    const ambi_storage *storage = context;
+    ambi_buffer_free(storage->data, storage->bytes);
+}
+
+/* The tensor takes over the cell's memory, unless much of that would be wasted. */
+static ambi_tensor *output_from_cell(const ambi_machine *m, const ambi_place *place) {
+    int64_t shape[AMBI_MAX_DIMS], *capacity = &m->capacities[place->buffer];
+    for (int axis = 0; axis < place->array.ndim; axis++)
+        shape[axis] = ambi_dim_resolve(place->array.shape[axis], m->sizes);
+    ambi_tensor *x = ambi_tensor_ghost(place->array.dtype, shape, place->array.ndim);
+    int64_t bytes = ambi_array_count(&x->array) * ambi_dtype_size(place->array.dtype);
+    bool adopts = bytes > 0 && bytes >= *capacity / 2;
+    if (!ambi_ok() || !(x->storage = ambi_storage_new(adopts ? 0 : bytes, false)))
+        return ambi_poison();
+    if (adopts) {
+        x->storage->data = m->data[place->buffer];
+        x->storage->bytes = *capacity;
+        x->storage->release = free_adopted;
+        x->storage->context = x->storage;
+        *capacity = 0;
+    } else {
+        memcpy(x->storage->data, m->data[place->buffer], (size_t)bytes);
     }
+    x->array.data = x->storage->data;
+    return x;
+}
+
+static void collect_outputs(const ambi_machine *m, ambi_tensor **outputs) {
+    const ambi_place *place = returned_places(m->executable);
+    for (int i = 0; i < m->executable->program->block.outputs.count; i++) {
+        if (m->executable->is_update[i])
+            continue;
+        if (!outputs[i])
+            outputs[i] = ambi_ok() ? output_from_cell(m, place) : ambi_poison();
+        place++;
+    }
+}
+
+static void place_buffers(const ambi_machine *m, ambi_tensor *const *ports,
+                          ambi_tensor *const *outputs, char *arena) {
+    for (int i = 0; i < m->executable->buffers.count; i++) {
+        const ambi_buffer *buffer = &m->executable->buffers.at[i];
+        if (!buffer->used || buffer->is_cell)
+            continue;
+        if (buffer->kind == AMBI_BUFFER_PORT)
+            m->data[i] = ports[i]->array.data;
+        else if (buffer->kind == AMBI_BUFFER_OUTPUT)
+            m->data[i] = outputs[buffer->position]->array.data;
+        else if (buffer->kind == AMBI_BUFFER_CONSTANT)
+            m->data[i] = buffer->constant;
+        else
+            m->data[i] = arena + buffer->position;
+    }
+}
+
+static void run(ambi_machine *m, ambi_tensor *const *inputs, ambi_tensor *const *outputs) {
+    const ambi_executable *executable = m->executable;
+    const ambi_program *program = executable->program;
+    ambi_scope scope = ambi_scope_open();
+    ambi_tensor **ports = AMBI_TEMPORARY(ambi_tensor *, program->ports.count);
+    for (int i = 0; i < program->ports.count && ambi_ok(); i++)
+        if (executable->buffers.at[i].used)
+            ports[i] = open_port(program, i, inputs[i]);
+    for (int i = 0; i < executable->input_sizes.count && ambi_ok(); i++) {
+        const ambi_input_size *size = &executable->input_sizes.at[i];
+        m->sizes[ambi_symbol_index(size->symbol)] = inputs[size->port]->array.shape[size->axis];
+    }
+    char *arena =
+        executable->arena_bytes && ambi_ok() ? ambi_buffer_new(executable->arena_bytes) : NULL;
+    if (ambi_ok()) {
+        place_buffers(m, ports, outputs, arena);
+        ambi_machine_run(m);
+    }
+    ambi_buffer_free(arena, executable->arena_bytes);
+    for (int i = 0; i < program->ports.count && ambi_ok(); i++)
+        if (program->ports.at[i].update >= 0 && ports[i] != inputs[i])
+            ambi_array_copy(&inputs[i]->array, &ports[i]->array);
+    ambi_scope_close(scope);
+}
+
+void ambi_execute_timed(const ambi_executable *executable, ambi_tensor *const *inputs,
+                        ambi_tensor **outputs, ambi_tally *tallies) {
+    ambi_machine machine;
+    make_outputs(executable, outputs);
+    bool opened = ambi_machine_open(&machine, executable);
+    machine.tallies = tallies;
+    if (opened)
+        run(&machine, inputs, outputs);
+    collect_outputs(&machine, outputs);
+    if (opened)
+        ambi_machine_close(&machine);
 }
 
 void ambi_execute(const ambi_executable *executable, ambi_tensor *const *inputs,
                   ambi_tensor **outputs) {
-    const ambi_program *program = executable->program;
-    int port_count = program->ports.count, most = executable->most_operands;
-    run r = {executable};
-    if (program->symbols->list.count) {
-        r.sizes = ambi_program_bind(program, inputs, port_count);
-        r.geometry = AMBI_TEMPORARY(int64_t, (int64_t)most * 2 * AMBI_MAX_DIMS);
-    }
-    make_outputs(&r, outputs);
-    ambi_scope scope = ambi_scope_open();
-    ambi_tensor **ports = AMBI_TEMPORARY(ambi_tensor *, port_count);
-    r.data = AMBI_TEMPORARY(char *, executable->buffers.count);
-    r.operands = AMBI_TEMPORARY(ambi_array, most);
-    for (int i = 0; i < port_count && ambi_ok(); i++)
-        if (executable->buffers.at[i].first >= 0)
-            ports[i] = open_port(&r, i, inputs[i]);
-    char *arena =
-        executable->arena_bytes && ambi_ok() ? ambi_buffer_new(executable->arena_bytes) : NULL;
-    if (ambi_ok()) {
-        place_buffers(&r, ports, outputs, arena);
-        run_instructions(&r);
-    }
-    ambi_buffer_free(arena, executable->arena_bytes);
-    for (int i = 0; i < port_count && ambi_ok(); i++)
-        if (program->ports.at[i].update >= 0 && ports[i] && ports[i] != inputs[i])
-            ambi_array_copy(&inputs[i]->array, &ports[i]->array);
-    ambi_scope_close(scope);
+    ambi_execute_timed(executable, inputs, outputs, NULL);
 }

@@ -1,98 +1,10 @@
-/* Sharing memory: kernels that run in place, updates computed where they belong, and the arena. */
+/* Placing the temporaries: those of constant size in the arena, and the others in cells. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/error.h"
 #include "base/memory.h"
-#include "runtime/executable.h"
-
-static int root_of(const ambi_executable *executable, int buffer) {
-    ambi_buffer *buffers = executable->buffers.at;
-    while (buffers[buffer].merged != buffer)
-        buffer = buffers[buffer].merged = buffers[buffers[buffer].merged].merged;
-    return buffer;
-}
-
-static ambi_buffer *buffer_of(const ambi_executable *executable, const ambi_place *place) {
-    return &executable->buffers.at[root_of(executable, place->buffer)];
-}
-
-static void merge(ambi_buffer *temporary, ambi_buffer *kept) {
-    temporary->merged = kept->merged;
-    if (kept->first < 0 || temporary->first < kept->first)
-        kept->first = temporary->first;
-    kept->last = temporary->last > kept->last ? temporary->last : kept->last;
-}
-
-/* Whether the instruction still works if its output lies on `buffer`. */
-static bool may_share(const ambi_executable *executable, const ambi_instruction *instruction,
-                      int output, const ambi_buffer *buffer) {
-    const ambi_array *result = &instruction->operands[instruction->in_count + output].array;
-    for (int i = 0; i < instruction->in_count; i++) {
-        const ambi_place *input = &instruction->operands[i];
-        if (buffer_of(executable, input) == buffer &&
-            !(ambi_may_overwrite(instruction->primitive, output, i) &&
-              input->array.dtype == result->dtype && ambi_same_shape(&input->array, result) &&
-              ambi_place_is_whole(executable, input)))
-            return false;
-    }
-    return true;
-}
-
-/* Puts outputs on inputs that die as they are read. Kernels with `skipped_flags` are left out. */
-static void run_in_place(ambi_executable *executable, int skipped_flags) {
-    for (int n = 0; n < executable->instructions.count; n++) {
-        const ambi_instruction *instruction = &executable->instructions.at[n];
-        if (instruction->primitive->flags & skipped_flags)
-            continue;
-        for (int output = 0; output < instruction->out_count; output++) {
-            ambi_buffer *result =
-                buffer_of(executable, &instruction->operands[instruction->in_count + output]);
-            for (int i = 0; i < instruction->in_count && result->first == n; i++) {
-                ambi_buffer *dying = buffer_of(executable, &instruction->operands[i]);
-                if (result->kind != AMBI_BUFFER_PORT && dying->kind == AMBI_BUFFER_TEMPORARY &&
-                    dying->last == n && ambi_may_overwrite(instruction->primitive, output, i) &&
-                    may_share(executable, instruction, output, dying))
-                    merge(dying, result);
-            }
-        }
-    }
-}
-
-/* Whether the port's old value is dead by the time that `temporary` is first written. */
-static bool is_free_for(const ambi_executable *executable, const ambi_buffer *port,
-                        const ambi_buffer *temporary) {
-    if (port->last != temporary->first)
-        return port->last < temporary->first;
-    const ambi_instruction *instruction = &executable->instructions.at[temporary->first];
-    for (int output = 0; output < instruction->out_count; output++)
-        if (buffer_of(executable, &instruction->operands[instruction->in_count + output]) ==
-            temporary)
-            return may_share(executable, instruction, output, port);
-    return false;
-}
-
-void ambi_share_buffers(ambi_executable *executable, ambi_place *updates) {
-    int ports = executable->program->ports.count;
-    for (int i = 0; i < ports; i++)
-        if (updates[i].buffer >= 0)
-            buffer_of(executable, &updates[i])->last = executable->instructions.count;
-    /* Chains of partial writes come first, so that a whole chain can land in its port. Elementwise
-     * kernels come last, as they would tie an update to a temporary that is born too early. */
-    run_in_place(executable, AMBI_ELEMENTWISE | AMBI_OVERWRITES_ANY);
-    for (int i = 0; i < ports; i++) {
-        ambi_buffer *value = updates[i].buffer < 0 ? NULL : buffer_of(executable, &updates[i]);
-        if (value && value->kind == AMBI_BUFFER_TEMPORARY &&
-            ambi_place_is_whole(executable, &updates[i]) &&
-            is_free_for(executable, &executable->buffers.at[i], value)) {
-            merge(value, &executable->buffers.at[i]);
-            updates[i].buffer = -1;
-        }
-    }
-    run_in_place(executable, 0);
-}
-
-/* The arena */
+#include "runtime/planner.h"
 
 typedef struct {
     int64_t start, size;
@@ -141,45 +53,59 @@ static int64_t padded_size(const ambi_buffer *buffer) {
     return ambi_round_up(ambi_max64(buffer->bytes, 1), AMBI_ALIGNMENT);
 }
 
-/* Points operands at the buffers that they were merged into, and finds those buffers' last uses. */
-static void settle(ambi_executable *executable) {
-    enum { SOME_WORK = 1 << 20 };
-    for (int n = 0; n < executable->instructions.count; n++) {
-        ambi_instruction *instruction = &executable->instructions.at[n];
-        for (int i = 0; i < instruction->in_count + instruction->out_count; i++) {
-            ambi_place *operand = &instruction->operands[i];
-            ambi_dim count = ambi_dim_product(operand->array.shape, operand->array.ndim);
-            operand->buffer = root_of(executable, operand->buffer);
-            executable->buffers.at[operand->buffer].last = n;
-            executable->work +=
-                ambi_dim_is_symbol(count) ? SOME_WORK : ambi_min64(count, SOME_WORK);
-        }
-    }
+/* The temporaries by instruction, as linked lists of their numbers plus 1. */
+typedef struct {
+    int *first, *next;
+} calendar;
+
+static calendar new_calendar(const ambi_executable *executable) {
+    return (calendar){AMBI_TEMPORARY(int, executable->instructions.count),
+                      AMBI_TEMPORARY(int, executable->buffers.count + 1)};
 }
 
-void ambi_fill_arena(ambi_executable *executable) {
-    settle(executable);
-    gap_list gaps = {0};
-    bool *live = AMBI_TEMPORARY(bool, executable->buffers.count);
-    for (int n = 0; n < executable->instructions.count && ambi_ok(); n++) {
+static void enter(calendar *events, int instruction, int buffer) {
+    events->next[buffer + 1] = events->first[instruction];
+    events->first[instruction] = buffer + 1;
+}
+
+/* For each instruction, the last one of the outermost loop around it, or itself. */
+static const int *find_loop_ends(const ambi_executable *executable) {
+    int *ends = AMBI_TEMPORARY(int, executable->instructions.count);
+    for (int n = 0, end = -1; ends && n < executable->instructions.count; n++) {
         const ambi_instruction *instruction = &executable->instructions.at[n];
-        int count = instruction->in_count + instruction->out_count;
-        for (int i = instruction->in_count; i < count; i++) {
-            int index = instruction->operands[i].buffer;
-            ambi_buffer *buffer = &executable->buffers.at[index];
-            if (buffer->kind == AMBI_BUFFER_TEMPORARY && !ambi_dim_is_symbol(buffer->bytes) &&
-                !live[index]) {
-                buffer->position = take(&gaps, &executable->arena_bytes, padded_size(buffer));
-                live[index] = true;
-            }
+        if (n > end)
+            end = instruction->opcode == AMBI_TURN ? instruction->target - 1 : n;
+        ends[n] = end;
+    }
+    return ends;
+}
+
+void ambi_place_buffers(ambi_executable *executable, const ambi_lifetime *lifetimes) {
+    calendar births = new_calendar(executable), deaths = new_calendar(executable);
+    const int *loop_ends = find_loop_ends(executable);
+    for (int i = executable->buffers.count - 1; i >= 0 && ambi_ok(); i--) {
+        ambi_buffer *buffer = &executable->buffers.at[i];
+        buffer->used = lifetimes[i].count > 0;
+        if (!buffer->used || buffer->kind != AMBI_BUFFER_TEMPORARY)
+            continue;
+        int last = lifetimes[i].at[0].last / 2;
+        enter(&deaths, buffer->is_cell ? loop_ends[last] : last, i);
+        if (!buffer->is_cell)
+            enter(&births, lifetimes[i].at[lifetimes[i].count - 1].first / 2, i);
+    }
+    gap_list gaps = {0};
+    for (int n = 0; n < executable->instructions.count && ambi_ok(); n++) {
+        executable->instructions.at[n].released = executable->releases.count;
+        for (int born = births.first[n]; born; born = births.next[born]) {
+            ambi_buffer *buffer = &executable->buffers.at[born - 1];
+            buffer->position = take(&gaps, &executable->arena_bytes, padded_size(buffer));
         }
-        for (int i = 0; i < count; i++) {
-            int index = instruction->operands[i].buffer;
-            const ambi_buffer *buffer = &executable->buffers.at[index];
-            if (live[index] && buffer->last == n) {
+        for (int dead = deaths.first[n]; dead; dead = deaths.next[dead]) {
+            const ambi_buffer *buffer = &executable->buffers.at[dead - 1];
+            if (buffer->is_cell)
+                (void)AMBI_PUSH(executable->releases, dead - 1);
+            else
                 give_back(&gaps, (gap){buffer->position, padded_size(buffer)});
-                live[index] = false;
-            }
         }
     }
     free(gaps.at);

@@ -3,186 +3,309 @@
 #include <stdlib.h>
 
 #include "dispatch/markers.h"
+#include "ir/attributes.h"
 #include "ops/primitives/elementwise.h"
-#include "runtime/executable.h"
-#include "tensor/symbols.h"
+#include "ops/primitives/views.h"
+#include "runtime/planner.h"
 #include "tensor/tensor.h"
 
-typedef struct {
-    ambi_executable *executable;
-    ambi_place *places; /* by value */
-    ambi_place *copies; /* by value, a dense copy once one was needed */
-    ambi_location location;
-} planner;
+static void *keep(const ambi_frame *frame, const void *items, int count, size_t size) {
+    return count ? ambi_arena_copy(&frame->executable->memory, items, (size_t)count * size) : NULL;
+}
+
+static ambi_dim *new_dims(const ambi_frame *frame, int count) {
+    return ambi_arena_new(&frame->executable->memory, (size_t)count * sizeof(ambi_dim));
+}
+
+/* Sizes */
+
+bool ambi_frame_lacks(const ambi_frame *frame, ambi_dim dim) {
+    return ambi_is_free_symbol(frame->program->symbols, dim) &&
+           frame->sizes[ambi_symbol_index(dim)] == AMBI_UNSET;
+}
+
+static ambi_dim translate(ambi_frame *frame, const ambi_symbol *symbol) {
+    if (symbol->kind == AMBI_SYMBOL_FREE) {
+        ambi_fail(AMBI_RUNTIME_ERROR, "the size %s is used before it has a value", symbol->name);
+        return 1;
+    }
+    ambi_frame_size(frame, symbol->a);
+    ambi_frame_size(frame, symbol->b);
+    for (int i = 0; i < symbol->polynomial.count; i++)
+        for (int f = 0; f < AMBI_MAX_FACTORS; f++)
+            ambi_frame_size(frame, symbol->polynomial.terms[i].factors[f]);
+    return ambi_symbol_value(symbol, frame->sizes);
+}
+
+ambi_dim ambi_frame_size(ambi_frame *frame, ambi_dim dim) {
+    if (!ambi_dim_is_symbol(dim))
+        return dim;
+    int index = ambi_symbol_index(dim);
+    if (frame->sizes[index] == AMBI_UNSET)
+        frame->sizes[index] = translate(frame, &frame->program->symbols->list.at[index]);
+    return frame->sizes[index];
+}
+
+ambi_array ambi_frame_type(ambi_frame *frame, const ambi_value *value) {
+    ambi_array type = value->type;
+    ambi_dim *shape = frame->program->symbols->list.count ? new_dims(frame, type.ndim) : NULL;
+    for (int axis = 0; shape && axis < type.ndim; axis++)
+        shape[axis] = ambi_frame_size(frame, value->type.shape[axis]);
+    type.shape = shape ? shape : type.shape;
+    return type;
+}
+
+void ambi_visit_sizes(const ambi_primitive *primitive, void *attributes,
+                      void (*visit)(void *context, ambi_dim *size), void *context) {
+    ambi_dim *words = attributes;
+    for (const ambi_field *field = primitive->fields; field && field->name; field++) {
+        if (field->kind == AMBI_FIELD_INT)
+            visit(context, words);
+        for (int64_t i = 1; field->kind == AMBI_FIELD_DIMS && i <= words[0]; i++)
+            visit(context, &words[i]);
+        words += field->kind == AMBI_FIELD_DIMS ? sizeof(ambi_dims) / sizeof *words : 1;
+    }
+}
+
+static void translate_in_place(void *frame, ambi_dim *size) {
+    *size = ambi_frame_size(frame, *size);
+}
+
+static void *translate_attributes(ambi_frame *frame, const ambi_node *node) {
+    if (!ambi_attributes_have_symbols(node->primitive, node->attributes))
+        return node->attributes;
+    void *copy = keep(frame, node->attributes, 1, ambi_attributes_size(node->primitive));
+    if (copy)
+        ambi_visit_sizes(node->primitive, copy, translate_in_place, frame);
+    return copy;
+}
+
+/* Frames, places and instructions */
+
+bool ambi_frame_open(ambi_frame *frame, const ambi_frame *outer, const ambi_program *program) {
+    *frame = (ambi_frame){outer->executable,
+                          program,
+                          ambi_sizes_new(program->symbols),
+                          AMBI_TEMPORARY(ambi_place, program->value_count),
+                          AMBI_TEMPORARY(ambi_place, program->value_count),
+                          outer->location};
+    return ambi_ok();
+}
+
+void ambi_frame_bind(ambi_frame *frame, int input, ambi_place place) {
+    const ambi_value *value = frame->program->block.inputs.at[input];
+    frame->places[value->id] = place;
+    if (ambi_ok())
+        ambi_sizes_learn(frame->program->symbols, frame->sizes, &value->type, &place.array);
+}
 
 static ambi_dim bytes_of(const ambi_array *type) {
+    for (int axis = 0; axis < type->ndim; axis++)
+        if (!ambi_dim_is_symbol(type->shape[axis]) && type->shape[axis] <= 0)
+            return 0; /* a size can be negative in a block that never gets that far */
     return ambi_dim_multiply(ambi_dim_product(type->shape, type->ndim),
                              ambi_dtype_size(type->dtype));
 }
 
-bool ambi_place_is_whole(const ambi_executable *executable, const ambi_place *place) {
-    return place->offset == 0 && ambi_has_dense_strides(&place->array) &&
-           executable->buffers.at[place->buffer].bytes == bytes_of(&place->array);
-}
-
-static ambi_dim *new_strides(planner *p, ambi_place *place) {
-    ambi_dim *strides =
-        ambi_arena_new(&p->executable->memory, (size_t)place->array.ndim * sizeof *strides);
-    place->array.strides = strides;
-    return strides;
-}
-
-/* A dense place in a buffer of its own. */
-static ambi_place new_place(planner *p, const ambi_array *type, ambi_buffer buffer) {
-    ambi_place place = {p->executable->buffers.count, 0, *type};
-    buffer.bytes = bytes_of(type);
-    buffer.first = buffer.last = -1;
-    buffer.merged = place.buffer;
-    ambi_dim *strides = new_strides(p, &place);
-    if (strides && AMBI_PUSH(p->executable->buffers, buffer))
+ambi_place ambi_place_in(const ambi_frame *frame, int buffer, const ambi_array *type) {
+    ambi_place place = {buffer, .whole = true, .array = *type};
+    ambi_dim *strides = ambi_ok() ? new_dims(frame, type->ndim) : NULL;
+    if (strides) {
         ambi_dense_strides(type->shape, type->ndim, strides);
+        place.array.strides = strides;
+        place.bytes = bytes_of(type);
+    }
     return place;
 }
 
-static ambi_place new_temporary(planner *p, const ambi_array *type) {
-    return new_place(p, type, (ambi_buffer){AMBI_BUFFER_TEMPORARY});
+static ambi_place place_in_new(const ambi_frame *frame, ambi_buffer buffer,
+                               const ambi_array *type) {
+    ambi_place place = ambi_place_in(frame, frame->executable->buffers.count, type);
+    buffer.bytes = place.bytes;
+    buffer.is_cell = buffer.kind == AMBI_BUFFER_TEMPORARY && ambi_dim_is_symbol(place.bytes);
+    (void)AMBI_PUSH(frame->executable->buffers, buffer);
+    return place;
 }
 
-static void emit(planner *p, ambi_instruction instruction) {
-    ambi_executable *executable = p->executable;
-    int count = instruction.in_count + instruction.out_count;
-    instruction.location = p->location;
-    instruction.operands = ambi_arena_copy(&executable->memory, instruction.operands,
-                                           (size_t)count * sizeof(ambi_place));
-    if (!ambi_ok() || !AMBI_PUSH(executable->instructions, instruction))
-        return;
-    executable->most_operands =
-        count > executable->most_operands ? count : executable->most_operands;
-    for (int i = 0; i < count; i++) {
-        ambi_buffer *buffer = &executable->buffers.at[instruction.operands[i].buffer];
-        buffer->last = executable->instructions.count - 1;
-        buffer->first = buffer->first < 0 ? buffer->last : buffer->first;
-    }
+ambi_place ambi_new_place(const ambi_frame *frame, const ambi_array *type) {
+    return place_in_new(frame, (ambi_buffer){AMBI_BUFFER_TEMPORARY}, type);
 }
 
-static ambi_place emit_copy(planner *p, ambi_place to, ambi_place from) {
-    emit(p,
-         (ambi_instruction){&ambi_copy_elementwise.primitive, .operands = (ambi_place[]){from, to},
-                            .in_count = 1, .out_count = 1});
+int ambi_emit(const ambi_frame *frame, ambi_instruction instruction) {
+    instruction.location = frame->location;
+    instruction.operands =
+        keep(frame, instruction.operands, ambi_operand_count(&instruction), sizeof(ambi_place));
+    instruction.assignments =
+        keep(frame, instruction.assignments, instruction.assignment_count, sizeof(ambi_assignment));
+    if (ambi_ok())
+        (void)AMBI_PUSH(frame->executable->instructions, instruction);
+    return frame->executable->instructions.count - 1;
+}
+
+static ambi_place emit_copy(const ambi_frame *frame, ambi_opcode opcode, ambi_place to,
+                            ambi_place from) {
+    ambi_emit(frame, (ambi_instruction){opcode, 1, 1, (ambi_place[]){from, to},
+                                        &ambi_copy_elementwise.primitive});
     return to;
 }
 
-static ambi_place dense_place(planner *p, const ambi_value *value) {
-    if (ambi_has_dense_strides(&p->places[value->id].array))
-        return p->places[value->id];
-    if (!p->copies[value->id].array.strides)
-        p->copies[value->id] = emit_copy(p, new_temporary(p, &value->type), p->places[value->id]);
-    return p->copies[value->id];
+ambi_place ambi_emit_move(const ambi_frame *frame, int buffer, ambi_place from) {
+    return emit_copy(frame, AMBI_MOVE,
+                     buffer < 0 ? ambi_new_place(frame, &from.array)
+                                : ambi_place_in(frame, buffer, &from.array),
+                     from);
 }
 
-static bool try_view(planner *p, const ambi_node *node, ambi_place source) {
-    ambi_place *view = &p->places[node->out[0]->id];
-    *view = (ambi_place){source.buffer, 0, node->out[0]->type};
+static ambi_place copy_of(const ambi_frame *frame, ambi_place place) {
+    return emit_copy(frame, AMBI_KERNEL, ambi_new_place(frame, &place.array), place);
+}
+
+/* Nodes */
+
+static ambi_place dense_place(ambi_frame *frame, const ambi_value *value) {
+    if (ambi_has_dense_strides(&frame->places[value->id].array))
+        return frame->places[value->id];
+    if (!frame->copies[value->id].array.strides)
+        frame->copies[value->id] = copy_of(frame, frame->places[value->id]);
+    return frame->copies[value->id];
+}
+
+static bool try_view(ambi_frame *frame, const ambi_node *node, ambi_place source) {
+    ambi_place *view = &frame->places[node->out[0]->id];
+    *view = source;
+    view->array = ambi_frame_type(frame, node->out[0]);
     ambi_dims shape = ambi_array_shape(&view->array);
-    ambi_dim *strides = new_strides(p, view);
-    ambi_launch call = {node->primitive, node->attributes, &source.array, NULL, 1, 1};
-    if (!ambi_ok() || !node->primitive->view->layout(&call, &shape, strides, &view->offset))
+    ambi_dim *strides = new_dims(frame, view->array.ndim), offset = 0;
+    view->array.strides = strides;
+    ambi_launch call = {
+        node->primitive, translate_attributes(frame, node), &source.array, NULL, 1, 1};
+    if (!ambi_ok() || !node->primitive->view->layout(&call, &shape, strides, &offset))
         return false;
-    view->offset = ambi_dim_add(view->offset, source.offset);
+    view->offset =
+        ambi_dim_add(source.offset, ambi_dim_multiply(offset, ambi_dtype_size(view->array.dtype)));
+    /* A cell does not mind holding less than before. */
+    view->whole = view->offset == 0 && ambi_has_dense_strides(&view->array) &&
+                  (bytes_of(&view->array) == source.bytes || ambi_dim_is_symbol(source.bytes) ||
+                   (source.whole && node->primitive == &ambi_reshape_primitive));
     return true;
 }
 
-static void plan_kernel(planner *p, const ambi_node *node) {
+static void plan_kernel(ambi_frame *frame, const ambi_node *node) {
     ambi_scope scope = ambi_scope_open();
     ambi_place *operands = AMBI_TEMPORARY(ambi_place, node->in_count + node->out_count);
     for (int i = 0; i < node->in_count && ambi_ok(); i++)
-        operands[i] = node->primitive->flags & AMBI_DENSE_INPUTS ? dense_place(p, node->in[i])
-                                                                 : p->places[node->in[i]->id];
-    for (int i = 0; i < node->out_count && ambi_ok(); i++)
-        operands[node->in_count + i] = p->places[node->out[i]->id] =
-            new_temporary(p, &node->out[i]->type);
+        operands[i] = node->primitive->flags & AMBI_DENSE_INPUTS ? dense_place(frame, node->in[i])
+                                                                 : frame->places[node->in[i]->id];
+    for (int i = 0; i < node->out_count && ambi_ok(); i++) {
+        ambi_array type = ambi_frame_type(frame, node->out[i]);
+        operands[node->in_count + i] = frame->places[node->out[i]->id] =
+            ambi_new_place(frame, &type);
+    }
     if (ambi_ok())
-        emit(p, (ambi_instruction){node->primitive, node->attributes, .operands = operands,
-                                   .in_count = node->in_count, .out_count = node->out_count});
+        ambi_emit(frame, (ambi_instruction){AMBI_KERNEL, node->in_count, node->out_count, operands,
+                                            node->primitive, translate_attributes(frame, node)});
     ambi_scope_close(scope);
 }
 
-static void plan_node(planner *p, const ambi_node *node) {
-    const ambi_tensor *constant = ambi_constant_of(node->out[0]);
-    p->location = node->location;
-    if (constant)
-        p->places[node->out[0]->id] =
-            new_place(p, &node->out[0]->type,
-                      (ambi_buffer){AMBI_BUFFER_CONSTANT, .constant = constant->array.data});
-    else if (!node->primitive->view)
-        plan_kernel(p, node);
-    else if (!try_view(p, node, p->places[node->in[0]->id]) && ambi_ok())
-        try_view(p, node, dense_place(p, node->in[0]));
-}
-
-/* An output is computed in its tensor if it is a whole temporary, and otherwise copied there. */
-static void plan_output(planner *p, int index) {
-    ambi_executable *executable = p->executable;
-    ambi_place place = p->places[executable->program->block.outputs.at[index]->id];
-    ambi_buffer *buffer = &executable->buffers.at[place.buffer];
-    if (buffer->kind == AMBI_BUFFER_TEMPORARY && ambi_place_is_whole(executable, &place)) {
-        buffer->kind = AMBI_BUFFER_OUTPUT;
-        buffer->position = index;
-    } else {
-        emit_copy(p,
-                  new_place(p, &place.array, (ambi_buffer){AMBI_BUFFER_OUTPUT, .position = index}),
-                  place);
+static void plan_node(ambi_frame *frame, const ambi_node *node) {
+    if (node->primitive == &ambi_constant_primitive) {
+        void *data = ambi_constant_of(node->out[0])->array.data;
+        frame->places[node->out[0]->id] = place_in_new(
+            frame, (ambi_buffer){AMBI_BUFFER_CONSTANT, .constant = data}, &node->out[0]->type);
+    } else if (node->primitive->view) {
+        if (!try_view(frame, node, frame->places[node->in[0]->id]) && ambi_ok())
+            try_view(frame, node, dense_place(frame, node->in[0]));
+    } else if (!ambi_plan_control(frame, node)) {
+        plan_kernel(frame, node);
     }
 }
 
-static void plan_updates(planner *p) {
-    ambi_executable *executable = p->executable;
-    const ambi_program *program = executable->program;
-    ambi_place *updates = AMBI_TEMPORARY(ambi_place, program->ports.count);
-    for (int i = 0; i < program->ports.count && ambi_ok(); i++) {
-        int output = program->ports.at[i].update;
-        updates[i] = output < 0 ? (ambi_place){.buffer = -1}
-                                : p->places[program->block.outputs.at[output]->id];
-        /* One port's old value may be another's new one, so it is set aside before any is written.
-         */
-        int source = updates[i].buffer;
-        if (source >= 0 && source < program->ports.count && program->ports.at[source].update >= 0)
-            updates[i] = emit_copy(p, new_temporary(p, &updates[i].array), updates[i]);
+void ambi_plan_nodes(ambi_frame *frame) {
+    const ambi_block *block = &frame->program->block;
+    const bool *pins = ambi_find_pinning_slices(frame->program);
+    ambi_location outer = frame->location;
+    for (int n = 0; n < block->nodes.count && ambi_ok(); n++) {
+        const ambi_node *node = block->nodes.at[n];
+        frame->location = node->location.file ? node->location : outer;
+        plan_node(frame, node);
+        if (node->primitive->view && ambi_ok() && pins[node->out[0]->id])
+            frame->places[node->out[0]->id] = copy_of(frame, frame->places[node->out[0]->id]);
+    }
+    frame->location = outer;
+}
+
+/* The outermost block */
+
+static void plan_ports(ambi_frame *frame) {
+    ambi_executable *executable = frame->executable;
+    const ambi_block *block = &frame->program->block;
+    for (int port = 0; port < block->inputs.count; port++) {
+        const ambi_array *type = &block->inputs.at[port]->type;
+        for (int axis = 0; axis < type->ndim; axis++) {
+            if (!ambi_frame_lacks(frame, type->shape[axis]))
+                continue;
+            ambi_input_size size = {ambi_symbol_free(NULL), port, axis};
+            frame->sizes[ambi_symbol_index(type->shape[axis])] = size.symbol;
+            (void)AMBI_PUSH(executable->input_sizes, size);
+        }
+    }
+    for (int port = 0; port < block->inputs.count && ambi_ok(); port++) {
+        ambi_array type = ambi_frame_type(frame, block->inputs.at[port]);
+        ambi_frame_bind(frame, port, place_in_new(frame, (ambi_buffer){AMBI_BUFFER_PORT}, &type));
+        if (frame->program->ports.at[port].update >= 0)
+            executable->is_update[frame->program->ports.at[port].update] = true;
+    }
+}
+
+static void plan_return(ambi_frame *frame) {
+    const ambi_program *program = frame->program;
+    ambi_value *const *outputs = program->block.outputs.at;
+    int ports = program->ports.count, count = 0;
+    ambi_place *read = AMBI_TEMPORARY(ambi_place, program->block.outputs.count + ports);
+    for (int i = 0; i < program->block.outputs.count && ambi_ok(); i++)
+        if (!frame->executable->is_update[i])
+            read[count++] = ambi_emit_move(frame, -1, frame->places[outputs[i]->id]);
+    int first_update = count;
+    for (int port = 0; port < ports && ambi_ok(); port++) {
+        if (program->ports.at[port].update < 0)
+            continue;
+        ambi_place update = frame->places[outputs[program->ports.at[port].update]->id];
+        /* One port's old value may be another's new one, so it is set aside first. */
+        bool endangered = update.buffer < ports && program->ports.at[update.buffer].update >= 0;
+        read[count++] = endangered ? ambi_emit_move(frame, -1, update) : update;
+    }
+    for (int port = 0, i = first_update; port < ports && ambi_ok(); port++) {
+        if (program->ports.at[port].update >= 0) {
+            read[i] = ambi_emit_move(frame, port, read[i]);
+            i++;
+        }
     }
     if (ambi_ok())
-        ambi_share_buffers(executable, updates);
-    for (int i = 0; i < program->ports.count && ambi_ok(); i++)
-        if (updates[i].buffer >= 0)
-            emit_copy(p, p->places[program->block.inputs.at[i]->id], updates[i]);
+        ambi_emit(frame, (ambi_instruction){AMBI_RETURN, count, 0, read});
 }
 
-static void plan_block(planner *p) {
-    ambi_executable *executable = p->executable;
-    const ambi_program *program = executable->program;
-    const ambi_block *block = &program->block;
-    for (int i = 0; i < block->inputs.count && ambi_ok(); i++) {
-        p->places[block->inputs.at[i]->id] = new_place(
-            p, &block->inputs.at[i]->type, (ambi_buffer){AMBI_BUFFER_PORT, .position = i});
-        if (program->ports.at[i].update >= 0)
-            executable->is_update[program->ports.at[i].update] = true;
-    }
-    for (int i = 0; i < block->nodes.count && ambi_ok(); i++)
-        plan_node(p, block->nodes.at[i]);
-    p->location = (ambi_location){0};
-    for (int i = 0; i < block->outputs.count && ambi_ok(); i++)
-        if (!executable->is_update[i])
-            plan_output(p, i);
-    plan_updates(p);
+static void plan_memory(ambi_executable *executable) {
+    ambi_lifetime *lifetimes = AMBI_TEMPORARY(ambi_lifetime, executable->buffers.count);
+    if (!lifetimes)
+        return;
+    ambi_find_lifetimes(executable, lifetimes);
     if (ambi_ok())
-        ambi_fill_arena(executable);
+        ambi_share_buffers(executable, lifetimes);
+    if (ambi_ok())
+        ambi_place_buffers(executable, lifetimes);
+    for (int i = 0; i < executable->buffers.count; i++)
+        free(lifetimes[i].at);
 }
 
 static void destroy_executable(void *self) {
     ambi_executable *executable = self;
     ambi_release(executable->program);
+    ambi_release(executable->symbols);
     ambi_arena_free(&executable->memory);
     free(executable->instructions.at);
     free(executable->buffers.at);
+    free(executable->input_sizes.at);
+    free(executable->releases.at);
 }
 
 ambi_executable *ambi_plan(ambi_program *program) {
@@ -192,14 +315,21 @@ ambi_executable *ambi_plan(ambi_program *program) {
     if (!executable)
         return NULL;
     executable->program = ambi_retain(program);
+    executable->symbols = ambi_symbols_new(NULL);
     executable->is_update =
         ambi_arena_new(&executable->memory, (size_t)program->block.outputs.count);
     ambi_scope scope = ambi_scope_open();
-    ambi_symbols *outer = ambi_symbols_use(program->symbols);
-    planner p = {executable, AMBI_TEMPORARY(ambi_place, program->value_count),
-                 AMBI_TEMPORARY(ambi_place, program->value_count)};
+    ambi_symbols *outer = ambi_symbols_use(executable->symbols);
+    ambi_frame frame;
+    if (ambi_frame_open(&frame, &(ambi_frame){executable}, program)) {
+        plan_ports(&frame);
+        ambi_plan_nodes(&frame);
+        plan_return(&frame);
+    }
     if (ambi_ok())
-        plan_block(&p);
+        plan_memory(executable);
+    if (ambi_ok())
+        ambi_schedule(executable);
     ambi_symbols_use(outer);
     ambi_scope_close(scope);
     return ambi_ok() ? executable : NULL;

@@ -1,0 +1,265 @@
+/* Running nodes earlier than they stand.
+ *
+ * That must not show: a node that might fail passes no effect, and none passes a check of sizes
+ * that it might rely on. */
+#include <string.h>
+
+#include "compiler/blocks.h"
+#include "dispatch/markers.h"
+#include "ir/attributes.h"
+#include "ops/primitives/matmul.h"
+#include "ops/primitives/reduce.h"
+#include "ops/primitives/views.h"
+
+/* Given that its sizes have been checked. Any primitive that is not known here might. */
+static bool might_fail(const ambi_node *node) {
+    static const ambi_primitive *const safe[] = {
+        &ambi_matmul_primitive, &ambi_sum_primitive,          &ambi_max_primitive,
+        &ambi_min_primitive,    &ambi_slice_update_primitive, &ambi_concatenate_primitive};
+    const ambi_primitive *primitive = node->primitive;
+    for (int i = 0; i < AMBI_COUNT(safe); i++)
+        if (primitive == safe[i])
+            return false;
+    return !(primitive->view || primitive->flags & (AMBI_ELEMENTWISE | AMBI_RESIZES) ||
+             (node->in_count == 0 && node->out_count > 0));
+}
+
+static bool is_check(const ambi_node *node) {
+    return node->primitive->flags & AMBI_CHECKS_SIZES;
+}
+
+static bool is_visible(const ambi_node *node) {
+    return ambi_node_has_effects(node) && !is_check(node);
+}
+
+static bool costs_anything(const ambi_node *node) {
+    return !node->primitive->view && node->in_count > 0;
+}
+
+/* A set of a program's values and free symbols. */
+typedef struct {
+    const ambi_program *program;
+    bool *values, *symbols, *scratch;
+} subset;
+
+static subset new_subset(const ambi_program *program) {
+    int symbols = program->symbols->list.count;
+    bool *values = AMBI_TEMPORARY(bool, program->value_count + 2 * symbols);
+    if (!values)
+        return (subset){program};
+    return (subset){program, values, values + program->value_count,
+                    values + program->value_count + symbols};
+}
+
+static bool reads_any(const subset *set, const ambi_node *node) {
+    for (int i = 0; i < node->in_count; i++)
+        if (set->values[node->in[i]->id])
+            return true;
+    if (!ambi_attributes_have_symbols(node->primitive, node->attributes))
+        return false;
+    const ambi_symbols *symbols = set->program->symbols;
+    memset(set->scratch, 0, (size_t)symbols->list.count);
+    ambi_attributes_mark(node->primitive, node->attributes, symbols, set->scratch);
+    for (int i = 0; i < symbols->list.count; i++)
+        if (set->scratch[i] && set->symbols[i])
+            return true;
+    return false;
+}
+
+/* Returns whether any of the node's values and of the sizes that it defines was in the set. With
+ * `adds`, all are then. */
+static bool visit_outputs(const subset *set, const ambi_node *node, bool adds) {
+    bool found = false;
+    for (int i = 0; i < node->out_count; i++) {
+        const ambi_value *value = node->out[i];
+        found |= set->values[value->id];
+        set->values[value->id] |= adds;
+        for (int axis = 0; axis < value->type.ndim; axis++) {
+            if (ambi_node_defines(set->program, node, value->type.shape[axis])) {
+                found |= set->symbols[ambi_symbol_index(value->type.shape[axis])];
+                set->symbols[ambi_symbol_index(value->type.shape[axis])] |= adds;
+            }
+        }
+    }
+    return found;
+}
+
+/* Loop invariants */
+
+static bool has_symbols(const ambi_node *node) {
+    for (int i = 0; i < node->in_count; i++)
+        for (int axis = 0; axis < node->in[i]->type.ndim; axis++)
+            if (ambi_dim_is_symbol(node->in[i]->type.shape[axis]))
+                return true;
+    return ambi_attributes_have_symbols(node->primitive, node->attributes);
+}
+
+/* The values that must be computed in each turn. */
+static subset find_staying(const ambi_while_attributes *loop) {
+    const ambi_block *block = &loop->body->block;
+    subset staying = new_subset(loop->body);
+    for (int i = 0; staying.values && i <= loop->carried; i++) {
+        const ambi_value *input = block->inputs.at[i];
+        staying.values[input->id] = true;
+        for (int axis = 0; axis < input->type.ndim; axis++)
+            if (i == 0 ? axis == 0 : ambi_size_varies(loop->body, i - 1, axis))
+                staying.symbols[ambi_symbol_index(input->type.shape[axis])] = true;
+    }
+    bool checked = false;
+    for (int n = 0; staying.values && n < block->nodes.count; n++) {
+        const ambi_node *node = block->nodes.at[n];
+        bool changes = reads_any(&staying, node);
+        checked |= is_check(node) && !changes;
+        if (changes || might_fail(node) || (checked && has_symbols(node)))
+            visit_outputs(&staying, node, true);
+    }
+    return staying;
+}
+
+ambi_draft *ambi_hoist(const ambi_node *node) {
+    if (!ambi_is_loop(node))
+        return NULL;
+    const ambi_while_attributes *loop = node->attributes;
+    const ambi_block *block = &loop->body->block;
+    subset staying = find_staying(loop);
+    bool *read = AMBI_TEMPORARY(bool, loop->body->value_count); /* by the body that is left */
+    ambi_value **inputs = AMBI_TEMPORARY(ambi_value *, loop->body->value_count);
+    if (!ambi_ok())
+        return NULL;
+    int count = block->inputs.count;
+    memcpy(inputs, block->inputs.at, (size_t)count * sizeof(ambi_value *));
+    for (int i = 0; i < block->outputs.count; i++)
+        read[block->outputs.at[i]->id] = true;
+    for (int n = block->nodes.count - 1; n >= 0; n--) {
+        const ambi_node *inner = block->nodes.at[n];
+        bool stays = inner->out_count == 0 || staying.values[inner->out[0]->id] ||
+                     (!costs_anything(inner) && read[inner->out[0]->id]);
+        for (int i = 0; stays && i < inner->in_count; i++)
+            read[inner->in[i]->id] = true;
+        for (int i = 0; !stays && i < inner->out_count; i++)
+            if (read[inner->out[i]->id])
+                inputs[count++] = inner->out[i];
+    }
+    ambi_draft *draft = count > block->inputs.count ? ambi_plain_draft(node) : NULL;
+    if (!draft)
+        return NULL;
+    ambi_replay_plan rest = ambi_whole_block(loop->body, NULL);
+    rest.inputs = inputs;
+    rest.input_count = count;
+    draft->loop.body = ambi_extract(&rest);
+    draft->prologue = ambi_extract(&(ambi_replay_plan){loop->body, inputs + 1, inputs + block->inputs.count, block->inputs.count - 1, count - block->inputs.count});
+    return ambi_ok() ? draft : NULL;
+}
+
+/* Twins: a gradient repeats its forward node, to keep what the way back needs. */
+
+typedef struct {
+    int costly, fallible;
+} census;
+
+static void count_nodes(const ambi_node *node, census *total) {
+    const ambi_program *block;
+    total->costly += costs_anything(node) && !ambi_has_blocks(node);
+    total->fallible += might_fail(node);
+    for (int i = 0; (block = ambi_attributes_program(node->primitive, node->attributes, i)); i++)
+        for (int n = 0; n < block->block.nodes.count; n++)
+            count_nodes(block->block.nodes.at[n], total);
+}
+
+static bool might_be_twins(const ambi_node *first, const ambi_node *second) {
+    const ambi_while_attributes *a = first->attributes, *b = second->attributes;
+    return first->primitive == second->primitive && first->in[0] == second->in[0] &&
+           (!ambi_is_loop(first) || a->limit == b->limit);
+}
+
+/* What it takes to bring the node at `to` back to `from`. */
+typedef struct {
+    bool *moves; /* by position: the node between them must come before both */
+    bool passes_effects, moves_fallible;
+} journey;
+
+static bool plan_journey(journey *j, const ambi_program *program, const ambi_node_list *nodes,
+                         int from, int to) {
+    subset late = new_subset(program), needed = new_subset(program);
+    *j = (journey){AMBI_TEMPORARY(bool, nodes->count)};
+    if (!ambi_ok())
+        return false;
+    for (int n = from; n < to; n++) {
+        const ambi_node *node = nodes->at[n];
+        j->passes_effects |= is_visible(node);
+        j->moves[n] = n > from && !is_visible(node) && !reads_any(&late, node);
+        if (!j->moves[n])
+            visit_outputs(&late, node, true);
+    }
+    if (reads_any(&late, nodes->at[to]))
+        return false;
+    for (int n = to; n > from; n--) {
+        const ambi_node *node = nodes->at[n];
+        j->moves[n] = j->moves[n] && (is_check(node) || visit_outputs(&needed, node, false));
+        j->moves_fallible |= j->moves[n] && might_fail(node);
+        if (!j->moves[n] && n < to)
+            continue;
+        for (int i = 0; i < node->in_count; i++)
+            needed.values[node->in[i]->id] = true;
+        ambi_attributes_mark(node->primitive, node->attributes, program->symbols, needed.symbols);
+    }
+    return true;
+}
+
+static bool is_worth_merging(const ambi_use *pair, const ambi_draft *merged, const journey *j) {
+    census first = {0}, second = {0}, both = {0};
+    count_nodes(pair[0].node, &first);
+    count_nodes(pair[1].node, &second);
+    count_nodes(&merged->node, &both);
+    return both.costly < first.costly + second.costly &&
+           !(j->passes_effects && (j->moves_fallible || both.fallible > first.fallible));
+}
+
+/* Moves the node at `from`, and its use, back to `to`. */
+static void move_back(ambi_node_list *nodes, ambi_use *uses, int from, int to) {
+    ambi_node *node = nodes->at[from];
+    ambi_use use = uses[from];
+    memmove(&nodes->at[to + 1], &nodes->at[to], (size_t)(from - to) * sizeof(ambi_node *));
+    memmove(&uses[to + 1], &uses[to], (size_t)(from - to) * sizeof use);
+    nodes->at[to] = node;
+    uses[to] = use;
+}
+
+static bool try_merge(ambi_simplifier *simplifier, const ambi_program *program,
+                      ambi_node_list *nodes, ambi_use *uses, int first, int second) {
+    journey j;
+    ambi_use pair[2] = {uses[first], uses[second]};
+    ambi_draft *merged = plan_journey(&j, program, nodes, first, second)
+                             ? ambi_reblock_pair(simplifier, pair)
+                             : NULL;
+    if (!merged || !is_worth_merging(pair, merged, &j))
+        return false;
+    nodes->at[first] = &merged->node;
+    uses[first] = (ambi_use){0};
+    for (int n = first + 1; n < second; n++)
+        if (j.moves[n])
+            move_back(nodes, uses, n, first++);
+    nodes->count--;
+    memmove(&nodes->at[second], &nodes->at[second + 1], (size_t)(nodes->count - second) * sizeof(ambi_node *));
+    memmove(&uses[second], &uses[second + 1], (size_t)(nodes->count - second) * sizeof *uses);
+    return true;
+}
+
+bool ambi_merge_twins(ambi_simplifier *simplifier, const ambi_program *program,
+                      ambi_node_list *nodes, ambi_use *uses) {
+    enum { TRIES = 4 }; /* for one node, which keeps many loops of one length from taking long */
+    int count = nodes->count;
+    for (int second = 0; second < nodes->count && ambi_ok(); second++) {
+        const ambi_node *node = uses[second].node;
+        for (int first = second - 1, tries = 0; node && !is_visible(node) && first >= 0 && tries < TRIES; first--) {
+            if (!uses[first].node || !might_be_twins(uses[first].node, node))
+                continue;
+            tries++;
+            if (try_merge(simplifier, program, nodes, uses, first, second)) {
+                second--;
+                break;
+            }
+        }
+    }
+    return nodes->count < count;
+}

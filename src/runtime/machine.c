@@ -1,0 +1,309 @@
+#include "runtime/machine.h"
+
+#include <string.h>
+#include <time.h>
+
+#include "base/blocking.h"
+#include "base/error.h"
+#include "ir/attributes.h"
+#include "ops/primitives/control.h"
+
+static inline int64_t value_of(const ambi_machine *m, ambi_dim dim) {
+    return ambi_dim_is_symbol(dim) ? m->sizes[ambi_symbol_index(dim)] : dim;
+}
+
+static inline char *address_of(const ambi_machine *m, const ambi_place *place) {
+    return m->data[place->buffer] + value_of(m, place->offset);
+}
+
+/* Sizes */
+
+/* Plain arithmetic while the numbers are small, which they nearly always are. */
+static bool try_polynomial(const ambi_machine *m, const ambi_polynomial *polynomial, int64_t *sum) {
+    bool overflows = false;
+    *sum = 0;
+    for (int i = 0; i < polynomial->count; i++) {
+        const ambi_term *term = &polynomial->terms[i];
+        int64_t product = term->coefficient;
+        for (int f = 0; f < AMBI_MAX_FACTORS && term->factors[f]; f++)
+            overflows |= __builtin_mul_overflow(
+                product, m->sizes[ambi_symbol_index(term->factors[f])], &product);
+        overflows |= __builtin_add_overflow(*sum, product, sum);
+    }
+    return !overflows && *sum <= AMBI_DIM_LIMIT && *sum >= -AMBI_DIM_LIMIT;
+}
+
+static void compute_sizes(const ambi_machine *m, ambi_symbol_list symbols) {
+    for (int i = 0; i < symbols.count; i++) {
+        const ambi_symbol *symbol = &m->executable->symbols->list.at[symbols.at[i]];
+        int64_t *size = &m->sizes[symbols.at[i]];
+        if (symbol->kind != AMBI_SYMBOL_POLYNOMIAL || !try_polynomial(m, &symbol->polynomial, size))
+            *size = ambi_symbol_value(symbol, m->sizes);
+        if (!ambi_ok())
+            return;
+    }
+}
+
+static void measure(const ambi_machine *m, const ambi_instruction *instruction) {
+    int64_t shape[3];
+    ambi_extent_shape(*(const int64_t *)address_of(m, instruction->operands), shape);
+    for (int axis = 0; axis < 2; axis++)
+        m->sizes[ambi_symbol_index(instruction->assignments[axis].symbol)] = shape[axis];
+}
+
+static void assign(const ambi_machine *m, const ambi_instruction *jump) {
+    for (int i = 0; i < jump->assignment_count; i++)
+        m->assigned[i] = value_of(m, jump->assignments[i].value);
+    for (int i = 0; i < jump->assignment_count; i++)
+        m->sizes[ambi_symbol_index(jump->assignments[i].symbol)] = m->assigned[i];
+}
+
+/* Cells */
+
+static _Alignas(AMBI_ALIGNMENT) char no_elements[1];
+
+static void empty_cell(const ambi_machine *m, int cell) {
+    if (m->capacities[cell])
+        ambi_buffer_free(m->data[cell], m->capacities[cell]);
+    m->data[cell] = no_elements;
+    m->capacities[cell] = 0;
+}
+
+/* A cell at least doubles, so that n appends copy fewer than 2n rows. */
+static void grow(const ambi_machine *m, const ambi_instruction *instruction, int cell,
+                 int64_t bytes) {
+    int64_t old = m->capacities[cell], capacity = ambi_max64(bytes, 2 * old);
+    bool in_place = false;
+    for (int i = 0; i < instruction->in_count; i++)
+        in_place |= instruction->operands[i].buffer == cell;
+    if (!in_place)
+        empty_cell(m, cell);
+    char *memory = ambi_buffer_new(capacity);
+    if (!memory)
+        return;
+    if (in_place)
+        memcpy(memory, m->data[cell], (size_t)old);
+    empty_cell(m, cell);
+    m->data[cell] = memory;
+    m->capacities[cell] = capacity;
+}
+
+static bool reserve_outputs(const ambi_machine *m, const ambi_instruction *instruction) {
+    const ambi_place *output = instruction->operands + instruction->in_count;
+    for (const ambi_place *end = output + instruction->out_count; output < end; output++)
+        if (m->executable->buffers.at[output->buffer].is_cell &&
+            value_of(m, output->bytes) > m->capacities[output->buffer])
+            grow(m, instruction, output->buffer, value_of(m, output->bytes));
+    return ambi_ok();
+}
+
+static void swap_cells(const ambi_machine *m, int a, int b) {
+    char *data = m->data[a];
+    int64_t capacity = m->capacities[a];
+    m->data[a] = m->data[b];
+    m->capacities[a] = m->capacities[b];
+    m->data[b] = data;
+    m->capacities[b] = capacity;
+}
+
+/* Kernels */
+
+/* Returns the kernel's repetition, which starts afresh if its geometry has changed. */
+static ambi_repetition *repetition_of(const ambi_machine *m, const ambi_instruction *instruction) {
+    ambi_repetition *repetition = &m->repetitions[instruction->repetition];
+    int64_t *seen = m->geometries + (int64_t)instruction->repetition * m->executable->most_geometry;
+    bool changed = false;
+    for (int i = 0; i < instruction->geometry.count; i++) {
+        changed |= seen[i] != m->sizes[instruction->geometry.at[i]];
+        seen[i] = m->sizes[instruction->geometry.at[i]];
+    }
+    if (changed) {
+        ambi_routine_free(repetition->routine);
+        *repetition = (ambi_repetition){0};
+    }
+    return repetition;
+}
+
+/* Returns whether there is anything to do. */
+static bool describe_operands(const ambi_machine *m, const ambi_instruction *instruction) {
+    bool acts = instruction->out_count == 0;
+    int64_t *dims = m->dims;
+    for (int i = 0; i < instruction->in_count + instruction->out_count; i++) {
+        ambi_array *array = &m->arrays[i];
+        *array = instruction->operands[i].array;
+        array->data = m->addresses[i];
+        if (instruction->geometry.count) {
+            for (int axis = 0; axis < array->ndim; axis++) {
+                dims[axis] = value_of(m, array->shape[axis]);
+                dims[array->ndim + axis] = value_of(m, array->strides[axis]);
+            }
+            array->shape = dims;
+            array->strides = dims + array->ndim;
+            dims += 2 * (int64_t)array->ndim;
+        }
+        acts = acts || (i >= instruction->in_count && ambi_array_count(array) != 0);
+    }
+    return acts;
+}
+
+static uint64_t fixed_inputs(const ambi_instruction *instruction) {
+    uint64_t fixed = 0;
+    for (int i = 0; i < instruction->in_count && i < 64; i++)
+        fixed |= (uint64_t)instruction->operands[i].fixed << i;
+    return fixed;
+}
+
+static void launch(const ambi_machine *m, const ambi_instruction *instruction,
+                   ambi_repetition *repetition) {
+    if (!describe_operands(m, instruction))
+        return;
+    const ambi_primitive *primitive = instruction->primitive;
+    ambi_launch call = {primitive,
+                        instruction->attributes,
+                        m->arrays,
+                        m->arrays + instruction->in_count,
+                        instruction->in_count,
+                        instruction->out_count};
+    ambi_attribute_buffer buffer;
+    if (instruction->symbolic_attributes)
+        call.attributes = ambi_attributes_resolve(primitive, call.attributes, m->sizes, &buffer);
+    if (repetition && repetition->launches < 2 && ++repetition->launches == 2)
+        repetition->routine = primitive->prepare(&call, fixed_inputs(instruction));
+    if (repetition && repetition->routine)
+        repetition->routine->run(repetition->routine, m->addresses);
+    else if (ambi_ok())
+        primitive->kernel[AMBI_CPU](&call);
+}
+
+static inline void run_kernel(const ambi_machine *m, const ambi_instruction *instruction) {
+    if (instruction->writes_cells && !reserve_outputs(m, instruction))
+        return;
+    for (int i = 0, count = instruction->in_count + instruction->out_count; i < count; i++)
+        m->addresses[i] = address_of(m, &instruction->operands[i]);
+    ambi_repetition *repetition =
+        instruction->repetition < 0 ? NULL : repetition_of(m, instruction);
+    if (repetition && repetition->routine)
+        repetition->routine->run(repetition->routine, m->addresses);
+    else
+        launch(m, instruction, repetition);
+}
+
+static int64_t now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec * 1000000000 + time.tv_nsec;
+}
+
+static void time_kernel(const ambi_machine *m, const ambi_instruction *instruction) {
+    ambi_tally *tally = &m->tallies[instruction - m->executable->instructions.at];
+    int64_t start = now();
+    run_kernel(m, instruction);
+    tally->nanoseconds += now() - start;
+    tally->count++;
+}
+
+/* Control */
+
+static bool holds(const ambi_machine *m, const ambi_instruction *test) {
+    return test->in_count == 0 || *address_of(m, test->operands);
+}
+
+/* What was fixed during the loop may be different when it is entered again. */
+static void leave_loop(const ambi_machine *m, const ambi_instruction *head,
+                       const ambi_instruction *end) {
+    for (const ambi_instruction *inner = head; inner < end; inner++) {
+        ambi_repetition *repetition =
+            inner->repetition < 0 ? NULL : &m->repetitions[inner->repetition];
+        if (repetition && repetition->routine && repetition->routine->holds_inputs) {
+            ambi_routine_free(repetition->routine);
+            *repetition = (ambi_repetition){0};
+        }
+    }
+}
+
+/* Returns the next instruction, or NULL after the last. */
+static inline const ambi_instruction *step(const ambi_machine *m,
+                                           const ambi_instruction *instruction) {
+    const ambi_instruction *target = &m->executable->instructions.at[instruction->target];
+    switch (instruction->opcode) {
+    case AMBI_KERNEL:
+    case AMBI_MOVE:
+        if (m->tallies)
+            time_kernel(m, instruction);
+        else
+            run_kernel(m, instruction);
+        return instruction + 1;
+    case AMBI_SWAP:
+        swap_cells(m, instruction->operands[0].buffer, instruction->operands[1].buffer);
+        return instruction + 1;
+    case AMBI_MEASURE:
+        measure(m, instruction);
+        return instruction + 1;
+    case AMBI_BRANCH:
+        return holds(m, instruction) ? instruction + 1 : target;
+    case AMBI_TURN:
+        if (value_of(m, instruction->turn) < value_of(m, instruction->limit) &&
+            holds(m, instruction))
+            return instruction + 1;
+        leave_loop(m, instruction, target);
+        return target;
+    case AMBI_JUMP:
+        assign(m, instruction);
+        if (target < instruction)
+            ambi_poll();
+        return target;
+    case AMBI_RETURN:
+        break;
+    }
+    return NULL;
+}
+
+void ambi_machine_run(ambi_machine *m) {
+    void *blocked = ambi_blocking_begin(m->executable->work);
+    const ambi_instruction *next = m->executable->instructions.at, *instruction = next;
+    while (next && ambi_ok()) {
+        instruction = next;
+        while (m->released < instruction->released)
+            empty_cell(m, m->executable->releases.at[m->released++]);
+        if (instruction->computed.count)
+            compute_sizes(m, instruction->computed);
+        if (ambi_ok())
+            next = step(m, instruction);
+    }
+    if (!ambi_ok())
+        ambi_explain_location(instruction->location);
+    ambi_blocking_end(blocked);
+}
+
+/* The machine's arrays, all in one allocation. */
+bool ambi_machine_open(ambi_machine *m, const ambi_executable *executable) {
+    int64_t symbols = executable->symbols->list.count, buffers = executable->buffers.count;
+    int64_t operands = executable->most_operands, repetitions = executable->repetition_count;
+    int64_t dims = symbols ? operands * 2 * AMBI_MAX_DIMS : 0;
+    int64_t geometries = repetitions * executable->most_geometry;
+    int64_t words = symbols + buffers + geometries + dims + executable->most_assignments;
+    *m = (ambi_machine){executable};
+    m->sizes = (int64_t *)AMBI_TEMPORARY(
+        char, words * sizeof(int64_t) + (buffers + operands) * sizeof(char *) +
+                  operands * sizeof(ambi_array) + repetitions * sizeof(ambi_repetition));
+    if (!m->sizes)
+        return false;
+    m->capacities = m->sizes + symbols;
+    m->geometries = m->capacities + buffers;
+    m->dims = m->geometries + geometries;
+    m->assigned = m->dims + dims;
+    m->data = (char **)(m->sizes + words);
+    m->addresses = m->data + buffers;
+    m->arrays = (ambi_array *)(m->addresses + operands);
+    m->repetitions = (ambi_repetition *)(m->arrays + operands);
+    for (int i = 0; i < buffers; i++)
+        m->data[i] = no_elements;
+    return true;
+}
+
+void ambi_machine_close(ambi_machine *m) {
+    for (int i = 0; i < m->executable->buffers.count; i++)
+        empty_cell(m, i);
+    for (int i = 0; i < m->executable->repetition_count; i++)
+        ambi_routine_free(m->repetitions[i].routine);
+}

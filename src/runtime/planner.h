@@ -1,0 +1,76 @@
+/* What the steps of ambi_plan share. In order:
+ *
+ *     plan.c, plan_control.c   nodes become instructions, and each value gets a buffer
+ *     lifetimes.c              finds where each buffer holds something that will be read
+ *     sharing.c                merges buffers, so that kernels run in place and moves vanish
+ *     memory_plan.c            places the rest in the arena, or says when to free them
+ *     schedule.c               drops needless instructions, and says when to compute each size
+ *
+ * Meanwhile the executable's table of symbols is the thread's. */
+#pragma once
+
+#include "runtime/executable.h"
+
+/* One use of a block. Its arrays belong to the scope. */
+typedef struct {
+    ambi_executable *executable;
+    const ambi_program *program;
+    ambi_dim *sizes;    /* by the block's symbol: the executable's, or AMBI_UNSET */
+    ambi_place *places; /* by value */
+    ambi_place *copies; /* by value, a dense copy once one was needed */
+    ambi_location location;
+} ambi_frame;
+
+/* A frame for a block of a node of `outer`. False after an error. */
+bool ambi_frame_open(ambi_frame *frame, const ambi_frame *outer, const ambi_program *program);
+
+/* Gives an input its place, and the block's symbols in its shape their meaning. */
+void ambi_frame_bind(ambi_frame *frame, int input, ambi_place place);
+
+/* Whether `dim` is a free symbol of the block with no meaning yet. */
+bool ambi_frame_lacks(const ambi_frame *frame, ambi_dim dim);
+
+/* A size or a type of the block, in the executable's symbols. */
+ambi_dim ambi_frame_size(ambi_frame *frame, ambi_dim dim);
+ambi_array ambi_frame_type(ambi_frame *frame, const ambi_value *value);
+
+/* A dense place in a new temporary, and one that begins where `buffer` does. */
+ambi_place ambi_new_place(const ambi_frame *frame, const ambi_array *type);
+ambi_place ambi_place_in(const ambi_frame *frame, int buffer, const ambi_array *type);
+
+/* Appends a copy of the instruction, and returns its position. */
+int ambi_emit(const ambi_frame *frame, ambi_instruction instruction);
+
+/* Moves into `buffer`, or for -1 into a new temporary, and returns that place. */
+ambi_place ambi_emit_move(const ambi_frame *frame, int buffer, ambi_place from);
+
+void ambi_plan_nodes(ambi_frame *frame);
+
+/* Returns false if the node is not one of control flow. */
+bool ambi_plan_control(ambi_frame *frame, const ambi_node *node);
+
+/* By value: whether it is a slice that had better be a copy. It belongs to the scope. */
+const bool *ambi_find_pinning_slices(const ambi_program *program);
+
+/* Calls `visit` for each size in the attributes. */
+void ambi_visit_sizes(const ambi_primitive *primitive, void *attributes,
+                      void (*visit)(void *context, ambi_dim *size), void *context);
+
+/* Instruction n reads at moment 2n and writes at 2n + 1. A span includes both its ends. */
+typedef struct {
+    int first, last;
+} ambi_span;
+
+typedef AMBI_LIST(ambi_span) ambi_lifetime; /* the latest span first */
+
+/* Fills in a lifetime for each buffer. */
+void ambi_find_lifetimes(const ambi_executable *executable, ambi_lifetime *lifetimes);
+
+/* A buffer that is merged into another is left with no span. */
+void ambi_share_buffers(ambi_executable *executable, ambi_lifetime *lifetimes);
+void ambi_place_buffers(ambi_executable *executable, const ambi_lifetime *lifetimes);
+void ambi_schedule(ambi_executable *executable);
+
+static inline int ambi_operand_count(const ambi_instruction *instruction) {
+    return instruction->in_count + instruction->out_count;
+}
