@@ -10,15 +10,12 @@
 
 /* Tracing */
 
-/* head(output) stands for the output's gradient and its flag until the program is cut. An input
- * would not do: it could not have sizes that depend on data, and the passes would be free to move
- * its readers among the forward nodes. */
 static void infer_head(const ambi_launch *call, ambi_type *types) {
     types[0] = (ambi_type){call->in->dtype, ambi_array_shape(call->in)};
     types[1] = (ambi_type){AMBI_BOOL, AMBI_NO_DIMS};
 }
 
-static const ambi_primitive head_primitive = {
+const ambi_primitive ambi_head_primitive = {
     .name = "head",
     .fields = (const ambi_field[]){{"output", AMBI_FIELD_INT}, {0}},
     .inputs = 1,
@@ -97,7 +94,7 @@ static void trace_joint(ambi_adjoint *adjoint, const ambi_program *program, cons
         ambi_tensor *head[2];
         if (!adjoint->has_head[i])
             continue;
-        ambi_apply_many(&head_primitive, &(int64_t){i}, &p.out[i], 1, head, 2);
+        ambi_apply_many(&ambi_head_primitive, &(int64_t){i}, &p.out[i], 1, head, 2);
         p.heads[i] = (ambi_gradient){head[0], adjoint->flags ? head[1] : NULL};
         add_output(head[0]);
     }
@@ -156,7 +153,7 @@ static void share_nodes(cut *c) {
     const ambi_node_list *nodes = &c->joint->block.nodes;
     bool after_heads = false;
     for (int n = 0; n < nodes->count; n++) {
-        after_heads |= nodes->at[n]->primitive == &head_primitive;
+        after_heads |= nodes->at[n]->primitive == &ambi_head_primitive;
         if (!after_heads || !(nodes->at[n]->primitive->flags & AMBI_CHECKS_SIZES))
             c->forward_nodes.at[c->forward_nodes.count++] = nodes->at[n];
     }

@@ -78,7 +78,7 @@ static void add_twin(branching *b) {
 }
 
 static bool is_reached(const branching *b, int input) {
-    return ambi_joint_reaches(b->sides[0], input) || ambi_joint_reaches(b->sides[1], input);
+    return b->sides[0]->reaches[input] || b->sides[1]->reaches[input];
 }
 
 /* Whether a flag has to come out of the blocks. */
@@ -96,7 +96,7 @@ static int run_side(const branching *b, int side, const ambi_gradient *heads, am
     for (int i = 0; totals && i < b->inputs; i++)
         totals[i] = b->totals[i];
     ambi_joint_recall_sizes(joint, sizes, b->residuals[side]);
-    ambi_joint_backward(joint, in, sizes, b->residuals[side], heads, totals);
+    ambi_joint_backward(joint, in, sizes, b->residuals[side], heads, totals, NULL);
     int count = 0;
     for (int i = 0; i < b->inputs && ambi_ok(); i++) {
         if (!is_reached(b, i))

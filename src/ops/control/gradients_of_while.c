@@ -8,6 +8,7 @@
 #include "ops/control/gradients.h"
 #include "ops/control/joint.h"
 #include "ops/ops.h"
+#include "ops/primitives/matmul.h"
 #include "ops/primitives/stacks.h"
 #include "ops/primitives/views.h"
 #include "tensor/symbols.h"
@@ -64,17 +65,21 @@ static void trace_body(looping *l) {
         }
     }
     for (int i = l->carried; l->joint && i < l->inputs; i++)
-        l->presence[i] = ambi_joint_reaches(l->joint, i) ? totals[i] : AMBI_ABSENT;
+        l->presence[i] = l->joint->reaches[i] ? totals[i] : AMBI_ABSENT;
 }
 
 /* Stacks */
 
-static int add_stack(looping *l, ambi_dim rows, ambi_dims row, ambi_dtype dtype) {
+static ambi_tensor *new_stack(ambi_dim rows, ambi_dims row, ambi_dtype dtype) {
     ambi_dims shape = AMBI_DIMS(rows);
     /* A size may be negative where no turn is made. */
     for (int axis = 0; axis < row.count; axis++)
         shape.at[shape.count++] = ambi_dim_max(row.at[axis], 0);
-    l->stacks[l->stack_count] = ambi_zeros_view(shape, dtype);
+    return ambi_zeros_view(shape, dtype);
+}
+
+static int add_stack(looping *l, ambi_dim rows, ambi_dims row, ambi_dtype dtype) {
+    l->stacks[l->stack_count] = new_stack(rows, row, dtype);
     return l->stack_count++;
 }
 
@@ -98,14 +103,20 @@ static void make_shelves(looping *l) {
     }
 }
 
-static void push(const looping *l, ambi_tensor **stack, ambi_dim turn, ambi_tensor *item) {
-    ambi_dims shape = ambi_shape(*stack);
+static ambi_tensor *as_row(const ambi_tensor *stack, ambi_tensor *item) {
+    ambi_dims shape = ambi_shape(stack);
     shape.at[0] = 1;
-    item = ambi_reshape(item, shape);
-    *stack = l->counted
-                 ? ambi_apply(&ambi_slice_update_primitive, &(ambi_slice_attributes){0, turn, 1, 1},
-                              AMBI_TENSORS(*stack, item))
-                 : ambi_append_rows(*stack, item);
+    return ambi_reshape(item, shape);
+}
+
+static ambi_tensor *with_row(ambi_tensor *stack, ambi_dim turn, ambi_tensor *item) {
+    return ambi_apply(&ambi_slice_update_primitive, &(ambi_slice_attributes){0, turn, 1, 1},
+                      AMBI_TENSORS(stack, as_row(stack, item)));
+}
+
+static void push(const looping *l, ambi_tensor **stack, ambi_dim turn, ambi_tensor *item) {
+    *stack =
+        l->counted ? with_row(*stack, turn, item) : ambi_append_rows(*stack, as_row(*stack, item));
 }
 
 static void shelve(const looping *l, shelf s, ambi_tensor **stacks, ambi_dim turn,
@@ -216,15 +227,17 @@ static void unpack(const looping *l, ambi_tensor *const *carried, ambi_gradient 
     }
 }
 
+/* The loop carries the stacks of the factors, then the state. */
 static void run_backward_turn(const looping *l, ambi_dim turn, ambi_tensor **carried) {
     const ambi_joint *joint = l->joint;
-    ambi_tensor **in = AMBI_TEMPORARY(ambi_tensor *, l->inputs + joint->residual_count);
+    ambi_tensor **in =
+        AMBI_TEMPORARY(ambi_tensor *, l->inputs + joint->residual_count + joint->factor_count);
     ambi_gradient *state = AMBI_TEMPORARY(ambi_gradient, l->inputs);
     ambi_dims *shapes = AMBI_TEMPORARY(ambi_dims, l->inputs);
     ambi_dim *sizes = ambi_joint_sizes(joint, l->back->in);
     if (!ambi_ok())
         return;
-    ambi_tensor **residuals = in + l->inputs;
+    ambi_tensor **residuals = in + l->inputs, **factors = residuals + joint->residual_count;
     sizes[ambi_symbol_index(joint->in[0]->type.shape[0])] = turn;
     for (int i = 0; i < joint->size_count; i++)
         residuals[i] = fetch(l, i, turn, sizes);
@@ -236,29 +249,50 @@ static void run_backward_turn(const looping *l, ambi_dim turn, ambi_tensor **car
         if (l->presence[i] != AMBI_ABSENT)
             ambi_joint_shape(joint, joint->in[i], sizes, &shapes[i]);
     }
-    unpack(l, carried, state);
-    ambi_joint_backward(joint, in, sizes, residuals, state, state);
+    unpack(l, carried + joint->factor_count, state);
+    ambi_joint_backward(joint, in, sizes, residuals, state, state, factors);
+    for (int i = 0; i < joint->factor_count && ambi_ok(); i++)
+        carried[i] = with_row(carried[i], turn, factors[i]);
     if (ambi_ok())
-        pack(l, state, shapes, carried);
+        pack(l, state, shapes, carried + joint->factor_count);
+}
+
+static void add_products(const looping *l, ambi_tensor *const *factors) {
+    for (int i = 0; i < l->joint->product_count; i++) {
+        ambi_deferred_product product = l->joint->products[i];
+        ambi_tensor **sum = &l->state[product.input].value;
+        ambi_tensor *term = ambi_apply_matmul(ambi_flatten(factors[product.left], 0, 1), true,
+                                              ambi_flatten(factors[product.right], 0, 1), false);
+        *sum = ambi_add(*sum, ambi_in_shape(term, ambi_shape(*sum)));
+    }
 }
 
 static void add_backward(const looping *l) {
-    ambi_tensor **initial = AMBI_TEMPORARY(ambi_tensor *, 2 * l->inputs);
-    ambi_tensor **carried = AMBI_TEMPORARY(ambi_tensor *, 2 * l->inputs);
-    ambi_tensor **results = AMBI_TEMPORARY(ambi_tensor *, 2 * l->inputs);
+    const ambi_joint *joint = l->joint;
+    int factors = joint->factor_count, most = factors + 2 * l->inputs;
+    ambi_tensor **initial = AMBI_TEMPORARY(ambi_tensor *, 3 * most);
     ambi_dims *shapes = AMBI_TEMPORARY(ambi_dims, l->inputs);
+    ambi_dim *sizes = ambi_joint_sizes(joint, l->back->in);
     if (!ambi_ok())
         return;
+    ambi_tensor **carried = initial + most, **results = carried + most;
+    for (int i = 0; i < factors; i++) {
+        ambi_dims shape;
+        ambi_joint_shape(joint, joint->factors[i], sizes, &shape);
+        initial[i] = new_stack(l->turns, shape, joint->factors[i]->type.dtype);
+    }
     for (int i = 0; i < l->inputs; i++)
         shapes[i] = ambi_shape(i < l->carried ? l->back->out[i] : l->back->in[i]);
-    ambi_loop_builder *loop =
-        ambi_loop_new(l->turns, NULL, initial, pack(l, l->state, shapes, initial));
+    int count = factors + pack(l, l->state, shapes, initial + factors);
+    ambi_loop_builder *loop = ambi_loop_new(l->turns, NULL, initial, count);
     ambi_dim last = ambi_dim_subtract(l->turns, 1);
     do
         run_backward_turn(l, ambi_dim_subtract(last, ambi_loop_begin(loop, carried)), carried);
     while (!ambi_loop_end(loop, NULL, carried, results));
-    if (ambi_ok())
-        unpack(l, results, l->state);
+    if (!ambi_ok())
+        return;
+    unpack(l, results + factors, l->state);
+    add_products(l, results);
 }
 
 /* If there surely was a turn, the body has the last word on presence. */

@@ -69,8 +69,10 @@ static void trace_passes(ambi_joint *joint, bool higher_order) {
                 (request->loop || request->repeated ? AMBI_REPEATED : 0);
     if (ambi_ok())
         ambi_pull_back(out, heads, outputs, in, totals, inputs, flags);
-    for (int i = 0; i < inputs && ambi_ok(); i++)
+    for (int i = 0; i < inputs && ambi_ok(); i++) {
         joint->results[i] = place_of(totals[i]);
+        joint->reaches[i] = joint->results[i].value != joint->totals[i].value;
+    }
 }
 
 ambi_joint *ambi_joint_new(const ambi_joint_request *request) {
@@ -78,6 +80,7 @@ ambi_joint *ambi_joint_new(const ambi_joint_request *request) {
     ambi_joint *joint = AMBI_TEMPORARY(ambi_joint, 1);
     ambi_value **values = AMBI_TEMPORARY(ambi_value *, inputs + outputs);
     ambi_joint_gradient *places = AMBI_TEMPORARY(ambi_joint_gradient, 2 * inputs + outputs);
+    bool *reaches = AMBI_TEMPORARY(bool, inputs);
     if (!ambi_ok())
         return NULL;
     *joint = (ambi_joint){*request,
@@ -87,7 +90,8 @@ ambi_joint *ambi_joint_new(const ambi_joint_request *request) {
                           .out = values + inputs,
                           .heads = places,
                           .totals = places + outputs,
-                          .results = places + outputs + inputs};
+                          .results = places + outputs + inputs,
+                          .reaches = reaches};
     bool higher_order = ambi_is_recording();
     ambi_mode mode = ambi_suspend();
     if (ambi_trace_push(request->block)) {
@@ -97,6 +101,8 @@ ambi_joint *ambi_joint_new(const ambi_joint_request *request) {
         ambi_scope_close(scope);
         if (ambi_ok())
             check_rules_are_pure();
+        if (ambi_ok() && request->loop && !higher_order)
+            ambi_joint_defer_products(joint);
         if (ambi_ok())
             ambi_joint_cut(joint);
         ambi_trace_pop();
@@ -192,8 +198,8 @@ static void ask_for(part *p, ambi_value *value) {
 
 static bool begin_part(part *p, const ambi_joint *joint, ambi_dim *sizes) {
     const ambi_program *program = joint->program;
-    int most =
-        program->ports.count + joint->residual_count + 2 * joint->input_count + joint->output_count;
+    int most = program->ports.count + joint->residual_count + joint->factor_count +
+               2 * joint->input_count + joint->output_count;
     ambi_value **values = AMBI_TEMPORARY(ambi_value *, 2 * most);
     ambi_tensor **tensors = AMBI_TEMPORARY(ambi_tensor *, 2 * most);
     if (!ambi_ok())
@@ -238,14 +244,16 @@ void ambi_joint_forward(const ambi_joint *joint, ambi_tensor *const *in, ambi_te
 
 void ambi_joint_backward(const ambi_joint *joint, ambi_tensor *const *in, ambi_dim *sizes,
                          ambi_tensor *const *residuals, const ambi_gradient *heads,
-                         ambi_gradient *totals) {
+                         ambi_gradient *totals, ambi_tensor **factors) {
     part p;
     if (!begin_part(&p, joint, sizes))
         return;
+    for (int i = 0; i < joint->factor_count; i++)
+        ask_for(&p, joint->factors[i]);
     for (int i = 0; i < joint->input_count; i++) {
         if (in[i])
             give(&p, joint->in[i], in[i]);
-        if (!ambi_joint_reaches(joint, i))
+        if (!joint->reaches[i])
             continue;
         give_gradient(&p, joint->totals[i], totals[i]);
         ask_for(&p, joint->results[i].value);
@@ -256,8 +264,10 @@ void ambi_joint_backward(const ambi_joint *joint, ambi_tensor *const *in, ambi_d
     for (int i = 0; i < joint->output_count; i++)
         give_gradient(&p, joint->heads[i], heads[i]);
     replay_part(&p, true);
-    for (int i = 0, made = 0; i < joint->input_count && ambi_ok(); i++) {
-        if (joint->totals[i].value && !ambi_joint_reaches(joint, i))
+    for (int i = 0; i < joint->factor_count; i++)
+        factors[i] = p.made[i];
+    for (int i = 0, made = joint->factor_count; i < joint->input_count && ambi_ok(); i++) {
+        if (joint->totals[i].value && !joint->reaches[i])
             continue;
         totals[i].value = joint->results[i].value ? p.made[made++] : NULL;
         totals[i].present = joint->results[i].present ? p.made[made++] : NULL;

@@ -25,6 +25,12 @@ typedef struct {
     ambi_value *value, *present;
 } ambi_joint_gradient;
 
+/* A term that an input's sum still lacks: left.T @ right, of the rows that all turns gave for two
+ * of the factors. */
+typedef struct {
+    int input, left, right;
+} ambi_deferred_product;
+
 typedef struct {
     ambi_joint_request request;
     ambi_program *program;
@@ -32,6 +38,11 @@ typedef struct {
     int forward_nodes; /* how many of the first nodes are the block's own */
     ambi_value **in, **out;
     ambi_joint_gradient *heads, *totals, *results;
+    bool *reaches; /* by input: the backward part adds something to its sum */
+
+    ambi_deferred_product *products;
+    ambi_value **factors; /* matrices, whose shapes do not vary */
+    int product_count, factor_count;
 
     /* The first residuals are sizes, as 0-d integers: the values of `saved_sizes`. */
     ambi_value **residuals;
@@ -45,9 +56,11 @@ ambi_joint *ambi_joint_new(const ambi_joint_request *request);
 /* Of an input's sum, after the backward part. */
 ambi_presence_kind ambi_joint_presence(const ambi_joint *joint, int input);
 
-/* Whether the backward part adds anything to an input's sum. */
-static inline bool ambi_joint_reaches(const ambi_joint *joint, int input) {
-    return joint->results[input].value != joint->totals[input].value;
+/* Whether this size of an input may differ from turn to turn. */
+static inline bool ambi_joint_input_varies(const ambi_joint *joint, int input, int axis) {
+    const ambi_while_attributes *loop = joint->request.loop;
+    return loop && input <= loop->carried &&
+           (input == 0 || ambi_size_varies(loop->body, input - 1, axis));
 }
 
 /* `out` may be NULL, if only the residuals are wanted. */
@@ -68,14 +81,15 @@ void ambi_joint_recall_sizes(const ambi_joint *joint, ambi_dim *sizes,
 bool ambi_joint_shape(const ambi_joint *joint, const ambi_value *value, ambi_dim *sizes,
                       ambi_dims *shape);
 
-/* Adds to `totals`. `in` has NULL for what a loop carries. Residuals and gradients may come in any
- * shape with the right number of elements. */
+/* Adds to `totals`, and stores the factors. `in` has NULL for what a loop carries. Residuals and
+ * gradients may come in any shape with the right number of elements. */
 void ambi_joint_backward(const ambi_joint *joint, ambi_tensor *const *in, ambi_dim *sizes,
                          ambi_tensor *const *residuals, const ambi_gradient *heads,
-                         ambi_gradient *totals);
+                         ambi_gradient *totals, ambi_tensor **factors);
 
 /* `x`, reshaped unless its shape is known to be this one. */
 ambi_tensor *ambi_in_shape(ambi_tensor *x, ambi_dims shape);
 
-/* Finds the residuals, in the joint's trace (residuals.c). */
+/* The last steps in the joint's trace: products.c, for a loop, and residuals.c. */
+void ambi_joint_defer_products(ambi_joint *joint);
 void ambi_joint_cut(ambi_joint *joint);

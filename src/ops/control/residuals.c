@@ -44,10 +44,9 @@ static void note_inputs(cutter *c) {
         const ambi_array *type = &joint->in[i]->type;
         bool changes = loop && i <= loop->carried;
         c->values[joint->in[i]->id].origin = changes ? VARYING : STEADY;
-        for (int axis = 0; axis < type->ndim; axis++) {
-            bool varies = changes && (i == 0 || ambi_size_varies(loop->body, i - 1, axis));
-            note_size(c, type->shape[axis], varies ? VARYING : STEADY);
-        }
+        for (int axis = 0; axis < type->ndim; axis++)
+            note_size(c, type->shape[axis],
+                      ambi_joint_input_varies(joint, i, axis) ? VARYING : STEADY);
     }
     for (int i = 0; i < joint->output_count + joint->input_count; i++) {
         const ambi_joint_gradient *given =
@@ -126,6 +125,8 @@ static void find_reads(cutter *c) {
         if (joint->results[i].present)
             c->values[joint->results[i].present->id].read = true;
     }
+    for (int i = 0; i < joint->factor_count; i++)
+        c->values[joint->factors[i]->id].read = true;
     for (int n = nodes->count - 1; n >= 0; n--) {
         const ambi_node *node = nodes->at[n];
         bool read = false;

@@ -1,0 +1,343 @@
+"""Gradients through branches, loops and tensor arrays: static against eager."""
+
+import numpy as np
+import pytest
+from test_static_training import leaf, same_in_both_modes
+
+import ambi
+from ambi import autograd, nn, optim
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*compiler")
+
+
+def count(n):
+    return ambi.asarray(n)
+
+
+def finite(*tensors):
+    assert all(t is None or np.isfinite(t.numpy()).all() for t in tensors)
+    return tensors
+
+
+def with_backward(wrap, function, inside):
+    """`function`, followed by a backward pass from its result."""
+
+    def both(*arguments):
+        function(*arguments).backward()
+
+    static = wrap(both if inside else function)
+    return static if inside else lambda *arguments: static(*arguments).backward()
+
+
+both_places = pytest.mark.parametrize("inside", [False, True], ids=["outside", "inside"])
+
+
+# Presence
+
+
+@both_places
+@pytest.mark.parametrize("request_", ["write", "add"])
+@same_in_both_modes
+def test_a_path_not_taken_leaves_a_gradient_alone(wrap, inside, request_):
+    a, b, c = leaf(1, 2), leaf(3, 4), leaf(5, 6)
+    a.grad_req = b.grad_req = c.grad_req = request_
+
+    def loss(x, n):
+        root = ambi.sqrt(b * x * x)
+        y = a * x if x <= 0 else root
+        for _ in range(n):
+            y = y * c
+        return y.sum()
+
+    step = with_backward(wrap, loss, inside)
+    for x, n in [(0.0, 0), (2.0, 0), (-1.0, 2), (0.0, 0), (3.0, 1)]:
+        step(ambi.asarray(x), count(n))
+        yield finite(a.grad, b.grad, c.grad)
+
+
+@both_places
+@same_in_both_modes
+def test_an_item_that_is_not_read_has_no_gradient(wrap, inside):
+    def loss(x, first, rest, index):
+        items = [ambi.sqrt(x[0] * first)]
+        for value in x[1:]:
+            if value >= 0:
+                items.append(ambi.sqrt(value * rest))
+        return items[index]
+
+    step = with_backward(wrap, loss, inside)
+    for index in (0, 2):
+        x, first, rest = leaf(4, 0, -1, 9, 0), leaf(1), leaf(2)
+        step(x, first, rest, count(index))
+        yield finite(x.grad, first.grad, rest.grad)
+
+
+@pytest.mark.parametrize("set_to_none", [True, False])
+@same_in_both_modes
+def test_an_optimizer_skips_what_a_call_did_not_use(wrap, set_to_none):
+    a, b = nn.Parameter(ambi.ones(2)), nn.Parameter(ambi.ones(2))
+    optimizer = optim.AdamW([a, b], lr=0.1, weight_decay=0.1)
+
+    @wrap
+    def step(x):
+        loss = (a * a * x).sum() if x > 0 else (b * b * x).sum()
+        loss.backward()
+        nn.utils.clip_grad_norm_([a, b], 1.0)
+        optimizer.step()
+        optimizer.zero_grad(set_to_none)
+        return loss
+
+    for x in (1.0, 2.0, -3.0, 4.0):
+        yield step(ambi.asarray(x)), a, b, a.grad, b.grad
+
+
+@same_in_both_modes
+def test_a_gradient_can_be_tested_for_none_and_returned(wrap):
+    a, b = leaf(1, 2), leaf(3, 4)
+
+    @wrap
+    def step(x):
+        a.grad = b.grad = None
+        (a * x if x > 0 else b * b).sum().backward()
+        updated = 0
+        for parameter in (a, b):
+            if parameter.grad is not None:
+                parameter.grad *= 0.5
+                with ambi.no_grad():
+                    parameter -= parameter.grad
+                updated += 1
+        return updated, a.grad, b.grad is None
+
+    for x in (1.0, -1.0):
+        yield step(ambi.asarray(x)), a, b, a.grad, b.grad
+
+
+def test_using_a_gradient_that_is_none_is_refused_when_it_is():
+    a, b = leaf(1), leaf(2)
+
+    @ambi.to_static
+    def doubled(x):
+        a.grad = None
+        (a * x if x > 0 else b * x).backward()
+        return a.grad * 2
+
+    assert doubled(ambi.asarray(3.0)).item() == 6
+    with pytest.raises(ambi.ConversionError, match=r"(?s)None.*test_control_gradients\.py"):
+        doubled(ambi.asarray(-3.0))
+
+
+# Weights
+
+
+@both_places
+@same_in_both_modes
+def test_the_gradients_of_weights_add_up_over_the_turns(wrap, inside):
+    layer = nn.Linear(8, 8)
+    a, b = (nn.Parameter(ambi.random.normal(size=shape) / 3) for shape in [(8, 8), (8, 6)])
+
+    def loss(h, n):
+        outputs = [h[0, :6]]
+        for _ in range(n):
+            h = ambi.tanh(layer(h) + layer(h * h) @ a.T + a[0])
+            outputs.append(ambi.sqrt(abs(a @ h[0] - a @ h[1])) @ b)
+        return outputs[n // 2].sum() + h.sum()
+
+    step = with_backward(wrap, loss, inside)
+    for n in (0, 1, 4):
+        step(nn.Parameter(ambi.random.normal(size=(2, 8))), count(n))
+        yield a.grad, b.grad, layer.weight.grad, layer.bias.grad
+
+
+# Passes in blocks
+
+
+@same_in_both_modes
+def test_a_training_loop_is_one_call(wrap):
+    layer = nn.Linear(3, 3)
+    optimizer = optim.Adam(layer.parameters(), lr=0.05)
+
+    @wrap
+    def train(batches, n):
+        state, total = ambi.zeros((2, 3)), 0.0
+        for i in range(n):
+            state = ambi.tanh(layer(state.detach() + batches[i]))
+            loss = (state**2).mean()
+            loss.backward()
+            if i % 2 == 1:
+                optimizer.step()
+                optimizer.zero_grad()
+            total += loss.item()
+        return total
+
+    batches = ambi.random.normal(size=(5, 2, 3))
+    for n in (0, 3, 4):
+        yield ambi.asarray(train(batches, count(n))), layer.weight, layer.weight.grad
+
+
+@same_in_both_modes
+def test_a_branch_runs_backward_through_what_came_before(wrap):
+    w = leaf(1, 2)
+
+    @wrap
+    def step(x):
+        loss = (w * w * x).sum()
+        if x > 0:
+            loss.backward()
+        elif x < 0:
+            (-loss).backward()
+
+    for x in (0.0, 2.0, -3.0):
+        step(ambi.asarray(x))
+        yield w.grad
+
+
+@same_in_both_modes
+def test_a_descent_inside_is_differentiated_from_outside(wrap):
+    @wrap
+    def descend(x, target):
+        def energy(x):
+            return ((x - target) ** 4).sum()
+
+        while energy(x) > 0.5:
+            x = x - 0.03 * ambi.grad(energy)(x)
+        return x
+
+    x, target = leaf(2, -1), leaf(0.5, 0.25)
+    descend(x, target).sum().backward()
+    yield x.grad, target.grad
+
+
+def through_earlier_turns(x, n):
+    y = x * x
+    for _ in range(n):
+        x = x - autograd.grad(y, x)[0]
+        y = x * x
+    return x
+
+
+def of_a_result_used_inside(x, n):
+    h = y = x * 1
+    if n > 0:
+        h = x * x
+        y = h * h
+    return autograd.grad(y, h)[0]
+
+
+@pytest.mark.parametrize("function", [through_earlier_turns, of_a_result_used_inside])
+def test_a_gradient_that_would_miss_a_path_is_refused(function):
+    with pytest.raises(ambi.ConversionError, match=r"test_control_gradients\.py"):
+        ambi.to_static(function)(leaf(2), count(2))
+
+
+# Higher orders
+
+
+@both_places
+@same_in_both_modes
+def test_a_physics_informed_loss(wrap, inside):
+    w = leaf(0.7, -0.4, 1.1)
+
+    def solution(x, n):
+        states = [x[:, None] * w]
+        for _ in range(n):
+            last = states[-1]
+            states.append(ambi.tanh(last * w) if last.sum() > 0 else ambi.sin(last + w))
+        return ambi.stack(states).sum((0, 2))
+
+    def residual(x, n):
+        u = solution(x, n)
+        (slope,) = autograd.grad(u, x, create_graph=True)
+        (curvature,) = autograd.grad(slope, x, create_graph=True)
+        return ((curvature + u * slope) ** 2).mean()
+
+    step = with_backward(wrap, residual, inside)
+    for n in (0, 3):
+        step(leaf(0.3, -0.8), count(n))
+        yield w.grad
+
+
+# One node for a whole call
+
+
+def two_results(x, y, n):
+    for _ in range(n):
+        x, y = ambi.sqrt(x), ambi.sqrt(y)
+    return x, y
+
+
+@same_in_both_modes
+def test_results_of_one_loop_have_passes_of_their_own(wrap):
+    x, y = leaf(4, 9), leaf(0, 16)
+    first, second = wrap(two_results)(x, y, count(2))
+    first.backward(retain_graph=True)
+    yield finite(x.grad, y.grad)
+    first.backward()
+    second[1].backward()
+    yield x.grad, y.grad
+
+
+@same_in_both_modes
+def test_they_do_inside_too(wrap):
+    @wrap
+    def both(x, y, n):
+        first, second = two_results(x, y, n)
+        first.backward()
+        second.backward()
+
+    x, y = leaf(4, 9), leaf(1, 16)
+    both(x, y, count(2))
+    yield x.grad, y.grad
+
+
+def test_a_loop_that_a_pass_has_used_up_leaves_no_history():
+    @ambi.to_static
+    def step(h, n):
+        c = h
+        for _ in range(n):
+            c = c * h
+            h = ambi.tanh(c)
+        h.backward()
+        return h, c
+
+    assert not any(result.requires_grad for result in step(leaf(1), count(2)))
+
+
+@same_in_both_modes
+def test_effects_happen_once_at_any_order(wrap, capsys):
+    @wrap
+    def power(x, n):
+        y = x
+        for i in range(n):
+            print("turn", i)
+            y = y * x * ambi.random.uniform()
+        return y[y > 0]
+
+    x = leaf(2, -3, 4)
+    (slope,) = autograd.grad(power(x, count(2)), x, create_graph=True)
+    slope.sum().backward()
+    yield slope, x.grad, capsys.readouterr().out, ambi.random.uniform()
+
+
+@both_places
+@same_in_both_modes
+def test_a_custom_rule_in_a_block(wrap, inside):
+    scale = ambi.asarray(10.0)
+
+    class Square(autograd.Function):
+        @staticmethod
+        def forward(ctx, x):
+            ctx.save_for_backward(x)
+            return x * x
+
+        @staticmethod
+        def backward(ctx, head):
+            return head * ctx.saved_tensors[0] * scale
+
+    def loss(x, n):
+        for i in range(n):
+            x = Square.apply(x) if i != 1 else x + 1
+        return x.sum()
+
+    x = leaf(0.5, 1.5)
+    with_backward(wrap, loss, inside)(x, count(3))
+    yield x.grad
