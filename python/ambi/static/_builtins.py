@@ -7,6 +7,7 @@ from types import BuiltinMethodType
 from typing import Any
 
 from ambi.static import _effects as effects
+from ambi.static import _folds as folds
 from ambi.static import _lists as lists
 from ambi.static import _numbers as numbers
 from ambi.static import _watcher as watcher
@@ -23,7 +24,7 @@ def _range(*bounds: Any) -> Any:
 
 def _print(*args: Any, **kwargs: Any) -> None:
     if active := watcher.current():
-        active.has_effects = True
+        active.effects += 1
     effects.print_later(*args, **kwargs)
 
 
@@ -39,7 +40,7 @@ def _calling_first(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _on_lists(function: Any) -> Callable[..., Any]:
-    otherwise = numbers.REPLACEMENTS.get(function, function)
+    otherwise = folds.REPLACEMENTS.get(function, function)
 
     def call(*args: Any, **kwargs: Any) -> Any:
         is_array = args and lists.is_array(args[0])
@@ -52,6 +53,7 @@ _HIGHER_ORDER = (map, filter, functools.reduce, itertools.starmap)
 
 _REPLACEMENTS: dict[Any, Any] = (
     numbers.REPLACEMENTS
+    | folds.REPLACEMENTS
     | {function: _on_lists(function) for function in lists.REPLACEMENTS}
     | {function: _calling_first(function) for function in _HIGHER_ORDER}
     | {f: functools.partial(effects.defer, f) for f in (str, repr, ascii, format)}

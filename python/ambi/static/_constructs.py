@@ -10,6 +10,7 @@ from typing import Any
 from ambi.static import _branches as branches
 from ambi.static import _effects as effects
 from ambi.static import _handlers as handlers
+from ambi.static import _heap as heap
 from ambi.static import _numbers as numbers
 from ambi.static import _watcher as watcher
 from ambi.static._conversion import convert, special_method
@@ -24,7 +25,6 @@ _as_bool = numbers.REPLACEMENTS[bool]
 
 def run_converted(function: Any, args: Any, kwargs: Any) -> Any:
     """Call the function that is being captured. If every run of it raises, the result is None."""
-    active = watcher.current()
     try:
         return convert(function)(*args, **kwargs)
     except Unreachable:
@@ -32,15 +32,13 @@ def run_converted(function: Any, args: Any, kwargs: Any) -> Any:
     except branches.CAPTURE_ERRORS:
         raise
     except Exception as error:
+        handlers.refuse_artefact(error)
         # It has to wait for the values in its message, and for what comes before it.
-        if not active or active.refusals or not (active.has_effects or _is_deferred(error)):
+        active = watcher.current()
+        if not active or active.refusals or not (active.effects or effects.holds_lazy(error)):
             raise
         effects.raise_later(error)
         return None
-
-
-def _is_deferred(error: Exception) -> bool:
-    return type(effects.defer(lambda *_: "", *error.args)) is not str
 
 
 def test(value: Any) -> Any:
@@ -60,32 +58,42 @@ def negate(value: Any) -> Any:
 
 
 def split(
-    condition: Any, sides: Sequence[Callable[[], list[Any]]], variables: Variables, *extra: Any
-) -> list[Any]:
-    """Trace two sides of a lazy condition, and merge the variables that they export.
+    condition: Any,
+    on_true: Callable[[], list[Any]],
+    on_false: Callable[[], list[Any]],
+    variables: Variables,
+    *,
+    roots: Sequence[Any] = (),
+    has_value: bool = False,
+) -> Any:
+    """Trace the two sides of a lazy condition, and merge the variables that they export.
 
-    A side may give one more value, at the end. That is returned in a list; `extra` are objects that
-    it may be made of.
+    With `has_value`, each gives one more item, and the merged one is returned. `roots` are what the
+    sides can reach other than through the variables.
     """
 
     def traced(side: Callable[[], list[Any]]) -> list[Any]:
         try:
             return side()
+        except branches.CAPTURE_ERRORS:
+            raise
         except Exception as error:
             handlers.leave_to_run(error)
             raise
         finally:
             variables.restore()
 
-    names = [*variables.names, *["the value of this expression"] * bool(extra)]
-    roots = variables.roots() | {f"operand {index}": value for index, value in enumerate(extra)}
-    on_true, on_false = sides
-    predicate = numbers.truth(condition)
+    count = len(variables.names)
     merged = branches.branch(
-        predicate, lambda: traced(on_true), lambda: traced(on_false), names, roots
+        numbers.truth(condition),
+        lambda: traced(on_true),
+        lambda: traced(on_false),
+        [*variables.names, *["this expression"] * has_value],
+        variables.roots(roots),
     )
-    variables.adopt(merged[: len(variables.names)])
-    return merged[len(variables.names) :]
+    variables.commit(merged[:count])
+    heap.release()
+    return merged[count] if has_value else None
 
 
 # Statements
@@ -105,7 +113,7 @@ def branch(value: Any, on_true: Block, on_false: Block | None, bound: Names, liv
             block()
         return variables.export()
 
-    split(condition, (lambda: side(on_true), lambda: side(on_false)), variables)
+    split(condition, lambda: side(on_true), lambda: side(on_false), variables)
 
 
 def unless(flags: Names, block: Block, bound: Names, live: Live) -> None:
@@ -123,14 +131,14 @@ def unless_lazily(flags: Names, action: Block, variables: Variables, *roots: Any
 
     def skip() -> list[Any]:
         variables.set_flags(possible if len(possible) == 1 else (), True)
-        return variables.export(has_jumped=True) + [None] * bool(roots)
+        return variables.export(has_jumped=True)
 
     def run() -> list[Any]:
         variables.set_flags(possible, False)
         action()
-        return variables.export() + [None] * bool(roots)
+        return variables.export()
 
-    split(any_set(values.values()), (skip, run), variables, *roots)
+    split(any_set(values.values()), skip, run, variables, roots=roots)
 
 
 def check(value: Any, message: Block | None = None) -> None:
@@ -170,19 +178,19 @@ def choose(value: Any, on_true: Block, on_false: Block, bound: Names, *uses: Any
     condition = test(value)
     if type(condition) is bool:
         return on_true() if condition else on_false()
-    blocks = [block for block in (on_true, on_false, *uses) if is_block(block)]
+    blocks = [block for block in (on_true, on_false, *uses) if _is_block(block)]
     variables = Variables(blocks, bound, {None: tuple(bound)})
 
     def side(block: Block) -> list[Any]:
         result = block()
         return [*variables.export(checked=True), result]
 
-    operands = [use for use in uses if not is_block(use)] or [None]
     sides = (lambda: side(on_true)), (lambda: side(on_false))
-    return split(condition, sides, variables, *operands)[0]
+    roots = [use for use in uses if not _is_block(use)]
+    return split(condition, *sides, variables, roots=roots, has_value=True)
 
 
-def is_block(value: Any) -> bool:
+def _is_block(value: Any) -> bool:
     return type(value) is FunctionType and bool(origin_of(value.__code__))
 
 

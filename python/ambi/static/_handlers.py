@@ -1,27 +1,32 @@
 """The `try` and `with` statements that are open around the code being captured.
 
 An error that is left to the run ends the whole call. So it is refused where one of these could
-have stopped it.
+have stopped it, or has more for the program to do on its way out.
 """
 
 import contextlib
 import dis
+import itertools
+import re
 import sys
 from collections.abc import Callable
 from types import CodeType, FrameType, FunctionType
 from typing import Any
 
-from ambi._native import ConversionError
+from ambi import _native
 from ambi.static import _source as source
 from ambi.static import _watcher as watcher
 from ambi.static._conversion import class_attribute, special_method
 from ambi.static._holders import LOCAL
 from ambi.static._source import Place
 
+_STAND_INS = re.compile(r"\b(Number|Size|Text|Range|TensorArray|LazyArray|LazyScalar)\b")
+
 
 class _Open(LOCAL):
     def __init__(self) -> None:
         self.statements: list[catching | managed] = []
+        self.errors_left = 0  # to the run, so far
 
 
 _open = _Open()
@@ -38,11 +43,31 @@ class catching:
     def __enter__(self) -> None:
         _open.statements.append(self)
 
-    def __exit__(self, *exception: object) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
         _open.statements.remove(self)
+        refuse_artefact(error)
 
     def may_stop(self, error: BaseException) -> bool:
         return isinstance(error, self._clauses())
+
+
+class cleaning:
+    """Made before a `try`, and entered around its `finally` block."""
+
+    def __init__(self) -> None:
+        self._errors_left = _open.errors_left
+
+    def __enter__(self) -> None:
+        self._is_skipped = _open.errors_left != self._errors_left  # in some runs
+        self._count = _native.traced_count()
+
+    def __exit__(self, *exception: object) -> None:
+        if self._is_skipped and _native.traced_count() != self._count:
+            raise source.refusal(
+                "an error that depends on a tensor would end the program before it cleans up "
+                "here; test the condition before this statement, or clean up outside the function",
+                watcher.calling_place(),
+            )
 
 
 class managed:
@@ -60,11 +85,14 @@ class managed:
                 pass
         result = self._method("__enter__")()
         _open.statements.append(self)
+        self._cleaning = cleaning()
         return result
 
     def __exit__(self, *exception: Any) -> Any:
         _open.statements.remove(self)
-        return self._method("__exit__")(*exception)
+        refuse_artefact(exception[1])
+        with self._cleaning:
+            return self._method("__exit__")(*exception)
 
     def _method(self, name: str) -> Any:
         method = class_attribute(type(self._manager), name)
@@ -96,7 +124,7 @@ def _may_be_true(code: CodeType) -> bool:
     if origin and origin.code.co_name == code.co_name:
         code = origin.code
     instructions = list(dis.get_instructions(code))
-    for before, instruction in zip(instructions, instructions[1:], strict=False):
+    for before, instruction in itertools.pairwise(instructions):
         if instruction.opname == "RETURN_VALUE":
             if before.opname != "LOAD_CONST" or before.argval or instruction.is_jump_target:
                 return True
@@ -119,19 +147,33 @@ def _stopper(error: BaseException) -> str | None:
     active = watcher.current()
     frame: FrameType | None = sys._getframe()
     while frame and active and frame is not active.caller:
-        origin = source.origin_of(frame.f_code)
-        unmarked = not origin or origin.obstacle
-        if unmarked and not source.is_library(frame.f_code.co_filename):
-            if _is_under_handler(frame, error):
-                return catching.word
+        if not _is_marked(frame.f_code) and _is_under_handler(frame, error):
+            return catching.word
         frame = frame.f_back
     return None
 
 
+def _is_marked(code: CodeType) -> bool:
+    """Whether the handlers of some code are among the open statements, or are the library's."""
+    origin = source.origin_of(code)
+    return source.is_library(code.co_filename) or bool(origin and not origin.obstacle)
+
+
+def refuse_artefact(error: BaseException | None) -> None:
+    """Refuse an error that comes only of a stand-in for a value that a run would have."""
+    if error is None or type(error) not in (TypeError, AttributeError) or not _native.is_tracing():
+        return
+    if any(type(text) is str and _STAND_INS.search(text) for text in error.args):
+        raise source.refusal(
+            f"Python needs a real value here, and this one is known only when the program runs "
+            f"({error}); compute with tensors, or keep the value from depending on them",
+            _place_of(error),
+        ) from None
+
+
 def leave_to_run(error: Exception) -> None:
     """Check an error that only some runs will raise."""
-    if isinstance(error, ConversionError | RecursionError | MemoryError):
-        return
+    refuse_artefact(error)
     if stopper := _stopper(error):
         raise source.refusal(
             f"this {type(error).__name__} depends on a tensor, so it would come only when the "
@@ -139,11 +181,12 @@ def leave_to_run(error: Exception) -> None:
             "`if` instead, or catch it around the static function",
             _place_of(error),
         ) from None
+    _open.errors_left += 1
     if active := watcher.current():
-        active.has_effects = True
+        active.effects += 1
 
 
-def _place_of(error: Exception) -> Place:
+def _place_of(error: BaseException) -> Place:
     place, link = watcher.calling_place(), error.__traceback__
     while link:
         if not source.is_library(link.tb_frame.f_code.co_filename):

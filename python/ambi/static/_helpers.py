@@ -16,7 +16,7 @@ from ambi.static._constructs import (
     with_defaults,
 )
 from ambi.static._conversion import convert
-from ambi.static._handlers import catching, managed
+from ambi.static._handlers import catching, cleaning, managed
 from ambi.static._iteration import iterate_with, loop_over, loop_while, named
 from ambi.static._operators import (
     attribute,

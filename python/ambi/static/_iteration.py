@@ -6,13 +6,12 @@ of it is *rolled*: it becomes a `while` node.
 
 import functools
 import gc
-import operator
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from ambi import _native
 from ambi._native import ConversionError, Tensor
-from ambi.static import _handlers as handlers
+from ambi.static import _heap as heap
 from ambi.static import _loops as loops
 from ambi.static import _sequences as sequences
 from ambi.static import _watcher as watcher
@@ -58,30 +57,36 @@ class _Loop:
                 action()
             return variables.export(checked=True)
 
-        split(condition, (lambda: side(True), lambda: side(False)), variables)
+        split(condition, lambda: side(True), lambda: side(False), variables)
 
     def roll(self, limit: Any, go: Any, turn: Callable[[Any], Any], roots: list[Any]) -> None:
         """Leave the rest to a `while` node. `turn` takes its number, and says whether to go on."""
-        variables = self.variables()
+        variables, failed = self.variables(), {}
 
         def body(number: Any, values: list[Any]) -> tuple[Any, list[Any]]:
             variables.adopt(values)
             variables.set_flags(self._flags, False)
             try:
                 return turn(number), variables.export()
-            except Exception as error:
-                if type(number) is int and not (number == 0 and go is True and _is_sure(limit)):
-                    handlers.leave_to_run(error)
+            except Exception:
+                failed.update(variables.save())
                 raise
             finally:
                 variables.restore()
 
-        named = variables.roots() | {f"iterable {n}": root for n, root in enumerate(roots)}
-        variables.adopt(loops.loop(limit, go, body, variables.export(), variables.names, named))
-
-
-def _is_sure(limit: Any) -> bool:
-    return limit is None or type(limit) is int
+        try:
+            variables.commit(
+                loops.loop(
+                    limit, go, body, variables.export(), variables.names, variables.roots(roots)
+                )
+            )
+        except ConversionError:
+            raise
+        except Exception:  # of a turn that was unrolled, so a handler may go on from there
+            variables.restore(failed)
+            raise
+        failed.clear()
+        heap.release()
 
 
 def _attempt(action: Callable[[], None]) -> ConversionError | None:
@@ -124,20 +129,21 @@ def _checked_iterator(iterator: Any) -> Any:
 
 
 def _over_sequence(loop: _Loop, sequence: Sequence, body: Block) -> None:
-    turn, is_busy = 0, None
+    turn, is_busy = 0, None  # whether the last turn recorded anything
     while (stopped := loop.stopped()) is not True:
         length = sequence._length()
         if type(length) is int and turn >= length:
             return
-        if length is None and stopped is False and turn < MAX_UNROLLED:
-            pass  # like a `while` on Python values
-        elif type(length) is _native.Size or (length is None and stopped is not False):
-            _roll_or_specialise(loop, sequence, body, turn)
+        if length is None:
+            rolls = stopped is not False
+        elif type(length) is not int:
+            rolls = True
+        else:
+            is_long = length > MAX_UNROLLED and not sequence.is_python()
+            rolls = is_long and (_has_tensors(loop, sequence) if is_busy is None else is_busy)
+        if rolls:
+            _roll_sequence(loop, sequence, body, turn)
             return
-        elif length is not None and length > MAX_UNROLLED and not sequence.is_python():
-            if _has_tensors(loop, sequence) if is_busy is None else is_busy:
-                _roll_sequence(loop, sequence, body, turn)
-                return
         count = _native.traced_count()
         loop.unless_stopped(functools.partial(_take, sequence, turn, body))
         turn, is_busy = turn + 1, _native.traced_count() != count
@@ -180,19 +186,6 @@ def _roll_sequence(loop: _Loop, sequence: Sequence, body: Block, first: int) -> 
 
 def _and(a: Any, b: Any) -> Any:
     return any_set([a ^ True, b ^ True]) ^ True
-
-
-def _roll_or_specialise(loop: _Loop, sequence: Sequence, body: Block, first: int) -> None:
-    """If Python needs the index, the size of an input can be fixed for this capture."""
-    error = _attempt(lambda: _roll_sequence(loop, sequence, body, first))
-    if error is None:
-        return
-    lengths: list[int] = []
-    length = sequence._length()
-    if length is None or _attempt(lambda: lengths.append(operator.index(length))):
-        raise _insist(error)
-    for turn in range(first, lengths[0]):
-        loop.unless_stopped(functools.partial(_take, sequence, turn, body))
 
 
 def _over_iterator(loop: _Loop, iterator: Iterator[Any], body: Block) -> None:
@@ -267,7 +260,7 @@ def loop_while(condition: Block, body: Block, bound: Names, live: Live) -> None:
     loop.go = condition()
     while loop.go is True:
         if turns >= MAX_UNROLLED and is_busy and may_roll:
-            if loop.try_to_roll() is None:
+            if not heap.reaches_streams(loop.variables().roots()) and loop.try_to_roll() is None:
                 return
             may_roll = False
             continue
@@ -296,31 +289,32 @@ class _While(_Loop):
             go = self._condition()
             return [*variables.export(), go]
 
-        sides = (lambda: [*variables.export(has_jumped=True), False]), go_on
-        return split(stopped, sides, variables, None)[0]
+        def stop() -> list[Any]:
+            return [*variables.export(has_jumped=True), False]
+
+        return split(stopped, stop, go_on, variables, has_value=True)
 
     def try_to_roll(self) -> ConversionError | None:
         """If that is refused, the variables and `go` are as before the turn to make next."""
-        variables = self.variables()
-        peeled: list[tuple[Any, list[Any]]] = []
+        peeled: list[tuple[Any, dict[str, Any]]] = []
 
         def turn(number: Any) -> Any:
             go = self.turn()
             # A turn that surely runs cannot be undone.
             if type(number) is int and (peeled[-1][0] if peeled else self.go) is True:
-                peeled.append((go, variables.export()))
+                peeled.append((go, self.variables().save()))
             return go
 
         def all_turns() -> None:
             go = self.turn()
             self.roll(None, go, self.turn, [])
 
-        if self.go is not True and variables.lacks_a_live_one():
+        if self.go is not True and self.variables().lacks_a_live_one():
             return _attempt(lambda: self.only_if(self.go, all_turns))
         error = _attempt(lambda: self.roll(None, self.go, turn, []))
         if error and peeled:
-            self.go, values = peeled[-1]
-            variables.adopt(values)
+            self.go, saved = peeled[-1]
+            self.variables().restore(saved)
         return error
 
     def unroll(self, error: ConversionError, turns_left: int) -> None:

@@ -110,6 +110,9 @@ class _Custom(_Items):
 
 
 def _is(left: Any, right: Any) -> Any:
+    if left is None or right is None:  # which a gradient may be in some runs only
+        absent = _native.absence(right if left is None else left)
+        return merging.identical(left, right) if absent is None else absent
     if numbers.is_symbolic(right):
         left, right = right, left
     if not numbers.is_symbolic(left):

@@ -47,7 +47,7 @@ def _extreme(a: Any, b: Any, largest: bool) -> Any:
 
 
 class Range(Sequence):
-    """`range`, with bounds that may be symbolic. Converted code may hold one, as it would a range."""
+    """`range`, with bounds that may be symbolic. Converted code may hold one in its place."""
 
     def __init__(self, start: Any, stop: Any, step: Any) -> None:
         self.start, self.stop, self.step = start, stop, step

@@ -328,9 +328,14 @@ class _Rewriter(ExpressionRewriter):
             orelse = self._unless(self._exits(leaving), node.orelse, node.orelse[-1])
         else:
             orelse = self.statements(node.orelse)
-        (new,) = self._keep(node, body=[placed(s, node) for s in body], orelse=orelse)
+        finalbody = self.statements(node.finalbody)
+        if finalbody:
+            cleanup = self.scope.generated.name("cleanup")
+            self.hoisted.append(assign(cleanup, helper("cleaning")))
+            finalbody = [placed(ast.With([ast.withitem(load(cleanup))], finalbody), finalbody[0])]
+        (new,) = self._keep(node, body=body, orelse=orelse, finalbody=finalbody)
         self.handlers -= 1
-        return self._cancelling_jumps(new, node) if node.finalbody else [new]
+        return self._cancelling_jumps(new, node) if finalbody else [new]
 
     _lower_TryStar = _lower_Try
 

@@ -112,23 +112,29 @@ def _compiles_to(node: Definition, code: CodeType) -> bool:
 
 
 def _operations(code: CodeType) -> list[tuple[Any, str, str]]:
-    """The position, the name and the operand of each instruction, nested functions included."""
+    """Where each instruction's source ends, its name and its operand; nested functions too."""
     found = []
+    end: Any = (0, 0)
     for part in nested_codes(code):
         for instruction in dis.get_instructions(part):
             name = instruction.opname.replace("LOAD_METHOD", "LOAD_ATTR").removesuffix("_CHECK")
-            if name not in _INCIDENTAL and instruction.positions:
-                found.append((instruction.positions, name, _operand(instruction)))
+            if name in _INCIDENTAL:
+                continue
+            # Where a call begins, and where its keywords are, depends on the same.
+            if instruction.positions and name != "KW_NAMES":
+                end = instruction.positions.end_lineno, instruction.positions.end_col_offset
+            found.append((end, name, _operand(instruction, part)))
     return found
 
 
-def _operand(instruction: dis.Instruction) -> str:
-    value = instruction.argval
-    if instruction.opname in _OPERATORS or instruction.opcode in dis.hasconst:
+def _operand(instruction: dis.Instruction, code: CodeType) -> str:
+    if instruction.opcode in dis.hasconst:
+        value = code.co_consts[instruction.arg or 0]
         if value is None or isinstance(value, CodeType):
             return ""
         return repr(sorted(map(repr, value)) if isinstance(value, frozenset) else value)
-    return repr(value) if isinstance(value, str | tuple) else ""
+    is_shown = instruction.opname in _OPERATORS or isinstance(instruction.argval, str | tuple)
+    return repr(instruction.argval) if is_shown else ""
 
 
 def compile_like(node: Any, code: CodeType, finish: Callable[[CodeType], CodeType]) -> CodeType:

@@ -64,9 +64,11 @@ class Variables:
         self._doubtful = [name for name in self._merged if not _is_bound(self._before[name])]
         self.names = [*self.flags, *self._merged, *self._doubtful]
 
-    def roots(self) -> dict[str, Any]:
+    def roots(self, others: Iterable[Any] = ()) -> dict[str, Any]:
+        """The values of all the variables that the blocks mention, and some others, by name."""
         values = {name: content(cell) for name, cell in self.cells.items()}
-        return {n: v.value if type(v) is Partly else v for n, v in values.items()}
+        roots = {name: v.value if type(v) is Partly else v for name, v in values.items()}
+        return roots | {f"operand {number}": value for number, value in enumerate(others, start=1)}
 
     def lacks_a_live_one(self) -> bool:
         return any(self._before[name] is UNDEFINED for name in self._live[None])
@@ -75,8 +77,12 @@ class Variables:
         for flag in flags:
             self.cells[flag].cell_contents = value
 
-    def restore(self) -> None:
-        for name, value in self._before.items():
+    def save(self) -> dict[str, Any]:
+        return {name: content(self.cells[name]) for name in self._before}
+
+    def restore(self, saved: dict[str, Any] | None = None) -> None:
+        """Go back to what was saved, or to the start."""
+        for name, value in (saved or self._before).items():
             fill(self.cells[name], value)
 
     def export(self, *, has_jumped: bool = False, checked: bool = False) -> list[Any]:
@@ -111,6 +117,11 @@ class Variables:
             elif state is not True and state is not DEAD and type(value) is not Unmerged:
                 value = Partly(value, state)
             fill(self.cells[name], value)
+
+    def commit(self, values: Sequence[Any]) -> None:
+        """Adopt the values that a block has merged, and let go of the former ones."""
+        self.adopt(values)
+        self._before.clear()
 
 
 def _is_bound(value: Any) -> bool:

@@ -46,12 +46,15 @@ _WARNINGS = (warnings.warn, warnings.warn_explicit)
 
 # The primitives that check values as they run, and what they raise.
 _LATE_ERRORS = {
-    "gather": "IndexError",
-    "scatter": "IndexError",
-    "cross_entropy": "IndexError",
-    "randint": "ValueError",
-    "check_probabilities": "ValueError",
+    "gather": ("IndexError",),
+    "scatter": ("IndexError",),
+    "cross_entropy": ("IndexError",),
+    "randint": ("ValueError",),
+    "check_probabilities": ("ValueError",),
+    "check_number": ("ZeroDivisionError", "ValueError", "OverflowError"),
+    "require": ("IndexError", "ValueError"),
 }
+_LATE_KINDS = {error for errors in _LATE_ERRORS.values() for error in errors}
 
 _APPLY = Function.apply.__code__
 
@@ -95,7 +98,7 @@ class Watcher:
         self.refusals: list[Exception] = []
         self.replaced: set[Any] = set()  # built-ins in partials that conversion has seen through
         self.named_iterators: dict[int, Any] = {}  # that code could use after a loop over them
-        self.has_effects = False  # whether a print or an error has been left to the run
+        self.effects = 0  # how many prints and errors have been left to the run
         caller = _user_place(sys._getframe())
         _native.add_user_file(caller[0])
         code = getattr(function, "__code__", None)
@@ -166,24 +169,25 @@ class Watcher:
     def check_handlers(self, program: _native.Program) -> None:
         """Refuse an `except` for an error that would come only when the program runs."""
         for op, (file, line) in program.ops() if self._has_try else ():
-            error = _LATE_ERRORS.get(op)
-            codes = (code for code in self._user_code if code.co_filename == file)
-            if error and (
-                ((file, line), error) in self._called_in_try
-                or any(line in source.lines_that_catch(code, error) for code in codes)
-            ):
-                raise source.refusal(
-                    f"the {error} of this line would come only when the program runs, where no "
-                    "`except` of the function can catch it; put the `try` around the call",
-                    (file, line),
-                )
+            for error in _LATE_ERRORS.get(op, ()):
+                if self._may_catch(error, file, line):
+                    raise source.refusal(
+                        f"the {error} of this line would come only when the program runs, where no "
+                        "`except` of the function can catch it; put the `try` around the call",
+                        (file, line),
+                    )
+
+    def _may_catch(self, error: str, file: str, line: int) -> bool:
+        codes = (code for code in self._user_code if code.co_filename == file)
+        in_try = any(line in source.lines_that_catch(code, error) for code in codes)
+        return in_try or ((file, line), error) in self._called_in_try
 
     def _note_handlers(self, called: FrameType) -> None:
         file, lines = called.f_code.co_filename, source.mentions(called.f_code).lines
         frame = called.f_back
         while frame and frame is not self.caller:
             if not source.is_library(frame.f_code.co_filename):
-                for error in _LATE_ERRORS.values():
+                for error in _LATE_KINDS:
                     if frame.f_lineno in source.lines_that_catch(frame.f_code, error):
                         self._called_in_try.update(((file, line), error) for line in lines)
             frame = frame.f_back
@@ -294,7 +298,7 @@ class Watcher:
         found, library = source.mentions(code), source.is_library(code.co_filename)
         if not library:
             self._user_code.append(code)
-            self._has_try |= any(source.lines_that_catch(code, e) for e in _LATE_ERRORS.values())
+            self._has_try |= any(source.lines_that_catch(code, e) for e in _LATE_KINDS)
             _native.add_user_file(code.co_filename)
         elif found.reflects:
             self._reflecting.add(id(code))
