@@ -21,7 +21,7 @@ from ambi.static import _trees as trees
 from ambi.static._arrays import LazyScalar, LazyValue
 from ambi.static._numbers import is_symbolic
 from ambi.static._source import Place, is_library
-from ambi.static._watcher import calling_place
+from ambi.static._watcher import calling_place, unwatched
 
 Maker = Callable[[Sequence[Any]], Any]
 
@@ -207,7 +207,7 @@ def _form(make_text: Maker, count: int) -> str:
     """The text as the C library fills it in, for a run without Python."""
     blanks = [_Blank(index) for index in range(count)]
     text = " ".join(map(repr, blanks))
-    with contextlib.suppress(Exception):  # such as `%d`, which takes only a number
+    with unwatched(), contextlib.suppress(Exception):  # such as `%d`, which takes only a number
         text = make_text(blanks)
     text = text.encode(errors="replace").decode().replace("\0", "")
     return _BLANK.sub(r"{\1}", text.replace("{", "{{"))

@@ -7,6 +7,7 @@
 #include "ops/control/blocks.h"
 #include "ops/ops.h"
 #include "ops/primitives/control.h"
+#include "ops/primitives/elementwise.h"
 #include "tensor/symbols.h"
 
 /* The only element of `x`, with no axes. */
@@ -53,6 +54,34 @@ static ambi_dim read_size(ambi_tensor *x) {
     return ambi_extent_shape(wrapped ? INT64_MAX : value, shape) ? value : 0;
 }
 
+/* The value that a block's placeholder stands for; any other value itself. */
+static ambi_value *imported_as(ambi_value *value) {
+    const ambi_region *region = value->producer ? NULL : ambi_open_region(value->region);
+    for (int i = 0; region && i < region->imports.count; i++)
+        if (region->imports.at[i].inner == value)
+            return imported_as(region->imports.at[i].outer);
+    return value;
+}
+
+/* Takes small constant terms off lazy `x`, so that sizes from i and i + 1 are known to differ by 1.
+ */
+static ambi_tensor *without_offset(ambi_tensor *x, ambi_dim *offset) {
+    ambi_value *value = x->value;
+    for (const ambi_node *node; (node = value->producer) && value->type.dtype == AMBI_INT64;) {
+        bool adds = node->primitive == AMBI_ROW_PRIMITIVE(add);
+        if (!adds && node->primitive != AMBI_ROW_PRIMITIVE(subtract))
+            break;
+        int side = adds && ambi_constant_of(node->in[0]) ? 0 : 1;
+        ambi_tensor *term = ambi_constant_of(node->in[side]);
+        int64_t step = term && !term->array.ndim ? *(int64_t *)term->array.data : INT64_MAX;
+        if (step < INT32_MIN || step > INT32_MAX)
+            break;
+        *offset = ambi_dim_add(*offset, adds ? step : -step);
+        value = imported_as(node->in[!side]);
+    }
+    return value == x->value ? x : ambi_trace_tensor(value);
+}
+
 static ambi_dim to_dim(ambi_tensor *x) {
     if (!ambi_is_tracing() || x->literal)
         return read_size(x);
@@ -61,6 +90,10 @@ static ambi_dim to_dim(ambi_tensor *x) {
     ambi_tensor *constant = ambi_constant_of(x->value);
     if (!ambi_ok() || symbol || constant)
         return constant ? read_size(constant) : symbol;
+    ambi_dim offset = 0;
+    ambi_tensor *rest = without_offset(x, &offset);
+    if (rest != x)
+        return ambi_dim_add(to_dim(rest), offset);
     const ambi_dim *extent = extent_of(x);
     if (!extent)
         return 0;
@@ -164,6 +197,7 @@ static void run_loop(const loop_parts *parts, ambi_tensor **carried, int count) 
             break;
         parts->body(parts->context, turn, carried);
         keep_results(scope, carried, count);
+        ambi_poll();
     }
     keep_results(scope, carried, count);
 }

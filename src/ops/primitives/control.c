@@ -183,6 +183,7 @@ static void unfold_while(ambi_tensor *const *in, int in_count, const void *attri
         given[0] = ambi_carrier(turn);
         run_block(loop->body, given, out);
         ambi_scope_return_many(scope, out, out_count);
+        ambi_poll();
     }
     out[0] = ambi_carrier(turn);
 }
