@@ -377,6 +377,8 @@ static void append_next(void *context, ambi_dim turn, ambi_tensor **parts) {
 }
 
 void ambi_tensor_array_extend(ambi_tensor_array *array, const ambi_tensor_array *more) {
+    if (ambi_tensor_array_length(more) == 0)
+        return;
     operation begun = begin(array);
     ambi_tensor_array added =
         ambi_tensor_array_convert(more, array->shape, ambi_dtype_of(contents(&begun.before)));
@@ -412,7 +414,7 @@ static void join_next(void *context, ambi_dim turn, ambi_tensor **joined) {
 /* The pieces of a ragged array, one after another. */
 static ambi_tensor *join_pieces(joining how) {
     ambi_dim length = ambi_tensor_array_length(how.array);
-    if (!ambi_is_tracing()) {
+    if (!ambi_is_tracing() || length == 1) {
         ambi_tensor **pieces = AMBI_TEMPORARY(ambi_tensor *, length);
         for (int i = 0; pieces && i < length; i++)
             pieces[i] = piece_at(&how, i);
