@@ -127,7 +127,7 @@ struct ambi_program {
     AMBI_LIST(ambi_result) results;
     int argument_count;
     bool has_effects; /* other than checks of sizes, here or in a nested program */
-    bool has_control;
+    bool has_control; /* a branch, a loop, an effect, or a size that depends on data */
     void *_Atomic derived[AMBI_DERIVED_COUNT]; /* objects */
 };
 

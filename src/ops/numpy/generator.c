@@ -69,6 +69,12 @@ static void release_state(void) {
         unlock_states();
 }
 
+ambi_tensor *ambi_default_random_state(void) {
+    ambi_tensor *state = acquire_state(NULL);
+    release_state();
+    return state;
+}
+
 static void destroy_generator(void *self) {
     ambi_release(((ambi_generator *)self)->state);
 }

@@ -6,6 +6,9 @@
 /* Takes the next place in the stream of `generator`, or of the default one if that is NULL. */
 ambi_tensor *ambi_random_key(ambi_generator *generator);
 
+/* The tensor that holds the state of the default generator. */
+ambi_tensor *ambi_default_random_state(void);
+
 /* Pure functions of the key, in a real dtype. Uniform values are in [0, 1). */
 ambi_tensor *ambi_uniform_from_key(ambi_tensor *key, ambi_dims shape, ambi_dtype dtype);
 ambi_tensor *ambi_normal_from_key(ambi_tensor *key, ambi_dims shape, ambi_dtype dtype);
