@@ -179,8 +179,7 @@ def test_a_symbolic_size_computes_as_a_python_number():
     x = ambi.ones(7, "float64")
     actual, expected = symbolic(f, "float64", "n")(x), f(x)
     assert (actual[0].item(), *actual[1:]) == (expected[0].item(), True, 3.5)
-    with pytest.raises(ambi.ConversionError, match="symbolic"):
-        symbolic(lambda x: f"mask{x.shape[0]}", "float64", "n")(x)
+    assert symbolic(lambda x: f"mask{x.shape[0]}", "float64", "n")(x) == "mask7"
 
 
 def test_a_symbolic_size_never_wraps():

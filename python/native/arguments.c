@@ -1,6 +1,7 @@
 /* The converters that binding rows apply to their arguments. */
 #include "native/native.h"
 #include "native/number.h"
+#include "ops/control/numbers.h"
 
 static const char *name_of(const ambi_py_call *call, int index) {
     const char *name = call->names ? PyUnicode_AsUTF8(PyTuple_GET_ITEM(call->names, index)) : NULL;
@@ -60,7 +61,7 @@ int64_t ambi_py_integer_argument(const ambi_py_call *call, int index) {
     return ambi_dim_specialize(ambi_py_size_argument(call, index), call->function);
 }
 
-double ambi_py_real_argument(const ambi_py_call *call, int index) {
+static void check_real(const ambi_py_call *call, int index) {
     if (!PyNumber_Check(OBJECT(index)))
         reject(call, index, "a number", OBJECT(index));
     ambi_tensor *tensor = ambi_py_unwrap(OBJECT(index));
@@ -69,10 +70,22 @@ double ambi_py_real_argument(const ambi_py_call *call, int index) {
                   "%s: %s is read as a number, so no gradient would reach it; detach() it, or "
                   "multiply by it yourself",
                   call->function, name_of(call, index));
+}
+
+double ambi_py_real_argument(const ambi_py_call *call, int index) {
+    check_real(call, index);
     double value = ambi_ok() ? PyFloat_AsDouble(OBJECT(index)) : 1;
     if (value == -1 && PyErr_Occurred())
         ambi_py_fail();
     return value;
+}
+
+ambi_tensor *ambi_py_float_argument(const ambi_py_call *call, int index) {
+    ambi_tensor *x = ambi_is_tracing() ? ambi_py_lazy_operand(OBJECT(index)) : NULL;
+    if (!x)
+        return ambi_scalar(ambi_py_real_argument(call, index));
+    check_real(call, index);
+    return ambi_number_cast(ambi_number_of(call->function, x), AMBI_FLOAT64);
 }
 
 bool ambi_py_flag_argument(const ambi_py_call *call, int index) {

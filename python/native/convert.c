@@ -44,6 +44,13 @@ static ambi_tensor *behind_lazy_array(PyObject *object) {
     return tensor;
 }
 
+ambi_tensor *ambi_py_lazy_operand(PyObject *object) {
+    ambi_tensor *x = ambi_py_unwrap(object);
+    return x                             ? x
+           : ambi_py_is_symbolic(object) ? ambi_py_number_tensor(object)
+                                         : behind_lazy_array(object);
+}
+
 static bool is_nested(PyObject *object) {
     return PyList_Check(object) || PyTuple_Check(object);
 }
@@ -143,11 +150,9 @@ ambi_tensor *ambi_py_as_tensor(PyObject *object, ambi_dtype dtype, bool copy) {
 
 /* The tensor of an integer whose value a trace does not have, or NULL for any other object. */
 static ambi_tensor *lazy_integer(PyObject *object) {
-    if (ambi_py_is_symbolic(object))
-        return ambi_py_number_dtype(object) == AMBI_FLOAT64 ? NULL : ambi_py_number_tensor(object);
-    ambi_tensor *x = ambi_py_unwrap(object);
-    x = x ? x : behind_lazy_array(object);
-    return x && ambi_ndim(x) == 0 && ambi_is_kind(ambi_dtype_of(x), AMBI_INTEGER) ? x : NULL;
+    ambi_tensor *x = ambi_py_lazy_operand(object);
+    int kinds = x && x->weak ? AMBI_EXACT : AMBI_INTEGER; /* Python's bools are ints */
+    return x && ambi_ndim(x) == 0 && ambi_is_kind(ambi_dtype_of(x), kinds) ? x : NULL;
 }
 
 ambi_dim ambi_py_to_dim(PyObject *object, bool clamp) {

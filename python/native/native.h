@@ -37,11 +37,11 @@ PyObject *ambi_py_wrap_dtype(ambi_dtype dtype);
 ambi_dtype ambi_py_to_dtype(PyObject *object);
 ambi_dims ambi_py_to_dims(PyObject *object);
 
-/* The symbol inside a symbolic size, or 0 for any other object. */
-ambi_dim ambi_py_unwrap_size(PyObject *object);
-
 /* Like ambi_py_to_tensor, but NULL with no error for an object that is nothing like an array. */
 ambi_tensor *ambi_py_to_operand(PyObject *object);
+
+/* The same for only what a trace cannot read: a tensor, or a lazy number or array. */
+ambi_tensor *ambi_py_lazy_operand(PyObject *object);
 
 /* NumPy's asarray; with `copy`, its array. */
 ambi_tensor *ambi_py_as_tensor(PyObject *object, ambi_dtype dtype, bool copy);

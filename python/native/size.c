@@ -33,10 +33,6 @@ ambi_dim ambi_py_symbol_of(PyObject *object) {
     return ambi_ok() ? self->symbol : 1;
 }
 
-ambi_dim ambi_py_unwrap_size(PyObject *object) {
-    return Py_IS_TYPE(object, &ambi_py_size_type) ? ambi_py_symbol_of(object) : 0;
-}
-
 /* Arithmetic */
 
 /* A larger int is no size, and a product with it would soon leave the range of sizes. */

@@ -23,7 +23,7 @@ from ambi.static import _trees as trees
 from ambi.static._arrays import LazyArray, LazyScalar
 from ambi.static._holders import Guard, Holder
 from ambi.static._inputs import disguise
-from ambi.static._numbers import is_symbolic
+from ambi.static._numbers import blames_stand_in, is_symbolic
 from ambi.static._program import TensorSpec
 from ambi.static._sizes import Plan
 from ambi.static._source import IDENTITY_TEST, Place, refusal
@@ -265,7 +265,7 @@ class _Tracer:
         for original, copy, before, path in self.copies:
             now = trees.contents_of(copy)
             if type(copy) is lists.TensorArray:
-                now = None, copy
+                now = None, copy.copy()
             changed = not same(now, before)
             if not changed and id(original) not in written_outside:
                 continue
@@ -296,6 +296,13 @@ def capture(
         program = _native.trace(tracer.body)
     except _native.ConversionError as error:
         raise tracer.watcher.located(error) from None
+    except TypeError as error:
+        if not blames_stand_in(error):
+            raise
+        reason = f"this needs a value that is known only when the program runs ({error})"
+        raise tracer.watcher.located(
+            _native.ConversionError(reason).with_traceback(error.__traceback__)
+        ) from None
     finally:
         tracer.state.restore()
     tracer.watcher.check_handlers(program)

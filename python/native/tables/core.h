@@ -7,6 +7,7 @@
 #include "native/native.h"
 #include "ops/autograd/backward.h"
 #include "ops/control/numbers.h"
+#include "ops/numpy/creation.h"
 #include "ops/state/state.h"
 
 /* For a function that may give its argument back. */
@@ -31,7 +32,7 @@ static ambi_tensor *arange_row(const ambi_py_call *call) {
     if (ambi_is_kind(ambi_result_type(AMBI_TENSORS(TENSOR(0), TENSOR(stop), TENSOR(2))),
                      AMBI_EXACT))
         return ambi_arange(stop ? SIZE(0) : 0, SIZE(stop), INTEGER(2), DTYPE(3));
-    return ambi_arange_real(stop ? REAL(0) : 0, REAL(stop), REAL(2), DTYPE(3));
+    return ambi_arange_between(stop ? FLOAT(0) : ambi_scalar(0), FLOAT(stop), FLOAT(2), DTYPE(3));
 }
 
 static PyObject *item_row(ambi_tensor *x) {

@@ -1,8 +1,11 @@
 /* Making tensors. */
+#include "ops/numpy/creation.h"
+
 #include <math.h>
 
 #include "dispatch/determine.h"
 #include "dispatch/markers.h"
+#include "ops/control/numbers.h"
 #include "ops/ops.h"
 
 ambi_tensor *ambi_zeros_view(ambi_dims shape, ambi_dtype dtype) {
@@ -70,38 +73,62 @@ ambi_tensor *ambi_arange(ambi_dim start, ambi_dim stop, int64_t step, ambi_dtype
 }
 
 /* start + i * step in float64. */
-static ambi_tensor *evenly_spaced(double start, ambi_tensor *step, ambi_dim count) {
-    ambi_tensor *steps = ambi_astype(ambi_iota(count), AMBI_FLOAT64);
-    return ambi_add(ambi_multiply(steps, step), ambi_scalar(start));
+static ambi_tensor *evenly_spaced(ambi_tensor *start, ambi_tensor *step, ambi_dim count) {
+    return ambi_add(ambi_multiply(ambi_astype(ambi_iota(count), AMBI_FLOAT64), step), start);
 }
 
-ambi_tensor *ambi_arange_real(double start, double stop, double step, ambi_dtype dtype) {
-    if (step == 0)
-        return AMBI_RAISE(AMBI_ZERO_DIVISION_ERROR, "arange: the step is zero");
-    double count = ceil((stop - start) / step);
-    if (!(count < (double)AMBI_DIM_LIMIT))
-        return AMBI_RAISE(AMBI_VALUE_ERROR, "arange: cannot count from %g to %g in steps of %g",
-                          start, stop, step);
+static ambi_dim count_steps(ambi_tensor *start, ambi_tensor *stop, ambi_tensor *step) {
+    if (!start->literal || !stop->literal || !step->literal) {
+        ambi_tensor *span = ambi_number_operate(AMBI_ROW_subtract, stop, start);
+        ambi_tensor *steps = ambi_number_operate(AMBI_ROW_divide, span, step);
+        steps = ambi_number_cast(ambi_number_operate(AMBI_ROW_ceil, steps, NULL), AMBI_INT64);
+        return ambi_dim_max(ambi_to_dim(steps), 0);
+    }
+    double first = ambi_item(start), last = ambi_item(stop), each = ambi_item(step);
+    double count = ceil((last - first) / each);
+    if (each == 0)
+        ambi_fail(AMBI_ZERO_DIVISION_ERROR, "arange: the step is zero");
+    else if (!(count < (double)AMBI_DIM_LIMIT))
+        ambi_fail(AMBI_VALUE_ERROR, "arange: cannot count from %g to %g in steps of %g", first,
+                  last, each);
+    return ambi_ok() ? (int64_t)fmax(count, 0) : 0;
+}
+
+ambi_tensor *ambi_arange_between(ambi_tensor *start, ambi_tensor *stop, ambi_tensor *step,
+                                 ambi_dtype dtype) {
     ambi_scope scope = ambi_scope_open();
-    ambi_tensor *values = evenly_spaced(start, ambi_scalar(step), (int64_t)fmax(count, 0));
+    ambi_tensor *values = evenly_spaced(start, step, count_steps(start, stop, step));
     return ambi_scope_return(scope,
                              ambi_astype(values, ambi_dtype_or("arange", dtype, AMBI_FLOAT32)));
 }
 
-ambi_tensor *ambi_linspace(double start, double stop, ambi_dim count, bool endpoint,
-                           ambi_dtype dtype) {
+ambi_tensor *ambi_arange_real(double start, double stop, double step, ambi_dtype dtype) {
+    ambi_scope scope = ambi_scope_open();
+    return ambi_scope_return(scope, ambi_arange_between(ambi_scalar(start), ambi_scalar(stop),
+                                                        ambi_scalar(step), dtype));
+}
+
+ambi_tensor *ambi_linspace_between(ambi_tensor *start, ambi_tensor *stop, ambi_dim count,
+                                   bool endpoint, ambi_dtype dtype) {
     if (!ambi_dim_require_at_most(0, count))
         return AMBI_RAISE(AMBI_VALUE_ERROR, "linspace: the number of values, %s, is negative",
                           AMBI_DIM_TEXT(count));
     ambi_scope scope = ambi_scope_open();
     ambi_tensor *gaps = ambi_dim_scalar(ambi_dim_max(ambi_dim_subtract(count, endpoint), 1));
-    ambi_tensor *span = ambi_full(AMBI_NO_DIMS, ambi_scalar(stop - start), AMBI_FLOAT64);
+    ambi_tensor *span = ambi_subtract(ambi_full(AMBI_NO_DIMS, stop, AMBI_FLOAT64), start);
     ambi_tensor *values = evenly_spaced(start, ambi_divide(span, gaps), count);
     if (endpoint)
-        values = ambi_where(ambi_equal(ambi_iota(count), gaps), ambi_scalar(stop), values);
+        values = ambi_where(ambi_equal(ambi_iota(count), gaps), stop, values);
     dtype = ambi_dtype_or("linspace", dtype, AMBI_FLOAT32);
     values = ambi_is_kind(dtype, AMBI_INTEGER) ? ambi_floor(values) : values;
     return ambi_scope_return(scope, ambi_astype(values, dtype));
+}
+
+ambi_tensor *ambi_linspace(double start, double stop, ambi_dim count, bool endpoint,
+                           ambi_dtype dtype) {
+    ambi_scope scope = ambi_scope_open();
+    return ambi_scope_return(scope, ambi_linspace_between(ambi_scalar(start), ambi_scalar(stop),
+                                                          count, endpoint, dtype));
 }
 
 ambi_tensor *ambi_eye(ambi_dim rows, ambi_dim columns, int64_t diagonal, ambi_dtype dtype) {
