@@ -4,6 +4,7 @@
  * that it might rely on. */
 #include <string.h>
 
+#include "compiler/adjoint.h"
 #include "compiler/blocks.h"
 #include "dispatch/markers.h"
 #include "ir/attributes.h"
@@ -187,7 +188,9 @@ static bool plan_journey(journey *j, const ambi_program *program, const ambi_nod
     for (int n = from; n < to; n++) {
         const ambi_node *node = nodes->at[n];
         j->passes_effects |= is_visible(node);
-        j->moves[n] = n > from && !is_visible(node) && !reads_any(&late, node);
+        /* A gradient from outside comes only after the forward pass. */
+        bool stays = is_visible(node) || node->primitive == &ambi_head_primitive;
+        j->moves[n] = n > from && !stays && !reads_any(&late, node);
         if (!j->moves[n])
             visit_outputs(&late, node, true);
     }

@@ -38,6 +38,7 @@ typedef enum {
     AMBI_KERNEL,
     AMBI_MOVE,    /* a copy that may turn out to be needless; only while planning */
     AMBI_SWAP,    /* a move between cells, which exchange their memory */
+    AMBI_RESERVE, /* leaves the elements of its output unset */
     AMBI_MEASURE, /* its two symbols become the positive and the negative part of its operand */
     AMBI_BRANCH,  /* jumps unless its operand is true */
     AMBI_TURN,    /* jumps out of a loop, unless `turn` is below `limit` and any operand is true */
@@ -69,7 +70,8 @@ typedef struct {
     int released;              /* how many of `releases` are due before it */
     ambi_symbol_list computed; /* before it */
     ambi_symbol_list geometry; /* the symbols in its shapes, strides and attributes */
-    bool symbolic_attributes;
+    uint64_t symbolic_words;   /* of its attributes, by bit */
+    size_t attribute_bytes;
     bool writes_cells;
     int repetition; /* its number among the kernels in loops that can be prepared, or -1 */
     ambi_location location;

@@ -165,8 +165,10 @@ static void launch(const ambi_machine *m, const ambi_instruction *instruction,
                         instruction->in_count,
                         instruction->out_count};
     ambi_attribute_buffer buffer;
-    if (instruction->symbolic_attributes)
-        call.attributes = ambi_attributes_resolve(primitive, call.attributes, m->sizes, &buffer);
+    if (instruction->symbolic_words)
+        call.attributes = memcpy(&buffer, call.attributes, instruction->attribute_bytes);
+    for (uint64_t words = instruction->symbolic_words; words; words &= words - 1)
+        buffer.words[__builtin_ctzll(words)] = value_of(m, buffer.words[__builtin_ctzll(words)]);
     if (repetition && repetition->launches < 2 && ++repetition->launches == 2)
         repetition->routine = primitive->prepare(&call, fixed_inputs(instruction));
     if (repetition && repetition->routine)
@@ -235,6 +237,9 @@ static inline const ambi_instruction *step(const ambi_machine *m,
         return instruction + 1;
     case AMBI_SWAP:
         swap_cells(m, instruction->operands[0].buffer, instruction->operands[1].buffer);
+        return instruction + 1;
+    case AMBI_RESERVE:
+        reserve_outputs(m, instruction);
         return instruction + 1;
     case AMBI_MEASURE:
         measure(m, instruction);

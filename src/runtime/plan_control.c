@@ -9,6 +9,7 @@
  */
 #include "dispatch/markers.h"
 #include "ops/primitives/control.h"
+#include "ops/primitives/views.h"
 #include "runtime/planner.h"
 #include "tensor/tensor.h"
 
@@ -50,12 +51,15 @@ static ambi_place output_place(const ambi_frame *frame, int output) {
     return frame->places[frame->program->block.outputs.at[output]->id];
 }
 
-/* Places a value that has no elements. The instruction only marks where its buffer is born. */
+/* Marks where a buffer is born whose elements, if any, need not be set. */
+static void emit_birth(const ambi_frame *frame, ambi_place *place) {
+    ambi_emit(frame, (ambi_instruction){AMBI_RESERVE, 0, 1, place});
+}
+
 static void place_carrier(ambi_frame *frame, const ambi_value *value) {
     ambi_array type = ambi_frame_type(frame, value);
     frame->places[value->id] = ambi_new_place(frame, &type);
-    ambi_emit(frame, (ambi_instruction){AMBI_KERNEL, 0, 1, &frame->places[value->id],
-                                        &ambi_carrier_primitive});
+    emit_birth(frame, &frame->places[value->id]);
 }
 
 static void plan_extent(ambi_frame *frame, const ambi_node *node) {
@@ -150,6 +154,28 @@ static ambi_array carried_type(const loop *l, int value, assignment_list *list) 
     return type;
 }
 
+/* Whether the loop writes a row of the value in each turn, all of them in the end, and reads none.
+ */
+static bool is_filled(const loop *l, int value) {
+    const ambi_block *body = &l->body.program->block;
+    const ambi_value *old = body->inputs.at[value];
+    const ambi_node *update = body->outputs.at[value]->producer;
+    if (l->first == 0 || !update || update->primitive != &ambi_slice_update_primitive ||
+        update->in[0] != old)
+        return false;
+    const ambi_slice_attributes *row = update->attributes;
+    int uses = 0;
+    for (int n = 0; n < body->nodes.count; n++)
+        for (int i = 0; i < body->nodes.at[n]->in_count; i++)
+            uses += body->nodes.at[n]->in[i] == old || body->nodes.at[n]->in[i] == update->out[0];
+    for (int i = 0; i < body->outputs.count; i++)
+        uses += body->outputs.at[i] == old || body->outputs.at[i] == update->out[0];
+    return uses == 2 && row->axis == 0 && row->count == 1 &&
+           row->start == body->inputs.at[0]->type.shape[0] &&
+           l->node->in[value]->type.shape[0] ==
+               ((ambi_while_attributes *)l->node->attributes)->limit;
+}
+
 static void enter_loop(loop *l) {
     const ambi_while_attributes *how = l->node->attributes;
     assignment_list list = new_assignments(l->node);
@@ -160,7 +186,10 @@ static void enter_loop(loop *l) {
     for (int i = l->first; i < l->end && ambi_ok(); i++) {
         ambi_array type = carried_type(l, i, &list);
         l->carried[i] = ambi_new_place(l->frame, &type);
-        ambi_emit_move(l->frame, l->carried[i].buffer, first_place(l, i));
+        if (is_filled(l, i))
+            emit_birth(l->frame, &l->carried[i]);
+        else
+            ambi_emit_move(l->frame, l->carried[i].buffer, first_place(l, i));
     }
     land(l->frame, emit_jump(l->frame, -1, list));
 }

@@ -7,6 +7,8 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "ir/attributes.h"
+#include "ops/primitives/elementwise.h"
+#include "ops/primitives/views.h"
 #include "runtime/planner.h"
 
 enum { SOME_WORK = 1 << 20 };
@@ -40,6 +42,27 @@ static void drop_needless(ambi_executable *executable) {
         if (instructions[n].opcode == AMBI_MOVE)
             instructions[n].opcode = AMBI_KERNEL;
     }
+}
+
+/* In place, an update is a copy into a view, whose start is no longer part of its geometry. */
+static void lower_update(ambi_executable *executable, ambi_instruction *update) {
+    ambi_place *operands = update->operands, target = operands[2];
+    ambi_dims shape = ambi_array_shape(&operands[1].array);
+    ambi_dim *strides = ambi_arena_new(&executable->memory, (size_t)shape.count * sizeof *strides);
+    if (!strides)
+        return;
+    ambi_slice_primitive.view->layout(
+        &(ambi_launch){.attributes = update->attributes, .in = &target.array}, &shape, strides,
+        &target.offset);
+    target.offset = ambi_dim_multiply(target.offset, ambi_dtypes[target.array.dtype].size);
+    target.array.shape = operands[1].array.shape;
+    target.array.strides = strides;
+    target.bytes = 0; /* nothing to reserve */
+    operands[0] = operands[1];
+    operands[1] = target;
+    update->in_count = 1;
+    update->primitive = &ambi_copy_elementwise.primitive;
+    update->attributes = NULL;
 }
 
 /* Sizes */
@@ -80,8 +103,12 @@ static void add_geometry(scheduler *s, ambi_dim dim) {
 }
 
 // NOLINTNEXTLINE(readability-non-const-parameter): a visitor may change the size
-static void add_attribute(void *s, ambi_dim *size) {
+static void add_attribute(void *context, ambi_dim *size) {
+    scheduler *s = context;
+    ambi_instruction *instruction = &s->executable->instructions.at[s->position];
     add_geometry(s, *size);
+    if (ambi_dim_is_symbol(*size))
+        instruction->symbolic_words |= UINT64_C(1) << (size - (ambi_dim *)instruction->attributes);
 }
 
 static ambi_symbol_list keep_symbols(const scheduler *s, int_list *list) {
@@ -100,16 +127,16 @@ static void schedule_sizes(scheduler *s, ambi_instruction *instruction) {
             add_geometry(s, place->array.shape[axis]);
             add_geometry(s, place->array.strides[axis]);
         }
-        if (i >= instruction->in_count && s->executable->buffers.at[place->buffer].is_cell) {
+        if (i >= instruction->in_count && place->bytes &&
+            s->executable->buffers.at[place->buffer].is_cell) {
             instruction->writes_cells = true;
             compute(s, place->bytes);
         }
     }
-    instruction->symbolic_attributes =
-        instruction->primitive &&
-        ambi_attributes_have_symbols(instruction->primitive, instruction->attributes);
-    if (instruction->symbolic_attributes)
+    if (instruction->attributes) {
+        instruction->attribute_bytes = ambi_attributes_size(instruction->primitive);
         ambi_visit_sizes(instruction->primitive, instruction->attributes, add_attribute, s);
+    }
     for (int i = 0; i < instruction->assignment_count; i++)
         compute(s, instruction->assignments[i].value);
     instruction->computed = keep_symbols(s, &s->computed);
@@ -175,6 +202,12 @@ static void measure(ambi_executable *executable, const ambi_instruction *instruc
 
 void ambi_schedule(ambi_executable *executable) {
     drop_needless(executable);
+    for (int n = 0; n < executable->instructions.count; n++) {
+        ambi_instruction *instruction = &executable->instructions.at[n];
+        if (instruction->primitive == &ambi_slice_update_primitive &&
+            instruction->operands[0].buffer == instruction->operands[2].buffer)
+            lower_update(executable, instruction);
+    }
     schedule_all_sizes(executable);
     for (int n = 0; n < executable->instructions.count; n++) {
         executable->instructions.at[n].repetition = -1;

@@ -86,24 +86,21 @@ static int count_nodes(const ambi_program *program, const char *name, bool neste
     return count;
 }
 
-/* Whether the loops have kernels of this name, and all run on the memory of their first input. */
-static bool runs_in_place(ambi_program *program, const char *name) {
+/* Whether no kernel in a loop writes a buffer of symbolic size, other than one that it reads. */
+static bool turns_take_constant_time(ambi_program *program) {
     const ambi_executable *executable = ambi_compile(program);
-    int count = 0;
+    int kernels = 0;
     for (int n = 0, loop_end = 0; executable && n < executable->instructions.count; n++) {
         const ambi_instruction *step = &executable->instructions.at[n];
         loop_end = step->opcode == AMBI_TURN && step->target > loop_end ? step->target : loop_end;
-        if (n >= loop_end || step->opcode != AMBI_KERNEL)
+        if (n >= loop_end || step->opcode != AMBI_KERNEL || step->out_count == 0)
             continue;
-        bool is_named = strcmp(step->primitive->name, name) == 0;
-        if (is_named && step->operands[0].buffer != step->operands[step->in_count].buffer)
+        const ambi_place *result = &step->operands[step->in_count];
+        if (ambi_dim_is_symbol(result->bytes) && result->buffer != step->operands[0].buffer)
             return false;
-        if (strcmp(step->primitive->name, "copy") == 0 &&
-            ambi_dim_is_symbol(step->operands[1].bytes))
-            return false;
-        count += is_named;
+        kernels++;
     }
-    return count > 0;
+    return kernels > 0;
 }
 
 /* Carried values */
@@ -202,9 +199,31 @@ static ambi_tensor *filled(ambi_tensor *x) {
 
 static void updates_run_in_place_through_branches(void) {
     ambi_program *program = check_agrees(stacked);
-    CHECK(runs_in_place(program, "append") && runs_in_place(program, "split_last"));
+    CHECK(turns_take_constant_time(program));
     check_on(program, stacked, ramp(300, -20, 1));
-    CHECK(runs_in_place(check_agrees(filled), "slice_update"));
+    CHECK(turns_take_constant_time(check_agrees(filled)));
+    CHECK(!turns_take_constant_time(trace(rotated, 0)));
+}
+
+static void numbers_a_row(void *context, ambi_dim turn, ambi_tensor **carried) {
+    (void)context;
+    for (int i = 0; i < 3; i++) {
+        ambi_tensor *value = i == 2 ? total(carried[i]) : ambi_dim_scalar(turn);
+        carried[i] = ambi_copy(carried[i]);
+        ambi_assign(row_of(carried[i], turn), value);
+    }
+}
+
+/* Only the first begins with values that do not matter. */
+static ambi_tensor *numbered(ambi_tensor *x) {
+    ambi_tensor *carried[] = {ambi_exp(x), ambi_concatenate((ambi_tensor *[]){x, x}, 2, 0),
+                              ambi_sin(x)};
+    ambi_for(ambi_axis_size(x, 0), numbers_a_row, NULL, carried, 3);
+    return ambi_concatenate(carried, 3, 0);
+}
+
+static void first_values_stay_unless_all_are_replaced(void) {
+    check_agrees(numbered);
 }
 
 /* Prepared kernels */
@@ -397,6 +416,7 @@ static void a_profile_counts_kernels_in_blocks(void) {
 int main(void) {
     RUN(carried_values_change_places);
     RUN(updates_run_in_place_through_branches);
+    RUN(first_values_stay_unless_all_are_replaced);
     RUN(a_packed_weight_lasts_for_its_own_loop);
     RUN(dead_and_invariant_work_leaves_a_loop);
     RUN(what_might_fail_stays_in_its_loop);
