@@ -190,9 +190,12 @@ static void settle(const sharing *s) {
     const ambi_place *returned = s->instructions[executable->instructions.count - 1].operands;
     for (int i = 0; i < executable->program->block.outputs.count; i++) {
         if (!executable->is_update[i]) {
-            ambi_buffer *buffer = &s->buffers[returned++->buffer];
+            ambi_buffer *buffer = &s->buffers[returned->buffer];
+            for (int axis = 0; axis < returned->array.ndim; axis++)
+                buffer->is_cell |= ambi_dim_is_symbol(returned->array.shape[axis]);
             buffer->kind = AMBI_BUFFER_OUTPUT;
             buffer->position = i;
+            returned++;
         }
     }
 }

@@ -134,6 +134,14 @@ static ambi_tensor *fibonacci_word(ambi_tensor *x) {
     return ambi_concatenate(carried, 2, 0);
 }
 
+static ambi_tensor *hollow(ambi_tensor *x) {
+    return ambi_zeros(AMBI_DIMS(ambi_axis_size(x, 0), 0), AMBI_FLOAT64);
+}
+
+static void an_empty_output_has_its_other_sizes(void) {
+    CHECK(ambi_axis_size(call(trace(hollow, 0), ramp(5, 0, 1)), 0) == 5);
+}
+
 static void carried_values_change_places(void) {
     check_agrees(rotated);
     check_on(trace(rotated, 3000), rotated, ramp(3000, 0, 1));
@@ -414,6 +422,7 @@ static void a_profile_counts_kernels_in_blocks(void) {
 }
 
 int main(void) {
+    RUN(an_empty_output_has_its_other_sizes);
     RUN(carried_values_change_places);
     RUN(updates_run_in_place_through_branches);
     RUN(first_values_stay_unless_all_are_replaced);
