@@ -5,15 +5,18 @@ import math as _math
 import typing as _typing
 
 from ambi import _exports, _native
+from ambi._native import ConversionError as ConversionError
+from ambi._native import Tensor as Tensor
+from ambi._native import dtype as dtype
+from ambi._native.array import *  # noqa: F403
+
+# isort: split
+# The rest is written with the array functions.
 from ambi import autograd as autograd
 from ambi import init as init
 from ambi import random as random
 from ambi import static as static
 from ambi._config import show_config as show_config
-from ambi._native import ConversionError as ConversionError
-from ambi._native import Tensor as Tensor
-from ambi._native import dtype as dtype
-from ambi._native.array import *  # noqa: F403
 from ambi._transforms import grad as grad
 from ambi._transforms import value_and_grad as value_and_grad
 from ambi.autograd import no_grad as no_grad

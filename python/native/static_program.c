@@ -1,10 +1,14 @@
 /* Tracing from Python, and the handle on the program that it gives. */
-#include "native/static.h"
+#include "native/static_program.h"
 
 #include "compiler/call.h"
 #include "dispatch/trace.h"
 #include "dispatch/view.h"
+#include "ir/attributes.h"
+#include "ir/dot.h"
 #include "native/native.h"
+#include "native/static.h"
+#include "ops/state/variables.h"
 
 typedef struct {
     PyObject_HEAD
@@ -69,7 +73,7 @@ static ambi_location locate(void) {
     return location;
 }
 
-static ambi_location locate_node(void) {
+ambi_location ambi_py_locate_node(void) {
     traced_nodes++;
     return locate();
 }
@@ -143,21 +147,99 @@ static PyObject *program_text(PyObject *self, PyObject *compiled) {
     return ambi_py_finish(scope, ambi_ok() ? PyUnicode_FromString(text) : NULL);
 }
 
-static PyObject *program_ops(PyObject *self, PyObject *Py_UNUSED(nothing)) {
-    if (!is_usable(self))
-        return NULL;
-    const ambi_block *block = &ambi_py_unwrap_program(self)->block;
-    PyObject *entries = PyList_New(block->nodes.count);
-    for (int i = 0; entries && i < block->nodes.count; i++) {
-        const ambi_node *node = block->nodes.at[i];
+/* Returns false with an exception set. */
+static bool list_ops(PyObject *entries, const ambi_program *program, bool nested) {
+    for (int n = 0; n < program->block.nodes.count; n++) {
+        const ambi_node *node = program->block.nodes.at[n];
         PyObject *entry =
             Py_BuildValue("s(zi)", node->primitive->name, node->location.file, node->location.line);
-        if (entry)
-            PyList_SET_ITEM(entries, i, entry);
-        else
-            Py_CLEAR(entries);
+        bool listed = entry && PyList_Append(entries, entry) == 0;
+        Py_XDECREF(entry);
+        const ambi_program *inner;
+        for (int i = 0; listed && nested &&
+                        (inner = ambi_attributes_program(node->primitive, node->attributes, i));
+             i++)
+            listed = list_ops(entries, inner, true);
+        if (!listed)
+            return false;
     }
+    return true;
+}
+
+static PyObject *ops_of(PyObject *self, bool nested) {
+    PyObject *entries = is_usable(self) ? PyList_New(0) : NULL;
+    if (entries && !list_ops(entries, ambi_py_unwrap_program(self), nested))
+        Py_CLEAR(entries);
     return entries;
+}
+
+static PyObject *program_ops(PyObject *self, PyObject *Py_UNUSED(nothing)) {
+    return ops_of(self, false);
+}
+
+static PyObject *program_all_ops(PyObject *self, PyObject *Py_UNUSED(nothing)) {
+    return ops_of(self, true);
+}
+
+static PyObject *program_dtypes(PyObject *self, PyObject *Py_UNUSED(nothing)) {
+    if (!is_usable(self))
+        return NULL;
+    const ambi_program *program = ambi_py_unwrap_program(self);
+    PyObject *dtypes = PyTuple_New(program->argument_count);
+    for (int i = 0; dtypes && i < program->argument_count; i++)
+        PyTuple_SET_ITEM(dtypes, i, ambi_py_wrap_dtype(program->block.inputs.at[i]->type.dtype));
+    return dtypes;
+}
+
+static PyObject *program_variables(PyObject *self, PyObject *Py_UNUSED(nothing)) {
+    if (!is_usable(self))
+        return NULL;
+    ambi_scope scope = ambi_scope_open();
+    int count;
+    ambi_tensor **variables = ambi_program_variables(ambi_py_unwrap_program(self), &count);
+    return ambi_py_finish(scope, ambi_py_wrap_tuple(variables, count));
+}
+
+/* The text lasts as long as `names`, a dict from tensors to strings, does. */
+static const char *name_in(PyObject *names, const ambi_tensor *variable) {
+    PyObject *name =
+        variable && variable->wrapper ? PyDict_GetItem(names, variable->wrapper) : NULL;
+    const char *text = name ? PyUnicode_AsUTF8(name) : NULL;
+    if (name && !text)
+        ambi_py_fail();
+    return text;
+}
+
+static PyObject *program_dot(PyObject *self, PyObject *names) {
+    if (!is_usable(self))
+        return NULL;
+    const ambi_program *program = ambi_py_unwrap_program(self);
+    ambi_scope scope = ambi_scope_open();
+    const char **labels = AMBI_TEMPORARY(const char *, program->ports.count);
+    for (int i = 0; i < program->ports.count && ambi_ok(); i++)
+        labels[i] = name_in(names, program->ports.at[i].variable);
+    ambi_text text = {0};
+    ambi_program_draw(&text, program, labels);
+    const char *graph = ambi_text_finish(&text);
+    return ambi_py_finish(scope, ambi_ok() ? PyUnicode_FromString(graph) : NULL);
+}
+
+static PyObject *program_profile(PyObject *self, PyObject *list) {
+    if (!is_usable(self))
+        return NULL;
+    ambi_scope scope = ambi_scope_open();
+    ambi_py_tensors arguments = to_tensors(list);
+    int count = 0;
+    const ambi_kernel_time *times =
+        ambi_program_profile(ambi_py_unwrap_program(self), arguments.at, arguments.count, &count);
+    PyObject *rows = ambi_ok() ? PyList_New(count) : NULL;
+    for (int i = 0; rows && i < count; i++) {
+        PyObject *row = Py_BuildValue("sdLzi", times[i].name, times[i].seconds,
+                                      (long long)times[i].count, times[i].file, times[i].line);
+        if (!row || PyList_SetItem(rows, i, row) < 0)
+            Py_CLEAR(rows);
+    }
+    return ambi_py_finish(scope, rows);
 }
 
 /* While nothing else holds the program, the library's references to its rules count as ours. */
@@ -192,6 +274,11 @@ static PyMethodDef program_methods[] = {
     {"objection", program_objection, METH_O, "Why a list of tensors is not accepted, or None."},
     {"text", program_text, METH_O, "The program as traced, or as compiled if given True."},
     {"ops", program_ops, METH_NOARGS, "Each top-level node's primitive, with its file and line."},
+    {"all_ops", program_all_ops, METH_NOARGS, "The same, with the nodes of nested programs."},
+    {"dtypes", program_dtypes, METH_NOARGS, "The dtype of each argument."},
+    {"variables", program_variables, METH_NOARGS, "The tensors that it reads from outside."},
+    {"profile", program_profile, METH_O, "Run on a list of tensors, and time each kernel."},
+    {"dot", program_dot, METH_O, "Graphviz's text, given a dict of the variables' names."},
     {0},
 };
 
@@ -206,6 +293,22 @@ static PyTypeObject program_type = {
     .tp_methods = program_methods,
 };
 
+static PyObject *wrap_program(ambi_program *program, PyObject *rules) {
+    program_object *handle = program ? PyObject_GC_New(program_object, &program_type) : NULL;
+    if (handle) {
+        handle->program = ambi_retain(program);
+        handle->rules = Py_NewRef(rules);
+        PyObject_GC_Track(handle);
+    }
+    return (PyObject *)handle;
+}
+
+PyObject *ambi_py_wrap_program(ambi_program *program) {
+    PyObject *rules = PyList_New(0), *handle = rules ? wrap_program(program, rules) : NULL;
+    Py_XDECREF(rules);
+    return handle;
+}
+
 static PyObject *trace(PyObject *Py_UNUSED(module), PyObject *body) {
     PyObject *rules = PyList_New(0), *outer_rules = traced_rules;
     if (!rules)
@@ -213,7 +316,7 @@ static PyObject *trace(PyObject *Py_UNUSED(module), PyObject *body) {
     traced_rules = rules;
     ambi_scope scope = ambi_scope_open();
     ambi_trace_begin();
-    ambi_trace_set_locator(locate_node);
+    ambi_trace_set_locator(ambi_py_locate_node);
     PyObject *list = ambi_ok() ? PyObject_CallNoArgs(body) : NULL;
     if (!list && ambi_ok())
         ambi_py_fail();
@@ -221,14 +324,9 @@ static PyObject *trace(PyObject *Py_UNUSED(module), PyObject *body) {
     ambi_program *program = ambi_trace_end(results.at, results.count);
     Py_XDECREF(list);
     traced_rules = outer_rules;
-    program_object *handle = program ? PyObject_GC_New(program_object, &program_type) : NULL;
-    if (handle) {
-        handle->program = ambi_retain(program);
-        handle->rules = Py_NewRef(rules);
-        PyObject_GC_Track(handle);
-    }
+    PyObject *handle = wrap_program(program, rules);
     Py_DECREF(rules);
-    return ambi_py_finish(scope, (PyObject *)handle);
+    return ambi_py_finish(scope, handle);
 }
 
 /* An int, a symbol's name, or None for a new symbol. */

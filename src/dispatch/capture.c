@@ -35,7 +35,7 @@ static ambi_tensor *add_argument(const char *name, const ambi_dims *shape, ambi_
         !ambi_require_kind("trace_input", dtype, AMBI_ANY_KIND))
         return ambi_poison();
     const ambi_program *program = ambi_context.trace->program;
-    if (program->ports.count != program->argument_count)
+    if (program->ports.count != program->argument_count && !ambi_context.trace->draft)
         return AMBI_RAISE(AMBI_RUNTIME_ERROR,
                           "trace_input: declare every argument before using an outside tensor");
     ambi_port port = ambi_plain_port(AMBI_PORT_ARGUMENT);
@@ -234,9 +234,10 @@ static void find_reads(ending *end) {
 static void check_symbols_are_bound(const ambi_program *program) {
     const ambi_symbols *symbols = program->symbols;
     bool *bound = AMBI_TEMPORARY(bool, symbols->list.count);
-    for (int i = 0; bound && i < program->argument_count; i++) {
+    for (int i = 0; bound && i < program->ports.count; i++) {
         const ambi_array *type = &program->block.inputs.at[i]->type;
-        for (int axis = 0; axis < type->ndim; axis++)
+        bool is_argument = program->ports.at[i].kind == AMBI_PORT_ARGUMENT;
+        for (int axis = 0; is_argument && axis < type->ndim; axis++)
             if (ambi_dim_is_symbol(type->shape[axis]))
                 bound[ambi_symbol_index(type->shape[axis])] = true;
     }
@@ -271,11 +272,25 @@ static void finish(ending *end, ambi_tensor *const *results, int count) {
             check_new_leaf(end, lazy, count, i);
     }
     hand_out_sizes(trace->program);
-    ambi_trace_settle_doubts(0);
+    ambi_trace_heed_doubts(0);
     for (int i = 0; i < trace->ports.count && ambi_ok(); i++)
-        add_effects(end, i);
+        if (!trace->draft || trace->program->ports.at[i].kind != AMBI_PORT_ARGUMENT)
+            add_effects(end, i);
     check_late_requests(end, lazy, count);
     check_symbols_are_bound(trace->program);
+}
+
+void ambi_trace_conclude(ambi_tensor *const *results, int count) {
+    ambi_scope scope = ambi_scope_open();
+    ending end = {ambi_context.trace};
+    if (ambi_context.region != 0)
+        ambi_fail(AMBI_RUNTIME_ERROR, "a branch or a loop of the program has not ended");
+    if (ambi_ok())
+        finish(&end, results, count);
+    ambi_map_free(&end.uses);
+    ambi_map_free(&end.outputs);
+    ambi_map_free(&end.spent);
+    ambi_scope_close(scope);
 }
 
 ambi_program *ambi_trace_end(ambi_tensor *const *results, int count) {
@@ -283,19 +298,10 @@ ambi_program *ambi_trace_end(ambi_tensor *const *results, int count) {
         unbegun--;
         return NULL;
     }
-    if (!ambi_context.trace) {
-        require_trace("trace_end");
+    if (!ambi_context.trace || ambi_context.trace->draft) {
+        ambi_fail(AMBI_RUNTIME_ERROR, "trace_end: no trace has begun");
         return NULL;
     }
-    ambi_scope scope = ambi_scope_open();
-    ending end = {ambi_context.trace};
-    if (ambi_context.region != 0)
-        ambi_fail(AMBI_RUNTIME_ERROR, "trace_end: a branch or a loop has not ended");
-    if (ambi_ok())
-        finish(&end, results, count);
-    ambi_map_free(&end.uses);
-    ambi_map_free(&end.outputs);
-    ambi_map_free(&end.spent);
-    ambi_scope_close(scope);
+    ambi_trace_conclude(results, count);
     return ambi_trace_pop();
 }

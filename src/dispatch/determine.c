@@ -9,6 +9,7 @@ static void destroy_recipe(void *self) {
     ambi_release(recipe->key);
     ambi_release(recipe->leader);
     ambi_release(recipe->program);
+    ambi_release(recipe->successor);
 }
 
 void ambi_set_recipe(ambi_tensor *x, const ambi_recipe *recipe) {
@@ -22,6 +23,8 @@ void ambi_set_recipe(ambi_tensor *x, const ambi_recipe *recipe) {
     copy->program = ambi_retain(recipe->program);
     if (copy->leader)
         x->array.shape = copy->leader->array.shape;
+    if (x->recipe)
+        AMBI_REPLACE(x->recipe->successor, copy);
     ambi_release(x->recipe);
     x->recipe = copy;
 }

@@ -14,9 +14,13 @@ struct ambi_initializer {
     double numbers[4];
     ambi_tensor *tensor;
     ambi_initializer *inner;
+    struct ambi_program *formula;
 };
 
-/* A recipe never changes, so tensors may share one. */
+/* An initializer with these contents, which belongs to the scope. */
+ambi_initializer *ambi_initializer_new(ambi_initializer contents);
+
+/* A recipe never changes. It is replaced, which a startup program that holds it can follow. */
 typedef struct ambi_recipe {
     ambi_object object;
     ambi_initializer *initializer;
@@ -24,6 +28,8 @@ typedef struct ambi_recipe {
     ambi_tensor *leader; /* whose sizes the tensor's `array.shape` points to */
     bool follows_dtype;
     struct ambi_program *program; /* that was being traced when the recipe was made */
+    struct ambi_recipe *successor;
+    bool recorded; /* a startup program has the initializer's nodes */
 } ambi_recipe;
 
 /* Gives `x` a recipe with the contents of `recipe`. */

@@ -36,13 +36,8 @@ bool ambi_trace_push(const ambi_program *parent) {
     return ambi_ok();
 }
 
-ambi_program *ambi_trace_pop(void) {
-    ambi_trace *trace = ambi_context.trace;
-    while (trace->region && trace->region->parent)
-        ambi_region_leave(trace->region);
-    ambi_context.trace = trace->outer;
-    ambi_context.region = trace->outer_region;
-    ambi_symbols_use(trace->outer_symbols)->defer = NULL;
+void ambi_trace_free(ambi_trace *trace) {
+    trace->program->symbols->defer = NULL;
     for (int i = 0; i < trace->ports.count; i++) {
         ambi_release(trace->ports.at[i].outside);
         ambi_release(trace->ports.at[i].stand_in);
@@ -55,8 +50,19 @@ ambi_program *ambi_trace_pop(void) {
     free(trace->doubts.at);
     ambi_map_free(&trace->port_by_tensor);
     ambi_release(trace->region);
-    ambi_program *program = ambi_scope_adopt(trace->program);
+    ambi_release(trace->program);
     free(trace);
+}
+
+ambi_program *ambi_trace_pop(void) {
+    ambi_trace *trace = ambi_context.trace;
+    while (trace->region && trace->region->parent)
+        ambi_region_leave(trace->region);
+    ambi_context.trace = trace->outer;
+    ambi_context.region = trace->outer_region;
+    ambi_symbols_use(trace->outer_symbols);
+    ambi_program *program = ambi_scope_adopt(ambi_retain(trace->program));
+    ambi_trace_free(trace);
     return ambi_ok() ? program : NULL;
 }
 
@@ -186,7 +192,7 @@ void ambi_trace_copied_view(ambi_tensor *source, ambi_tensor *copy) {
 }
 
 /* Where a write would show that a reshape is a copy, the sizes must be such that it is one. */
-static void settle_doubt(const ambi_doubt *doubt) {
+static void heed_doubt(const ambi_doubt *doubt) {
     if (doubt->copy->generation == 0 &&
         ambi_base_of(doubt->source)->generation == doubt->generation)
         return;
@@ -196,12 +202,19 @@ static void settle_doubt(const ambi_doubt *doubt) {
                                               .status = AMBI_CONVERSION_ERROR});
 }
 
+void ambi_trace_heed_doubts(int first) {
+    const ambi_trace *trace = ambi_context.trace;
+    for (int i = first; i < trace->doubts.count && ambi_ok(); i++) {
+        ambi_doubt doubt = trace->doubts.at[i];
+        heed_doubt(&doubt);
+    }
+}
+
 void ambi_trace_settle_doubts(int first) {
     ambi_trace *trace = ambi_context.trace;
+    ambi_trace_heed_doubts(first);
     while (trace->doubts.count > first) {
         ambi_doubt doubt = trace->doubts.at[--trace->doubts.count];
-        if (ambi_ok())
-            settle_doubt(&doubt);
         ambi_release(doubt.source);
         ambi_release(doubt.copy);
     }

@@ -24,6 +24,7 @@ typedef struct ambi_trace {
     struct ambi_trace *outer;
     struct ambi_symbols *outer_symbols;
     int outer_region;
+    struct ambi_draft *draft; /* that owns the trace, if any; see draft.h */
     ambi_program *program;
     AMBI_LIST(ambi_binding) ports;
     AMBI_LIST(ambi_doubt) doubts;
@@ -67,6 +68,12 @@ static inline ambi_mode ambi_suspend(void) {
 bool ambi_trace_push(const ambi_program *parent);
 ambi_program *ambi_trace_pop(void);
 
+/* Frees a trace that no thread is in. */
+void ambi_trace_free(ambi_trace *trace);
+
+/* Gives the program its results and effects (capture.c). A draft's arguments have no effects. */
+void ambi_trace_conclude(ambi_tensor *const *results, int count);
+
 /* Makes new nodes of the current trace ask `locate` for the user's line. The file name is copied.
  */
 void ambi_trace_set_locator(ambi_location (*locate)(void));
@@ -91,7 +98,8 @@ void ambi_trace_node(const ambi_launch *call, ambi_tensor *const *inputs, ambi_t
 /* Notes that a view of `source` could not be taken, so that `copy` is one. */
 void ambi_trace_copied_view(ambi_tensor *source, ambi_tensor *copy);
 
-/* Requires what the doubts from `first` on call for, and forgets them. */
+/* Requires what the doubts from `first` on call for. Settling them also forgets them. */
+void ambi_trace_heed_doubts(int first);
 void ambi_trace_settle_doubts(int first);
 
 /* Records that a value of a closed region was used. */

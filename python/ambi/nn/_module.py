@@ -11,6 +11,7 @@ import ambi
 from ambi import Tensor, _native
 from ambi._state import clear_gradients, copy_into, fits, snapshot
 from ambi.nn._parameter import Parameter
+from ambi.static import _draft
 
 Hook = Callable[..., Any]
 Arguments = ParamSpec("Arguments")
@@ -149,8 +150,16 @@ class Module:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
+        if _draft.current():
+            self._adopt_variables()
         if self._static_options is not None:
             self.hybridize(**self._static_options)
+
+    def _adopt_variables(self) -> None:
+        """Makes the tensors of a copy that was made under a guard its program's variables."""
+        for members in (self._parameters, self._buffers):
+            for name, tensor in list(members.items()):
+                self._enter(members, name, None if tensor is None else _draft.as_variable(tensor))
 
     # Members
 
@@ -185,6 +194,8 @@ class Module:
             if others is not members:
                 others.pop(name, None)
         members[name] = self.__dict__[name] = value
+        if isinstance(value, Tensor):
+            _draft.label(value, self, name)
 
     def register_parameter(self, name: str, parameter: Parameter | None) -> None:
         if not isinstance(parameter, Parameter | None):
@@ -195,7 +206,15 @@ class Module:
 
     def register_buffer(self, name: str, tensor: Any, persistent: bool = True) -> None:
         """Adds state that is not trained. Only a persistent buffer is in `state_dict`."""
-        self._enter(self._buffers, name, None if tensor is None else ambi.asarray(tensor))
+        tensor = None if tensor is None else ambi.asarray(tensor)
+        if tensor is not None and tensor.is_lazy and _draft.current():
+            if self._buffers.get(name) is not None:
+                raise ambi.ConversionError(
+                    f"under a guard, the next run would not see a new tensor in the buffer "
+                    f"'{name}'; write into the old one, with `[...] =`"
+                )
+            tensor = _draft.as_variable(tensor)
+        self._enter(self._buffers, name, tensor)
         if persistent:
             self._unsaved_buffers.discard(name)
         else:
@@ -299,7 +318,8 @@ class Module:
             raise TypeError(f"Module.to takes a floating dtype, not {dtype}")
         for tensor in (*self.parameters(), *self.buffers()):
             if tensor.dtype in floats:
-                _native.set_dtype(tensor, dtype)
+                with _draft.outside():
+                    _native.set_dtype(tensor, dtype)
         return self
 
     # State

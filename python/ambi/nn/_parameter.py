@@ -10,6 +10,7 @@ import ambi
 from ambi import Tensor, _native
 from ambi._state import has_unknown_size
 from ambi.init import Initializer
+from ambi.static import _draft
 
 # Uniform within 1 / sqrt(fan-in), which is PyTorch's default for linear and convolution weights.
 _DEFAULT_GAIN = math.sqrt(1 / 3)
@@ -19,9 +20,18 @@ class Parameter(Tensor):
     """A leaf that a module trains. It shares the memory, or the recipe, of `data`."""
 
     def __new__(cls, data: Any, requires_grad: bool = True) -> Self:
-        parameter = super().__new__(cls, ambi.asarray(data))
-        parameter.requires_grad = requires_grad
+        source = _draft.as_variable(ambi.asarray(data))
+        with _draft.outside():
+            parameter = super().__new__(cls, source)
+            parameter.requires_grad = requires_grad
+        _native.declare_variable(parameter)
         return parameter
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Any:
+        with _draft.outside():
+            twin = super().__deepcopy__(memo)
+        _native.declare_variable(twin)
+        return twin
 
 
 def make_parameter(shape: Sequence[int | None], initializer: Initializer, dtype: Any) -> Parameter:

@@ -15,6 +15,7 @@ from typing import Any, ClassVar, Self
 import ambi
 from ambi import Tensor, _native
 from ambi._state import clear_gradients, copy_into, fits, snapshot
+from ambi.static import _draft
 
 Parameters = Iterable[Tensor] | Iterable[Mapping[str, Any]]
 State = dict[str, Any]
@@ -76,7 +77,8 @@ class ParameterGroup(MutableMapping[str, Any]):
                 self.variables[name][...] = number
             else:
                 initializer = ambi.init.Constant(number)
-                self.variables[name] = ambi.undetermined((), ambi.float64, initializer)
+                with _draft.outside():  # a startup program must not reset it behind `_settings`
+                    self.variables[name] = ambi.undetermined((), ambi.float64, initializer)
 
     def copy(self) -> dict[str, Any]:
         return dict(self)
@@ -134,8 +136,11 @@ class Optimizer:
         group["params"] = parameters
         self._check(group)
         self.param_groups.append(group)
+        for name, variable in group.variables.items():
+            _draft.label(variable, self, f"{len(self.param_groups) - 1}.{name}")
         for parameter in parameters:
-            self._state_of(parameter)
+            for name, variable in self._state_of(parameter).items():
+                _draft.label(variable, parameter, name)
 
     def _state_of(self, parameter: Tensor) -> State:
         """A parameter's state, with whatever it lacks made anew."""

@@ -10,7 +10,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from ambi._exports import publish
+from ambi._native import ConversionError
 from ambi.optim._optimizer import Optimizer
+from ambi.static import _draft
 
 __all__ = [
     "ConstantLR", "CosineAnnealingLR", "ExponentialLR", "LRScheduler", "LambdaLR", "LinearLR",
@@ -30,7 +32,8 @@ class LRScheduler:
         self.optimizer = optimizer
         self.base_lrs = [g.setdefault("initial_lr", g["lr"]) for g in optimizer.param_groups]
         self.last_epoch = -1
-        self.step()
+        with _draft.outside():  # or each run would set the first rate again
+            self.step()
 
     def get_lr(self) -> list[float]:
         """The rate of each group at step `last_epoch`."""
@@ -44,6 +47,11 @@ class LRScheduler:
         self._set_lr(self.get_lr())
 
     def _set_lr(self, rates: list[float]) -> None:
+        if _draft.current():
+            raise ConversionError(
+                "under a guard, a schedule would take one step for all runs; call its step() "
+                "between the runs"
+            )
         for group, rate in zip(self.optimizer.param_groups, rates, strict=True):
             group["lr"] = rate
 

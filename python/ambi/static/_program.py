@@ -1,12 +1,16 @@
 """Programs as users hold them, and descriptions of their inputs."""
 
 import operator
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple, Self
 
 import ambi
 from ambi import _native
+from ambi._native import Tensor
+from ambi._state import copy_into, fits
 from ambi.static import _trees as trees
+from ambi.static._draft import Draft, name_all, outside
+from ambi.static._profile import Profile
 
 Size = int | str | None
 
@@ -56,43 +60,126 @@ class Node(NamedTuple):
 
 
 class Program:
-    """A captured computation, as `static_fn.program(*args)` gives it.
+    """A computation: a new one to build under `program_guard`, or one from `.program(*args)`.
 
-    Call it with its input tensors, by position or name. Python values among the function's
-    arguments, and the Python state that it read, are fixed in it. Tensors that it read from
-    outside are read again on each call.
+    Call a captured program with its input tensors, by position or name. Python values among the
+    function's arguments, and the Python state that it read, are fixed in it. Tensors that it read
+    from outside are its variables, and are read again on each call.
     """
 
+    _unguarded_ = ("_draft",)
+
+    _draft: Draft | None = None
+    # What a captured program has instead:
     _program: _native.Program
     _names: list[str]
     _steps: tuple[Any, ...]
+    _labels: Mapping[Tensor, str]
 
     def __init__(self) -> None:
-        self._program, self._names, self._steps = _native.trace(list), [], ((None, None),)
+        self._draft = Draft()
 
-    def __call__(self, /, *inputs: Any, **named: Any) -> Any:
-        tensors = [*inputs]
-        if len(inputs) != len(self._names) or any(map(trees.contents_of, inputs)):
+    @classmethod
+    def _captured(cls, program: Any, names: list[str], steps: Any, function: Any) -> Self:
+        """A module's parameters and buffers keep their names."""
+        self = cls.__new__(cls)
+        self._program, self._names, self._steps = program, names, steps
+        module = getattr(function, "__self__", function)
+        named = hasattr(type(module), "named_parameters")
+        members = (*module.named_parameters(), *module.named_buffers()) if named else ()
+        self._labels = {tensor: name for name, tensor in members}
+        return self
+
+    def _inputs(self) -> Mapping[str, Any]:
+        """The dtype of each input, by name."""
+        if self._draft:
+            return self._draft.inputs
+        return dict(zip(self._names, self._program.dtypes(), strict=True))
+
+    def _native_program(self) -> Any:
+        return self._draft.whole() if self._draft else self._program
+
+    def _arguments(self, inputs: tuple[Any, ...], named: dict[str, Any]) -> list[Any]:
+        names, tensors = list(self._draft.inputs) if self._draft else self._names, [*inputs]
+        if len(inputs) != len(names) or any(map(trees.contents_of, inputs)):
             leaves = list(trees.leaves(inputs))
             tensors = leaves if all(map(trees.is_tensor, leaves)) else tensors
-        if len(tensors) > len(self._names) or named.keys() != {*self._names[len(tensors) :]}:
+        if len(tensors) > len(names) or named.keys() != {*names[len(tensors) :]}:
             raise TypeError(
-                f"the program takes the inputs ({', '.join(self._names)}), "
+                f"the program takes the inputs ({', '.join(names)}), "
                 f"but got {len(tensors)} by position and {sorted(named)} by name"
             )
-        tensors += [named[name] for name in self._names[len(tensors) :]]
-        return _native.run_steps(self._steps, self._program.call(tensors))
+        return tensors + [named[name] for name in names[len(tensors) :]]
+
+    def __call__(self, /, *inputs: Any, **named: Any) -> Any:
+        if self._draft:
+            raise TypeError("a program built under a guard has no results; use Executor.run")
+        results = self._program.call(self._arguments(inputs, named))
+        return _native.run_steps(self._steps, results)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        raise TypeError("a Program cannot be pickled or copied")
+
+    @property
+    def random_seed(self) -> int | None:
+        """With a seed, the program's draws and initializers have a stream of their own.
+
+        Setting it starts that stream afresh. With None, they draw from `ambi.random`.
+        """
+        return self._draft.seed if self._draft else None
+
+    @random_seed.setter
+    def random_seed(self, seed: int | None) -> None:
+        if self._draft is None:
+            raise ValueError("a captured program draws as its function does; use ambi.random.seed")
+        seed = None if seed is None else operator.index(seed)
+        if seed is not None and not 0 <= seed < 2**64:
+            raise ValueError(f"random_seed must be between 0 and 2**64 - 1, not {seed}")
+        _native.draft_seed(self._draft.handle, seed)
+        self._draft.seed = seed
+
+    def variables(self) -> dict[str, Tensor]:
+        """The tensors that the program keeps between runs, by name. They are not copies."""
+        if self._draft:
+            return self._draft.variables()
+        return name_all(self._program.variables(), self._labels)
+
+    def load_variables(self, values: Mapping[str, Any]) -> None:
+        """Copy arrays into some of the variables, by name. It raises before it changes anything."""
+        own = self.variables()
+        with outside():
+            given = {name: ambi.asarray(value) for name, value in values.items()}
+            for name, value in given.items():
+                if name not in own:
+                    raise ValueError(f"the program has no variable {name!r}, only {list(own)}")
+                if not fits(own[name], value):
+                    raise ValueError(
+                        f"the variable {name!r} has shape {own[name].shape}, not {value.shape}"
+                    )
+            for name, value in given.items():
+                copy_into(own[name], value)
 
     @property
     def nodes(self) -> list[Node]:
         """The top-level operations, in order."""
-        return [Node(op) for op, _ in self._program.ops()]
+        return [Node(op) for op, _ in self._native_program().ops()]
+
+    def to_dot(self) -> str:
+        """The program as a graph in Graphviz's language, with each block as a cluster."""
+        names = {tensor: name for name, tensor in self.variables().items()}
+        return str(self._native_program().dot(names))
+
+    def profile(self, /, *inputs: Any, **named: Any) -> Profile:
+        """Run the whole program once, with its effects, and give the time of each kernel."""
+        program = self._native_program()
+        with outside():
+            return Profile.of(program.profile(self._arguments(inputs, named)))
 
     def __str__(self) -> str:
-        return str(self._program.text(False))
+        return str(self._native_program().text(False))
 
     def __repr__(self) -> str:
-        return f"<Program({', '.join(self._names)}) of {len(self.nodes)} nodes>"
+        return f"<Program({', '.join(self._inputs())}) of {len(self.nodes)} nodes>"
 
     def _compiled_text(self) -> str:
-        return str(self._program.text(True))
+        return str(self._native_program().text(True))

@@ -1,4 +1,94 @@
 /* For the rows of guard.def. */
 #pragma once
 
-#include "native/binding.h"
+#include <ambi/recurrent.h>
+
+#include "native/static_program.h"
+#include "ops/state/variables.h"
+
+#define DRAFT_CAPSULE "ambi.draft"
+
+static inline ambi_draft *draft_in(PyObject *capsule) {
+    if (PyCapsule_IsValid(capsule, DRAFT_CAPSULE))
+        return PyCapsule_GetPointer(capsule, DRAFT_CAPSULE);
+    ambi_fail(AMBI_TYPE_ERROR, "%s is not a draft", Py_TYPE(capsule)->tp_name);
+    return NULL;
+}
+
+static inline void release_draft(PyObject *capsule) {
+    ambi_release(PyCapsule_GetPointer(capsule, DRAFT_CAPSULE));
+}
+
+static inline PyObject *new_draft_row(void) {
+    ambi_draft *draft = ambi_draft_new(ambi_py_locate_node);
+    PyObject *capsule = draft ? PyCapsule_New(draft, DRAFT_CAPSULE, release_draft) : NULL;
+    if (capsule)
+        ambi_retain(draft);
+    return capsule;
+}
+
+static inline void switch_draft_row(const ambi_py_call *call) {
+    ambi_settle_requests();
+    ambi_draft_switch(IS_NONE(0) ? NULL : draft_in(OBJECT(0)),
+                      IS_NONE(1) ? NULL : draft_in(OBJECT(1)));
+}
+
+/* `fed` has a byte for each argument. */
+static inline PyObject *finish_draft_row(const ambi_py_call *call) {
+    const ambi_draft *draft = ambi_current_draft();
+    ambi_py_tensors fetches = IS_NONE(0) ? (ambi_py_tensors){0} : TENSORS(0);
+    if (!draft || !PyBytes_Check(OBJECT(1)) ||
+        PyBytes_GET_SIZE(OBJECT(1)) != draft->trace->program->argument_count) {
+        ambi_fail(AMBI_TYPE_ERROR, "draft_finish: needs a draft, and a byte for each argument");
+        return NULL;
+    }
+    const bool *fed = (const bool *)PyBytes_AS_STRING(OBJECT(1));
+    return ambi_py_wrap_program(IS_NONE(0) ? ambi_draft_whole()
+                                           : ambi_draft_finish(fetches.at, fetches.count, fed));
+}
+
+static inline PyObject *revision_row(const ambi_draft *draft) {
+    return draft ? Py_BuildValue("Ki", (unsigned long long)ambi_draft_revision(draft),
+                                 ambi_due_initializers(draft))
+                 : NULL;
+}
+
+static inline void seed_draft_row(const ambi_py_call *call) {
+    uint64_t seed = IS_NONE(1) ? 0 : PyLong_AsUnsignedLongLong(OBJECT(1));
+    if (PyErr_Occurred())
+        ambi_py_fail();
+    ambi_draft *draft = draft_in(OBJECT(0));
+    if (ambi_ok())
+        ambi_seed_draft(draft, IS_NONE(1) ? NULL : &seed);
+}
+
+static inline PyObject *draft_variables_row(const ambi_draft *draft) {
+    int count = 0;
+    ambi_tensor **variables = draft ? ambi_draft_variables(draft, &count) : NULL;
+    return ambi_py_wrap_tuple(variables, count);
+}
+
+/* Item `index` of a list, or NULL if that is None or missing. */
+static inline ambi_tensor *optional_item(PyObject *list, Py_ssize_t index) {
+    if (!PyList_Check(list))
+        return AMBI_RAISE(AMBI_TYPE_ERROR, "expected a list of tensors");
+    PyObject *item = index < PyList_GET_SIZE(list) ? PyList_GET_ITEM(list, index) : Py_None;
+    return item == Py_None ? NULL : ambi_py_to_tensor(item);
+}
+
+/* A tuple of the new state, after the outputs of a scan. */
+static inline PyObject *cell_row(const ambi_py_call *call, bool scans) {
+    PyObject *weights = OBJECT(1);
+    ambi_cell cell = {.kind = (ambi_cell_kind)CHOICE(0, "tanh", "relu", "gru", "lstm"),
+                      .weight_ih = optional_item(weights, 0),
+                      .weight_hh = optional_item(weights, 1),
+                      .bias_ih = optional_item(weights, 2),
+                      .bias_hh = optional_item(weights, 3),
+                      .weight_hr = optional_item(weights, 4)};
+    ambi_tensor *results[] = {NULL, optional_item(OBJECT(3), 0), optional_item(OBJECT(3), 1)};
+    if (scans)
+        results[0] = ambi_cell_scan(&cell, TENSOR(2), OPTIONAL_TENSOR(4), FLAG(5), results + 1);
+    else
+        ambi_cell_step(&cell, TENSOR(2), results + 1);
+    return ambi_py_wrap_tuple(results + !scans, scans + (cell.kind == AMBI_CELL_LSTM ? 2 : 1));
+}

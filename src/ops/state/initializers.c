@@ -6,13 +6,15 @@
 #include "ops/ops.h"
 #include "ops/primitives/elementwise.h"
 #include "ops/state/state.h"
+#include "ops/state/variables.h"
 
 static void destroy_initializer(void *self) {
     ambi_release(((ambi_initializer *)self)->tensor);
     ambi_release(((ambi_initializer *)self)->inner);
+    ambi_release(((ambi_initializer *)self)->formula);
 }
 
-static ambi_initializer *new_initializer(ambi_initializer contents) {
+ambi_initializer *ambi_initializer_new(ambi_initializer contents) {
     ambi_initializer *self =
         ambi_ok() ? ambi_scope_adopt(ambi_object_new(sizeof *self, destroy_initializer)) : NULL;
     if (!self)
@@ -22,6 +24,7 @@ static ambi_initializer *new_initializer(ambi_initializer contents) {
     self->shares = contents.shares;
     self->tensor = ambi_retain(contents.tensor);
     self->inner = ambi_retain(contents.inner);
+    self->formula = ambi_retain(contents.formula);
     for (int i = 0; i < AMBI_COUNT(self->numbers); i++)
         self->numbers[i] = contents.numbers[i];
     return self;
@@ -38,8 +41,12 @@ static ambi_tensor *make_constant(const ambi_initializer *self, ambi_tensor *lik
 }
 
 ambi_initializer *ambi_init_constant(ambi_tensor *value) {
-    return new_initializer((ambi_initializer){
-        .make = make_constant, .tensor = value->literal ? value : ambi_copy(ambi_detach(value))});
+    if (ambi_current_draft() && value->value)
+        return ambi_init_formula(value);
+    ambi_mode mode = ambi_current_draft() ? ambi_suspend() : ambi_current_mode();
+    value = value->literal ? value : ambi_copy(ambi_detach(value));
+    ambi_resume(mode);
+    return ambi_initializer_new((ambi_initializer){.make = make_constant, .tensor = value});
 }
 
 /* x * scale + shift in place, so that a large tensor needs no second one. */
@@ -71,7 +78,7 @@ static ambi_tensor *make_uniform(const ambi_initializer *self, ambi_tensor *like
 ambi_initializer *ambi_init_uniform(double low, double high) {
     if (!(low <= high && isfinite(high - low)))
         ambi_fail(AMBI_VALUE_ERROR, "Uniform: [%g, %g) is not a finite range", low, high);
-    return new_initializer(
+    return ambi_initializer_new(
         (ambi_initializer){.make = make_uniform, .draws = true, .numbers = {low, high}});
 }
 
@@ -82,7 +89,7 @@ static ambi_tensor *make_normal(const ambi_initializer *self, ambi_tensor *like,
 ambi_initializer *ambi_init_normal(double mean, double std) {
     if (!(std >= 0))
         ambi_fail(AMBI_VALUE_ERROR, "Normal: the standard deviation %g is negative", std);
-    return new_initializer(
+    return ambi_initializer_new(
         (ambi_initializer){.make = make_normal, .draws = true, .numbers = {mean, std}});
 }
 
@@ -105,7 +112,7 @@ ambi_initializer *ambi_init_truncated_normal(double mean, double std, double low
         ambi_fail(AMBI_VALUE_ERROR,
                   "TruncatedNormal: [%g, %g] is more than 6 standard deviations from the mean", low,
                   high);
-    return new_initializer((ambi_initializer){
+    return ambi_initializer_new((ambi_initializer){
         .make = make_truncated, .draws = true, .numbers = {mean, std, low, high}});
 }
 
@@ -134,7 +141,7 @@ static ambi_tensor *make_scaled(const ambi_initializer *self, ambi_tensor *like,
 }
 
 ambi_initializer *ambi_init_scaled(double gain, ambi_fan fan, bool normal) {
-    return new_initializer(
+    return ambi_initializer_new(
         (ambi_initializer){.make = make_scaled, .draws = true, .numbers = {gain, fan, normal}});
 }
 
@@ -144,7 +151,8 @@ static ambi_tensor *make_bias(const ambi_initializer *self, ambi_tensor *like, a
 }
 
 ambi_initializer *ambi_init_bias(ambi_tensor *weight) {
-    return new_initializer((ambi_initializer){.make = make_bias, .draws = true, .tensor = weight});
+    return ambi_initializer_new(
+        (ambi_initializer){.make = make_bias, .draws = true, .tensor = weight});
 }
 
 static ambi_tensor *make_zero_row(const ambi_initializer *self, ambi_tensor *like,
@@ -157,7 +165,7 @@ static ambi_tensor *make_zero_row(const ambi_initializer *self, ambi_tensor *lik
 ambi_initializer *ambi_init_zero_row(ambi_initializer *inner, int64_t row) {
     if (!inner)
         return ambi_init_constant(ambi_integer(0));
-    return new_initializer((ambi_initializer){
+    return ambi_initializer_new((ambi_initializer){
         .make = make_zero_row, .draws = inner->draws, .numbers = {(double)row}, .inner = inner});
 }
 
@@ -168,5 +176,6 @@ static ambi_tensor *make_shared(const ambi_initializer *self, ambi_tensor *like,
 }
 
 ambi_initializer *ambi_init_shared(ambi_tensor *x) {
-    return new_initializer((ambi_initializer){.make = make_shared, .shares = true, .tensor = x});
+    return ambi_initializer_new(
+        (ambi_initializer){.make = make_shared, .shares = true, .tensor = x});
 }

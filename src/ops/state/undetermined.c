@@ -4,6 +4,7 @@
 #include "ops/numpy/random.h"
 #include "ops/ops.h"
 #include "ops/state/state.h"
+#include "ops/state/variables.h"
 
 /* Completes `recipe` with `initializer`, and gives it to `x`. */
 static void prescribe(ambi_tensor *x, ambi_recipe recipe, ambi_initializer *initializer) {
@@ -11,13 +12,14 @@ static void prescribe(ambi_tensor *x, ambi_recipe recipe, ambi_initializer *init
     recipe.initializer = initializer ? initializer : ambi_init_constant(ambi_integer(0));
     if (ambi_ok() && recipe.initializer->draws && !recipe.key &&
         ambi_require_kind("a random initializer", ambi_dtype_of(x), AMBI_REAL))
-        recipe.key = ambi_random_key(NULL);
+        recipe.key = ambi_current_draft() ? ambi_variable_key() : ambi_random_key(NULL);
     ambi_set_recipe(x, &recipe);
     ambi_scope_close(scope);
 }
 
+/* The program that would determine a new recipe on each call. A draft makes a variable of it. */
 static ambi_program *traced_program(void) {
-    return ambi_context.trace ? ambi_context.trace->program : NULL;
+    return ambi_context.trace && !ambi_current_draft() ? ambi_context.trace->program : NULL;
 }
 
 ambi_tensor *ambi_undetermined(ambi_dims shape, ambi_dtype dtype, ambi_initializer *initializer) {
@@ -30,6 +32,7 @@ ambi_tensor *ambi_undetermined(ambi_dims shape, ambi_dtype dtype, ambi_initializ
     ambi_tensor *x = ambi_tensor_ghost(dtype, shape.at, (int)shape.count);
     if (ambi_ok())
         prescribe(x, (ambi_recipe){.program = traced_program()}, initializer);
+    ambi_declare_variable(x);
     return ambi_ok() ? x : ambi_poison();
 }
 
@@ -45,6 +48,7 @@ ambi_tensor *ambi_undetermined_like(ambi_tensor *x, ambi_dtype dtype,
         ambi_dtype_or("undetermined_like", dtype, ambi_dtype_of(x)), x->array.shape, ambi_ndim(x));
     if (ambi_ok())
         prescribe(follower, recipe, initializer);
+    ambi_declare_variable(follower);
     return ambi_ok() ? follower : ambi_poison();
 }
 
@@ -52,7 +56,10 @@ void ambi_set_initializer(ambi_tensor *x, ambi_initializer *initializer) {
     ambi_settle_sharing(x);
     if (!x->recipe)
         ambi_fail(AMBI_RUNTIME_ERROR, "set_initializer: the tensor already has its values");
-    else if (ambi_is_tracing() && !ambi_is_traced_recipe(x))
+    else if (x->recipe->recorded)
+        ambi_fail(AMBI_RUNTIME_ERROR,
+                  "set_initializer: the startup program already has the tensor's initializer");
+    else if (traced_program() && !ambi_is_traced_recipe(x))
         ambi_fail(AMBI_CONVERSION_ERROR, "set_initializer: a program cannot change the recipe of a "
                                          "tensor from outside");
     else if (ambi_ok())

@@ -1,0 +1,170 @@
+"""Building a program by running code under `program_guard`."""
+
+import contextlib
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import ambi
+from ambi import _native
+from ambi._native import Tensor
+from ambi.init import Initializer
+from ambi.static import _draft, _heap, _watcher
+from ambi.static import _trees as trees
+from ambi.static._conversion import convert
+from ambi.static._program import Program, Size, TensorSpec
+from ambi.static._source import refusal
+from ambi.static._state import State
+from ambi.static._tracebacks import for_user
+
+_LONGEST_SIZE_NAME = 47  # in bytes
+
+
+def _draft_of(program: Program, role: str) -> _draft.Draft:
+    if not isinstance(program, Program):
+        raise TypeError(f"program_guard: {role} must be a Program, not {type(program).__name__}")
+    if program._draft is None:
+        raise ValueError(
+            f"program_guard: {role} was captured from a function, and cannot grow; call it under "
+            "the guard of a new Program"
+        )
+    return program._draft
+
+
+def _note_caller() -> None:
+    _native.add_user_file(_watcher.calling_place()[0])
+
+
+@contextlib.contextmanager
+def program_guard(main: Program, startup: Program | None = None) -> Iterator[None]:
+    """Record this thread's operations in `main`, instead of running them.
+
+    Layers and variables made here keep their values between runs, and their initializers go to
+    `startup`. With no startup, each is initialised when it is first needed. Guards nest, and a
+    program that is guarded again grows.
+    """
+    if main is startup:
+        raise ValueError("program_guard: the main and the startup program must be two programs")
+    initializers = None if startup is None else _draft_of(startup, "the startup program")
+    with _draft_of(main, "the main program").guarded(initializers):
+        _note_caller()
+        yield
+
+
+def _current(function: str, name: str) -> _draft.Guard:
+    if not isinstance(name, str):
+        raise TypeError(f"{function}: the name must be a string, not {type(name).__name__}")
+    if not name or "\0" in name:
+        raise ValueError(f"{function}: {name!r} cannot be a name")
+    if (guard := _draft.current()) is None:
+        raise RuntimeError(f"{function}({name!r}) can only be called under static.program_guard")
+    _note_caller()
+    return guard
+
+
+def data(name: str, shape: Iterable[Size], dtype: Any = "float32") -> Tensor:
+    """An input of the program, which `Executor.run` takes from `feed[name]`.
+
+    A size may be a name or None, and then differs from run to run. Sizes of one name are equal.
+    """
+    draft = _current("data", name).main
+    with _draft.outside():
+        spec = TensorSpec(shape, dtype)
+    if name in draft.inputs:
+        raise ValueError(f"data: the program already has an input named {name!r}")
+    sizes = tuple(
+        _size_name(name, axis) if size is None else size for axis, size in enumerate(spec.shape)
+    )
+    tensor: Tensor = _native.trace_input(name, sizes, spec._example, False)
+    draft.inputs[name] = spec.dtype
+    return tensor
+
+
+def _size_name(name: str, axis: int) -> str | None:
+    """What errors call a size, so that they name the feed."""
+    text = f"{name}.shape[{axis}]"
+    return text if len(text.encode()) <= _LONGEST_SIZE_NAME else None
+
+
+def get_variable(
+    name: str,
+    shape: Iterable[int] | None = None,
+    dtype: Any = None,
+    initializer: Initializer | None = None,
+) -> Tensor:
+    """The variable of this name in the main or the startup program, made now if there is none.
+
+    A new one is float32 and zeros by default, and needs no gradient until it is asked to.
+    """
+    guard = _current("get_variable", name)
+    sizes = None if shape is None else tuple(shape)
+    variable = next((d.named[name] for d in guard.drafts() if name in d.named), None)
+    if variable is None:
+        if sizes is None:
+            raise ValueError(
+                f"get_variable: there is no variable {name!r}, and a new one needs a shape"
+            )
+        variable = ambi.undetermined(sizes, dtype, initializer)
+    elif sizes not in (None, variable.shape):
+        raise ValueError(f"get_variable: {name!r} has shape {variable.shape}, not {sizes}")
+    elif dtype is not None and variable.dtype != ambi.dtype(dtype):
+        raise TypeError(f"get_variable: {name!r} is {variable.dtype}, not {ambi.dtype(dtype)}")
+    for draft in guard.drafts():
+        draft.named.setdefault(name, variable)
+        draft.labels[variable] = name
+    return variable
+
+
+def inline(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """Call a static function in a trace, which takes its operations and its control flow."""
+    guard = _draft.current()
+    if guard is None or _watcher.current():
+        return convert(function)(*args, **kwargs)
+    try:
+        return _watched(guard.main, function, *_with_tensors((args, kwargs)))
+    except Exception as error:
+        for_user(error)
+        raise
+
+
+def _watched(draft: Any, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
+    """As in a capture, but what the function does to Python's objects stays done."""
+    state = State()
+    watcher = _watcher.Watcher(state, function)
+    state.visit((args, kwargs), "an argument", "")
+    state.visit(getattr(function, "__self__", None), "self", "self")
+    state.visit(function, getattr(function, "__name__", "self"), "self")
+    try:
+        result = watcher.run(function, args, kwargs)
+        _heap.finish(state)
+    except _native.ConversionError as error:
+        raise watcher.located(error) from None
+    _check_state(state, watcher)
+    watcher.check_handlers(draft)
+    return result
+
+
+def _with_tensors(value: Any) -> Any:
+    """The arguments with a tensor for each NumPy array. Containers without one stay themselves."""
+    if type(value) in trees.ARRAYS:
+        return ambi.asarray(value)
+    contents = trees.contents_of(value)
+    if contents is None or not any(type(leaf) in trees.ARRAYS for leaf in trees.leaves(value)):
+        return value
+    items = tuple(map(_with_tensors, contents[1]))
+    if isinstance(value, tuple):
+        return tuple.__new__(type(value), items)
+    return trees.fill(trees.empty(type(value)), contents[0], items)
+
+
+def _check_state(state: State, watcher: _watcher.Watcher) -> None:
+    """Refuse a tensor that Python hands from call to call, as none runs between the runs."""
+    for holder in state.holders.values():
+        for key, value in state.writes(holder).items():
+            old = holder.before.get(key)
+            if isinstance(old, Tensor) and not old.is_lazy and getattr(value, "is_lazy", False):
+                holder.store(key, old)
+                raise refusal(
+                    f"under a guard, the next run would not see the new tensor in "
+                    f"{holder.label(key)}; write into the old one, with `[...] =`",
+                    watcher.place_of(holder.owner, holder.name, key),
+                )

@@ -1,0 +1,29 @@
+"""Where the time of a run goes."""
+
+import os
+from collections.abc import Iterable
+from typing import Any, NamedTuple, Self
+
+
+class KernelTime(NamedTuple):
+    name: str
+    seconds: float  # of all its runs
+    runs: int  # more than one in a loop
+    file: str | None
+    line: int
+
+
+class Profile(list[KernelTime]):
+    """A row for each kernel that ran, in the program's order. As text, the slowest come first."""
+
+    @classmethod
+    def of(cls, rows: Iterable[tuple[Any, ...]]) -> Self:
+        return cls(KernelTime(*row) for row in rows)
+
+    def __repr__(self) -> str:
+        total = sum(row.seconds for row in self) or 1
+        lines = [f"{'ms':>10} {'share':>6} {'runs':>7}  kernel"]
+        for name, seconds, runs, file, line in sorted(self, key=lambda row: -row.seconds):
+            place = f"  # {os.path.basename(file)}:{line}" if file else ""
+            lines.append(f"{seconds * 1e3:10.3f} {seconds / total:6.1%} {runs:7}  {name}{place}")
+        return "\n".join(lines)
