@@ -19,17 +19,31 @@ static void infer_row(const ambi_launch *call, ambi_type *type) {
     ambi_broadcast_shapes(name, call->in, call->in_count, &type->shape);
 }
 
-static void run_row(const ambi_launch *call) {
+/* `dtypes` has room for each operand's. */
+static inline ambi_loop row_loop(const ambi_launch *call, ambi_dtype *dtypes) {
     const ambi_elementwise *row = ambi_as_elementwise(call->primitive);
-    ambi_dtype lane = ambi_dtypes[call->in->dtype].lane, dtypes[] = {lane, lane, lane};
+    ambi_dtype lane = ambi_dtypes[call->in->dtype].lane;
+    dtypes[0] = dtypes[1] = lane;
     dtypes[call->in_count] = row->test ? AMBI_BOOL : lane;
-    ambi_loop loop = {
+    return (ambi_loop){
         .body = AMBI_ISA_PICK(ambi_elementwise_loops)->lane[lane]->value[row_of(call->primitive)],
         .inputs = call->in_count,
         .outputs = 1,
         .dtypes = dtypes,
         .cost = row->cost};
+}
+
+static void run_row(const ambi_launch *call) {
+    ambi_dtype dtypes[3];
+    ambi_loop loop = row_loop(call, dtypes);
     ambi_loop_run(&loop, call->in, call->out);
+}
+
+static ambi_routine *prepare_row(const ambi_launch *call, uint64_t fixed) {
+    (void)fixed;
+    ambi_dtype dtypes[3];
+    ambi_loop loop = row_loop(call, dtypes);
+    return ambi_loop_prepare(&loop, call->in, call->out);
 }
 
 /* A row's gradient as one loop over g, x, y and z. It is used only where nothing is recorded or
@@ -121,6 +135,7 @@ const ambi_elementwise ambi_elementwise_rows[AMBI_ROW_COUNT] = {
       .flags = AMBI_ELEMENTWISE,                                                                   \
       .infer = infer_row,                                                                          \
       .kernel = {[AMBI_CPU] = run_row},                                                            \
+      .prepare = prepare_row,                                                                      \
       .gradient = row_gradient,                                                                    \
       .reads = {READS(AMBI_READ_BY_0_##name_), READS(AMBI_READ_BY_1_##name_)}},                    \
      kinds,                                                                                        \
@@ -183,6 +198,11 @@ static void run_copy(const ambi_launch *call) {
     ambi_array_copy(call->out, call->in);
 }
 
+static ambi_routine *prepare_copy(const ambi_launch *call, uint64_t fixed) {
+    (void)fixed;
+    return ambi_array_copy_prepare(call->out, call->in);
+}
+
 static void pass_head(const ambi_pullback *back, ambi_tensor **gradients) {
     gradients[0] = back->heads[0];
 }
@@ -195,6 +215,7 @@ const ambi_elementwise ambi_cast_elementwise = {
      .flags = AMBI_ELEMENTWISE,
      .infer = infer_cast,
      .kernel = {[AMBI_CPU] = run_copy},
+     .prepare = prepare_copy,
      .gradient = pass_head},
     .cost = 1,
     .real = "x",
@@ -208,6 +229,7 @@ const ambi_elementwise ambi_copy_elementwise = {
      .flags = AMBI_ELEMENTWISE,
      .infer = ambi_infer_like_inputs,
      .kernel = {[AMBI_CPU] = run_copy},
+     .prepare = prepare_copy,
      .gradient = pass_head},
     .cost = 1,
     .real = "x",

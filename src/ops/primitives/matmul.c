@@ -47,6 +47,12 @@ static void kernel(const ambi_launch *call) {
                          options->transpose_b, call->epilogue);
 }
 
+static ambi_routine *prepare(const ambi_launch *call, uint64_t fixed) {
+    const ambi_matmul_attributes *options = call->attributes;
+    return ambi_multiply_stacks_prepare(call->out, &call->in[0], options->transpose_a, &call->in[1],
+                                        options->transpose_b, fixed & AMBI_READS_IN(1));
+}
+
 /* One matrix with the rows of all the matrices in a stack, or of their transposes. */
 static ambi_tensor *all_rows(ambi_tensor *x, bool transposed) {
     return ambi_flatten(transposed ? ambi_swapaxes(x, -1, -2) : x, 0, -2);
@@ -87,6 +93,7 @@ const ambi_primitive ambi_matmul_primitive = {
     .flags = AMBI_TAKES_EPILOGUE,
     .infer = infer,
     .kernel = {[AMBI_CPU] = kernel},
+    .prepare = prepare,
     .gradient = gradient,
     .reads = {AMBI_READS_IN(1), AMBI_READS_IN(0)},
 };
