@@ -123,7 +123,7 @@ def _widen_column(a: Column, b: Column) -> Column | None:
 
 
 def _stands_for(wide: Column, narrow: Column) -> bool:
-    """Numbers widen from bool to int to float, and to a tensor that keeps enough of their digits."""
+    """Numbers widen from bool to int to float, and to tensors that keep enough digits."""
     return narrow.is_number and wide.dtype in _HOLDERS[narrow.dtype]
 
 

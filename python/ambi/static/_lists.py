@@ -21,7 +21,7 @@ from ambi.static._packed import Packed
 
 Saved = tuple[Any, ...] | Packed
 
-_ITERATORS = (type(iter([])), type(reversed([])))
+_ITERATORS: tuple[type, ...] = (type(iter([])), type(reversed([])))
 _WHAT = "a list that changes under a condition or in a loop on tensors"
 
 
@@ -137,7 +137,7 @@ class TensorArray(list[Any]):
 
     __copy__ = copy
 
-    def __iadd__(self, items: Any) -> Self:  # type: ignore[misc]
+    def __iadd__(self, items: Any) -> Self:
         self.extend(items)
         return self
 
@@ -175,7 +175,8 @@ class TensorArray(list[Any]):
     __lt__, __le__ = map(_on_items, (list.__lt__, list.__le__))
     __gt__, __ge__ = map(_on_items, (list.__gt__, list.__ge__))
     __mul__ = __rmul__ = _on_items(list.__mul__)
-    __imul__, remove, sort = map(_on_plain, (list.__imul__, list.remove, list.sort))
+    __imul__, remove = map(_on_plain, (list.__imul__, list.remove))
+    sort = _on_plain(list.sort)
 
     def _join(self, function: str, option: Any) -> Tensor:
         """What ambi's "stack" or "concatenate" gives for an axis, or "asarray" for a dtype."""
@@ -184,7 +185,8 @@ class TensorArray(list[Any]):
 
 
 def _instruction(source: str) -> bytes:
-    found = next(i for i in dis.get_instructions(source) if i.opname == "BINARY_OP")
+    code = compile(source, "<addition>", "exec")
+    found = next(i for i in dis.get_instructions(code) if i.opname == "BINARY_OP")
     return bytes([found.opcode, found.arg or 0])
 
 
