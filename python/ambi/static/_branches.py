@@ -7,6 +7,7 @@ from typing import Any
 from ambi import _native
 from ambi._native import ConversionError, Tensor
 from ambi.static import _effects as effects
+from ambi.static import _handlers as handlers
 from ambi.static import _heap as heap
 from ambi.static import _watcher as watcher
 from ambi.static._holders import LOCAL
@@ -42,24 +43,23 @@ def branch(
         )
     _thread.depth = depth + 1
     try:
-        return watched(lambda: _Branch(predicate, names, named).run(on_true, on_false), named)
+        return watched(
+            lambda: _Branch(predicate, names, named).run(on_true, on_false), named, len(names)
+        )
     finally:
         _thread.depth = depth
 
 
-def watched(build: Callable[[], list[Any]], roots: heap.NamedRoots) -> list[Any]:
-    """Call `build` with a capture's state at hand. Under a bare program_guard, it makes one."""
+def watched(build: Callable[[], list[Any]], roots: heap.NamedRoots, count: int) -> list[Any]:
+    """Build `count` values with a capture's state at hand, which a bare program_guard lacks."""
     if watcher.current():
         return build()
     state = State()
     for path, value in roots:
         state.visit(value, path, path)
-    try:
-        values: list[Any] = watcher.Watcher(state, build).run(build, (), {})
-    except Unreachable as unreachable:
-        raise unreachable.args[0] from None
+    values = watcher.Watcher(state, build).run(build, (), {})
     heap.finish(state)
-    return values
+    return [None] * count if values is None else list(values)  # None if every run raises
 
 
 class _Branch:
@@ -112,6 +112,7 @@ class _Branch:
         except CAPTURE_ERRORS:
             raise
         except Exception as error:
+            handlers.leave_to_run(error)
             effects.raise_later(error)
             self._errors.append(error.with_traceback(None))
         return None

@@ -6,6 +6,7 @@ objects are many and seldom change, so their records are kept for the whole capt
 guards, in C. Only the function's own objects are walked for each block.
 """
 
+import functools
 import gc
 import itertools
 import operator
@@ -26,13 +27,15 @@ from ambi.static import _watcher as watcher
 from ambi.static._holders import Guard, Holder, Whole
 from ambi.static._source import Place, refusal
 from ambi.static._state import ATOMS, State
+from ambi.static._trees import SealedDict
 
 Key = tuple[type, int]
-Contents = Any  # a dict of an object's items, or what `lists.save` gives
+Contents = Any  # a dict of an object's items, or what ListContents or DictContents reads
 Roots = Mapping[str, Any] | Iterable[Any]  # the values that a block's code mentions, or by name
 
 _LEAVES = {*ATOMS, _native.Tensor, types.ModuleType, types.FrameType, types.TracebackType}
 _COLLECTIONS = (set, deque, bytearray)
+_CACHED_FUNCTION = type(functools.cache(abs))
 _STREAM = (
     "is advanced or changed under a tensor condition, which a program cannot do; take its items "
     "beforehand, or use a list or a tensor"
@@ -48,6 +51,15 @@ class ListContents(Holder):
 
     def read(self) -> Contents:
         return lists.save(self.owner)
+
+
+class DictContents(holders.Items):
+    """A plain dict of the function's own. If it is sealed, its contents are just the marker."""
+
+    def read(self) -> Contents:
+        if type(self.owner) is SealedDict:
+            return dict.__getitem__(self.owner, None)
+        return self.owner.copy()
 
 
 class Record(NamedTuple):
@@ -80,12 +92,14 @@ def no_changes() -> Changes:
 
 
 def key_of(holder: Holder) -> Key:
-    return type(holder), id(holder.owner)
+    return holders.Items if type(holder) is DictContents else type(holder), id(holder.owner)
 
 
 def holders_of(value: Any, path: str) -> list[Holder]:
     """A holder for each part of an object whose items can be set one by one."""
     kind = type(value)
+    if kind in (dict, SealedDict):
+        return [DictContents(value, path, path)]
     if issubclass(kind, list):
         kinds: list[type[Holder]] = [ListContents]
     elif issubclass(kind, dict):
@@ -102,6 +116,12 @@ def holders_of(value: Any, path: str) -> list[Holder]:
 def write(holder: Holder, contents: Contents) -> None:
     if isinstance(holder, ListContents):
         lists.restore(holder.owner, contents)
+        return
+    if isinstance(holder, DictContents):
+        sealed = type(contents) is not dict
+        _native.retype_dict(holder.owner, SealedDict if sealed else dict)
+        dict.clear(holder.owner)
+        dict.update(holder.owner, {None: contents} if sealed else contents)
         return
     now = holder.read()
     if type(holder) is holders.Items and not same(tuple(now), tuple(contents)):
@@ -126,6 +146,8 @@ def _record(holder: Holder, contents: Contents) -> Record:
         guards.append((_native.GUARD_LIST, owner, None, contents))
     elif isinstance(holder, ListContents):
         guards = [(_native.GUARD_PROBE, owner, lists.save, contents)]
+    elif isinstance(holder, DictContents) and type(contents) is not dict:
+        guards = [(_native.GUARD_DICT, owner, SealedDict, (None, contents))]
     elif isinstance(holder, holders.Cell):
         guards = holder.guards({holder.name: MISSING} | contents)
     elif not isinstance(holder, holders.Items):
@@ -146,7 +168,7 @@ def _stale(records: list[Record]) -> list[int]:
 def _items(holder: Holder, contents: Contents) -> Iterable[tuple[Any, Any]]:
     if isinstance(holder, ListContents):
         return enumerate(contents if type(contents) is tuple else ())
-    return contents.items()  # type: ignore[no-any-return]
+    return contents.items() if type(contents) is dict else ()
 
 
 def _generator_position(generator: Any) -> tuple[Any, ...]:
@@ -185,7 +207,8 @@ class _Journal:
         self.sources: dict[int, tuple[Any, set[int]]] = {}  # each merged tensor, and what it may be
 
     def learn(self, state: State) -> None:
-        for holder in list(state.holders.values())[len(self.first) :]:
+        count = len(state.holders) - len(self.first)
+        for holder in reversed([*itertools.islice(reversed(state.holders.values()), count)]):
             contents: Contents = holder.before
             if isinstance(holder, holders.Elements):
                 contents = holder.saved
@@ -332,7 +355,10 @@ class Snapshot:
         kind = type(value)
         if issubclass(kind, _native.StaticCallable):
             return [(path, value._function)]
-        if kind.__module__.startswith("ambi.static") and not lists.is_array(value):
+        if kind is _CACHED_FUNCTION:
+            self._state.caches += [] if value in self._state.caches else [value]
+            return [(path, value.__wrapped__)]
+        if kind.__module__.startswith("ambi.static") and not issubclass(kind, (list, dict)):
             return []
         if issubclass(kind, type) and "<locals>" not in value.__qualname__:
             return []
@@ -345,7 +371,7 @@ class Snapshot:
             self.wholes.append((whole, path))
         if kind is types.FunctionType:
             inner += zip(value.__code__.co_freevars, value.__closure__ or (), strict=True)
-        elif issubclass(kind, (tuple, dict, set, frozenset, deque)):
+        elif issubclass(kind, (tuple, dict, set, frozenset, deque)) and kind is not SealedDict:
             inner += [(path, item) for item in value if type(item) not in _LEAVES]
         elif not holders.is_mutable_class(kind) and not issubclass(kind, (list, type)):
             own = getattr(value, "__dict__", None) if kind.__dictoffset__ else None
@@ -384,7 +410,7 @@ class Snapshot:
         if not holder.named or self._state.holders.get(key_of(holder)) is not holder:
             return now
         found = holder.before | self._state.lifted.get(holder, {})
-        ours = self._state.writes(holder).keys()
+        ours = set(self._state.writes(holder))
         ours |= {k for k in before | found if before.get(k, MISSING) is not found.get(k, MISSING)}
         merged = before | {key: now.get(key, MISSING) for key in before | now if key in ours}
         return {key: value for key, value in merged.items() if value is not MISSING}
@@ -424,6 +450,10 @@ class Snapshot:
 
     def tie(self, tie: Tie) -> None:
         self._journal.tie(tie)
+
+    def note_kept(self, holder: Holder, key: Any) -> None:
+        """Take in that an item's value may outlast the block, though no code reads it."""
+        self._state.note_read(holder, key)
 
     def note_sources(self, merged: _native.Tensor, sources: Iterable[Any]) -> None:
         known = self._journal.sources

@@ -9,6 +9,7 @@ the one state from the node's results.
 import enum
 import functools
 import itertools
+import operator
 import types
 from collections import Counter, OrderedDict
 from collections.abc import Callable, Sequence
@@ -24,12 +25,14 @@ from ambi.static import _lists as lists
 from ambi.static import _numbers as numbers
 from ambi.static import _slots as slots
 from ambi.static._arrays import LazyValue
+from ambi.static._effects import Text, defer
 from ambi.static._heap import Tie
 from ambi.static._holders import Holder
 from ambi.static._layouts import unify
 from ambi.static._merging import DEAD, UNDEFINED, Unmerged
 from ambi.static._slots import Column, Slot, alive
 from ambi.static._source import refusal
+from ambi.static._trees import SealedDict
 
 # The built-in classes of which an empty instance can be made, and filled through its holders.
 _FILLABLE = (object, list, dict, OrderedDict, types.SimpleNamespace)
@@ -110,7 +113,7 @@ class Join:
         first, *others = values = alive(column) or [DEAD]
         if all(same(first, other) for other in others) and (others or self._outlives(column)):
             return lambda build: first
-        if marker := [value for value in values if type(value) is Unmerged]:
+        if marker := _markers(values):
             return self._mark(marker[0], column, path)
         if any(value is UNDEFINED for value in values):
             reason = self._unassigned(path)
@@ -126,7 +129,9 @@ class Join:
             return self._known[key][1]
         if all(slots.number_type(value) or self._is_data(value) for value in values):
             return self._join_tensors(column, path)
-        if len({_kind_of(value) for value in values}) == 1 and all(map(self._can_copy, values)):
+        if all(type(value) in (str, Text) for value in values):
+            return self._join_texts(column, path)
+        if not others or all(_kind_of(v) is _kind_of(first) and self._can_copy(v) for v in values):
             return self._join_objects(column, path)
         return self._misfit(column, path)
 
@@ -136,7 +141,7 @@ class Join:
         kind = type(value)
         if kind is _native.Size:
             return not self._is_local(column, value, [value])
-        if numbers.is_symbolic(value) or issubclass(kind, (Tensor, LazyValue, tuple)):
+        if numbers.is_symbolic(value) or issubclass(kind, (Tensor, LazyValue, Text, tuple)):
             return False
         return kind is Unmerged or self._snapshot.is_old(value) or not self._can_copy(value, True)
 
@@ -183,6 +188,25 @@ class Join:
         recipe = self._add(slot, path)
         self._known[tuple(map(id, column))] = path, recipe
         return recipe
+
+    def _join_texts(self, column: Column, path: str) -> Recipe:
+        """Strings that differ can still be printed, raised and returned."""
+        which = self._join([DEAD if text is DEAD else i for i, text in enumerate(column)], path)
+        texts = {
+            index: self._export_text(
+                [text if i == index else DEAD for i in range(len(column))], path
+            )
+            for index, text in enumerate(column)
+            if text is not DEAD
+        }
+        return lambda b: defer(operator.getitem, {i: t(b) for i, t in texts.items()}, which(b))
+
+    def _export_text(self, column: Column, path: str) -> Recipe:
+        (text,) = alive(column)
+        if type(text) is str:
+            return lambda build: text
+        operands = self._join_items([t if t is DEAD else tuple(t._operands) for t in column], path)
+        return lambda build: Text(text._maker, list(operands(build)))
 
     def _join_tuples(self, column: Column, path: str) -> Recipe:
         first, *others = alive(column)
@@ -271,9 +295,16 @@ class Join:
     def _join_in_place(self, key: heap.Key) -> Recipe:
         holder, before, _ = self._snapshot.before[key]
         column = [each.contents.get(key, before) if each else DEAD for each in self._changes]
+        if holder.named:
+            for name, value in before.items():
+                if len({each.get(name, DEAD) is value for each in alive(column)}) > 1:
+                    self._snapshot.note_kept(holder, name)
         if len(alive(column)) == 1:  # what was there before the block needs no way out of it
             column = [_kept(before, alive(column)[0]) if each is DEAD else each for each in column]
-        if reason := self._mismatch(holder, column):
+        reason = self._mismatch(holder, column)
+        if reason and isinstance(holder, heap.DictContents):
+            return self._misfit([DEAD] * len(column), holder.path, reason)
+        if reason:
             self._object(reason)
             return lambda build: before
         return self._join_contents(holder, column)
@@ -282,7 +313,7 @@ class Join:
         """Why the contents of an object differ in more than their values, if they do."""
         if isinstance(holder, heap.ListContents):
             return self._array_mismatch(holder, column)
-        if isinstance(holder, holders.Cell):
+        if isinstance(holder, holders.Cell) or _markers(column):
             return None
         first, *others = alive(column)
         for other in others:
@@ -325,6 +356,8 @@ class Join:
             if _are_plain_alike(column):
                 return self._join_items(column, holder.path)
             return self._add(slots.ArraySlot(column, self._layout(column)), holder.path)
+        if seal := _markers(column):
+            return self._mark(seal[0], [DEAD] * len(column), holder.path)
         recipes = {
             key: self._join(
                 [DEAD if each is DEAD else each.get(key, UNDEFINED) for each in column],
@@ -419,9 +452,13 @@ class LoopJoin(Join):
             return self._misfit(column, path)  # the first turn would see more elements
         return super()._join_tensors(column, path)
 
+    def _join_texts(self, column: Column, path: str) -> Recipe:
+        is_new = len(alive(column)) == 1
+        return super()._join_texts(column, path) if is_new else self._misfit(column, path)
+
     def _mark(self, marker: Unmerged, column: Column, path: str) -> Recipe:
         marked = super()._mark(marker, column, path)
-        if not self._runs:
+        if not self._runs or column[-1] is DEAD:
             return marked
         last = self._join((DEAD, DEAD, column[-1]), path)  # good, unless a turn reads it first
         return lambda build: marker if build.entering else last(build)
@@ -442,12 +479,18 @@ def _related(objects: list[Any], ties: dict[int, list[Tie]]) -> dict[int, Any]:
 
 
 def _kind_of(value: Any) -> Any:
-    return list if lists.is_array(value) else type(value)
+    """An object's class, as it would be eagerly."""
+    kind = type(value)
+    return kind.__base__ if kind in (lists.TensorArray, SealedDict) else kind
 
 
 def _base_of(kind: type) -> Any:
     """The built-in class whose memory layout an instance has."""
     return next(base for base in kind.__mro__ if not holders.is_mutable_class(base))
+
+
+def _markers(column: Column) -> list[Unmerged]:
+    return [value for value in column if type(value) is Unmerged]
 
 
 def _are_plain_alike(column: Column) -> bool:
@@ -458,7 +501,7 @@ def _are_plain_alike(column: Column) -> bool:
 
 def _kept(before: heap.Contents, after: heap.Contents) -> heap.Contents:
     """`after`, with DEAD for each item that was not there `before`."""
-    if type(after) is dict:
+    if type(after) is dict and type(before) is dict:
         return {key: v if v is before.get(key, DEAD) else DEAD for key, v in after.items()}
     if type(after) is not tuple or type(before) is not tuple:
         return DEAD

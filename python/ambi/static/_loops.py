@@ -12,7 +12,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ambi import _native
-from ambi._native import ConversionError
+from ambi._native import ConversionError, Tensor
+from ambi.static import _handlers as handlers
 from ambi.static import _heap as heap
 from ambi.static import _numbers as numbers
 from ambi.static import _slots as slots
@@ -49,7 +50,7 @@ def loop(
     other static form is unrolled, if its limit is an int or can be made one.
     """
     made = _Loop(limit, body, names, heap.named_roots(roots))
-    return watched(lambda: made.run(0, go, initial), made.roots_with(initial))
+    return watched(lambda: made.run(0, go, initial), made.roots_with(initial), len(names))
 
 
 def unroll(
@@ -149,7 +150,8 @@ class _Loop:
                 raise
             if found.signature != assumed.signature:
                 _native.loop_abandon(builder)
-                _native.loop_carry(builder, found.pack(0), tensors)
+                seen = [tensor if type(tensor) is Tensor else None for tensor in tensors]
+                _native.loop_carry(builder, found.pack(0), seen)
             elif (results := _native.loop_end(builder, again, tensors)) is not None:
                 return found.build(results, turns=_native.loop_turns(builder))
             assumed, last = found, assumed
@@ -168,6 +170,7 @@ class _Loop:
         except CAPTURE_ERRORS:
             raise
         except (Exception, Unreachable) as error:
+            handlers.refuse_artefact(error)
             if first < MAX_PEELED:  # real values show whether the error is real
                 raise _Peel from None
             cause = error.args[0] if isinstance(error, Unreachable) else error

@@ -3,6 +3,7 @@
 A slot is made from a *column*: what one place holds on each path, with DEAD where it is not read.
 """
 
+import enum
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -153,6 +154,8 @@ def describe(value: Any) -> str:
         return f"a {value.ndim}-d {value.dtype.name} {noun}"
     if numbers.is_symbolic(value):
         return f"a Python {value.__class__.__name__}"
+    if issubclass(type(value), enum.Enum):
+        return f"{type(value).__name__}.{value.name}"
     if value is None or type(value) in (*_NUMBER_TYPES, str):
         return f"{value!r:.40}"
     name = "list" if lists.is_array(value) else type(value).__name__

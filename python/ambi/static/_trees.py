@@ -13,6 +13,23 @@ ARRAYS = (np.ndarray, np.memmap)
 Keys = tuple[Any, ...] | None
 
 
+class SealedDict(dict[Any, Any]):
+    """What a dict becomes if a tensor decides which keys it has. Using it is refused.
+
+    It holds only the marker that says why, which code that bypasses its methods meets.
+    """
+
+    __slots__ = ()
+
+    def _refuse(self, *arguments: Any, **keywords: Any) -> Any:
+        return dict.__getitem__(self, None)._refuse()
+
+
+for _name in (*vars(dict), "__reduce_ex__"):
+    if _name not in ("__new__", "__init__", "__getattribute__", "__doc__", "__class_getitem__"):
+        setattr(SealedDict, _name, SealedDict._refuse)
+
+
 def is_tensor(value: object) -> bool:
     return isinstance(value, _native.Tensor) or type(value) in ARRAYS
 
@@ -22,7 +39,7 @@ def contents_of(value: Any) -> tuple[Keys, tuple[Any, ...]] | None:
     kind = type(value)
     if kind in (tuple, list) or (issubclass(kind, tuple) and hasattr(kind, "_fields")):
         return None, tuple(value)
-    if kind in (dict, OrderedDict):
+    if kind in (dict, OrderedDict, SealedDict):
         return tuple(value), tuple(value.values())
     if hasattr(kind, "__dataclass_fields__") and not (callable(value) or isinstance(value, dict)):
         names = dict.fromkeys([*kind.__dataclass_fields__, *getattr(value, "__dict__", ())])

@@ -45,8 +45,17 @@ static void check_same_count(ambi_py_tensors a, ambi_py_tensors b) {
         ambi_fail(AMBI_VALUE_ERROR, "%d values cannot be paired with %d", a.count, b.count);
 }
 
+/* A size becomes a tensor by a node, which must be in the block that knows the size. */
+static ambi_py_tensors side_values(ambi_branches *branches, bool side, PyObject *list) {
+    ambi_branches_enter(branches, side);
+    ambi_py_tensors values = block_values(list);
+    ambi_branches_leave(branches);
+    return values;
+}
+
 static PyObject *branches_merge_row(const ambi_py_call *call) {
-    ambi_py_tensors on_true = block_values(OBJECT(1)), on_false = block_values(OBJECT(2));
+    ambi_py_tensors on_true = side_values(BRANCHES(0), true, OBJECT(1));
+    ambi_py_tensors on_false = side_values(BRANCHES(0), false, OBJECT(2));
     ambi_tensor **results = AMBI_TEMPORARY(ambi_tensor *, on_true.count);
     check_same_count(on_true, on_false);
     if (ambi_ok())
@@ -73,6 +82,26 @@ static PyObject *loop_end_row(const ambi_py_call *call) {
     ambi_tensor **results = AMBI_TEMPORARY(ambi_tensor *, next.count);
     bool appended = ambi_loop_end(LOOP(0), TENSOR(1), next.at, results);
     return appended ? ambi_py_wrap_tuple(results, next.count) : Py_NewRef(Py_None);
+}
+
+static bool has_layout_of_dict(const PyTypeObject *type) {
+    return type == &PyDict_Type ||
+           (type->tp_base == &PyDict_Type && type->tp_basicsize == PyDict_Type.tp_basicsize &&
+            !type->tp_dictoffset && !type->tp_weaklistoffset);
+}
+
+/* Python refuses to assign __class__ only because dict is built in; the memory is the same. */
+static void retype_dict_row(PyObject *dict, PyObject *type) {
+    PyTypeObject *before = Py_TYPE(dict), *after = (PyTypeObject *)type;
+    if (!PyType_Check(type) || !has_layout_of_dict(before) || !has_layout_of_dict(after)) {
+        ambi_fail(AMBI_TYPE_ERROR, "retype_dict: both classes must have the memory of a dict");
+        return;
+    }
+    if (after != &PyDict_Type) /* an instance holds a reference to a class that is not built in */
+        Py_INCREF(after);
+    Py_SET_TYPE(dict, after);
+    if (before != &PyDict_Type)
+        Py_DECREF(before);
 }
 
 static PyObject *fingerprint_row(PyObject *object) {
