@@ -121,15 +121,16 @@ def observe_call(module, function, inputs, gradients):
         error = caught
     seen = {
         "error": type(error).__name__ + (f": {error}" if "mine" in str(error) else ""),
-        "results": frozen(results),
         "printed": frozen_text(printed.getvalue()),
-        "arguments": frozen(arguments),
-        "state": frozen(vars(module.state)),
-        "next draw": ambi.random.uniform(size=()).item(),
     }
-    if not error and gradients in ("outside", "second"):
-        differentiate(module, (results, arguments), leaves, 2 if gradients == "second" else 1)
-    seen["gradients"] = frozen([x.grad for x in leaves])
+    if error:  # a program that raises may leave out the writes that came before
+        module.state.__init__()
+    else:
+        seen |= frozen({"results": results, "arguments": arguments, "state": vars(module.state)})
+        seen["next draw"] = ambi.random.uniform(size=()).item()
+        if gradients in ("outside", "second"):
+            differentiate(module, (results, arguments), leaves, 2 if gradients == "second" else 1)
+        seen["gradients"] = frozen([x.grad for x in leaves])
     for x in leaves:
         x.grad = None
     return seen, error
@@ -167,7 +168,7 @@ def judge(path, seed):
                 nudged = list(observe(path, seed, lambda f: f, nudge=1e-14))
                 if difference(nudged[call][0], expected[call][0]):
                     return Verdict("unstable")
-                reason = re.sub(r"\.\d+", "", found[0]) + " after an error" * bool(error)
+                reason = re.sub(r"\.\d+", "", found[0])
                 if error and found[0] == "error":
                     reason = summary(error)
                 trace = "".join(traceback.format_exception(error, limit=-4)) if error else ""

@@ -1,5 +1,6 @@
 """NumPy arrays and counters from outside a static function are inputs of its program."""
 
+import dataclasses
 import types
 
 import numpy as np
@@ -135,3 +136,27 @@ def test_a_counter_whose_value_python_needs_is_guarded_and_named_in_the_warning(
 
     with pytest.warns(RuntimeWarning, match=r"state\['step'\] changed"):
         assert [f() for _ in range(12)] == [f"step {n}" for n in range(1, 13)]
+
+
+def test_a_store_in_a_branch_keeps_the_value_of_each_call():
+    box = types.SimpleNamespace()
+
+    @ambi.to_static
+    def f(x):
+        if x > 0:
+            box.last, box.sign = x * 2, 1
+
+    for old in range(3):
+        box.last, box.sign = one() * old, -old
+        f(-one())
+        assert (box.last.item(), box.sign) == (old, -old)
+    assert f.capture_count == 2
+
+
+def test_the_state_of_a_decorated_special_method_is_met_before_it_runs():
+    @dataclasses.dataclass
+    class Settings:
+        rate: float  # its repr keeps a set of the objects that it is showing
+
+    settings = Settings(0.5)
+    assert ambi.to_static(lambda: f"{settings}")() == f"{settings}"

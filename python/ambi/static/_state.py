@@ -181,6 +181,9 @@ class State:
         if self.all_opened or key in self.attributes:
             return True
         value = holder.before.get(key, MISSING)
+        if type(value) is types.FunctionType and value.__code__.co_name != key:
+            # Python calls a special method unasked, and a decorator's code does not tell which.
+            return key in self.methods or str(key).startswith("__")
         is_method = value is MISSING or callable(value) or hasattr(type(value), "__get__")
         return is_method and key in self.methods
 

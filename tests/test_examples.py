@@ -1,0 +1,29 @@
+"""The examples learn what they say that they do."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+EXAMPLES = Path(__file__).parent.parent / "examples"
+
+
+def printed_by(name, *options):
+    command = [sys.executable, EXAMPLES / name, *options]
+    return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
+
+
+def test_the_language_model_finishes_its_sentences():
+    printed = printed_by("language_model.py", "--steps", "100")
+    sentences = re.findall(r"^> (.*)", printed, re.MULTILINE)
+    assert len(sentences) == 6 and "captures of the sampler: 1" in printed
+    assert sum(bool(re.search(r" (barn|tree|river|roof)\.$", line)) for line in sentences) >= 5
+
+
+def test_the_fit_recovers_the_rates():
+    printed = printed_by("fit_ode.py")
+    fitted, true = (np.array(line.split(), float) for line in re.findall(r"rates: (.*)", printed))
+    np.testing.assert_allclose(fitted, true, rtol=0.05)
+    assert "captures: 1" in printed
