@@ -203,6 +203,14 @@ def test_tolist_gives_numbers():
     check(f, ([[1, 2], [3, 4]],), ([[0, 5], [-1, 2]],))
 
 
+def test_tolist_of_a_length_that_depends_on_data():
+    def f(x):
+        found = x[x[:, 0] > 0].tolist()
+        return found, len(found), max(x[x > 0].tolist(), default=-1)
+
+    check(f, ([[1, 2], [3, 4]],), ([[0, 5], [1, 2]],), ([[0, 0], [-1, 0]],))
+
+
 def test_min_and_max_treat_nan_and_ties_as_python_does():
     def f(x, y):
         a, b = x.item(), y.item()
@@ -253,6 +261,7 @@ def test_arithmetic_on_numpy_values_has_numpys_types():
         return array / 2, array * halves, halves * n, array.mean(), np.sqrt(n), n + np.int8(1)
 
     check(f, (np.array([4, 7], np.int32),))
+    check(lambda x: (np.clip(x.item(), 0, 3), np.float32(x.item())), (0.1,), (7.0,), (nan,))
 
 
 def test_numpy_of_an_argument_shares_its_memory():

@@ -226,10 +226,22 @@ static PyObject *list_from(const ambi_array *array, int axis, const char *start)
     return list;
 }
 
+static PyObject *listed_rows(ambi_tensor *x) {
+    static PyObject *function;
+    PyObject *tensor =
+        ambi_py_import(&function, "ambi.static._folds", "listed_rows") ? ambi_py_wrap(x) : NULL;
+    PyObject *list = tensor ? PyObject_CallOneArg(function, tensor) : NULL;
+    Py_XDECREF(tensor);
+    return list;
+}
+
 static PyObject *lazy_list(ambi_tensor *x) {
     if (ambi_ndim(x) == 0)
         return ambi_py_wrap(ambi_number_of("tolist", x));
-    int64_t length = ambi_dim_specialize(ambi_axis_size(x, 0), "tolist()");
+    ambi_dim length = ambi_axis_size(x, 0);
+    if (ambi_dim_is_symbol(length) && !ambi_example_decides(length))
+        return listed_rows(x);
+    length = ambi_dim_specialize(length, "tolist()");
     PyObject *list = ambi_ok() ? PyList_New(length) : NULL;
     for (int64_t i = 0; list && i < length; i++) {
         PyObject *item = lazy_list(ambi_select(x, 0, i));

@@ -142,9 +142,8 @@ PyObject *ambi_py_compare_sizes(PyObject *a, PyObject *b, int comparison) {
         is_open |= holds(sign, comparison) != holds(lowest, comparison);
     if (!is_open || !ambi_ok())
         return PyBool_FromLong(holds(lowest, comparison));
-    return ambi_context.symbols->examples_decide && ambi_dim_example(gap) != AMBI_UNSET
-               ? decide(gap, comparison)
-               : wrap_symbol(&ambi_py_number_type, gap, comparison);
+    return ambi_example_decides(gap) ? decide(gap, comparison)
+                                     : wrap_symbol(&ambi_py_number_type, gap, comparison);
 }
 
 PyObject *ambi_py_specialize(PyObject *object) {

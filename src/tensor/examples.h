@@ -4,12 +4,18 @@
  * calls that agree with what the code has learned. These functions use the thread's table. */
 #pragma once
 
+#include "base/context.h"
 #include "tensor/symbols.h"
 
 void ambi_symbol_set_example(ambi_dim symbol, int64_t value);
 
 /* The value of `dim` in the example call, or AMBI_UNSET. It binds the program to nothing. */
 int64_t ambi_dim_example(ambi_dim dim);
+
+/* Whether the trace is to go by the example of a symbol even where it could leave that to a run. */
+static inline bool ambi_example_decides(ambi_dim symbol) {
+    return ambi_dim_example(symbol) != AMBI_UNSET && ambi_context.symbols->examples_decide;
+}
 
 /* The value of `dim` in the example call, which the program then insists on. Without one it fails,
  * and says that `user` needs a number. */

@@ -68,7 +68,7 @@ typedef struct ambi_symbols {
     AMBI_LIST(ambi_symbol) list;
     AMBI_LIST(ambi_condition) conditions; /* tested before each run */
     AMBI_LIST(ambi_example) examples;     /* see examples.h */
-    bool examples_decide;                 /* comparisons that are otherwise left to a run */
+    bool examples_decide;
     ambi_map by_hash, condition_by_hash;
     int named; /* how many symbols have been numbered for their names */
     /* While it is traced: appends a node that checks the condition, if it cannot be tested before a

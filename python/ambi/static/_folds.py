@@ -1,4 +1,4 @@
-"""`min`, `max`, `sum`, `any` and `all` over values that are known only when the program runs."""
+"""`min`, `max`, `sum`, `any`, `all` and `tolist` over values that are known only when the program runs."""
 
 import functools
 import math
@@ -15,6 +15,7 @@ from ambi.static._branches import branch
 from ambi.static._conversion import convert
 from ambi.static._loops import loop
 from ambi.static._numbers import has_elements, is_symbolic, length, truth
+from ambi.static._sequences import Sequence
 
 _LONGEST_UNROLLED = 32  # rows of a tensor that are taken one by one
 
@@ -51,6 +52,10 @@ def _has_symbolic_length(items: Any) -> bool:
     return (has_elements(items) or hasattr(type(items), "_length")) and type(length(items)) is Size
 
 
+def _item(items: Any, number: Any) -> Any:
+    return items.item(number) if isinstance(items, Sequence) else items[number]
+
+
 class _Extreme:
     """A call of `min` or `max`. Its state is the best item so far, and that item's rank."""
 
@@ -83,11 +88,11 @@ class _Extreme:
         def of_some() -> list[Any]:
             if rows is not None and takes_all:
                 return [items[_extreme_position(rows.detach(), self._largest)]]
-            names, first = [self._name, "its key"], self._ranked(items[0])
+            names, first = [self._name, "its key"], self._ranked(_item(items, 0))
             return loop(length(items) - 1, True, turn, first, names, [items, self._key])[:1]
 
         def turn(number: Any, best: list[Any]) -> tuple[bool, list[Any]]:
-            return True, self._better(best, items[number + 1])
+            return True, self._better(best, _item(items, number + 1))
 
         if (has_items := truth(length(items))) is True:
             return of_some()[0]
@@ -121,7 +126,7 @@ def _search(sought: bool, items: Any, /) -> Any:
         return (rows.any() if sought else rows.all()).item()
 
     def turn(number: Any, _: list[Any]) -> tuple[Any, list[Any]]:
-        found = _matches(items[number], sought)
+        found = _matches(_item(items, number), sought)
         return found ^ True, [found]
 
     if _has_symbolic_length(items):
@@ -156,6 +161,18 @@ def _find(sought: bool, items: Any) -> Any:
 def _variables(iterator: Any) -> list[Any]:
     frame = iterator.gi_frame if type(iterator) is types.GeneratorType else None
     return list(frame.f_locals.values()) if frame else []
+
+
+def listed_rows(tensor: Tensor) -> list[Any]:
+    """Called from C: `tolist()` of a symbolic number of rows, which is a tensor array."""
+    rows: list[Any] = []
+
+    def turn(number: Any, _: list[Any]) -> tuple[bool, list[Any]]:
+        rows.append(tensor[number].tolist())
+        return True, []
+
+    loop(length(tensor), True, turn, [], [], [rows])
+    return rows
 
 
 REPLACEMENTS: dict[Any, Callable[..., Any]] = {

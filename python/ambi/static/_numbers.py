@@ -153,7 +153,7 @@ _replaces(len, _one)(length)
 _replaces(operator.index, _one)(to_size)
 
 
-# The module math
+# Functions of math and NumPy
 
 
 def _real(value: Any) -> Any:
@@ -188,6 +188,19 @@ def _are_sizes(shape: Any) -> bool:
     return type(shape) in (tuple, list) and {Size} <= {*map(type, shape)} <= {Size, int}
 
 
+@_replaces(np.clip, lambda *args: len(args) == 3 and _are_numbers(*args))
+def _clip(value: Any, low: Any, high: Any) -> Any:
+    return np.minimum(np.maximum(value, low), high)
+
+
+def _are_numbers(*args: Any) -> bool:
+    return any(map(is_symbolic, args)) and all(x.__class__ in (int, float) for x in args)
+
+
+def _numpy_float(kind: type, value: Any) -> LazyScalar:
+    return LazyScalar(_native.array.asarray(_float(value), np.dtype(kind)))
+
+
 def _replace_math() -> None:
     names = """acos acosh asin asinh atan atanh cos cosh erf exp expm1 isfinite isinf isnan log10
         log1p log2 sin sinh sqrt tan tanh"""
@@ -199,6 +212,9 @@ def _replace_math() -> None:
     _replaces(math.fabs, _one_lazy)(lambda value: abs(_real(value)))
     _replaces(math.degrees, _one_lazy)(lambda value: _real(value) * (180 / math.pi))
     _replaces(math.radians, _one_lazy)(lambda value: _real(value) * (math.pi / 180))
+    for kind in (np.float32, np.float64):
+        of_number = _replaces(kind, lambda *args: _one(*args) and is_symbolic(args[0]))
+        of_number(functools.partial(_numpy_float, kind))
     for whole in (math.floor, math.ceil):
         on_elements = _replaces(whole, lambda *args: _one(*args) and has_elements(args[0]))
         on_elements(lambda value, whole=whole: whole(_real(value)))
