@@ -4,6 +4,7 @@ import copy
 import gc
 import re
 import threading
+import warnings
 import weakref
 
 import numpy as np
@@ -348,6 +349,27 @@ def test_a_copy_of_a_layer_has_variables_of_its_own(main, startup):
     assert [model[1].num_batches_tracked.item() for model in (original, twin)] == [0, 1]
     run(startup)
     assert values_of(startup) == first
+
+
+def test_an_initialisation_that_each_run_repeats_is_pointed_out(main):
+    with static.program_guard(main):
+        layer = nn.Linear(1, 1)
+        layer.load_state_dict({"weight": [[3.0]]}, strict=False)
+        y = layer([1.0])
+    with warnings.catch_warnings(action="error"):
+        run(main, fetch_list=y)
+    with static.program_guard(main):
+        y.backward()
+    with pytest.warns(match=r"overwrites a parameter of shape \(1, 1\)"):
+        run(main)
+
+
+def test_fetching_a_tensor_from_outside_adds_nothing_to_the_program(main):
+    with static.program_guard(main):
+        w = nn.Parameter([1.0])
+        (w * w).backward()
+    run(main)
+    assert fetch(main, w.grad) == [[4]] and len(main.variables()) == 1
 
 
 def test_loading_changes_nothing_unless_all_fits(main):

@@ -1,10 +1,10 @@
 #include "dispatch/draft.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "dispatch/apply.h"
 #include "dispatch/extract.h"
+#include "dispatch/view.h"
 #include "tensor/symbols.h"
 
 static ambi_mode mode_of(const ambi_draft *draft) {
@@ -27,6 +27,7 @@ static void destroy_draft(void *self) {
     free(draft->keys.at);
     free(draft->variables.at);
     free(draft->pending.at);
+    ambi_map_free(&draft->reset_ports);
     ambi_map_free(&draft->private_ports);
 }
 
@@ -74,6 +75,35 @@ uint64_t ambi_draft_revision(const ambi_draft *draft) {
         hash = ambi_hash(hash, state, sizeof state);
     }
     return hash;
+}
+
+/* Code that initialises a parameter by writing to it is repeated by each run, as any operation is.
+ * That is harmless until the program also trains the parameter. */
+
+static bool reads_ports(ambi_value *value) {
+    const ambi_program *program = ambi_context.trace->program;
+    ambi_needs needs;
+    bool reads = !ambi_find_needs(&(ambi_replay_plan){program, NULL, &value, 0, 1}, &needs);
+    for (int i = 0; !reads && i < program->ports.count; i++)
+        reads = needs.uses[program->block.inputs.at[i]->id] && !program->ports.at[i].draws;
+    return reads;
+}
+
+void ambi_draft_note_write(ambi_tensor *target, ambi_tensor *value) {
+    const ambi_grad_slot *slot = ambi_base_of(target)->slot;
+    if (slot && slot->port >= 0 && slot->request != AMBI_GRAD_NULL && !slot->used &&
+        ambi_context.region == 0 && value->value && !reads_ports(value->value))
+        ambi_map_set(&ambi_current_draft()->reset_ports, (uint64_t)slot->port + 1, 0);
+}
+
+static void warn_of_resets(const ambi_draft *draft) {
+    const ambi_program *program = draft->trace->program;
+    for (int i = 0; i < program->ports.count; i++)
+        if (program->ports.at[i].gradient.value.from != AMBI_FROM_NOWHERE &&
+            ambi_map_get(&draft->reset_ports, (uint64_t)i + 1) >= 0)
+            ambi_warn("each run overwrites a parameter of shape %s before it trains it; to set its "
+                      "first value, give it an initializer, or write to it outside the guard",
+                      AMBI_SHAPE_TEXT(&program->block.inputs.at[i]->type));
 }
 
 /* Copying */
@@ -207,7 +237,9 @@ static ambi_program *finish(ambi_tensor *const *results, int count, const bool *
     for (int i = 0; i < port_count; i++)
         ports[i] = program->ports.at[i];
     ambi_trace_conclude(results, count);
-    if (!fed)
+    if (fed)
+        warn_of_resets(ambi_current_draft());
+    else
         keep_loose_ends(program);
     ambi_program *copy = ambi_ok() ? copy_program(program, fed) : NULL;
     for (int i = 0; i < port_count; i++)

@@ -22,6 +22,7 @@ typedef struct ambi_draft {
 
     AMBI_LIST(struct ambi_variable *) variables; /* made while it was current, or the startup */
     AMBI_LIST(struct ambi_variable *) pending;   /* whose initializers it has yet to record */
+    ambi_map reset_ports;   /* by position + 1: parameters that each run sets before using them */
     ambi_map private_ports; /* by position + 1: the tensors that only initializers read */
 } ambi_draft;
 
@@ -39,6 +40,9 @@ void ambi_draft_switch(ambi_draft *draft, ambi_draft *startup);
 
 /* A number that changes whenever finishing the draft would give another program. */
 uint64_t ambi_draft_revision(const ambi_draft *draft);
+
+/* To be called before lazy `target` of the current draft is given `value`. */
+void ambi_draft_note_write(ambi_tensor *target, ambi_tensor *value);
 
 /* The other functions act on the current draft. Each gives a program that belongs to the scope, or
  * NULL after an error. */

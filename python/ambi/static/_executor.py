@@ -120,7 +120,10 @@ def _prepared(draft: _draft.Draft, fetches: list[Any], inputs: Mapping[str, Tens
     if run and run.revision == draft.revision():
         return run
     with draft.resumed():
-        steps = _Steps({id(x): x for x in kept if isinstance(x, Tensor)})
+        steps = _Steps({})
+        for x in kept:
+            if isinstance(x, Tensor) and not x.is_lazy:  # it is read after the run, not by it
+                steps.known[id(x)] = steps.call(Tensor.copy, steps.constant(x))
         try:
             last = steps.build(fetches)
         except TypeError as error:

@@ -1,6 +1,7 @@
 /* In-place writes. */
 #include "base/blocking.h"
 #include "dispatch/determine.h"
+#include "dispatch/draft.h"
 #include "dispatch/tape.h"
 #include "dispatch/view.h"
 #include "ir/program.h"
@@ -53,6 +54,8 @@ static void overwrite_memory(ambi_tensor *target, ambi_tensor *value) {
 
 static void overwrite(ambi_tensor *target, ambi_tensor *value) {
     if (target->value) {
+        if (ambi_current_draft())
+            ambi_draft_note_write(target, value);
         ambi_view_write(target, fresh_value(value, target));
         return;
     }
