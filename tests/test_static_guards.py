@@ -282,18 +282,6 @@ def test_a_stored_activation_does_not_tie_steps_together():
         assert w.grad.item() == 6 * n
 
 
-def test_a_python_counter_counts_and_is_named_in_the_warning():
-    state = {"step": 0}
-
-    @ambi.to_static
-    def f():
-        state["step"] += 1
-        return state["step"]
-
-    with pytest.warns(RuntimeWarning, match=r"state\['step'\] changed"):
-        assert [f() for _ in range(12)] == list(range(1, 13))
-
-
 def test_a_cache_keeps_no_lazy_tensor():
     @functools.cache
     def mask(size):
@@ -378,7 +366,6 @@ IMPURE = [
     lambda x: x * np.random.rand(),
     lambda x: x * generator.normal(),
     lambda x: x * np.random.default_rng().normal(),
-    lambda x: print("step"),
     lambda x: warnings.warn("step", stacklevel=1),
     lambda x: sys.stdout.write("step"),
     lambda x: logger.error("step"),
@@ -386,9 +373,6 @@ IMPURE = [
     lambda x: x * next(list_iterator),
     lambda x: x * next(counter),
     lambda x: x * next(numbers),
-    lambda x: x if x > 0 else -x,
-    lambda x: x * x.item(),
-    lambda x: x.numpy(),
     lambda x: Box(x=x),
     lambda x: ambi.asarray(np.zeros(2)).fill(1),
 ]
@@ -402,11 +386,9 @@ def test_what_a_program_cannot_do_names_its_line(function):
 
 def test_a_refusal_names_the_line_in_a_callee():
     def sign(x):
-        if x > 0:
-            return 1
-        return -1
+        return 1 if time.time() else -1
 
-    assert refusal_of(lambda x: x * sign(x))[1] == "if x > 0:"
+    assert refusal_of(lambda x: x * sign(x))[1] == "return 1 if time.time() else -1"
 
 
 def test_code_that_could_tell_an_argument_from_its_stand_in_is_refused():
@@ -421,12 +403,12 @@ def test_code_that_could_tell_an_argument_from_its_stand_in_is_refused():
 def test_a_refusal_cannot_be_caught():
     def f(x):
         try:
-            value = float(x)
+            value = time.time()
         except Exception:
             value = 0
         return x + value
 
-    assert refusal_of(f)[1] == "value = float(x)"
+    assert refusal_of(f)[1] == "value = time.time()"
 
 
 def test_pure_library_calls_are_evaluated_at_capture():

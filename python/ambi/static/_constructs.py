@@ -75,11 +75,6 @@ def split(
     def traced(side: Callable[[], list[Any]]) -> list[Any]:
         try:
             return side()
-        except branches.CAPTURE_ERRORS:
-            raise
-        except Exception as error:
-            handlers.leave_to_run(error)
-            raise
         finally:
             variables.restore()
 

@@ -20,7 +20,10 @@ from ambi.static._conversion import class_attribute, special_method
 from ambi.static._holders import LOCAL
 from ambi.static._source import Place
 
-_STAND_INS = re.compile(r"\b(Number|Size|Text|Range|TensorArray|LazyArray|LazyScalar)\b")
+# How Python's errors name the types that stand in for values.
+_STAND_INS = re.compile(
+    r"(_native\.|'|not )(Number|Size|Text|Range|TensorArray|LazyArray|LazyScalar)\b|Text found"
+)
 
 
 class _Open(LOCAL):

@@ -38,6 +38,11 @@ class _Loop:
         """Whether a jump has left the loop: a bool or a lazy one."""
         return bool(self._flags) and any_set([cell.cell_contents for cell in self._flag_cells])
 
+    def note_jump(self) -> None:
+        """The loop has no end, so a jump has left it. If it has only one kind, that is known."""
+        if len(self._flag_cells) == 1:
+            self._flag_cells[0].cell_contents = True
+
     def unless_stopped(self, action: Callable[[], None], *roots: Any) -> None:
         if (stopped := self.stopped()) is False:
             action()
@@ -143,6 +148,8 @@ def _over_sequence(loop: _Loop, sequence: Sequence, body: Block) -> None:
             rolls = is_long and (_has_tensors(loop, sequence) if is_busy is None else is_busy)
         if rolls:
             _roll_sequence(loop, sequence, body, turn)
+            if length is None:
+                loop.note_jump()
             return
         count = _native.traced_count()
         loop.unless_stopped(functools.partial(_take, sequence, turn, body))

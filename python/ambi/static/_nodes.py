@@ -36,9 +36,9 @@ def signature(*names: str) -> ast.arguments:
 
 
 def define(name: str, arguments: ast.arguments, body: list[ast.stmt]) -> ast.FunctionDef:
-    blank: dict[str, Any] = dict.fromkeys(ast.FunctionDef._fields[3:])
-    lists = {field: [] for field in ("decorator_list", "type_params") if field in blank}
-    return ast.FunctionDef(name, arguments, body or [ast.Pass()], **blank | lists)
+    lists = "decorator_list", "type_params"
+    rest: dict[str, Any] = {f: [] if f in lists else None for f in ast.FunctionDef._fields[3:]}
+    return ast.FunctionDef(name, arguments, body or [ast.Pass()], **rest)
 
 
 def without_defaults(arguments: ast.arguments) -> ast.arguments:

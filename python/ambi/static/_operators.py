@@ -23,8 +23,8 @@ from ambi.static._source import is_library
 from ambi.static._variables import Block, any_set
 
 _CONVERSIONS: dict[str, Any] = {"s": str, "r": repr, "a": ascii}
-_COLLECTIONS = (list, tuple, deque, type({}.values()))
-_HASHED = (set, frozenset, dict, type({}.keys()))
+_COLLECTIONS: tuple[type, ...] = (list, tuple, deque, type({}.values()))
+_HASHED: tuple[type, ...] = (set, frozenset, dict, type({}.keys()))
 
 
 def is_lazy(value: Any) -> bool:

@@ -170,7 +170,7 @@ def sequence_of(iterable: Any) -> Sequence | None:
     if kind is list or kind is tuple or lists.is_array(iterable):
         return _Rows(iterable)
     has_rows = issubclass(kind, Tensor) or hasattr(kind, "_lazy_tensor")
-    return _Rows(iterable) if has_rows and getattr(iterable, "ndim", 0) else None
+    return _Rows(iterable) if has_rows and iterable.ndim else None
 
 
 def iterate_with(function: Any, *args: Any, **kwargs: Any) -> Sequence | None:

@@ -224,9 +224,9 @@ class _Rewriter(ExpressionRewriter):
     def _lower_For(self, node: flow.Loop) -> Block:
         outer, name = self.flags, self.scope.generated.name
         inside = flow.jumps(node.body)
-        kinds = {ast.Break: "broken", ast.Continue: "continued"}
+        kinds: dict[type[Jump], str] = {ast.Break: "broken", ast.Continue: "continued"}
         own = {kind: name(word) for kind, word in kinds.items() if kind in map(type, inside)}
-        self.flags = {kind: flag for kind, flag in outer.items() if kind is ast.Return} | own
+        self.flags = own | {kind: flag for kind, flag in outer.items() if kind is ast.Return}
         stops = self._exits([jump for jump in inside if not isinstance(jump, ast.Continue)])
         call = self._loop(node, stops | {None: self.liveness.between_turns[node]})
         self.flags = outer
@@ -295,7 +295,7 @@ class _Rewriter(ExpressionRewriter):
         ) or any(isinstance(part, ast.MatchClass) for part in ast.walk(pattern))
         checked = helper("matchable", load(subject), ast.Constant(tells_kinds))
         case = ast.match_case(pattern, None, [ast.Return(tuple_of(map(load, names)))])
-        function = self.block("pattern", [ast.Match(checked, [case])], frozenset())
+        function = self.block("pattern", [placed(ast.Match(checked, [case]), pattern)], frozenset())
         found = self.scope.generated.name("found")
         self.hoisted.append(assign(found, ast.Constant(None)))
         call = ast.NamedExpr(ast.Name(found, ast.Store()), ast.Call(function, [], []))

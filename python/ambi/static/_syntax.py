@@ -146,7 +146,7 @@ def compile_like(node: Any, code: CodeType, finish: Callable[[CodeType], CodeTyp
     if isinstance(node, ast.Lambda):
         body = [ast.Return(rebuilt(node, args=without_defaults(node.args)))]
     else:
-        blank = {"returns": None, "type_params": []}
+        blank: dict[str, Any] = {"returns": None, "type_params": []}
         bare = {field: value for field, value in blank.items() if field in node._fields}
         body = [rebuilt(node, args=without_defaults(node.args), **bare)]
         if node.name not in code.co_freevars:

@@ -93,7 +93,7 @@ class Variables:
         flags = [self.cells[flag].cell_contents for flag in self.flags]
         made = [name for name, flag in zip(self.flags, flags, strict=True) if flag is True]
         possible = [name for name, flag in zip(self.flags, flags, strict=True) if flag is not False]
-        exits = made or [*possible, *([] if has_jumped else [None])]
+        exits: Sequence[str | None] = made or (possible if has_jumped else [*possible, None])
         live = {name for flag in exits for name in self._live[flag]}
         values, states = {}, {}
         for name in self._merged:

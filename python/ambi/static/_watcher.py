@@ -168,7 +168,7 @@ class Watcher:
 
     def check_handlers(self, program: _native.Program) -> None:
         """Refuse an `except` for an error that would come only when the program runs."""
-        for op, (file, line) in program.ops() if self._has_try else ():
+        for op, (file, line) in program.all_ops() if self._has_try else ():
             for error in _LATE_ERRORS.get(op, ()):
                 if self._may_catch(error, file, line):
                     raise source.refusal(
@@ -341,6 +341,7 @@ class Watcher:
         return any(
             name in words or any(value is iterator for value in frame.f_locals.values())
             for iterator, name in self.state.iterators
+            if not isinstance(iterator, GeneratorType)  # which is seen when it runs
         )
 
 
