@@ -60,6 +60,10 @@ def _on_plain(method: Callable[..., Any]) -> Any:
 class TensorArray(list[Any]):
     __slots__ = ()
 
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        return list
+
     def _length(self) -> Any:
         return _packed(self).length
 
@@ -115,11 +119,7 @@ class TensorArray(list[Any]):
         restore(self, _packed(self).stored("insert", to_size(index), item))
 
     def extend(self, items: Any, /) -> None:
-        if is_array(items):
-            restore(self, _packed(self).extended(_packed(items)))
-            return
-        for item in items:
-            self.append(item)
+        extend(self, items)
 
     def pop(self, index: Any = -1, /) -> Any:
         rest, item = _packed(self).popped(to_size(index))
@@ -152,9 +152,17 @@ class TensorArray(list[Any]):
         code = caller.f_code.co_code[caller.f_lasti : caller.f_lasti + 2]
         if code not in (_ADD, _ADD_IN_PLACE):
             raise ConversionError(f"to add {_WHAT} to another, write `+` or `+=`")
-        target = other if code == _ADD_IN_PLACE else other.copy()
-        _extend(target, self)
-        return target
+        return extended(other if code == _ADD_IN_PLACE else other.copy(), self)
+
+    def __contains__(self, value: Any) -> Any:
+        """Converted code calls this itself, so it may give a lazy bool."""
+        packed = _packed(self)
+        is_number = is_symbolic(value) or type(value) in (bool, int, float)
+        if not is_number or packed.layout.tree is not None or packed.layout.columns[0].shape:
+            return value in list(self)
+        values = packed.scalars()
+        exact = packed.layout.columns[0].is_number and isinstance(value, float)
+        return ((values.astype("float64") if exact else values) == value).any().item()
 
     def __eq__(self, other: object) -> Any:
         if type(other) is list and not other:
@@ -171,7 +179,7 @@ class TensorArray(list[Any]):
     def __reduce_ex__(self, protocol: Any) -> Any:
         return list, (list(self),)
 
-    __contains__, count, index = map(_on_items, (list.__contains__, list.count, list.index))
+    count, index = map(_on_items, (list.count, list.index))
     __lt__, __le__ = map(_on_items, (list.__lt__, list.__le__))
     __gt__, __ge__ = map(_on_items, (list.__gt__, list.__ge__))
     __mul__ = __rmul__ = _on_items(list.__mul__)
@@ -346,10 +354,41 @@ def delete_item(items: Any, index: Any) -> None:
     del items[_prepare(items, index)]
 
 
-def _extend(items: list[Any], more: Any, /) -> None:
-    if is_array(more) and not is_array(items) and type(more._length()) is Size:
-        restore(items, Packed.of(items, _packed(more).layout))
-    items.extend(more)
+def extend(items: list[Any], more: Any, /) -> None:
+    """`items.extend(more)`, for a list of either kind."""
+    from ambi.static import _loops, _sequences  # which need this module
+
+    sequence = _sequences.sequence_of(more)
+    count = None if sequence is None else sequence._length()
+    if is_array(more) and (is_array(items) or type(count) is Size):
+        added = _packed(more)
+        own = _packed(items) if is_array(items) else Packed.of(items, added.layout)
+        restore(items, own.extended(added))
+    elif sequence is not None and type(count) is Size:
+
+        def turn(number: Any, _: list[Any]) -> tuple[bool, list[Any]]:
+            items.append(sequence.item(number))
+            return True, []
+
+        _loops.loop(count, True, turn, [], [], [items, *sequence.sources()])
+    elif is_array(items):
+        for item in more:
+            items.append(item)
+    else:
+        items.extend(more)
+
+
+def extended(items: list[Any], more: Any) -> list[Any]:
+    """For a list that is being made, as in `[*more]`."""
+    extend(items, more)
+    return items
+
+
+def collect(*args: Any, **kwargs: Any) -> list[Any]:
+    """What stands for `list`."""
+    if len(args) != 1 or kwargs:
+        return list(*args, **kwargs)
+    return new(_packed(args[0])) if is_array(args[0]) else extended([], args[0])
 
 
 def _pop(items: list[Any], index: Any = -1, /) -> Any:
@@ -363,7 +402,7 @@ def _insert(items: list[Any], index: Any, item: Any, /) -> None:
 
 
 _METHODS: dict[str, Callable[..., Any]] = {
-    "extend": _extend,
+    "extend": extend,
     "pop": _pop,
     "insert": _insert,
     "__getitem__": get_item,

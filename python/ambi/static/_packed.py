@@ -159,6 +159,10 @@ class Packed:
         zeros = ambi.zeros(column.shape, column.dtype) if column.shape else column.example()
         return self.stored("put", None, zeros)
 
+    def scalars(self) -> Tensor:
+        """Items that are numbers or 0-d tensors, as a vector in their own dtype."""
+        return self._with_zeros()._join(0, 0, True)[:-1]
+
     def stack(self, axis: int) -> Tensor:
         joined = self._stack_all(None)
         return joined if same(axis, 0) else ambi.moveaxis(joined, 0, axis).copy()
@@ -175,7 +179,7 @@ class Packed:
         first = self.layout.columns[0]
         own = _native.common_dtype([first.example()])
         if self.layout.tree is None and not first.shape and (dtype or own == ambi.float32):
-            return self._with_zeros()._stack_all(dtype)[:-1].copy()
+            return self.scalars().astype(dtype or own)
         _native.require_items(self.length)
         return self._stack_all(dtype)
 
@@ -185,7 +189,7 @@ class Packed:
         if self.layout.tree is not None:
             raise ConversionError("to sum a list of varying length, give tensors or numbers")
         if column.is_number:
-            return start + self._with_zeros()._join(0, 0, True).sum().item()
+            return start + self.scalars().sum().item()
         like_start = isinstance(start, Tensor) and same(start.shape, column.shape)
         if column.shape and not like_start:
             _native.require_items(self.length)
