@@ -17,6 +17,7 @@
 #include <ambi/optim.h>
 #include <ambi/program.h>
 #include <ambi/random.h>
+#include <ambi/recurrent.h>
 #include <ambi/reduce.h>
 #include <ambi/resample.h>
 #include <ambi/shape.h>

@@ -18,9 +18,10 @@ ambi_tensor *ambi_current(ambi_tensor *x) {
         return AMBI_RAISE(AMBI_VALUE_ERROR, "a tensor is NULL, or the result of a failed call");
     const ambi_trace *trace = ambi_context.trace;
     if (x->value && (!trace || x->program != trace->program))
-        return AMBI_RAISE(AMBI_CONVERSION_ERROR,
-                          "a lazy tensor was used outside the trace that made it; return it from "
-                          "the static function instead of storing it");
+        return AMBI_RAISE(
+            AMBI_CONVERSION_ERROR,
+            "a lazy tensor was used outside the trace that made it; return it from "
+            "the static function instead of storing it, or fetch it with an Executor");
     if (trace && (x->storage || (x->recipe && !ambi_is_traced_recipe(x))))
         x = ambi_trace_lift(x);
     if (x->only_if)
