@@ -10,7 +10,6 @@ import ambi.nn.functional as F
 from ambi import nn, optim
 
 VERSION = ambi.__version__
-NOT_CONVERTIBLE = ambi.ConversionError
 
 
 def prepare(row, workload, threads, compiled):

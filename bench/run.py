@@ -17,7 +17,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from workloads import ROWS
+from workloads import LSTM_STEPS, ROWS
 
 # The library and whether it compiles.
 ENGINES = {
@@ -42,7 +42,7 @@ class Worker:
         self.engine, self.times = engine, []
         self.results_path, self.log_path = folder / f"{engine}.npy", folder / f"{engine}.log"
         task = {"library": library, "compiled": compiled, "row": row, "threads": options.threads}
-        task["results_path"] = str(self.results_path)
+        task |= {"steps": options.steps, "results_path": str(self.results_path)}
         environment = os.environ | dict.fromkeys(THREAD_VARIABLES, str(options.threads))
         environment["AMBI_CACHE_DIR"] = str(folder / "ambi-cache")
         environment["TORCHINDUCTOR_CACHE_DIR"] = str(folder / "torch-cache")
@@ -169,11 +169,12 @@ def parse_options():
     parser.add_argument("--threads", type=int, choices=range(1, cores + 1), default=cores)
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--seconds", type=float, default=0.4, help="of each engine's turn")
+    parser.add_argument("--steps", type=int, default=LSTM_STEPS, help="in the sequence of lstm")
     options = parser.parse_args()
     if unknown := [row for row in options.rows if row not in ROWS]:
         parser.error(f"no row is named {unknown[0]}; choose from {', '.join(ROWS)}")
-    if options.rounds < 1:
-        parser.error("--rounds must be at least 1")
+    if min(options.rounds, options.steps) < 1:
+        parser.error("--rounds and --steps must be at least 1")
     return options
 
 

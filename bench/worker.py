@@ -31,7 +31,7 @@ def reset_peak():
         Path("/proc/self/clear_refs").write_text("5")
 
 
-def start(library, compiled, row, threads, results_path):
+def start(library, compiled, row, threads, steps, results_path):
     """Gives the function to time, or None, and the report."""
     try:
         engine = importlib.import_module(f"engine_{library}")
@@ -39,16 +39,13 @@ def start(library, compiled, row, threads, results_path):
         if library == "ambi":
             raise
         return None, {"absent": f"no {error.name}"}
-    call = engine.prepare(row, workloads.make(row), threads, compiled)
+    call = engine.prepare(row, workloads.make(row, steps), threads, compiled)
     if call is None:
         return None, {"absent": "-"}
 
     reset_peak()
     memory, began = peak_megabytes(), time.perf_counter()
-    try:
-        first = call()
-    except getattr(engine, "NOT_CONVERTIBLE", ()):
-        return None, {"absent": "not convertible"}
+    first = call()
     first_call = time.perf_counter() - began
     # Later losses show that the gradients and the update are right too.
     later = [call() for _ in range(CHECKED_STEPS - 1 if row in workloads.TRAINING else 0)]

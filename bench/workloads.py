@@ -13,6 +13,7 @@ SOLVER_TOLERANCE = 1e-6
 GPT = {"blocks": 4, "width": 256, "heads": 4, "time": 128, "vocabulary": 256}
 ENCODER = {"blocks": 6, "width": 384, "heads": 12}
 LSTM_WIDTH = 64
+LSTM_STEPS = 100
 # Input channels, output channels and stride of each residual block.
 RESNET_BLOCKS = [
     (64, 64, 1), (64, 64, 1), (64, 128, 2), (128, 128, 1),
@@ -22,6 +23,7 @@ RESNET_BLOCKS = [
 
 @dataclass
 class Workload:
+    steps: int
     inputs: list = field(default_factory=list)
     weights: dict = field(default_factory=dict)
     rng: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))
@@ -109,7 +111,7 @@ def resnet18(w):
 
 
 def lstm(w):
-    w.inputs = [w.normal(100, 16, LSTM_WIDTH), w.rng.integers(0, 10, 16)]
+    w.inputs = [w.normal(w.steps, 16, LSTM_WIDTH), w.rng.integers(0, 10, 16)]
     w.add_layer("from_input", 4 * LSTM_WIDTH, LSTM_WIDTH)
     w.add_layer("from_hidden", 4 * LSTM_WIDTH, LSTM_WIDTH, bias=False)
     w.add_layer("head", 10, LSTM_WIDTH)
@@ -128,7 +130,7 @@ ROWS = {
 TRAINING = ("mlp", "cnn", "gpt", "lstm")
 
 
-def make(row):
-    workload = Workload()
+def make(row, steps=LSTM_STEPS):
+    workload = Workload(steps)
     ROWS[row](workload)
     return workload
