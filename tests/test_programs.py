@@ -128,6 +128,8 @@ def test_mistakes_in_building_are_named(main):
         x = static.data("x", [None])
         with pytest.raises(ValueError, match="already has an input named 'x'"):
             static.data("x", [2])
+        with pytest.raises(ambi.ConversionError, match="Executor"):
+            ambi.to_static(lambda: run(captured, {"x": [1, 2]}))()
         with pytest.raises(ambi.ConversionError, match="what is fed"):
             nn.Parameter(x.sum())
         with pytest.raises(ambi.ConversionError, match=r"x\.shape\[0\]"):

@@ -8,7 +8,7 @@ import numpy as np
 import ambi
 from ambi import _native
 from ambi._native import Tensor
-from ambi.static import _draft, _lists
+from ambi.static import _draft, _lists, _watcher
 from ambi.static import _trees as trees
 from ambi.static._capture import _Steps
 from ambi.static._program import Program
@@ -51,11 +51,11 @@ class Executor:
             raise TypeError(f"Executor.run takes a Program, not {type(program).__name__}")
         if feed is not None and not isinstance(feed, Mapping):
             raise TypeError(f"the feed must map names to arrays, not be a {type(feed).__name__}")
+        if _watcher.current():
+            raise _native.ConversionError(
+                "a static function cannot use an Executor; run the program outside, or call it"
+            )
         with _draft.outside(), ambi.no_grad():
-            if _native.is_tracing():
-                raise _native.ConversionError(
-                    "a static function cannot use an Executor; call the program instead"
-                )
             inputs = _inputs(program._inputs(), feed or {})
             if program._draft is None:
                 return _run_captured(program, inputs, fetch_list)
