@@ -58,9 +58,6 @@ class Draft:
         with self.resumed():
             return _native.draft_finish(None, bytes(len(self.inputs)))
 
-    def ops(self) -> Any:
-        return self.whole().ops()
-
     def all_ops(self) -> Any:
         return self.whole().all_ops()
 
