@@ -52,6 +52,10 @@ def test_each_axis_becomes_symbolic_when_it_first_changes():
     assert captures(lambda x: x.T + 1, *shapes) == 3
 
 
+def test_each_rank_has_a_history_of_its_own():
+    assert captures(lambda x: -x, *(shape for n in range(2, 7) for shape in [(n,), (n, 2)])) == 4
+
+
 def test_sizes_share_a_symbol_only_while_they_are_equal():
     cases = [[(a,), (b,)] for a, b in [(2, 2), (3, 3), (5, 5), (2, 4), (6, 3), (7, 7)]]
     assert captures(lambda a, b: ambi.concatenate([a, b]), *cases[:3]) == 2

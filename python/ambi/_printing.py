@@ -35,8 +35,17 @@ def describe(tensor: Tensor) -> str:
 
 
 def show(tensor: Tensor) -> str:
-    """The str: the values alone."""
-    return str(_values(tensor)) if tensor.is_determined else describe(tensor)
+    """The str: the values alone, if there are any."""
+    if not tensor.is_determined or _awaits_a_run(tensor):
+        return describe(tensor)
+    return str(_values(tensor))
+
+
+def _awaits_a_run(tensor: Tensor) -> bool:
+    """Whether it is of a program that is built by hand, where text is only ever for the reader."""
+    from ambi.static._watcher import current  # It builds on this package.
+
+    return not current() if _native.is_drafting() else tensor.is_lazy and not _native.is_tracing()
 
 
 def format_tensor(tensor: Tensor, specification: str) -> str:

@@ -40,6 +40,12 @@ bool ambi_py_same_number(PyObject *a, PyObject *b);
 
 /* size.c */
 
+/* A size of `x`. A symbol stays one of the program that `x` is in, whichever is being traced. */
+PyObject *ambi_py_wrap_dim_of(const ambi_tensor *x, ambi_dim dim);
+
+/* Fails if `x` has a symbol of another program than the one being traced. */
+void ambi_py_require_own_sizes(const ambi_tensor *x);
+
 /* The symbol of a Size or of a comparison, which must belong to the current trace. */
 ambi_dim ambi_py_symbol_of(PyObject *object);
 

@@ -1,15 +1,16 @@
 /* A Tensor's properties. */
 #include "dispatch/determine.h"
 #include "native/native.h"
+#include "native/number.h"
 
 const char *const ambi_py_grad_requests[] = {"null", "write", "add", NULL};
 
-static PyObject *tuple_of(const ambi_dims *dims, bool unknown_as_none) {
+static PyObject *tuple_of(const ambi_tensor *x, const ambi_dims *dims, bool unknown_as_none) {
     PyObject *tuple = PyTuple_New(dims->count);
     for (int i = 0; tuple && i < dims->count; i++) {
         PyObject *item = unknown_as_none && dims->at[i] == AMBI_UNKNOWN_SIZE
                              ? Py_NewRef(Py_None)
-                             : ambi_py_wrap_dim(dims->at[i]);
+                             : ambi_py_wrap_dim_of(x, dims->at[i]);
         if (item)
             PyTuple_SET_ITEM(tuple, i, item);
         else
@@ -20,21 +21,23 @@ static PyObject *tuple_of(const ambi_dims *dims, bool unknown_as_none) {
 
 static PyObject *shape_of(const ambi_tensor *x) {
     ambi_dims shape = ambi_shape(x);
-    return tuple_of(&shape, true);
+    return tuple_of(x, &shape, true);
 }
 
 /* The element count times `scale`. */
 static PyObject *count_of(ambi_tensor *x, int64_t scale) {
     if (!ambi_has_known_shape(&x->array))
         ambi_determine(x); /* which says what is missing */
+    ambi_py_require_own_sizes(x);
     return ambi_py_wrap_dim(ambi_dim_multiply(ambi_element_count(x), scale));
 }
 
 static PyObject *strides_of(const ambi_tensor *x) {
     ambi_dims strides = ambi_strides(x);
+    ambi_py_require_own_sizes(x);
     for (int i = 0; i < strides.count; i++)
         strides.at[i] = ambi_dim_multiply(strides.at[i], ambi_dtype_size(ambi_dtype_of(x)));
-    return tuple_of(&strides, false);
+    return tuple_of(x, &strides, false);
 }
 
 #define GETTER(name, result)                                                                       \

@@ -8,17 +8,29 @@ static void fail_outside_trace(void) {
     ambi_fail(AMBI_CONVERSION_ERROR, "a symbolic size was used outside the trace that made it");
 }
 
-static PyObject *wrap_symbol(PyTypeObject *type, ambi_dim symbol, int comparison) {
-    if (!ambi_is_tracing())
+static PyObject *new_symbol(PyTypeObject *type, ambi_program *program, ambi_dim symbol,
+                            int comparison) {
+    if (!program)
         fail_outside_trace();
     ambi_py_number *self = ambi_ok() ? PyObject_New(ambi_py_number, type) : NULL;
     if (self) {
         self->tensor = NULL;
         self->symbol = symbol;
-        self->program = ambi_retain(ambi_context.trace->program);
+        self->program = ambi_retain(program);
         self->comparison = comparison;
     }
     return ambi_py_check((PyObject *)self);
+}
+
+static PyObject *wrap_symbol(PyTypeObject *type, ambi_dim symbol, int comparison) {
+    return new_symbol(type, ambi_is_tracing() ? ambi_context.trace->program : NULL, symbol,
+                      comparison);
+}
+
+PyObject *ambi_py_wrap_dim_of(const ambi_tensor *x, ambi_dim dim) {
+    return x->program && ambi_dim_is_symbol(dim)
+               ? new_symbol(&ambi_py_size_type, x->program, dim, 0)
+               : ambi_py_wrap_dim(dim);
 }
 
 PyObject *ambi_py_wrap_dim(ambi_dim dim) {
@@ -26,9 +38,19 @@ PyObject *ambi_py_wrap_dim(ambi_dim dim) {
                                    : ambi_py_check(PyLong_FromLongLong(dim));
 }
 
+static bool is_being_traced(const ambi_program *program) {
+    return ambi_is_tracing() && ambi_context.trace->program == program;
+}
+
+void ambi_py_require_own_sizes(const ambi_tensor *x) {
+    for (int axis = 0; x->program && axis < ambi_ndim(x); axis++)
+        if (ambi_dim_is_symbol(ambi_axis_size(x, axis)) && !is_being_traced(x->program))
+            fail_outside_trace();
+}
+
 ambi_dim ambi_py_symbol_of(PyObject *object) {
     const ambi_py_number *self = (ambi_py_number *)object;
-    if (!ambi_is_tracing() || ambi_context.trace->program != self->program)
+    if (!is_being_traced(self->program))
         fail_outside_trace();
     return ambi_ok() ? self->symbol : 1;
 }

@@ -89,6 +89,8 @@ static Py_ssize_t tensor_length(PyObject *self) {
         ambi_fail(AMBI_TYPE_ERROR, "a 0-d tensor has no length, and no rows to iterate over");
     else if (length == AMBI_UNKNOWN_SIZE)
         ambi_fail(AMBI_RUNTIME_ERROR, "the tensor's length is not known yet");
+    if (ambi_dim_is_symbol(length))
+        ambi_py_require_own_sizes(x);
     length = ambi_dim_specialize(length, "len() or iteration");
     return ambi_py_finish_status(scope) < 0 ? -1 : length;
 }

@@ -23,9 +23,9 @@ from ambi.static import _trees as trees
 from ambi.static._arrays import LazyArray, LazyScalar
 from ambi.static._holders import Guard, Holder
 from ambi.static._inputs import disguise
-from ambi.static._numbers import blames_stand_in, is_symbolic
+from ambi.static._numbers import is_symbolic
 from ambi.static._program import TensorSpec
-from ambi.static._sizes import Plan
+from ambi.static._sizes import History, Plan
 from ambi.static._source import IDENTITY_TEST, Place, refusal
 from ambi.static._state import ATOMS, Assumptions, Slot, State
 from ambi.static._watcher import Watcher
@@ -48,6 +48,7 @@ class Capture(NamedTuple):
     assumptions: Assumptions
     names: list[str]  # of the program's inputs
     values: dict[str, Any]  # the Python values among the arguments, by path
+    sizes: History  # of the inputs, in this call and those before
     is_symbolic: bool  # whether a size of an input is
 
 
@@ -296,18 +297,12 @@ def capture(
         program = _native.trace(tracer.body)
     except _native.ConversionError as error:
         raise tracer.watcher.located(error) from None
-    except TypeError as error:
-        if not blames_stand_in(error):
-            raise
-        reason = f"this needs a value that is known only when the program runs ({error})"
-        raise tracer.watcher.located(
-            _native.ConversionError(reason).with_traceback(error.__traceback__)
-        ) from None
     finally:
         tracer.state.restore()
     tracer.watcher.check_handlers(program)
     steps = tracer.steps.finish(tracer.result, len(nodes))
     assumptions = tracer.state.assumptions(tracer.written)
-    details = slots_now, assumptions, tracer.input_names, tracer.values, call.plan.is_symbolic()
+    sizes = dict(call.plan.history), call.plan.is_symbolic()
+    details = slots_now, assumptions, tracer.input_names, tracer.values, *sizes
     checks = key, readers, tracer.rivals, assumptions.guards()
     return Capture(*checks, program, steps, *details), nodes

@@ -1,4 +1,4 @@
-"""`min`, `max`, `sum`, `any`, `all` and `tolist` over values that are known only when the program runs."""
+"""`min`, `max`, `sum`, `any`, `all` and `tolist` over values that only a run can tell."""
 
 import functools
 import math

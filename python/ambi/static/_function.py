@@ -14,10 +14,11 @@ from ambi import _native
 from ambi._native import Tensor, same
 from ambi.static import _trees as trees
 from ambi.static._capture import Call, Capture, capture
-from ambi.static._conversion import convert, converted_source
+from ambi.static._conversion import converted_source
+from ambi.static._guard import inline
 from ambi.static._inputs import capture_with_inputs
 from ambi.static._program import Program, TensorSpec
-from ambi.static._sizes import Plan, Sizes
+from ambi.static._sizes import History, Plan, Sizes
 from ambi.static._state import ATOMS, BOUND_FUNCTIONS, Slot, State
 from ambi.static._tracebacks import for_user
 from ambi.static._watcher import calling_place
@@ -40,7 +41,6 @@ class StaticFunction(_native.StaticCallable):
             functools.update_wrapper(self, function, updated=())
         self.__wrapped__ = self._function = function
         self._captures = self._newest_first = ()
-        self._sizes: dict[str, Sizes] = {}  # that the inputs have had so far
         self._input_spec = input_spec
         self._lock = RLock()
         self._warned = False
@@ -68,9 +68,7 @@ class StaticFunction(_native.StaticCallable):
                 for_user(error)
                 raise
             self.capture_count += 1
-        program = Program.__new__(Program)
-        program._program, program._names, program._steps = made.program, made.names, made.steps
-        return program
+        return Program._captured(made.program, made.names, made.steps, self._function)
 
     def __get__(self, instance: Any, owner: type | None = None) -> Any:
         """As a method, it has captures of its own for each instance, and they die with that."""
@@ -97,7 +95,7 @@ class StaticFunction(_native.StaticCallable):
         return getattr(self._function, "__qualname__", type(self._function).__name__)
 
     def _call_traced(self, args: tuple[Any, ...], kwargs: dict[str, Any] | None) -> Any:
-        return convert(self._function)(*args, **kwargs or {})
+        return inline(self._function, args, kwargs or {})
 
     def _call_cold(self, args: tuple[Any, ...], kwargs: dict[str, Any] | None) -> Any:
         with self._lock:
@@ -105,7 +103,8 @@ class StaticFunction(_native.StaticCallable):
         return _native.run_capture(found, nodes)
 
     def _find_or_capture(self, args: Any, kwargs: Any) -> tuple[Capture, tuple[Any, ...]]:
-        call = self._describe(args, kwargs, self._sizes)
+        history = {k: v for old in reversed(self._newest_first) for k, v in old.sizes.items()}
+        call = self._describe(args, kwargs, history)
         reason, slots, rejected = "", None, False
         for old in self._newest_first:
             key, nodes = _native.flatten_call(args, kwargs, old.readers)
@@ -128,7 +127,6 @@ class StaticFunction(_native.StaticCallable):
 
         previous = self._newest_first
         made, nodes, obstacle = self._capture(call, slots or (), rejected)
-        self._sizes = call.plan.history
         if self.capture_count >= WARNING_CAPTURES and previous and not self._warned:
             self._warn((reason or _changed_argument(previous[0], made)) + obstacle)
         return made, nodes
@@ -176,9 +174,7 @@ class StaticFunction(_native.StaticCallable):
         except (TypeError, ValueError):
             return None
 
-    def _describe(
-        self, args: tuple[Any, ...], kwargs: dict[str, Any], earlier: dict[str, Sizes]
-    ) -> Call:
+    def _describe(self, args: tuple[Any, ...], kwargs: dict[str, Any], earlier: History) -> Call:
         """Name the arguments, and match them with `input_spec`."""
         signature = self._signature()
         parameters = list(signature.parameters.values()) if signature else []

@@ -26,13 +26,6 @@ def is_symbolic(value: object) -> bool:
     return type(value) is Number or type(value) is Size
 
 
-def blames_stand_in(error: BaseException) -> bool:
-    """Whether C code has rejected a lazy value for its type, where it might take the real one."""
-    names = "_native.Number", "_native.Size", "LazyArray", "LazyScalar"
-    message = error.args[0] if type(error) is TypeError and error.args else None
-    return type(message) is str and any(name in message for name in names)
-
-
 def has_elements(value: object) -> bool:
     """Whether a value is a tensor, or stands for an array, and cannot be read now."""
     return isinstance(value, (Tensor, LazyValue)) and _native.is_tracing()

@@ -11,6 +11,7 @@ from ambi import _native
 from ambi.static._program import Size
 
 Sizes = tuple[Size, ...]
+History = dict[tuple[str, int], Sizes]  # by input and rank, with a name for each found size
 
 _LONGEST_NAME = 32  # of an input that a found size is named after
 
@@ -27,11 +28,11 @@ class Attempt(NamedTuple):
 class Plan:
     """The sizes for the attempts to capture one call. It meets the inputs in the first."""
 
-    def __init__(self, declared: dict[int, Sizes], earlier: dict[str, Sizes] | None = None) -> None:
+    def __init__(self, declared: dict[int, Sizes], earlier: History) -> None:
         self.attempt = Attempt()
-        self.history: dict[str, Sizes] = {}  # by input, with a name for each found size
+        self.history: History = {}
         self._declared = declared  # by the id of the tensor
-        self._earlier = earlier or {}
+        self._earlier = earlier
         self._names: dict[tuple[Size, int], str] = {}
         self._inputs: dict[str, tuple[tuple[int, ...], Sizes | None]] = {}
 
@@ -40,7 +41,7 @@ class Plan:
         self._inputs[name] = shape, self._declared.get(id(tensor))
         if id(tensor) in self._declared:
             return self._sizes(name, self.attempt)
-        self.history[name] = self._generalize(name, shape)
+        self.history[name, len(shape)] = self._generalize(name, shape)
         sizes = self._sizes(name, self.attempt)
         for size, example in zip(sizes, shape, strict=True):
             if isinstance(size, str):
@@ -49,9 +50,7 @@ class Plan:
 
     def _generalize(self, name: str, shape: tuple[int, ...]) -> Sizes:
         """Sizes that have changed, and have been equal in every call, share a name."""
-        before = self._earlier.get(name, shape)
-        if len(before) != len(shape):
-            return shape
+        before = self._earlier.get((name, len(shape)), shape)
         label = name if len(name.encode()) <= _LONGEST_NAME else f"input{len(self._inputs)}"
         sizes: list[Size] = []
         for axis, (old, new) in enumerate(zip(before, shape, strict=True)):
@@ -65,7 +64,7 @@ class Plan:
         shape, declared = self._inputs[name]
         if not (attempt.found if declared is None else attempt.declared):
             return shape
-        sizes = self.history[name] if declared is None else declared
+        sizes = self.history[name, len(shape)] if declared is None else declared
         pairs = zip(shape, sizes, strict=True)
         return tuple(1 if n == 1 and not attempt.ones else size for n, size in pairs)
 
