@@ -162,7 +162,7 @@ def test_a_number_keeps_its_value_and_takes_no_gradient():
 
 def test_a_number_has_the_type_that_it_has_eagerly():
     def f(x):
-        numbers = x.item(), int(x), bool(x), x.numpy()[()], x.numpy()
+        numbers = x.item(), int(x), bool(x), x.numpy()[()], x.numpy(), x[x > 0].tolist()
         kinds = bool, int, float, np.generic, np.ndarray, ambi.Tensor
         return [(type(n).__name__, [isinstance(n, kind) for kind in kinds]) for n in numbers]
 

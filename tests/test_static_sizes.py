@@ -56,6 +56,12 @@ def test_each_rank_has_a_history_of_its_own():
     assert captures(lambda x: -x, *(shape for n in range(2, 7) for shape in [(n,), (n, 2)])) == 4
 
 
+def test_inputs_that_are_named_alike_keep_their_own_sizes():
+    static = ambi.to_static(lambda parts: parts[1] + parts["1"])
+    for rows in (3, 1, 3):
+        assert static({1: ambi.ones(rows), "1": ambi.ones(3)}).tolist() == [2, 2, 2]
+
+
 def test_sizes_share_a_symbol_only_while_they_are_equal():
     cases = [[(a,), (b,)] for a, b in [(2, 2), (3, 3), (5, 5), (2, 4), (6, 3), (7, 7)]]
     assert captures(lambda a, b: ambi.concatenate([a, b]), *cases[:3]) == 2

@@ -92,7 +92,8 @@ class LazyValue:
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        return np.dtype(self._lazy_tensor.dtype.name)
+        name: str = self._lazy_tensor.dtype.name
+        return np.dtype(name)
 
     def __getattr__(self, name: str) -> Any:
         if name in ("shape", "ndim", "size", "itemsize", "nbytes", "item", "tolist"):
@@ -127,14 +128,24 @@ class LazyValue:
 
 _REDUCTIONS = ("all", "any", "argmax", "argmin", "max", "mean", "min", "prod", "sum")
 _OPERATORS: dict[str, np.ufunc] = {
-    "add": np.add, "sub": np.subtract, "mul": np.multiply, "truediv": np.divide,
-    "floordiv": np.floor_divide, "mod": np.remainder, "pow": np.power,
-    "and": np.bitwise_and, "or": np.bitwise_or, "xor": np.bitwise_xor,
-    "lshift": np.left_shift, "rshift": np.right_shift,
+    "add": np.add,
+    "sub": np.subtract,
+    "mul": np.multiply,
+    "truediv": np.divide,
+    "floordiv": np.floor_divide,
+    "mod": np.remainder,
+    "pow": np.power,
+    "and": np.bitwise_and,
+    "or": np.bitwise_or,
+    "xor": np.bitwise_xor,
+    "lshift": np.left_shift,
+    "rshift": np.right_shift,
 }
 _ONE_SIDED: dict[str, np.ufunc] = {
     **dict(zip(("lt", "le", "eq", "ne", "gt", "ge"), _COMPARISONS, strict=True)),
-    "neg": np.negative, "abs": np.absolute, "invert": np.invert,
+    "neg": np.negative,
+    "abs": np.absolute,
+    "invert": np.invert,
 }
 
 

@@ -7,7 +7,7 @@ replayed after the program on every call, the first included.
 import enum
 import functools
 import types
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -165,6 +165,7 @@ class _Tracer:
         leaves = trees.leaves((call.args, call.kwargs, self.outside))
         self.arrays = {id(x): ambi.asarray(x) for x in leaves if type(x) in trees.ARRAYS}
         self.input_names: list[str] = []
+        self.name_counts: Counter[str] = Counter()  # the keys 1 and "1" give one name
         self.values: dict[str, Any] = {}
         self.written: set[tuple[Holder, Any]] = set()
         self.rivals: frozenset[Tensor] = frozenset()
@@ -194,9 +195,11 @@ class _Tracer:
 
     def _declare(self, value: Any, name: str) -> Any:
         self.input_names.append(name)
+        self.name_counts[name] += 1
         if isinstance(value, TensorSpec):
             return _native.trace_input(name, value.shape, value._example, False)
-        sizes = self.call.plan.sizes_of(name, value, tuple(value.shape))
+        unique = name + "'" * (self.name_counts[name] - 1)
+        sizes = self.call.plan.sizes_of(unique, value, tuple(value.shape))
         return _native.trace_input(name, sizes, self.arrays.get(id(value), value), True)
 
     def body(self) -> list[Any]:
@@ -302,7 +305,7 @@ def capture(
     tracer.watcher.check_handlers(program)
     steps = tracer.steps.finish(tracer.result, len(nodes))
     assumptions = tracer.state.assumptions(tracer.written)
-    sizes = dict(call.plan.history), call.plan.is_symbolic()
-    details = slots_now, assumptions, tracer.input_names, tracer.values, *sizes
+    details = slots_now, assumptions, tracer.input_names, tracer.values
     checks = key, readers, tracer.rivals, assumptions.guards()
-    return Capture(*checks, program, steps, *details), nodes
+    sizes = dict(call.plan.history), call.plan.is_symbolic()
+    return Capture(*checks, program, steps, *details, *sizes), nodes

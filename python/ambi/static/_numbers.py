@@ -31,6 +31,11 @@ def has_elements(value: object) -> bool:
     return isinstance(value, (Tensor, LazyValue)) and _native.is_tracing()
 
 
+def _is_stand_in(value: object) -> bool:
+    """Whether a value may have the `__class__` of what it stands for."""
+    return is_symbolic(value) or str(type(value).__module__).startswith("ambi.static.")
+
+
 def _is_lazy(value: object) -> bool:
     return is_symbolic(value) or has_elements(value)
 
@@ -43,7 +48,7 @@ def _written_in_python(value: object, name: str) -> Any:
 
 def length(value: Any) -> Any:
     """`len(value)`, as an int or a Size."""
-    if isinstance(value, Tensor) and value.ndim and type(value.shape[0]) is Size:
+    if isinstance(value, Tensor) and value.ndim and is_symbolic(value.shape[0]):
         return value.shape[0]
     if hasattr(type(value), "_length"):
         return value._length()
@@ -136,12 +141,11 @@ def _not(value: Any) -> Any:
     return _bool(value) ^ True
 
 
-@_replaces(type, lambda *args: _one(*args) and type(args[0]) in _DISGUISED)
+@_replaces(type, lambda *args: _one(*args) and _is_stand_in(args[0]))
 def _type(value: Any) -> Any:
     return value.__class__
 
 
-_DISGUISED = (Number, Size, LazyArray, LazyScalar)
 _replaces(len, _one)(length)
 _replaces(operator.index, _one)(to_size)
 
