@@ -306,9 +306,10 @@ static entry pop_entries(ambi_tensor_array *array, ambi_dim count) {
 /* Only a run may tell which it is, so it does both, and takes back an append that was not meant. */
 void ambi_tensor_array_put(ambi_tensor_array *array, ambi_dim index, ambi_tensor *item) {
     operation begun = begin(array);
-    ambi_dim length = ambi_tensor_array_length(array), position = ambi_from_start(index, length);
+    ambi_dim length = ambi_tensor_array_length(array);
     ambi_tensor_array_append(array, item);
-    if (position != length) {
+    if (index != length) {
+        ambi_dim position = ambi_from_start(index, length);
         check_position(array, position, bad_assignment);
         ambi_tensor_array_write(array, position, item);
         pop_entries(array, ambi_dim_min(ambi_dim_subtract(length, position), 1));
