@@ -230,15 +230,24 @@ static ambi_tensor *last_places(const ambi_pullback *back) {
     return ambi_equal(ambi_gather_from(written, *how, back->in + 2), numbers);
 }
 
+static bool may_repeat(const ambi_pullback *back) {
+    for (int i = 2; i < back->in_count; i++)
+        if (ambi_element_count(back->in[i]) != 1)
+            return true;
+    return false;
+}
+
+/* The head is read before it is cleared, so that a program can clear it in place. A loop of writes
+ * at one index each then takes linear time. */
 static void scatter_gradient(const ambi_pullback *back, ambi_tensor **gradients) {
     const ambi_gather_attributes *how = back->attributes;
     ambi_tensor *head = back->heads[0], *const *indices = back->in + 2;
+    if (back->needed[1])
+        gradients[1] = ambi_gather_from(head, *how, indices);
+    if (back->needed[1] && !how->add && may_repeat(back))
+        gradients[1] = ambi_where(last_places(back), gradients[1], ambi_integer(0));
     if (back->needed[0])
         gradients[0] = how->add ? head : ambi_scatter_over(head, *how, indices, ambi_integer(0));
-    if (back->needed[1]) {
-        ambi_tensor *read = ambi_gather_from(head, *how, indices);
-        gradients[1] = how->add ? read : ambi_where(last_places(back), read, ambi_integer(0));
-    }
 }
 
 const ambi_primitive ambi_gather_primitive = {
