@@ -67,7 +67,7 @@ def test_a_chain_of_branches(x):
 
 @on(SIGNS)
 def test_and_and_or_give_an_operand(x):
-    return x and x + 1, x or x - 1, not x, None or x, [] and x
+    return x and x + 1, x or x - 1, not x, None or x, x.shape and x
 
 
 @on(SIGNS)
@@ -269,6 +269,25 @@ def test_comprehensions(x):
     return ambi.stack(large), sum(v.item() for v in x), any(v < 0 for v in x), max(-v for v in x)
 
 
+@on_any_length(LENGTHS)
+def test_iterators_and_ranges_that_have_names(x):
+    pairs, indices, total = zip(x, x[1:], strict=False), range(len(x)), 0
+    for a, b in pairs:
+        total += (a < b).item()
+    for i in indices[::-1]:
+        total = total * 2 + i
+    return total, sum(indices), indices[-1], list(reversed(indices))
+
+
+@on(SIGNS)
+def test_a_list_that_grows_under_its_own_loop(x):
+    work = [x]
+    for item in work:
+        if item > 0:
+            work.append(item - 2)
+    return work, 0 in work
+
+
 @on(ROWS)
 def test_all_stops_at_the_first_false_item(x):
     return all(v > 0 and x[v - 1] > 0 for v in x[1:3] if v < 5), {i: x[i] for i in range(2)}
@@ -322,7 +341,13 @@ def test_a_long_loop_unrolls_if_python_needs_it_to():
         except IndexError:
             return x, i
 
-    for function in by_index, caught:
+    def afterwards(x):
+        count = 0
+        for _ in range(40):
+            x, count = -x, count + 1
+        return x + names[f"n{count - 1}"]
+
+    for function in by_index, caught, afterwards:
         assert "while" not in agree(function, [3])
     agree(only_python, [3])
 

@@ -9,12 +9,14 @@ from typing import Any
 from ambi.static import _effects as effects
 from ambi.static import _folds as folds
 from ambi.static import _lists as lists
+from ambi.static import _loops as loops
 from ambi.static import _numbers as numbers
+from ambi.static import _sequences as sequences
 from ambi.static import _watcher as watcher
 from ambi.static._constructs import negate, test
 from ambi.static._conversion import convert
 from ambi.static._operators import is_lazy
-from ambi.static._sequences import Range
+from ambi.static._sequences import Once, Range, Sequence
 from ambi.static._variables import Block
 
 
@@ -39,23 +41,42 @@ def _calling_first(function: Callable[..., Any]) -> Callable[..., Any]:
     return lambda *args, **kwargs: function(*map(convert, args[:1]), *args[1:], **kwargs)
 
 
-def _on_lists(function: Any) -> Callable[..., Any]:
-    otherwise = folds.REPLACEMENTS.get(function, function)
-
-    def call(*args: Any, **kwargs: Any) -> Any:
-        is_array = args and lists.is_array(args[0])
-        return (lists.REPLACEMENTS[function] if is_array else otherwise)(*args, **kwargs)
-
-    return call
+def _iterator(function: Any, *args: Any, **kwargs: Any) -> Any:
+    if any(map(sequences.has_symbolic_length, args)):
+        return sequences.iterator(function, *args, **kwargs)
+    return function(*args, **kwargs)
 
 
+def _whole(items: Any) -> Any:
+    """For code that takes all the items of an iterator: its sequence, if only that can tell them."""
+    takes = type(items) is Once and sequences.has_symbolic_length(items)
+    return sequences.sequence_of(items) if takes else items
+
+
+def _consuming(function: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda *args, **kwargs: function(*map(_whole, args[:1]), *args[1:], **kwargs)
+
+
+def _sum(items: Any, /, start: Any = 0) -> Any:
+    if lists.is_array(items):
+        return lists.REPLACEMENTS[sum](items, start)
+    if not isinstance(items, Sequence):
+        return folds.REPLACEMENTS[sum](items, start)
+
+    def turn(number: Any, totals: list[Any]) -> tuple[bool, list[Any]]:
+        return True, [totals[0] + items.item(number)]
+
+    return loops.loop(items._length(), True, turn, [start], ["the sum"], items.sources())[0]
+
+
+_CONSUMERS = folds.REPLACEMENTS | {list: lists.collect, sum: _sum}
 _HIGHER_ORDER = (map, filter, functools.reduce, itertools.starmap)
 
 _REPLACEMENTS: dict[Any, Any] = (
     numbers.REPLACEMENTS
-    | folds.REPLACEMENTS
-    | {function: _on_lists(function) for function in lists.REPLACEMENTS}
+    | {function: _consuming(found) for function, found in _CONSUMERS.items()}
     | {function: _calling_first(function) for function in _HIGHER_ORDER}
+    | {f: functools.partial(_iterator, f) for f in (enumerate, zip, reversed)}
     | {f: functools.partial(effects.defer, f) for f in (str, repr, ascii, format)}
     | {range: _range, print: _print}
 )
@@ -78,14 +99,14 @@ def replacement(callee: Any) -> Any:
 # Generator expressions that are used up at once
 
 
-def fold(function: Any, loops: Block, source: Any, /, *args: Any, **kwargs: Any) -> Any:
-    """A call of `sum`, `any` or `all`. `loops` passes each item, with the total, to a function."""
+def fold(function: Any, run: Block, source: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """A call of `sum`, `any` or `all`. `run` passes each item, with the total, to a function."""
     if function is sum:
-        return loops(source, sum((), *args, **kwargs), lambda total, item: total + item)
+        return run(source, sum((), *args, **kwargs), lambda total, item: total + item)
     if function is any or function is all:
-        return loops(source, function((), *args, **kwargs), lambda _, item: test(item))
+        return run(source, function((), *args, **kwargs), lambda _, item: test(item))
     items: list[Any] = []  # The name is another function's.
-    loops(source, None, lambda _, item: items.append(item))
+    run(source, None, lambda _, item: items.append(item))
     return convert(function)(iter(items), *args, **kwargs)
 
 

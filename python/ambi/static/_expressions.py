@@ -28,6 +28,15 @@ from ambi.static._nodes import (
 
 _YIELD = (ast.Yield, ast.YieldFrom)
 
+# Functions that make an iterator of their arguments. The first kind can keep them as sequences.
+_SEQUENCE_WORDS = {"enumerate", "zip", "reversed", "count"}
+_ITERATOR_WORDS = {"iter", "map", "filter", "islice", "chain"}
+
+
+def _called_name(node: ast.expr) -> str | None:
+    function = getattr(node, "func", None)
+    return getattr(function, "attr", getattr(function, "id", None))
+
 
 @dataclass
 class Generated:
@@ -85,20 +94,20 @@ class ExpressionRewriter:
         rewritten: ast.expr = self.rewrite(node)
         return rewritten
 
-    def iterable(self, node: ast.expr) -> ast.expr:
-        """What a `for` runs over. Here `zip` and its kin need not give true iterators."""
+    def iterable(self, node: ast.expr, keeps_sequences: bool = True) -> ast.expr:
+        """What a `for` runs over, with each iterator in it that has a name noted."""
         if isinstance(node, ast.Name) and node.id in self.scope.generated.sources:
             return node
         if isinstance(node, ast.Name | ast.Attribute | ast.Subscript):
             return placed(helper("named", self.rewrite(node)), node)
-        if isinstance(node, ast.Call) and isinstance(node.func, ast.Name | ast.Attribute):
-            word = node.func.id if isinstance(node.func, ast.Name) else node.func.attr
-            if word in ("enumerate", "zip", "reversed", "count", "iter", "map", "islice"):
-                function = helper("iterate_with", self.rewrite(node.func))
-                keywords = [self.rewrite(keyword) for keyword in node.keywords]
-                return placed(ast.Call(function, [*map(self.iterable, node.args)], keywords), node)
-        rewritten: ast.expr = self.rewrite(node)
-        return rewritten
+        word = _called_name(node)
+        if not isinstance(node, ast.Call) or word not in _SEQUENCE_WORDS | _ITERATOR_WORDS:
+            rewritten: ast.expr = self.rewrite(node)
+            return rewritten
+        keeps_sequences &= word in _SEQUENCE_WORDS
+        function = helper("iterate_with" if keeps_sequences else "convert", self.rewrite(node.func))
+        arguments = [self.iterable(argument, keeps_sequences) for argument in node.args]
+        return placed(ast.Call(function, arguments, [*map(self.rewrite, node.keywords)]), node)
 
     # Names
 
@@ -158,6 +167,18 @@ class ExpressionRewriter:
         arguments = [self.rewrite(argument) for argument in node.args]
         keywords = [self.rewrite(keyword) for keyword in node.keywords]
         return ast.Call(helper("convert", self.rewrite(node.func)), arguments, keywords)
+
+    def _rewrite_List(self, node: ast.List) -> ast.expr:
+        if not isinstance(node.ctx, ast.Load) or ast.Starred not in map(type, node.elts):
+            return rebuilt(node, self.rewrite)
+        items: ast.expr = ast.List([], ast.Load())
+        for part in node.elts:
+            if isinstance(part, ast.Starred):
+                more = self.rewrite(part.value)
+            else:
+                more = tuple_of([self.rewrite(part)])
+            items = placed(helper("extended", items, more), node)
+        return items
 
     def _rewrite_Attribute(self, node: ast.Attribute) -> ast.expr:
         if not isinstance(node.ctx, ast.Load):

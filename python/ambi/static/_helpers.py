@@ -18,6 +18,7 @@ from ambi.static._constructs import (
 from ambi.static._conversion import convert
 from ambi.static._handlers import catching, cleaning, managed
 from ambi.static._iteration import iterate_with, loop_over, loop_while, named
+from ambi.static._lists import extended
 from ambi.static._operators import (
     attribute,
     chain,

@@ -14,6 +14,7 @@ from ambi._native import ConversionError, Tensor
 from ambi.static import _heap as heap
 from ambi.static import _loops as loops
 from ambi.static import _sequences as sequences
+from ambi.static import _unrolling as unrolling
 from ambi.static import _watcher as watcher
 from ambi.static._constructs import Names, split, test, unless_lazily
 from ambi.static._conversion import convert, special_method
@@ -146,6 +147,7 @@ def _over_sequence(loop: _Loop, sequence: Sequence, body: Block) -> None:
         else:
             is_long = length > MAX_UNROLLED and not sequence.is_python()
             rolls = is_long and (_has_tensors(loop, sequence) if is_busy is None else is_busy)
+            rolls = rolls and unrolling.may_roll(length - turn)
         if rolls:
             _roll_sequence(loop, sequence, body, turn)
             if length is None:
@@ -167,28 +169,35 @@ def _has_tensors(loop: _Loop, sequence: Sequence) -> bool:
 
 
 def _roll_sequence(loop: _Loop, sequence: Sequence, body: Block, first: int) -> None:
-    length, go = sequence._length(), loop.stopped() ^ True
+    length, sources = sequence._length(), sequence.sources()
+    mentioned = {id(value) for value in loop.variables().roots().values()}
+    may_grow = any(isinstance(source, list) and id(source) in mentioned for source in sources)
+
+    def goes_on(number: Any) -> Any:
+        """Whether the turn of this number is made, if the loop's limit allows it."""
+        going = loop.stopped() ^ True
+        return _and(going, test(number < sequence._length())) if may_grow else going
 
     def turn(number: Any) -> Any:
-        _take(sequence, first + number, body)
-        if not _native.same(sequence._length(), length):
+        _take(sequence, number, body)
+        if not may_grow and not _native.same(sequence._length(), length):
             raise ConversionError(
                 "the length of a list changes while this loop runs over it; use `while`"
             )
-        return loop.stopped() ^ True
+        return goes_on(number + 1)
 
+    def roll(start: int, go: Any) -> None:
+        limit = None if length is None or may_grow else length - start
+        if go is not False:
+            loop.roll(limit, go, lambda number: turn(start + number), sources)
+
+    go = goes_on(first)
     begins = go if length is None else _and(go, test(length > first))
-    if begins is not True and begins is not False and loop.variables().lacks_a_live_one():
+    if type(begins) is not bool and loop.variables().lacks_a_live_one():
         # Only a turn binds it, so the first is traced apart from the others.
-        def all_turns() -> None:
-            turn(0)
-            if loop.stopped() is not True:
-                rest = None if length is None else length - first - 1
-                loop.roll(rest, loop.stopped() ^ True, lambda n: turn(n + 1), sequence.sources())
-
-        loop.only_if(begins, all_turns)
+        loop.only_if(begins, lambda: roll(first + 1, turn(first)))
     else:
-        loop.roll(None if length is None else length - first, go, turn, sequence.sources())
+        roll(first, go)
 
 
 def _and(a: Any, b: Any) -> Any:
@@ -250,12 +259,9 @@ def named(iterable: Any) -> Any:
 
 def iterate_with(function: Any) -> Any:
     """`convert`, for a call whose result only a loop will see."""
-
-    def call(*args: Any, **kwargs: Any) -> Any:
-        sequence = sequences.iterate_with(function, *args, **kwargs)
-        return convert(function)(*args, **kwargs) if sequence is None else sequence
-
-    return call
+    if any(function is maker for maker in sequences.ITERATOR_MAKERS):
+        return functools.partial(sequences.iterator, function)
+    return convert(function)
 
 
 # while
@@ -266,7 +272,7 @@ def loop_while(condition: Block, body: Block, bound: Names, live: Live) -> None:
     turns, may_roll, is_busy = 0, True, False
     loop.go = condition()
     while loop.go is True:
-        if turns >= MAX_UNROLLED and is_busy and may_roll:
+        if turns >= MAX_UNROLLED and is_busy and may_roll and unrolling.may_roll(1):
             if not heap.reaches_streams(loop.variables().roots()) and loop.try_to_roll() is None:
                 return
             may_roll = False

@@ -127,6 +127,8 @@ def _is(left: Any, right: Any) -> Any:
 
 def _in(item: Any, container: Any) -> Any:
     kind = type(container)
+    if lists.is_array(container):
+        return container.__contains__(item)
     if kind is Range or (kind is range and is_lazy(item)):
         return Range(container.start, container.stop, container.step).holds(item)
     if numbers.has_elements(container):

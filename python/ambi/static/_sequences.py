@@ -9,11 +9,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from ambi import _native
-from ambi._native import Tensor
+from ambi._native import ConversionError, Tensor
 from ambi.static import _lists as lists
 from ambi.static import _numbers as numbers
-from ambi.static._constructs import check_that
+from ambi.static._constructs import check_that, test
 from ambi.static._variables import any_set
+
+ITERATOR_MAKERS = (enumerate, zip, reversed, itertools.count)
 
 
 class Sequence:
@@ -31,6 +33,9 @@ class Sequence:
     def is_python(self) -> bool:
         """Whether it has Python's items, which are best taken one by one."""
         return any(type(source) in (list, tuple) for source in self.sources())
+
+    def __getitem__(self, turn: Any) -> Any:
+        return self.item(turn)
 
     def __iter__(self) -> Iterator[Any]:
         for turn in itertools.count():
@@ -74,7 +79,10 @@ class Range(Sequence):
     def holds(self, value: Any) -> Any:
         turn = (value - self.start) // self.step
         misses = (turn < 0, turn >= self._count, self.item(turn) != value)
-        return any_set(map(numbers.REPLACEMENTS[bool], misses)) ^ True
+        return any_set(map(test, misses)) ^ True
+
+    def __bool__(self) -> bool:
+        return bool(self._count)
 
     def _plain(self) -> range:
         return range(*map(operator.index, (self.start, self.stop, self.step)))
@@ -83,7 +91,14 @@ class Range(Sequence):
         return operator.index(self._count)
 
     def __getitem__(self, key: Any) -> Any:
-        return self._plain()[key]
+        if type(key) is slice:
+            if key != slice(None, None, -1):
+                return self._plain()[key]
+            return Range(self.item(self._count - 1), self.start - self.step, -self.step)
+        index = numbers.to_size(key)
+        is_outside = any_set(map(test, (index < -self._count, index >= self._count)))
+        check_that(is_outside ^ True, IndexError, "range object index out of range")
+        return self.item(index % _extreme(self._count, 1, largest=True))
 
     def __eq__(self, other: object) -> bool:
         return self._plain() == other
@@ -160,10 +175,39 @@ class Reversed(Sequence):
         return self._forward.sources()
 
 
-def sequence_of(iterable: Any) -> Sequence | None:
+class Once:
+    """An iterator over a sequence. A loop may take the sequence instead, which uses it up."""
+
+    def __init__(self, sequence: Sequence) -> None:
+        self._sequence = sequence
+        self._items: Iterator[Any] | None = None
+        self._is_taken = False
+
+    def peek(self) -> Sequence | None:
+        """The sequence, unless an item has been asked for."""
+        if self._is_taken:
+            raise ConversionError(
+                "only a run can tell how far an earlier loop has advanced this iterator; make a "
+                "new one for each loop"
+            )
+        return None if self._items else self._sequence
+
+    def take(self) -> None:
+        self._is_taken = True
+
+    def __iter__(self) -> "Once":
+        return self
+
+    def __next__(self) -> Any:
+        self.peek()
+        self._items = self._items or iter(self._sequence)
+        return next(self._items)
+
+
+def _peek(iterable: Any) -> Sequence | None:
     kind = type(iterable)
-    if issubclass(kind, Sequence):
-        found: Sequence = iterable
+    if kind is Once or issubclass(kind, Sequence):
+        found: Sequence | None = iterable.peek() if kind is Once else iterable
         return found
     if kind is range:
         return Range(iterable.start, iterable.stop, iterable.step)
@@ -173,20 +217,42 @@ def sequence_of(iterable: Any) -> Sequence | None:
     return _Rows(iterable) if has_rows and iterable.ndim else None
 
 
-def iterate_with(function: Any, *args: Any, **kwargs: Any) -> Sequence | None:
-    """What `enumerate`, `zip`, `reversed` or `count` would run over, if that is a sequence."""
-    parts = [sequence_of(argument) for argument in args]
-    known = [part for part in parts if part is not None]
+def sequence_of(iterable: Any) -> Sequence | None:
+    """The sequence to run over in an iterable's place, if it has one."""
+    sequence = _peek(iterable)
+    if sequence is not None and type(iterable) is Once:
+        iterable.take()
+    return sequence
+
+
+def has_symbolic_length(iterable: Any) -> bool:
+    sequence = _peek(iterable)
+    return sequence is not None and type(sequence._length()) is _native.Size
+
+
+def iterator(function: Any, *args: Any, **kwargs: Any) -> Any:
+    """Call `enumerate`, `zip`, `reversed` or `count`. On sequences, that gives a Once."""
+    sequence = _combined(function, args, kwargs)
+    if sequence is None:
+        return function(*args, **kwargs)
+    for argument in args:
+        sequence_of(argument)  # which uses up an iterator
+    return Once(sequence)
+
+
+def _combined(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Sequence | None:
     if function is itertools.count:
-        whole = all(type(n) is int or type(n) is _native.Size for n in (*args, *kwargs.values()))
-        return Count(*args, **kwargs) if whole else None
+        is_whole = all(type(n) in (int, _native.Size) for n in (*args, *kwargs.values()))
+        return Count(*args, **kwargs) if is_whole else None
+    parts = [_peek(argument) for argument in args]
     if not parts or parts[0] is None:
         return None
     if function is enumerate and len(args) + len(kwargs) <= 2 and kwargs.keys() <= {"start"}:
         return Zip(Count(*map(numbers.to_size, (*args[1:], *kwargs.values()))), parts[0])
     if function is reversed and len(args) == 1 and not kwargs:
-        is_reversible = type(parts[0]) in (Range, _Rows) and type(args[0]) is not list
-        return Reversed(parts[0]) if is_reversible else None
+        # A plain list's own iterator knows what to do if the list shrinks.
+        return None if type(args[0]) in (Once, list) else Reversed(parts[0])
+    known = [part for part in parts if part is not None]
     if function is zip and len(known) == len(parts) and kwargs.keys() <= {"strict"}:
         return Zip(*known) if not kwargs.get("strict") or _are_equally_long(known) else None
     return None
