@@ -113,6 +113,24 @@ def writes_to_what_a_loop_has_made(x, w):
     return y.sum()
 
 
+def writes_on_the_other_side(x, w):
+    y = x * w
+    if x[0] > 0:
+        y = y * 2 if x[1] > 2 else y
+    else:
+        y += 1
+    return y.sum()
+
+
+def writes_only_where_it_has_not_returned(x, w):
+    y = x * w
+    for _ in range(int(x[0]) + 2):
+        if y[0] > 1:
+            return y * 2 if x[2] > 0 else y
+        y[0] += 1
+    return y
+
+
 def observe(function, values):
     ambi.random.seed(3)
     x, w = ambi.asarray(values, "float64"), nn.Parameter(np.array([0.5, 1.5, -2.0]))
@@ -137,6 +155,8 @@ def observe(function, values):
         accumulates_in_a_loop,
         swaps_then_writes_to_a_copy,
         writes_to_what_a_loop_has_made,
+        writes_on_the_other_side,
+        writes_only_where_it_has_not_returned,
     ],
 )
 def test_static_does_what_eager_does(function):
@@ -184,6 +204,16 @@ def reads_what_a_write_may_have_reached(x):
     return y * 2  # refused
 
 
+def writes_to_either_of_two_that_may_be_one(x):
+    a = x * 1
+    b = a if x[0] > 0 else x * 2
+    if x[1] > 0:  # refused
+        a += 1
+    else:
+        b += 1
+    return a
+
+
 def reads_a_list_after_a_write_to_its_item(x):
     y, items = x * 1, []
     while y[0] < 9:
@@ -217,6 +247,7 @@ def differentiates_across_turns(x):
     [
         may_write_to_the_argument,
         reads_what_a_write_may_have_reached,
+        writes_to_either_of_two_that_may_be_one,
         reads_a_list_after_a_write_to_its_item,
         freezes_in_a_branch,
         asks_for_the_gradient_of_either,

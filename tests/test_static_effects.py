@@ -25,8 +25,11 @@ class Unusual(Exception):
         self.code, self.value = code, value
 
 
-def report(x, weight):
-    print("start", x, [x, (x.sum().item(), weight)], Pair("a", x[0]), sep=" | ")
+WEIGHT = nn.Parameter(ambi.ones(1))
+
+
+def report(x):
+    print("start", x, [x, (x.sum().item(), WEIGHT)], Pair("a", x[0]), sep=" | ")
     y = x.copy()
     text = f"{y} {y.sum():.2f} {y!r:>40} {x.shape[0]}"
     y += 1
@@ -42,10 +45,10 @@ def report(x, weight):
 
 
 def test_what_is_printed_is_what_eager_code_prints(capsys):
-    static, weight = ambi.to_static(report), nn.Parameter(ambi.ones(1))
+    static = ambi.to_static(report)
     for values in [[1.0, 2.0], [-3.0, 0.5], [40.0, 2.0]]:
-        expected = report(ambi.asarray(values), weight), capsys.readouterr()
-        assert (static(ambi.asarray(values), weight), capsys.readouterr()) == expected
+        expected = report(ambi.asarray(values)), capsys.readouterr()
+        assert (static(ambi.asarray(values)), capsys.readouterr()) == expected
     assert static.capture_count == 1
 
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "dispatch/apply.h"
+#include "dispatch/region.h"
 #include "dispatch/view.h"
 #include "tensor/shape.h"
 
@@ -114,6 +115,11 @@ void ambi_aliases_check_read(const ambi_tensor *base) {
                       "them; write `x = x + y` for `x += y`, or copy() one of them first");
 }
 
+void ambi_aliases_renew(ambi_tensor *base) {
+    if (base->aliases)
+        base->aliases->current = writes;
+}
+
 void ambi_aliases_note_write(ambi_tensor *base) {
     ambi_aliases *aliases = base->aliases;
     if (!aliases)
@@ -121,6 +127,7 @@ void ambi_aliases_note_write(ambi_tensor *base) {
     aliases->current = ++writes;
     for (int i = 0; i < aliases->tags.count; i++) {
         ambi_tag *tag = aliases->tags.at[i];
+        ambi_touch_tag(tag);
         tag->written = aliases->current;
         if (tag->pinned && tag != aliases->own)
             ambi_fail(AMBI_CONVERSION_ERROR,

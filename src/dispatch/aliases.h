@@ -47,6 +47,9 @@ bool ambi_aliases_have(const ambi_aliases *aliases, const ambi_tag *tag);
 /* The clock, which each write to a tensor with tags advances. */
 int64_t ambi_aliases_time(void);
 
+/* For a tensor that has been given a value that is up to date. */
+void ambi_aliases_renew(ambi_tensor *base);
+
 /* Each fails where the program could not do what the eager code does. `base` is no view. */
 void ambi_aliases_check_read(const ambi_tensor *base);
 void ambi_aliases_note_write(ambi_tensor *base);

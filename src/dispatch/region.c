@@ -4,6 +4,7 @@
 
 #include "dispatch/tape.h"
 #include "dispatch/trace.h"
+#include "dispatch/view.h"
 #include "ir/attributes.h"
 
 /* Tensors may outlive the region, and their values name its nodes. */
@@ -28,6 +29,9 @@ static void destroy_region(void *self) {
         ambi_release(region->slots.at[i].gradient);
         ambi_release(region->slots.at[i].present);
     }
+    for (int i = 0; i < region->tags.count; i++)
+        ambi_release(region->tags.at[i].tag);
+    free(region->tags.at);
     free(region->nodes.at);
     free(region->imports.at);
     free(region->tensors.at);
@@ -92,7 +96,11 @@ static void exchange_states(ambi_region *region) {
         EXCHANGE(x->value, other->value);
         EXCHANGE(x->generation, other->generation);
         EXCHANGE(x->write_recorded, other->write_recorded);
+        if (x->aliases)
+            EXCHANGE(x->aliases->current, other->current);
     }
+    for (int i = 0; i < region->tags.count; i++)
+        EXCHANGE(region->tags.at[i].tag->written, region->tags.at[i].written);
     for (int i = 0; i < region->slots.count; i++) {
         ambi_touched_slot *other = &region->slots.at[i];
         EXCHANGE(other->slot->gradient, other->gradient);
@@ -172,8 +180,9 @@ void ambi_touch_tensor(ambi_tensor *x) {
     ambi_trace *trace = ambi_context.trace;
     ambi_region *region = trace->region;
     if (ambi_touched_index(region, x) >= 0 ||
-        !AMBI_PUSH(region->tensors, (ambi_touched_tensor){x, x->value, x->history, x->generation,
-                                                          x->write_recorded}))
+        !AMBI_PUSH(region->tensors,
+                   (ambi_touched_tensor){x, x->value, x->history, x->generation,
+                                         x->aliases ? x->aliases->current : 0, x->write_recorded}))
         return;
     ambi_retain(x);
     ambi_retain(x->history.node);
@@ -196,4 +205,31 @@ void ambi_touch_slot(ambi_grad_slot *slot) {
     ambi_retain(slot->gradient);
     ambi_retain(slot->present);
     ambi_map_set(&region->touched_by_address, (uintptr_t)slot, region->slots.count - 1);
+}
+
+void ambi_touch_tag(ambi_tag *tag) {
+    if (!ambi_is_older(tag->region) || !ambi_ok())
+        return;
+    ambi_region *region = ambi_context.trace->region;
+    if (ambi_touched_index(region, tag) >= 0 ||
+        !AMBI_PUSH(region->tags, (ambi_touched_tag){tag, tag->written}))
+        return;
+    ambi_retain(tag);
+    ambi_map_set(&region->touched_by_address, (uintptr_t)tag, region->tags.count - 1);
+}
+
+void ambi_region_outdate(const ambi_region *region) {
+    for (int i = 0; region && i < region->tags.count; i++) {
+        const ambi_touched_tag *touched = &region->tags.at[i];
+        ambi_touch_tag(touched->tag);
+        touched->tag->written = ambi_dim_max(touched->tag->written, touched->written);
+    }
+}
+
+bool ambi_region_outdates(const ambi_region *region, const ambi_tensor *x) {
+    const ambi_tensor *base = x->view ? x->view->base : x;
+    for (int i = 0; ambi_touched_index(region, base) < 0 && i < region->tags.count; i++)
+        if (ambi_aliases_have(base->aliases, region->tags.at[i].tag))
+            return true;
+    return false;
 }

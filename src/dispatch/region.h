@@ -10,6 +10,7 @@
  * Views are not noted; one whose value is of a closed region is taken again, as after a write. */
 #pragma once
 
+#include "dispatch/aliases.h"
 #include "ir/program.h"
 #include "tensor/tensor.h"
 
@@ -23,7 +24,7 @@ typedef struct {
     ambi_tensor *tensor;
     ambi_value *value;
     ambi_edge history;
-    int64_t generation;
+    int64_t generation, current; /* the last is that of its aliases */
     bool write_recorded;
 } ambi_touched_tensor;
 
@@ -32,6 +33,11 @@ typedef struct {
     ambi_tensor *gradient, *present;
     bool assigned;
 } ambi_touched_slot;
+
+typedef struct {
+    ambi_tag *tag;
+    int64_t written;
+} ambi_touched_tag;
 
 typedef struct ambi_region {
     ambi_object object;
@@ -47,6 +53,7 @@ typedef struct ambi_region {
     AMBI_LIST(ambi_import) imports;
     AMBI_LIST(ambi_touched_tensor) tensors;
     AMBI_LIST(ambi_touched_slot) slots;
+    AMBI_LIST(ambi_touched_tag) tags;
     ambi_map import_by_hash, touched_by_address;
 } ambi_region;
 
@@ -83,8 +90,15 @@ ambi_value *ambi_region_import(ambi_value *value, ambi_edge history);
 /* Each is to be called before a change, and does nothing to what is not older. `x` is no view. */
 void ambi_touch_tensor(ambi_tensor *x);
 void ambi_touch_slot(ambi_grad_slot *slot);
+void ambi_touch_tag(ambi_tag *tag);
 
-/* Where the tensor or slot is among those that the region has touched, or -1. */
+/* Makes the writes of a closed region outdate tensors in the current one too. */
+void ambi_region_outdate(const ambi_region *region);
+
+/* Whether that would outdate `x`. */
+bool ambi_region_outdates(const ambi_region *region, const ambi_tensor *x);
+
+/* Where the tensor, slot or tag is among those that the region has touched, or -1. */
 static inline int ambi_touched_index(const ambi_region *region, const void *object) {
     return ambi_map_get(&region->touched_by_address, (uintptr_t)object);
 }

@@ -114,6 +114,7 @@ void ambi_take_merged(ambi_tensor *x, const ambi_tensor *merged, bool recorded,
         return;
     x->value = merged->value;
     x->generation = generation + 1;
+    ambi_aliases_renew(x);
     x->write_recorded |= recorded;
     if (recorded)
         ambi_set_history(x, merged->history);

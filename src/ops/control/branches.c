@@ -107,8 +107,10 @@ static ambi_tensor *common(const merger *m, const pair *p) {
     ambi_tensor *either = p->given[0] ? p->given[0] : p->given[1];
     if (ambi_same_tensor(p->given[0], p->given[1]))
         return either;
-    return p->kind == RESULT && !(p->given[0] && p->given[1]) && is_older(m, either) ? either
-                                                                                     : NULL;
+    if (p->kind != RESULT || (p->given[0] && p->given[1]) || !is_older(m, either))
+        return NULL;
+    /* A write on the side that never reads it would outdate the tensor, and not a copy. */
+    return ambi_region_outdates(m->branches->sides[!p->given[1]], either) ? NULL : either;
 }
 
 static void number_outputs(merger *m) {
@@ -237,6 +239,8 @@ static void merge(merger *m, ambi_tensor **results) {
     ambi_tensor **outputs = AMBI_TEMPORARY(ambi_tensor *, m->output_count);
     if (ambi_ok())
         apply_cond(m, outputs);
+    for (int side = 0; side < 2; side++)
+        ambi_region_outdate(m->branches->sides[side]);
     if (ambi_ok())
         take_outcomes(m, outputs, results);
 }

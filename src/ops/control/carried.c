@@ -38,6 +38,7 @@ static void begin_written(ambi_carried *carried) {
         return;
     x->value = carried->input;
     x->generation++;
+    ambi_aliases_renew(x);
     if (carried->recorded && (carried->has_history || x->history.node))
         ambi_set_boundary(x);
     AMBI_REPLACE(carried->inner, x);

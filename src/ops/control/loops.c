@@ -131,6 +131,7 @@ ambi_dim ambi_loop_begin(ambi_loop_builder *loop, ambi_tensor **carried) {
     if (loop && loop->tries++ == MOST_TRIES)
         ambi_fail(AMBI_CONVERSION_ERROR, "the body of a loop does other things each time it runs");
     bool begun = is_at_home(loop);
+    const ambi_region *before = begun ? ambi_scope_hold(loop->region) : NULL;
     if (begun) {
         FOR_EACH_CARRIED (loop)
             ambi_carried_prepare(item, loop->region);
@@ -138,6 +139,7 @@ ambi_dim ambi_loop_begin(ambi_loop_builder *loop, ambi_tensor **carried) {
     }
     if (begun && ambi_ok()) {
         ambi_region_enter(loop->region);
+        ambi_region_outdate(before); /* which stands for the turn before */
         bool bounds =
             ambi_dim_is_symbol(loop->limit) || (loop->limit > 0 && loop->limit <= INT32_MAX);
         loop->turn = ambi_symbol_from_data(bounds ? loop->limit : 0);
@@ -379,6 +381,7 @@ static bool end(ambi_loop_builder *loop, ambi_tensor *go, ambi_tensor *const *ne
     add_unread_inputs(loop);
     ambi_region_leave(loop->region);
     ambi_tensor **outputs = ambi_ok() ? apply_while(loop, turn, goes) : NULL;
+    ambi_region_outdate(loop->region);
     if (outputs)
         take_outcomes(loop, outputs, results);
     return true;
