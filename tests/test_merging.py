@@ -595,6 +595,39 @@ def test_a_container_whose_originals_are_gone_can_be_changed(x):
     return found, state
 
 
+@any_turns
+def test_a_turn_may_both_change_and_replace_a_list(x):
+    window, chunk = [x], [x]
+    while x > 0:
+        window.append(x * 2)
+        if len(window) > 2:
+            window = window[1:]
+        if x == 2:
+            chunk = []
+        chunk.append(x)
+        x = x - 1
+    return window, chunk
+
+
+@refused("which list window refers to")
+def test_a_turn_cannot_change_a_list_that_may_have_another_name(x):
+    first = window = [x]
+    while x > 0:  # here
+        window[0] = x
+        window, x = [x * 2], x - 1
+    return first, window
+
+
+@refused("which list (window|previous) refers to")
+def test_a_turn_cannot_change_a_list_that_an_earlier_turn_has_named_twice(x):
+    previous, window = [x], [x]
+    while x > 0:  # here
+        window[0] = x
+        x = x - previous[0]
+        previous = window = [x * 2]
+    return x
+
+
 @refused("which list [ab] refers to")
 def test_a_copy_and_its_original_stay_tied_when_they_leave_a_block(x):
     if x > 0:  # here

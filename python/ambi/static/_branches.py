@@ -95,7 +95,9 @@ class _Branch:
         try:
             values = self._call(side)
             with watcher.unwatched():
-                changes = self._snapshot.take_back()
+                changes, broken = self._snapshot.take_back()
+            if broken:
+                raise refusal(broken.reason, broken.place)
         except BaseException:
             self._snapshot.undo()
             raise

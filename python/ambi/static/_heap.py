@@ -9,32 +9,30 @@ guards, in C. Only the function's own objects are walked for each block.
 import functools
 import gc
 import itertools
-import operator
-import sys
 import types
 import weakref
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ambi import _native
-from ambi._native import MISSING, same
+from ambi._native import MISSING
 from ambi.static import _holders as holders
-from ambi.static import _lists as lists
+from ambi.static import _records as records
+from ambi.static import _ties as ties
 from ambi.static import _watcher as watcher
-from ambi.static._holders import Guard, Holder, Whole
+from ambi.static._holders import Holder, Whole
+from ambi.static._records import COLLECTIONS, Contents, Key, ListContents, Record, key_of
 from ambi.static._source import Place, refusal
 from ambi.static._state import ATOMS, State
+from ambi.static._ties import Tie, Ties
 from ambi.static._trees import SealedDict
 
-Key = tuple[type, int]
-Contents = Any  # a dict of an object's items, or what ListContents or DictContents reads
 Roots = Mapping[str, Any] | Iterable[Any]  # the values that a block's code mentions, or by name
 
 _LEAVES = {*ATOMS, _native.Tensor, types.ModuleType, types.FrameType, types.TracebackType}
-_COLLECTIONS = (set, deque, bytearray)
 _CACHED_FUNCTION = type(functools.cache(abs))
 _STREAM = (
     "is advanced or changed under a tensor condition, which a program cannot do; take its items "
@@ -44,39 +42,6 @@ _STREAM = (
 
 class NamedRoots(list[tuple[str, Any]]):
     """Roots with their names, of which one may come twice."""
-
-
-class ListContents(Holder):
-    """A list, which may be a tensor array."""
-
-    def read(self) -> Contents:
-        return lists.save(self.owner)
-
-
-class DictContents(holders.Items):
-    """A plain dict of the function's own. If it is sealed, its contents are just the marker."""
-
-    def read(self) -> Contents:
-        if type(self.owner) is SealedDict:
-            return dict.__getitem__(self.owner, None)
-        return self.owner.copy()
-
-
-class Record(NamedTuple):
-    """What a holder has held, with guards that it still does."""
-
-    holder: Holder
-    contents: Contents
-    guards: tuple[Guard, ...]
-
-
-class Tie(NamedTuple):
-    """A copy, and the objects that it might be eagerly. None of them may change."""
-
-    objects: list[Any]  # the copy first
-    reason: str
-    place: Place
-    lasting: bool  # even once the others are gone, since they are not all listed
 
 
 class Changes(NamedTuple):
@@ -91,109 +56,6 @@ def no_changes() -> Changes:
     return Changes({}, {}, [])
 
 
-def key_of(holder: Holder) -> Key:
-    return holders.Items if type(holder) is DictContents else type(holder), id(holder.owner)
-
-
-def holders_of(value: Any, path: str) -> list[Holder]:
-    """A holder for each part of an object whose items can be set one by one."""
-    kind = type(value)
-    if kind in (dict, SealedDict):
-        return [DictContents(value, path, path)]
-    if issubclass(kind, list):
-        kinds: list[type[Holder]] = [ListContents]
-    elif issubclass(kind, dict):
-        kinds = [holders.Items]
-    else:
-        kinds = [holders.Cell] if kind is types.CellType else []
-    local = issubclass(kind, holders.LOCAL)
-    if not lists.is_array(value):
-        kinds += [holders.Fields] if local or holders.field_names(value) else []
-        kinds += [holders.Attributes] if kind.__dictoffset__ and not local else []
-    return [holder_kind(value, path, path) for holder_kind in kinds]
-
-
-def write(holder: Holder, contents: Contents) -> None:
-    if isinstance(holder, ListContents):
-        lists.restore(holder.owner, contents)
-        return
-    if isinstance(holder, DictContents):
-        sealed = type(contents) is not dict
-        _native.retype_dict(holder.owner, SealedDict if sealed else dict)
-        dict.clear(holder.owner)
-        dict.update(holder.owner, {None: contents} if sealed else contents)
-        return
-    now = holder.read()
-    if type(holder) is holders.Items and not same(tuple(now), tuple(contents)):
-        holder.owner.clear()
-        now = {}
-    for key in contents | now:
-        if (value := contents.get(key, MISSING)) is not now.get(key, MISSING):
-            holder.store(key, value)
-
-
-def _flat_items(mapping: Any) -> tuple[Any, ...]:
-    return tuple(itertools.chain.from_iterable(mapping.items()))
-
-
-def _record(holder: Holder, contents: Contents) -> Record:
-    owner = holder.owner
-    guards: list[Guard]
-    if isinstance(holder, ListContents) and type(contents) is tuple:
-        guards = [
-            (_native.GUARD_PROBE, owner, type, list if lists.is_array(owner) else type(owner))
-        ]
-        guards.append((_native.GUARD_LIST, owner, None, contents))
-    elif isinstance(holder, ListContents):
-        guards = [(_native.GUARD_PROBE, owner, lists.save, contents)]
-    elif isinstance(holder, DictContents) and type(contents) is not dict:
-        guards = [(_native.GUARD_DICT, owner, SealedDict, (None, contents))]
-    elif isinstance(holder, holders.Cell):
-        guards = holder.guards({holder.name: MISSING} | contents)
-    elif not isinstance(holder, holders.Items):
-        guards = holder.guards(dict.fromkeys(holders.field_names(owner), MISSING) | contents)
-    elif holder.named or type(owner) in (dict, defaultdict):
-        guards = [(_native.GUARD_DICT, owner, type(owner), _flat_items(contents))]
-    else:
-        guards = [(_native.GUARD_PROBE, owner, _flat_items, _flat_items(contents))]
-    return Record(holder, contents, tuple(guards))
-
-
-def _stale(records: list[Record]) -> list[int]:
-    """The positions of the records that no longer hold. No Python code runs for the others."""
-    holding = map(_native.guards_hold, map(operator.itemgetter(2), records))
-    return list(itertools.compress(itertools.count(), map(operator.not_, holding)))
-
-
-def _items(holder: Holder, contents: Contents) -> Iterable[tuple[Any, Any]]:
-    if isinstance(holder, ListContents):
-        return enumerate(contents if type(contents) is tuple else ())
-    return contents.items() if type(contents) is dict else ()
-
-
-def _generator_position(generator: Any) -> tuple[Any, ...]:
-    frame = generator.gi_frame
-    return (frame and frame.f_lasti, *gc.get_referents(generator))
-
-
-def _whole_of(value: Any) -> Whole | None:
-    """For an object that has no items to set. A stream cannot be restored."""
-    kind = type(value)
-    if issubclass(kind, np.ndarray):
-        return holders.whole_array(value)
-    if issubclass(kind, _COLLECTIONS):
-        return holders.whole_collection(value)
-    if kind is types.GeneratorType:
-        return None if value.gi_running else Whole(holders.probe(value, _generator_position))
-    if hasattr(kind, "__next__") and not holders.is_mutable_class(kind):
-        return Whole(holders.probe(value, _native.fingerprint))
-    if hasattr(kind, "random_raw"):  # where NumPy's generators keep their state
-        return Whole(holders.probe(value, lambda bits: repr(bits.state)))
-    if kind.__module__ == "array":
-        return Whole(holders.probe(value, bytes))
-    return None
-
-
 class _Journal:
     """What the blocks of one capture share."""
 
@@ -201,8 +63,7 @@ class _Journal:
         self.first: list[Record] = []  # of each outside holder, as the capture found it
         self.latest: list[Record] = []
         self.written: set[int] = set()  # the positions at which those two have differed
-        self.ties: list[tuple[Tie, list[Record]]] = []
-        self.settled = 0  # how many of them are older than the latest block
+        self.ties = Ties()
         self.lost: tuple[str, Place] | None = None  # a change that could not be undone
         self.sources: dict[int, tuple[Any, set[int]]] = {}  # each merged tensor, and what it may be
 
@@ -213,47 +74,27 @@ class _Journal:
             if isinstance(holder, holders.Elements):
                 contents = holder.saved
                 holder = ListContents(holder.owner, holder.path, holder.name)
-            self.first.append(_record(holder, contents))
+            self.first.append(records.record_of(holder, contents))
             self.latest.append(self.first[-1])
 
     def refresh(self) -> None:
-        for position in _stale(self.latest):
+        for position in records.stale(self.latest):
             holder = self.latest[position].holder
-            self.latest[position] = _record(holder, holder.read())
+            self.latest[position] = records.record_of(holder, holder.read())
             self.written.add(position)
 
     def stored(self) -> Iterator[tuple[str, Any]]:
         """What the function has put into outside objects, each with its path."""
         for position in self.written:
             holder, contents, _ = self.latest[position]
-            before = dict(_items(holder, self.first[position].contents))
-            for key, value in _items(holder, contents):
+            before = dict(records.items_of(holder, self.first[position].contents))
+            for key, value in records.items_of(holder, contents):
                 if type(value) not in _LEAVES and value is not before.get(key):
                     yield holder.label(key), value
 
-    def tie(self, tie: Tie) -> None:
-        parts = [holder for value in tie.objects for holder in holders_of(value, "")]
-        self.ties.append((tie, [_record(holder, holder.before) for holder in parts]))
-
-    def check(self, first: int = 0) -> None:
-        """Refuse what is lost, and changes to the objects of the ties from `first` on."""
+    def check_lost(self) -> None:
         if self.lost:
             raise refusal(*self.lost)
-        for tie, records in self.ties[first:]:
-            if _stale(records):
-                raise refusal(tie.reason, tie.place)
-
-    def release_ties(self) -> None:
-        self.check(self.settled)
-        recent = [tie for tie, _ in self.ties[self.settled :]]
-        del self.ties[self.settled :]
-        for tie in recent:  # a container comes before its items, which it keeps alive
-            for index in range(len(tie.objects) - 1, 0, -1):
-                if sys.getrefcount(tie.objects[index]) == 2:  # the list's, and the argument's
-                    del tie.objects[index]
-            if tie.lasting or len(tie.objects) > 1:
-                self.tie(tie)
-        self.settled = len(self.ties)
 
 
 _journals: weakref.WeakKeyDictionary[State, _Journal] = weakref.WeakKeyDictionary()
@@ -262,7 +103,8 @@ _journals: weakref.WeakKeyDictionary[State, _Journal] = weakref.WeakKeyDictionar
 def finish(state: State) -> None:
     """Call when the function has returned, before its writes are undone."""
     if journal := _journals.pop(state, None):
-        journal.check()
+        journal.check_lost()
+        ties.check(journal.ties)
 
 
 def _current_journal() -> _Journal:
@@ -276,12 +118,17 @@ def release() -> None:
 
     Call it when the variables have their merged values, and nothing holds their former ones.
     """
-    _current_journal().release_ties()
+    _current_journal().ties.release()
+
+
+def note_holders(values: list[Any]) -> None:
+    """Call just before a turn's variables are given their first values."""
+    _current_journal().ties.note_holders(values)
 
 
 def freeze(container: Any, reason: str) -> None:
     """Refuse any change to a container from now on, since a program holds a copy of it."""
-    _current_journal().tie(Tie([container], reason, watcher.calling_place(), lasting=True))
+    _current_journal().ties.add(Tie([container], reason, watcher.calling_place(), lasting=True))
 
 
 def reaches_streams(roots: Roots) -> bool:
@@ -293,7 +140,7 @@ def may_be_one(a: Any, b: Any) -> bool:
     """Whether two objects might eagerly be one, since a block has merged values into either."""
     journal = _current_journal()
     first, second = (journal.sources.get(id(x), (x, {id(x)}))[1] for x in (a, b))
-    tied = {id(value) for tie, _ in journal.ties for value in tie.objects}
+    tied = {id(value) for tie in journal.ties for value in tie.objects}
     return not first.isdisjoint(second) or {id(a), id(b)} <= tied
 
 
@@ -326,7 +173,8 @@ class Snapshot:
         self._journal.refresh()
         self._records = list(self._journal.latest)
         self._outside_count = len(self._records)
-        self._tie_count = self._journal.settled = len(self._journal.ties)
+        self.ties = self._journal.ties
+        self._tie_count = self.ties.settled = len(self.ties)
         self._inside: dict[int, Any] = {}
         self._walk([*roots, *self._journal.stored()])
         self._known_wholes: set[Whole] = set()
@@ -363,11 +211,11 @@ class Snapshot:
         if issubclass(kind, type) and "<locals>" not in value.__qualname__:
             return []
         inner = [(path, kind)]
-        for holder in holders_of(value, path):
-            self._records.append(_record(holder, holder.before))
-            items = _items(holder, holder.before)
+        for holder in records.holders_of(value, path):
+            self._records.append(records.record_of(holder, holder.before))
+            items = records.items_of(holder, holder.before)
             inner += [(holder.label(k), item) for k, item in items if type(item) not in _LEAVES]
-        if whole := _whole_of(value):
+        if whole := records.whole_of(value):
             self.wholes.append((whole, path))
         if kind is types.FunctionType:
             inner += zip(value.__code__.co_freevars, value.__closure__ or (), strict=True)
@@ -382,9 +230,9 @@ class Snapshot:
         """Take in outside arrays and sets. Those found `late` were unchanged before the block."""
         for whole, path, _ in self._state.wholes:
             owner = whole.guard[1]
-            if whole not in self._known_wholes and isinstance(owner, (np.ndarray, *_COLLECTIONS)):
+            if whole not in self._known_wholes and isinstance(owner, (np.ndarray, *COLLECTIONS)):
                 self._known_wholes.add(whole)
-                renewed = None if late or not whole.changed() else _whole_of(owner)
+                renewed = None if late or not whole.changed() else records.whole_of(owner)
                 self.wholes.append((renewed or whole, path))
 
     def changes(self) -> Changes:
@@ -393,14 +241,21 @@ class Snapshot:
         self._outside_count = len(self._journal.first)
         self._learn_wholes(late=True)
         found = no_changes()
-        for position in _stale(self._records):
+        for position in records.stale(self._records):
             record = self._records[position]
             record = self.before.setdefault(key_of(record.holder), record)
             found.contents[key_of(record.holder)] = self._contents_now(record)
         for position, (whole, _) in enumerate(self.wholes):
             if whole.changed():
-                found.wholes[position] = _whole_of(whole.guard[1]) or whole
-        found.ties.extend(tie for tie, _ in self._journal.ties[self._tie_count :])
+                found.wholes[position] = records.whole_of(whole.guard[1]) or whole
+        found.ties.extend(self.ties[self._tie_count :])
+        return found
+
+    def starting_point(self) -> Changes:
+        """The changes as a turn begins, with the contents of the copies that it may change."""
+        found = self.changes()
+        for tie in found.ties:
+            found.contents.update((key_of(each.holder), each.contents) for each in tie.recorded[0])
         return found
 
     def _contents_now(self, record: Record) -> Contents:
@@ -418,8 +273,8 @@ class Snapshot:
     def undo(self) -> Changes:
         """Put all back as it was before the block, as far as can be, and return what differed."""
         found = self.changes()
-        del self._journal.ties[self._tie_count :]
-        self._journal.settled = self._tie_count
+        del self.ties[self._tie_count :]
+        self.ties.settled = self._tie_count
         for key, contents in found.contents.items():
             self.rewrite(key, contents, self.before[key].contents)
         for position in found.wholes:
@@ -431,25 +286,22 @@ class Snapshot:
         self._state.clear_caches()
         return found
 
-    def take_back(self) -> Changes:
-        """The same for a path that has come to its end, and so must have a static form."""
-        self._journal.check()
+    def take_back(self) -> tuple[Changes, Tie | None]:
+        """The same for a path that has come to its end. Also gives a tie that it has broken."""
+        broken = next((tie for tie in self.ties[self._tie_count :] if tie.is_broken()), None)
         found = self.undo()
-        self._journal.check(self._tie_count)
-        return found
+        self._journal.check_lost()
+        return found, broken
 
     def rewrite(self, key: Key, old: Contents, new: Contents) -> None:
         """Change an old object's contents. Attributes that are alike in both are left alone."""
         holder = self.before[key].holder
         if not holder.named:
-            write(holder, new)
+            records.write(holder, new)
             return
         for name in new | old:
             if (value := new.get(name, MISSING)) is not old.get(name, MISSING):
                 holder.store(name, value)
-
-    def tie(self, tie: Tie) -> None:
-        self._journal.tie(tie)
 
     def note_kept(self, holder: Holder, key: Any) -> None:
         """Take in that an item's value may outlast the block, though no code reads it."""

@@ -23,19 +23,25 @@ from ambi.static import _heap as heap
 from ambi.static import _holders as holders
 from ambi.static import _lists as lists
 from ambi.static import _numbers as numbers
+from ambi.static import _records as records
 from ambi.static import _slots as slots
+from ambi.static import _ties as ties
 from ambi.static._arrays import LazyValue
 from ambi.static._effects import Text, defer
-from ambi.static._heap import Tie
 from ambi.static._holders import Holder
 from ambi.static._layouts import unify
 from ambi.static._merging import DEAD, UNDEFINED, Unmerged
 from ambi.static._slots import Column, Slot, alive
 from ambi.static._source import refusal
+from ambi.static._ties import Tie
 from ambi.static._trees import SealedDict
 
 # The built-in classes of which an empty instance can be made, and filled through its holders.
 _FILLABLE = (object, list, dict, OrderedDict, types.SimpleNamespace)
+_TIED = (
+    "a tensor decides which {} {} refers to, so neither it nor those that it may be can be changed "
+    "afterwards; change a copy, or change one object in place on every path"
+)
 
 
 class Version(NamedTuple):
@@ -72,12 +78,13 @@ class Join:
         self._snapshot, self._versions, self._within = snapshot, versions, within
         self._changes = [version.changes for version in versions]
         self._known: dict[tuple[int, ...], tuple[str, Recipe]] = {}  # by the ids of a column
+        self._repeated: set[tuple[int, ...]] = set()  # those of them that several places hold
         self._copies: list[tuple[Column, str]] = []  # the columns of mutable objects
         columns = zip(*(version.values for version in versions), strict=True)
         self._values = [self._join(c, name) for c, name in zip(columns, names, strict=True)]
         changed = [changes for changes in self._changes if changes]
         keys = dict.fromkeys(key for changes in changed for key in changes.contents)
-        self._writes = {key: self._join_in_place(key) for key in keys}
+        self._writes = {key: self._join_in_place(key) for key in keys if key in snapshot.before}
         positions = {position for changes in changed for position in changes.wholes}
         self._wholes = [self._join_whole(position) for position in sorted(positions)]
 
@@ -126,6 +133,7 @@ class Join:
         key = tuple(map(id, column))
         if key in self._known:
             self.signature.append((path, self._known[key][0]))
+            self._repeated.add(key)
             return self._known[key][1]
         if all(slots.number_type(value) or self._is_data(value) for value in values):
             return self._join_tensors(column, path)
@@ -269,11 +277,11 @@ class Join:
             if key not in build.made:
                 kind = _kind_of(first)
                 made = build.made[key] = _base_of(kind).__new__(kind) if others else first
-                for holder, part in zip(heap.holders_of(made, path), parts, strict=True):
-                    heap.write(holder, part(build))
+                for holder, part in zip(records.holders_of(made, path), parts, strict=True):
+                    records.write(holder, part(build))
             return build.made[key]
 
-        held = [None if value is DEAD else heap.holders_of(value, path) for value in column]
+        held = [None if value is DEAD else records.holders_of(value, path) for value in column]
         models = next(filter(None, held), [])
         columns = [self._contents([row and row[i] for row in held]) for i in range(len(models))]
         for model, contents in zip(models, columns, strict=True):
@@ -288,11 +296,13 @@ class Join:
     def _contents(self, column: Sequence[Any]) -> Column:
         """What each of a column of holders held in its own version."""
         return [
-            changes.contents.get(heap.key_of(holder), holder.before) if holder and changes else DEAD
+            changes.contents.get(records.key_of(holder), holder.before)
+            if holder and changes
+            else DEAD
             for holder, changes in zip(column, self._changes, strict=True)
         ]
 
-    def _join_in_place(self, key: heap.Key) -> Recipe:
+    def _join_in_place(self, key: records.Key) -> Recipe:
         holder, before, _ = self._snapshot.before[key]
         column = [each.contents.get(key, before) if each else DEAD for each in self._changes]
         if holder.named:
@@ -302,7 +312,7 @@ class Join:
         if len(alive(column)) == 1:  # what was there before the block needs no way out of it
             column = [_kept(before, alive(column)[0]) if each is DEAD else each for each in column]
         reason = self._mismatch(holder, column)
-        if reason and isinstance(holder, heap.DictContents):
+        if reason and isinstance(holder, records.DictContents):
             return self._misfit([DEAD] * len(column), holder.path, reason)
         if reason:
             self._object(reason)
@@ -311,7 +321,7 @@ class Join:
 
     def _mismatch(self, holder: Holder, column: Column) -> str | None:
         """Why the contents of an object differ in more than their values, if they do."""
-        if isinstance(holder, heap.ListContents):
+        if isinstance(holder, records.ListContents):
             return self._array_mismatch(holder, column)
         if isinstance(holder, holders.Cell) or _markers(column):
             return None
@@ -352,7 +362,7 @@ class Join:
         return True
 
     def _join_contents(self, holder: Holder, column: Column) -> Recipe:
-        if isinstance(holder, heap.ListContents):
+        if isinstance(holder, records.ListContents):
             if _are_plain_alike(column):
                 return self._join_items(column, holder.path)
             return self._add(slots.ArraySlot(column, self._layout(column)), holder.path)
@@ -384,28 +394,30 @@ class Join:
     def _tie_copies(self, build: _Build) -> None:
         """A copy that might eagerly be an object with other names cannot follow its changes."""
         snapshot = self._snapshot
-        ties: dict[int, list[Tie]] = {}
-        for tie in (tie for each in self._changes if each for tie in each.ties):
+        earlier: dict[int, list[Tie]] = {}
+        for tie in dict.fromkeys(tie for each in self._changes if each for tie in each.ties):
             for value in tie.objects:
-                ties.setdefault(id(value), []).append(tie)
+                earlier.setdefault(id(value), []).append(tie)
             if snapshot.is_old(tie.objects[0]):
-                snapshot.tie(tie)
-        groups = [_related(alive(column), ties) for column, _ in self._copies]
+                snapshot.ties.add(tie)
+        groups = [ties.related(alive(column), earlier) for column, _ in self._copies]
         uses = Counter(address for group in groups for address in group)
         for (column, path), group in zip(self._copies, groups, strict=True):
             made = build.made.get(tuple(map(id, column)), DEAD)
+            if made is DEAD:
+                continue
             old = [value for value in group.values() if snapshot.is_old(value)]
-            lasting = [tie for address in group for tie in ties.get(address, ()) if tie.lasting]
-            shared = any(uses[address] > 1 for address in group)
-            if made is not DEAD and lasting:
-                snapshot.tie(lasting[0]._replace(objects=[made, *old]))
-            elif made is not DEAD and (old or shared):
-                reason = (
-                    f"a tensor decides which {_kind_of(made).__name__} {path} refers to, so "
-                    "neither it nor those that it may be can be changed afterwards; change a "
-                    "copy, or change one object in place on every path"
-                )
-                snapshot.tie(Tie([made, *old], reason, snapshot.place, shared))
+            tie = Tie([made, *old], _TIED.format(_kind_of(made).__name__, path), snapshot.place)
+            tie.lasting = any(uses[address] > 1 for address in group)
+            for other in (other for address in group for other in earlier.get(address, ())):
+                if other.lasting:
+                    tie.lasting, tie.reason, tie.place = True, other.reason, other.place
+            self._adjust(tie, column, build)
+            if old or tie.lasting:
+                snapshot.ties.add(tie)
+
+    def _adjust(self, tie: Tie, column: Column, build: _Build) -> None:
+        """A chance to change the tie of a column's copy."""
 
 
 class LoopJoin(Join):
@@ -430,6 +442,8 @@ class LoopJoin(Join):
         initial, begin, end = versions
         kept = [b if e is DEAD else e for b, e in zip(begin.values, end.values, strict=True)]
         versions = [initial, begin, end._replace(values=kept)]
+        starts = [tie for tie in begin.changes.ties if tie.on_credit] if begin.changes else []
+        self._credited = {id(tie.objects[0]) for tie in starts if tie.has_used_credit()}
         super().__init__(snapshot, names, versions, lambda index, function: function())
 
     def _join(self, column: Column, path: str) -> Recipe:
@@ -463,19 +477,15 @@ class LoopJoin(Join):
         last = self._join((DEAD, DEAD, column[-1]), path)  # good, unless a turn reads it first
         return lambda build: marker if build.entering else last(build)
 
+    def _adjust(self, tie: Tie, column: Column, build: _Build) -> None:
+        if not build.entering:
+            tie.owed = id(column[1]) in self._credited
+        elif not tie.lasting:
+            tie.on_credit = True
+            tie.held = None if tuple(map(id, column)) in self._repeated else 0
+
     def _unassigned(self, path: str) -> str:
         return f"{path} has no value unless a turn of the loop gives it one; assign it before"
-
-
-def _related(objects: list[Any], ties: dict[int, list[Tie]]) -> dict[int, Any]:
-    """The objects, and all that ties lead to from them, by id."""
-    found: dict[int, Any] = {}
-    while objects:
-        value = objects.pop()
-        if id(value) not in found:
-            found[id(value)] = value
-            objects += (other for tie in ties.get(id(value), ()) for other in tie.objects)
-    return found
 
 
 def _kind_of(value: Any) -> Any:
@@ -499,7 +509,7 @@ def _are_plain_alike(column: Column) -> bool:
     return len(lengths) == 1 and None not in lengths
 
 
-def _kept(before: heap.Contents, after: heap.Contents) -> heap.Contents:
+def _kept(before: records.Contents, after: records.Contents) -> records.Contents:
     """`after`, with DEAD for each item that was not there `before`."""
     if type(after) is dict and type(before) is dict:
         return {key: v if v is before.get(key, DEAD) else DEAD for key, v in after.items()}

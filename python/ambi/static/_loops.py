@@ -22,6 +22,7 @@ from ambi.static._branches import CAPTURE_ERRORS, branch, watched
 from ambi.static._joins import LoopJoin, Version
 from ambi.static._merging import DEAD, Unreachable
 from ambi.static._source import refusal
+from ambi.static._ties import Tie
 
 MAX_UNROLLED = 32  # turns of a loop with constant bounds; a longer one stays a loop
 MAX_PEELED = 2
@@ -75,7 +76,9 @@ class _Loop:
 
     def _turn(self, turn: Any, values: Values) -> list[Any]:
         """The values after a turn, and then `go`."""
-        go, values = self._body(turn, list(values))
+        given = list(values)
+        heap.note_holders(given)
+        go, values = self._body(turn, given)
         return [*values, numbers.truth(go)]
 
     def unroll(self, first: int, go: Any, values: Values) -> list[Any]:
@@ -138,11 +141,13 @@ class _Loop:
         for tries in range(MAX_TRIES):
             try:
                 turn, carried = _native.loop_begin(builder, assumed.width)
-                again, versions = self._try(snapshot, assumed, first, turn, carried)
+                again, versions, broken = self._try(snapshot, assumed, first, turn, carried)
                 with watcher.unwatched():
                     generous = tries >= EXACT_TRIES
                     found = LoopJoin(snapshot, self._names, [initial, *versions], runs, generous)
                     self._review(found, first, go is True and again is True)
+                    if broken and found.signature == assumed.signature:
+                        raise refusal(broken.reason, broken.place)
                     tensors = found.pack(2)
             except BaseException:
                 _native.loop_abandon(builder)
@@ -159,10 +164,10 @@ class _Loop:
 
     def _try(
         self, snapshot: heap.Snapshot, assumed: LoopJoin, first: int, turn: Any, carried: Values
-    ) -> tuple[Any, list[Version]]:
-        """Trace a turn. Gives `go`, and the state at its start and at its end."""
+    ) -> tuple[Any, list[Version], Tie | None]:
+        """Trace a turn. Gives `go`, the state at its start and its end, and a tie that it broke."""
         with watcher.unwatched():
-            begin = Version(assumed.build(carried, entering=True), snapshot.changes())
+            begin = Version(assumed.build(carried, entering=True), snapshot.starting_point())
         refusals = heap.refusals()
         count = len(refusals)
         try:
@@ -179,7 +184,8 @@ class _Loop:
         if refusals[count:]:  # one that the body has caught
             raise refusals[count]
         with watcher.unwatched():
-            return again, [begin, Version(values, snapshot.take_back())]
+            changes, broken = snapshot.take_back()
+        return again, [begin, Version(values, changes)], broken
 
     def _review(self, join: LoopJoin, first: int, always_goes: bool) -> None:
         if join.misfits and first < MAX_PEELED:
