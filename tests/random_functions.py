@@ -10,6 +10,7 @@ import random_grammar as grammar
 MARK = re.compile(r"<(\w+)(?: (old|set|held|new|own) (\w+))?>")
 MAX_TURNS = 150  # of a statement, over all the loops around it
 MAX_NESTING = 4
+LISTS = {"vectors", "pieces", "ints", "pairs"}
 NOT_RETURNED = {"total": "v.sum() * 0 + {}", "test": "bool({})"}  # their types depend on the path
 
 
@@ -158,7 +159,7 @@ class Writer:
         """A helper takes all that it uses. A closure also changes the variables around it."""
         name, vector, number = map(self.new_name, (kind, "vector", "int"))
         # Lists are left out, since a caller may be looping over one.
-        shared = {n: k for n, k in outer.kinds.items() if k not in ("vectors", "pieces", "ints")}
+        shared = {n: k for n, k in outer.kinds.items() if k not in LISTS}
         rebound = [n for n in shared if kind == "closure" and self.chance(0.4)]
         rebound = [n for n in rebound if shared[n] != "helper" and n not in outer.fixed]
         scope = Scope(shared | {vector: "vector", number: "int"}, {*shared} - {*rebound}, [])

@@ -3,12 +3,13 @@
 A variable keeps its kind. These are the kinds:
 
     matrix, vector, scalar   float64 tensors of shapes (rows, 3), (3,) and ()
-    ragged                   a float64 tensor of one axis, of any length
+    ragged, cache            float64 tensors of shapes (length,) and (length, 3), of any length
     index                    an int64 tensor of shape ()
     int, float, flag         Python's numbers
     total                    an accumulator: a Python number, until a tensor is added to it
     test                     a condition: a bool, a tensor, or anything else with a truth value
-    vectors, pieces, ints    lists of vectors, of ragged tensors and of ints
+    vectors, pieces          lists of vectors and of ragged tensors
+    ints, pairs              lists of ints and of pairs
     pair, table, point       a tuple, a dict and a dataclass
     helper, closure          functions from a vector and an int to a vector
 
@@ -25,6 +26,7 @@ the number of turns.
 
 PRELUDE = """\
 import dataclasses
+import functools
 import math
 
 import numpy as np
@@ -56,6 +58,31 @@ class Gate(nn.Module):
         return -h
 
 
+class RepeatedGate(Gate):
+    def forward(self, h, times=1):
+        for _ in range(times):
+            h = super().forward(h)
+        return h
+
+
+def clipped(function):
+    @functools.wraps(function)
+    def wrapper(*args):
+        result = function(*args)
+        return result / 2 if abs(result).max() > 1.137 else result
+
+    return wrapper
+
+
+@clipped
+def settle(h):
+    for _ in range(40):
+        if (h * h).sum() < 0.637:
+            break
+        h = ambi.tanh(h) * 0.75
+    return h * 2
+
+
 class State:
     def __init__(self):
         self.steps = 0
@@ -64,7 +91,7 @@ class State:
         self.last = ambi.ones(3, "float64")
 
 
-gate, state = Gate(), State()
+gate, state = RepeatedGate(), State()
 """
 
 PARAMETERS = {"x": "matrix", "v": "vector", "n": "index"}
@@ -75,6 +102,8 @@ LEAVES = {
     "vector": ["ambi.zeros(3, 'float64')", "ambi.ones(3, 'float64')", "v * 0.5", "x.mean(0)"],
     "scalar": ["v.sum()", "x.mean()", "x[0, 1] * 2", "v.max()", "ambi.zeros((), 'float64')"],
     "ragged": ["v[v > 0.137]", "x[:, 0] * 2", "v * 2"],
+    "cache": ["x[:1] * 2", "ambi.zeros((0, 3), 'float64')"],
+    "pairs": ["[]"],
     "index": ["n + 1", "v.argmax()"],
     "int": ["0", "1", "2", "3"],
     "float": ["0.5", "-0.75", "1.25", "0.0"],
@@ -122,6 +151,12 @@ EXPRESSIONS = {
         (1, "<matrix>[<index> % x.shape[0]] + 0.5"),
         (1, "<matrix>[x[:, 0] > 0.137].sum(0)"),
         (1, "gate(<vector>)"),
+        (0.5, "gate(<vector>, times=<int> % 3)"),
+        (0.5, "settle(<vector>)"),
+        (0.3, "ambi.grad(lambda h: (settle(h) * h).sum())(<vector>)"),
+        (3, "<a old cache>.sum(0) * 0.25"),
+        (3, "F.softmax(<a old cache> @ <vector>, 0) @ <a> if len(<a>) else v * 2"),
+        (4, "<a old pairs>[-1][0] + <a>[0][1] if <a> else v * 2"),
         (6, "<a old helper>(<vector>, <int>, x, v, n)"),
         (8, "<a old closure>(<vector>, <int>)"),
         (1, "(lambda h: h * 2 if h.max() < 0.637 else h * 0.5)(<vector>)"),
@@ -148,6 +183,8 @@ EXPRESSIONS = {
         (1, "abs(<scalar> - 0.137)"),
         (1, "max(<scalar> + 0.137, <scalar> * 0.5)"),
         (1, "ambi.sin(<matrix>).mean()"),
+        (0.5, "min(item * 2 for item in <vector>)"),
+        (2, "sum((piece.sum() for piece in <a old pieces>), v[0] * 0) * 0.1"),
         (1, "ambi.random.uniform(size=(), dtype='float64')"),
         (1, "<scalar> + 1 if <test> else <scalar> - 1"),
     ],
@@ -176,6 +213,9 @@ EXPRESSIONS = {
         (1, "<index>.item()"),
         (1, "int(ambi.tanh(<scalar>) * 3 + 0.137)"),
         (1, "int(<flag>)"),
+        (0.5, "round(math.tanh(<float>) * 2 + 0.137)"),
+        (0.5, "divmod(<int>, -3)[1]"),
+        (0.5, "<flag> + <flag>"),
         (1, "min(<int>, <int>)"),
         (1, "max(<int> - 2, 0)"),
         (1, "len(x)"),
@@ -228,6 +268,9 @@ EXPRESSIONS = {
         (0.5, "<vector>.numpy()[0] > 0.137"),
         (0.5, "x.shape[0] > 3"),
         (4, "<a old flag>"),
+        (0.5, "<a old flag> is True"),
+        (1, "<a old int>"),
+        (2, "not <a old ints> or <a>[0] > 1"),
         (2, "<test> and <test>"),
         (2, "<test> or <test>"),
         (1, "not <test>"),
@@ -242,6 +285,8 @@ EXPRESSIONS = {
         (1, "[row + 1 for row in <matrix> if row.sum() > 0.137]"),
         (1, "[<vector> * step for step in range(<index> % 4)]"),
     ],
+    "cache": [(1, "<matrix>[x[:, 1] > 0.137]"), (1, "<matrix>[: <index> % 3] * 2")],
+    "pairs": [(2, "[]"), (1, "[<pair>]")],
     "pieces": [(2, "[]"), (1, "[<vector>[1:] * 2]")],
     "ints": [(2, "[]"), (1, "[<int>, <int>]")],
     "pair": [(1, "(<vector>, <int>)")],
@@ -253,7 +298,7 @@ EXPRESSIONS = {
 VARIABLES = [
     *[(6, "vector"), (3, "scalar"), (4, "int"), (3, "vectors"), (2, "flag"), (2, "total")],
     *[(1, kind) for kind in ("matrix", "ragged", "index", "float", "pieces", "ints", "test")],
-    *[(1, kind) for kind in ("pair", "table", "point")],
+    *[(1, kind) for kind in ("pair", "table", "point", "cache", "pairs")],
 ]
 
 ASSIGNMENTS = [
@@ -278,6 +323,8 @@ ASSIGNMENTS = [
     (6, "<a set total> += ambi.tanh(<scalar>)"),
     (6, "<a set ragged> = ambi.concatenate([<a>, <vector>[:1]])"),
     (3, "<a set ragged> = <ragged>"),
+    (10, "<a set cache> = ambi.concatenate([<a>, <vector>[None]])"),
+    (3, "<a set cache> = <a>[-2:] * 0.5"),
     (4, "<a set pair> = (<a>[0] * 0.5 + <vector>, <a>[1] + 1)"),
     (2, "<b new vector>, <c new int> = <a old pair>"),
     (4, "<a set table>['mean'] = <vector>"),
@@ -298,6 +345,15 @@ LIST_CHANGES = [
     (10, "<a set pieces>.append(<b old vector>[<b> > 0.137])"),
     (6, "<a set pieces>.append(<vector>[: <int> % 4] * 2)"),
     (6, "<b new ragged> = ambi.concatenate(<a old pieces>) if <a> else v * 2"),
+    (0.5, "<a set vectors>.insert(0, <vector>)"),
+    (0.5, "<a set vectors>.clear()"),
+    (1, "<a set vectors> = <a>[-2:]"),
+    (1, "<a set vectors> = [*<a>, <vector>]"),
+    (1, "<a set vectors> = <a> + [<vector>]"),
+    (0.5, "<a set vectors> = [item * 0.5 for item in <a>]"),
+    (2, "if <a set pieces>:\n <b new ragged> = <a>.pop()\n <c set vector> = <c> + <b>.sum()"),
+    (12, "<a set pairs>.append((<vector>, <int>))"),
+    (2, "if <a set ints>:\n <a>[-1] += 1"),
     (12, "<a set ints>.append(<int>)"),
     (2, "if <a set ints>:\n <b set int> = <a>.pop()"),
 ]
@@ -335,6 +391,8 @@ BRANCHES = [
     (2, "if <test>:\n BLOCK\nelif <test>:\n BLOCK\nelse:\n BLOCK"),
     (2, "if <test>:\n <a new vector> = <vector>\nelse:\n <a> = <vector>\n<b set vector> = <a> * 2"),
     (1.5, "with ambi.no_grad():\n BLOCK"),
+    (0.5, "if (size := <scalar>) > 0.137:\n <a set vector> = <a> * ambi.tanh(size)"),
+    (0.5, "match <int> % 3:\n case 0:\n  BLOCK\n case 1 if <test>:\n  BLOCK"),
 ]
 
 LOOPS = [
@@ -356,6 +414,8 @@ LOOPS = [
     (3, "for <a own vector> in <b held vectors>:\n LOOP 10"),
     (1, "for <a own int>, <c own vector> in enumerate(reversed(<b held vectors>)):\n LOOP 10"),
     (3, "for <a own ragged> in <b held pieces>:\n LOOP 10"),
+    (3, "for <a own vector>, <c own int> in <b held pairs>:\n LOOP 10"),
+    (2, "for <a own vector> in <b old cache>[:4]:\n LOOP 4"),
     (3, "for <a own int> in <b held ints>:\n LOOP 10"),
     (3, "<a own int> = 0\nwhile <test> and <a> < 4:\n <a> += 1\n LOOP 4"),
     (2, "<a own int> = 0\nwhile True:\n <a> += 1\n if <a> > 3 or <test>:\n  break\n LOOP 3"),

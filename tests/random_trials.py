@@ -33,6 +33,7 @@ import ambi
 
 ROWS = [4, 4, 2, 5, 1, 3]  # of x, in each call
 TOLERANCE = 1e-7
+MAX_REFUSED = 0.02
 NUMBER = re.compile(r"(-?\d+\.\d*(?:e[-+]\d+)?)")
 GRADIENTS = ["outside", "outside", "inside", "second", "none"]
 
@@ -85,7 +86,11 @@ def difference(actual, expected, path=""):
     if type(expected) is dict and type(actual) is dict:
         found = (difference(actual.get(k), expected[k], f"{path}.{k}") for k in expected)
         return next(filter(None, found), None)
-    if isinstance(expected, (np.ndarray, float)):
+    if isinstance(expected, np.ndarray) and np.shape(actual) != expected.shape:
+        equal = False
+    elif isinstance(expected, np.ndarray) and actual.tobytes() == expected.tobytes():
+        equal = True
+    elif isinstance(expected, (np.ndarray, float)):
         scale = np.abs(np.nan_to_num(expected)).max(initial=1)
         equal = np.allclose(actual, expected, 0, TOLERANCE * scale, equal_nan=True)
     else:
@@ -261,13 +266,14 @@ def shrink(seed):
             return text, verdict
 
 
-def run(seeds, log):
+def run(seeds, log, trial):
+    """Prints the verdicts by reason, with the shortest seeds. True if they are good enough."""
     lines = log.read_text().splitlines() if log and log.exists() else []
     verdicts = {seed: Verdict(*rest) for seed, *rest in map(json.loads, lines)}
     with open(log or os.devnull, "a", buffering=1) as file:
         for seed in seeds:
             if seed not in verdicts:
-                verdicts[seed] = compare_apart(seed)
+                verdicts[seed] = trial(seed)
                 file.write(json.dumps([seed, *verdicts[seed]]) + "\n")
     groups = collections.defaultdict(list)
     for seed in seeds:
@@ -277,7 +283,9 @@ def run(seeds, log):
         print(f"{len(group):6} {kind:9} {reason} {shortest}")
     counts = collections.Counter(verdicts[seed].kind for seed in seeds)
     print(", ".join(f"{count} {kind} ({count / len(seeds):.2%})" for kind, count in counts.items()))
-    return counts.keys() <= {"same", "refused", "unstable"}
+    spread = 3 * (MAX_REFUSED / len(seeds)) ** 0.5  # what chance allows a small sample
+    enough = counts["same"] >= (1 - MAX_REFUSED - spread) * len(seeds)
+    return enough and counts.keys() <= {"same", "refused", "unstable"}
 
 
 def main():
@@ -285,10 +293,12 @@ def main():
     parser.add_argument("action", choices=["run", "show", "shrink"])
     parser.add_argument("seeds", type=int, nargs="+", help="for run, the arguments of a range")
     parser.add_argument("--log", type=Path, help="a file of verdicts, to add to")
+    parser.add_argument("--together", action="store_true", help="in one process, which is quicker")
     options = parser.parse_args()
     compare(0, "def f(x, v, n):\n    return x + 1\n")  # children inherit what this imports
     if options.action == "run":
-        sys.exit(not run(range(*options.seeds), options.log))
+        trial = compare if options.together else compare_apart
+        sys.exit(not run(range(*options.seeds), options.log, trial))
     for seed in options.seeds:
         shown = options.action == "show"
         text, verdict = (source(seed), compare_apart(seed)) if shown else shrink(seed)
