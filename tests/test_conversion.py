@@ -271,7 +271,7 @@ def test_comprehensions(x):
 
 @on_any_length(LENGTHS)
 def test_iterators_and_ranges_that_have_names(x):
-    pairs, indices, total = zip(x, x[1:], strict=False), range(len(x)), 0
+    pairs, indices, total = zip(x, x[::-1], strict=True), range(len(x)), 0
     for a, b in pairs:
         total += (a < b).item()
     for i in indices[::-1]:

@@ -66,6 +66,19 @@ def test_print_happens_at_each_run_and_before_an_error(capsys):
     assert capsys.readouterr().out == "turn-0-of 2\nturn-1-of 2\n2, done\n-3, done\n"
 
 
+def test_an_error_that_waits_for_a_print_still_shows_its_callers(capsys):
+    def inner(x):
+        return x.reshape(5)
+
+    def outer(x):
+        print("before")
+        return inner(x) + 1
+
+    with pytest.raises(ValueError, match=r"(?s)return inner\(x\) \+ 1.*return x.reshape\(5\)"):
+        ambi.to_static(outer)(positive)
+    assert capsys.readouterr().out == "before\n"
+
+
 def test_a_variable_that_no_turn_has_bound_is_an_error_of_the_run():
     @ambi.to_static
     def last_index(x):
@@ -220,6 +233,13 @@ def test_what_has_no_static_meaning_is_refused_at_its_line():
             return getattr(x, f"row{x.item()}")
         except TypeError:
             return x
+
+    def deep(x, depth=600):
+        if depth:
+            return deep(x, depth - 1)
+        return x
+
+    assert "too deeply" in refusal_of(deep)[0] and deep(1) == 1
 
     class Adding:
         def __add__(self, x):

@@ -48,7 +48,7 @@ def _iterator(function: Any, *args: Any, **kwargs: Any) -> Any:
 
 
 def _whole(items: Any) -> Any:
-    """For code that takes all the items of an iterator: its sequence, if only that can tell them."""
+    """For code that takes all of an iterator: its sequence, if the length of that is symbolic."""
     takes = type(items) is Once and sequences.has_symbolic_length(items)
     return sequences.sequence_of(items) if takes else items
 

@@ -12,10 +12,12 @@ from ambi.static import _effects as effects
 from ambi.static import _handlers as handlers
 from ambi.static import _heap as heap
 from ambi.static import _numbers as numbers
+from ambi.static import _tracebacks as tracebacks
 from ambi.static import _watcher as watcher
 from ambi.static._conversion import convert, special_method
 from ambi.static._merging import DEAD, UNDEFINED, Unreachable
 from ambi.static._source import origin_of
+from ambi.static._state import ATOMS
 from ambi.static._variables import Block, Live, Partly, Variables, any_set, cells_of, content
 
 Names = Sequence[str]
@@ -29,14 +31,15 @@ def run_converted(function: Any, args: Any, kwargs: Any) -> Any:
         return convert(function)(*args, **kwargs)
     except Unreachable:
         return None
-    except branches.CAPTURE_ERRORS:
-        raise
     except Exception as error:
         handlers.refuse_artefact(error)
+        if isinstance(error, branches.CAPTURE_ERRORS):
+            raise
         # It has to wait for the values in its message, and for what comes before it.
         active = watcher.current()
         if not active or active.refusals or not (active.effects or effects.holds_lazy(error)):
             raise
+        tracebacks.note_callers(error)
         effects.raise_later(error)
         return None
 
@@ -45,6 +48,8 @@ def test(value: Any) -> Any:
     """The truth of a value, as a bool or a lazy one."""
     if value is True or value is False:
         return value
+    if type(value) in ATOMS:
+        return bool(value)
     if not numbers.has_elements(value) and (method := special_method(value, "__bool__")):
         result = method()
         if type(result) is bool or (numbers.is_symbolic(result) and result.__class__ is bool):

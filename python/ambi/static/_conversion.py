@@ -7,7 +7,7 @@ nothing else. A function is converted once for each code object. The original is
 import functools
 import weakref
 from collections.abc import Callable
-from types import BuiltinFunctionType, CodeType, FunctionType, MethodType
+from types import BuiltinFunctionType, CodeType, FrameType, FunctionType, MethodType
 from typing import Any
 
 from ambi import _native
@@ -22,6 +22,9 @@ _CALLING_BACK = {
     *("_Recording.__call__.<locals>.in_mode", "ContextDecorator.__call__.<locals>.inner"),
     *("singledispatch.<locals>.wrapper", "singledispatchmethod.__get__.<locals>._method"),
 }
+_CALLED_FROM_OUTSIDE = (
+    "Python or a library called it; call it yourself, or decorate it with to_static"
+)
 _BRANCHING = ("POP_JUMP", "JUMP_IF", "GET_ITER")
 
 # By the id of a code object, since equal ones may come from different files: the converted code,
@@ -123,15 +126,19 @@ def _constructor(kind: Any) -> Any:
     return construct
 
 
-def why_unconverted(code: CodeType, line: int) -> str | None:
-    """If a line has control flow that was left to Python: a clause that says so, and why."""
+def why_unconverted(frames: list[FrameType], line: int) -> str | None:
+    """If the last frame's line has control flow that was left to Python: a clause that says why."""
+    code = frames[-1].f_code
     if not any(word.startswith(_BRANCHING) for word in source.mentions(code).lines.get(line, ())):
         return None
-    origin, made = source.origin_of(code), _converted.get(id(code))
-    reason = origin.obstacle if origin else made
-    if not origin and not isinstance(made, str):
-        reason = "Python or a library called it; call it yourself, or decorate it with to_static"
-    return f"the control flow of {code.co_name} is not converted, as {reason}" if reason else None
+    if origin := source.origin_of(code):
+        culprit, reason = code, origin.obstacle
+    else:
+        failed = (f.f_code for f in frames if not source.origin_of(f.f_code))
+        culprit = next((c for c in failed if isinstance(_converted.get(id(c)), str)), code)
+        made = _converted.get(id(culprit))
+        reason = made if isinstance(made, str) else _CALLED_FROM_OUTSIDE
+    return f"{culprit.co_name} is not converted, as {reason}" if reason else None
 
 
 def converted_source(callee: Any) -> str:

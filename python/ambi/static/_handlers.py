@@ -163,15 +163,23 @@ def _is_marked(code: CodeType) -> bool:
 
 
 def refuse_artefact(error: BaseException | None) -> None:
-    """Refuse an error that comes only of a stand-in for a value that a run would have."""
-    if error is None or type(error) not in (TypeError, AttributeError) or not _native.is_tracing():
+    """Refuse an error that comes of conversion, and that the eager code might not meet."""
+    if error is None or not _native.is_tracing():
         return
-    if any(type(text) is str and _STAND_INS.search(text) for text in error.args):
-        raise source.refusal(
-            f"Python needs a real value here, and this one is known only when the program runs "
-            f"({error}); compute with tensors, or keep the value from depending on them",
-            _place_of(error),
-        ) from None
+    texts = (text for text in error.args if type(text) is str)
+    if type(error) is RecursionError:
+        reason = (
+            "calls nest too deeply here, as converted code takes several frames for each; write a "
+            "loop, or raise the limit with sys.setrecursionlimit"
+        )
+    elif type(error) in (TypeError, AttributeError) and any(map(_STAND_INS.search, texts)):
+        reason = (
+            "Python needs a real value here, and this one is known only when the program runs "
+            f"({error}); compute with tensors, or keep the value from depending on them"
+        )
+    else:
+        return
+    raise source.refusal(reason, _place_of(error)) from None
 
 
 def leave_to_run(error: Exception) -> None:

@@ -20,6 +20,7 @@ from ambi.static._conversion import class_attribute, convert, special_method
 from ambi.static._holders import is_mutable_class
 from ambi.static._sequences import Range
 from ambi.static._source import is_library
+from ambi.static._state import ATOMS
 from ambi.static._variables import Block, any_set
 
 _CONVERSIONS: dict[str, Any] = {"s": str, "r": repr, "a": ascii}
@@ -28,9 +29,9 @@ _HASHED: tuple[type, ...] = (set, frozenset, dict, type({}.keys()))
 
 
 def is_lazy(value: Any) -> bool:
-    return type(value) is not merging.Unmerged and (
-        numbers.is_symbolic(value) or numbers.has_elements(value)
-    )
+    if type(value) in ATOMS or type(value) is merging.Unmerged:
+        return False
+    return numbers.is_symbolic(value) or numbers.has_elements(value)
 
 
 # Attributes and items
@@ -110,6 +111,8 @@ class _Custom(_Items):
 
 
 def _is(left: Any, right: Any) -> Any:
+    if type(left) in ATOMS and type(right) in ATOMS:
+        return left is right
     if left is None or right is None:  # which a gradient may be in some runs only
         absent = _native.absence(right if left is None else left)
         return merging.identical(left, right) if absent is None else absent
@@ -133,13 +136,20 @@ def _in(item: Any, container: Any) -> Any:
         return Range(container.start, container.stop, container.step).holds(item)
     if numbers.has_elements(container):
         return test((container == item).any())
-    if kind in _COLLECTIONS and (is_lazy(item) or any(map(is_lazy, container))):
+    if kind in _COLLECTIONS and (is_lazy(item) or _has_lazy_item(container)):
         return _equals_any(item, container)
     if kind in _HASHED and numbers.is_symbolic(item):
         return _equals_any(item, [key for key in container if not isinstance(key, Tensor)])
+    if kind in _HASHED and issubclass(type(item), Tensor):  # which hashes by identity
+        tensors = (key for key in container if issubclass(type(key), Tensor))
+        return item in container or any(merging.identical(item, key) for key in tensors)
     if method := special_method(container, "__contains__"):
         return test(method(item))
     return item in container
+
+
+def _has_lazy_item(items: Any) -> bool:
+    return not ATOMS.issuperset(map(type, items)) and any(map(is_lazy, items))
 
 
 def _equals_any(item: Any, items: Any) -> Any:
@@ -201,6 +211,8 @@ def modulo(left: Any, right: Any) -> Any:
 
 def field(value: Any, conversion: str, specification: Any) -> Any:
     """One field of an f-string."""
+    if type(value) in ATOMS and type(specification) is str:
+        return _format(value, conversion, specification)
     return effects.defer(_format, value, conversion, specification)
 
 
@@ -210,7 +222,7 @@ def _format(value: Any, conversion: str, specification: str) -> str:
 
 def text(*parts: Any) -> Any:
     """An f-string."""
-    return effects.defer(_concatenate, *parts)
+    return "".join(parts) if {*map(type, parts)} == {str} else effects.defer(_concatenate, *parts)
 
 
 def _concatenate(*parts: str) -> str:

@@ -25,6 +25,15 @@ def for_user(error: Error) -> Error:
     return error
 
 
+def note_callers(error: BaseException) -> None:
+    """Keep the calls that led to an error which is left to the run, where it has no traceback."""
+    link = _users_frames(error.__traceback__)
+    while link and link.tb_next:
+        place = f'\n  File "{link.tb_frame.f_code.co_filename}", line {link.tb_lineno}'
+        error.add_note(_with_source(place).removeprefix("\n"))
+        link = link.tb_next
+
+
 def _with_source(message: str) -> str:
     found = _PLACE_AT_END.search(message)
     with source.unwatched():

@@ -198,11 +198,13 @@ class Watcher:
             return error.with_traceback(None)
         from ambi.static._conversion import why_unconverted
 
-        place, reason, link = self.last_place, None, error.__traceback__
+        place, frames, link = self.last_place, [], error.__traceback__
         while link:
             if found := _place_in(link):
-                place, reason = found, why_unconverted(link.tb_frame.f_code, link.tb_lineno)
+                place = found
+                frames.append(link.tb_frame)
             link = link.tb_next
+        reason = why_unconverted(frames, place[1]) if frames else None
         return source.refusal(f"{error}; {reason}" if reason else str(error), place)
 
     def place_of(self, owner: Any, *names: Any) -> Place:
