@@ -71,7 +71,7 @@ static passes trace_forward(const ambi_program *program, const bool *needs, bool
 static void trace_backward(const passes *p, int flags, ambi_presence_kind *presence) {
     ambi_gradient *totals = AMBI_TEMPORARY(ambi_gradient, p->inputs);
     if (ambi_ok())
-        ambi_pull_back(p->out, p->heads, p->outputs, p->in, totals, p->inputs, flags);
+        ambi_pull_back(p->out, p->heads, p->outputs, p->in, totals, p->inputs, flags, NULL);
     for (int i = 0; i < p->inputs && ambi_ok(); i++) {
         presence[i] = ambi_presence_of(totals[i]);
         if (totals[i].value)

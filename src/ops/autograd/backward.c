@@ -31,6 +31,7 @@ typedef struct {
     int outside_targets;   /* that stand for tensors from outside the trace */
     int64_t oldest_target; /* no older node leads to one */
     int flags;
+    struct ambi_nesting *nesting;
 } pass;
 
 static entry *entry_of(const pass *p, const ambi_tape_node *node) {
@@ -92,7 +93,8 @@ static void check_boundary(const pass *p, const entry *e) {
     if (begins_turn(e->node) && (p->delivers || hides_target(p, e->node)))
         ambi_fail(AMBI_CONVERSION_ERROR,
                   "backward: a gradient would go back into the earlier turns of a loop on tensors' "
-                  "values; detach() what the loop carries, or differentiate after the loop");
+                  "values; detach() what the loop carries, use ambi.grad, or differentiate after "
+                  "the loop");
     /* Behind a port may lie any outside tensor but its own. */
     if (e->node->boundary && !begins_turn(e->node) &&
         (p->delivers || p->outside_targets > e->wanted))
@@ -230,12 +232,12 @@ static bool open_node(const pass *p, const entry *e, bool every_edge, opened *o)
     for (int i = 0; i < outputs; i++)
         values[inputs + i] = unpack(&node->saved[inputs + i], (ambi_edge){node, i});
     ambi_tensor **heads = values + inputs + outputs;
-    *o = (opened){{node->primitive, node->attributes, values, values + inputs, heads, needed,
-                   inputs, outputs, &o->keep_saved, &o->flow},
-                  {node, p->totals + e->first_total, p->is_asked_for + e->first_total, outlets,
-                   p->flags & AMBI_REPEATED},
-                  heads,
-                  heads + outputs};
+    *o = (opened){
+        {node->primitive, node->attributes, values, values + inputs, heads, needed, inputs, outputs,
+         &o->keep_saved, &o->flow},
+        {node, p->totals + e->first_total, p->is_asked_for + e->first_total, outlets, p->nesting},
+        heads,
+        heads + outputs};
     open_heads(o, p->totals + e->first_total);
     return ambi_ok();
 }
@@ -426,8 +428,9 @@ static void find_oldest_target(pass *p) {
 }
 
 void ambi_pull_back(ambi_tensor *const *outputs, const ambi_gradient *heads, int output_count,
-                    ambi_tensor *const *inputs, ambi_gradient *totals, int input_count, int flags) {
-    pass p = {.targets = inputs, .target_count = input_count, .flags = flags};
+                    ambi_tensor *const *inputs, ambi_gradient *totals, int input_count, int flags,
+                    struct ambi_nesting *nesting) {
+    pass p = {.targets = inputs, .target_count = input_count, .flags = flags, .nesting = nesting};
     bool recording = ambi_set_recording(flags & AMBI_CREATE_GRAPH);
     find_oldest_target(&p);
     collect(&p, outputs, output_count);
@@ -459,7 +462,7 @@ static void find_gradients(ambi_tensor *const *outputs, ambi_tensor *const *head
     ambi_set_recording(recording);
     if (ambi_ok())
         ambi_pull_back(outputs, totals + input_count, output_count, inputs, totals, input_count,
-                       flags);
+                       flags, NULL);
     for (int i = 0; i < input_count; i++)
         gradients[i] = ambi_ok() ? totals[i].value : NULL;
 }

@@ -3,12 +3,12 @@
 
 #include "ops/autograd/presence.h"
 
-enum { AMBI_REPEATED = 1 << 8 }; /* a flag for a pass; see ambi_flow */
-
 /* Adds the gradient for each input to its item of `totals`, which is masked, and stays so. Tensors
- * are prepared, and a head has its output's type or is absent. The results may be views. */
+ * are prepared, and a head has its output's type or is absent. The results may be views. Rules
+ * are shown `nesting`, which may be NULL. */
 void ambi_pull_back(ambi_tensor *const *outputs, const ambi_gradient *heads, int output_count,
-                    ambi_tensor *const *inputs, ambi_gradient *totals, int input_count, int flags);
+                    ambi_tensor *const *inputs, ambi_gradient *totals, int input_count, int flags,
+                    struct ambi_nesting *nesting);
 
 /* Computes the outputs of `back` from `in`, with public operators. */
 typedef void (*ambi_function)(const ambi_pullback *back, ambi_tensor *const *in, ambi_tensor **out);

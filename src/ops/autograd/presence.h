@@ -44,7 +44,7 @@ typedef struct ambi_flow {
     const ambi_gradient *heads; /* masked, unless they share one flag */
     const bool *asked;          /* by output: its own gradient is a result of the pass */
     ambi_outlet *inputs;
-    bool repeated; /* the node is in the body of a loop that is being differentiated */
+    struct ambi_nesting *nesting; /* if the pass is that of a block (ops/control/twins.h) */
 } ambi_flow;
 
 /* Moves an input's sum so far to the scope, masked. The rule must include it in its result. That

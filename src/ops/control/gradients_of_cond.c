@@ -3,6 +3,7 @@
 #include "ops/control/blocks.h"
 #include "ops/control/gradients.h"
 #include "ops/control/joint.h"
+#include "ops/control/twins.h"
 #include "ops/ops.h"
 
 /* Input 0 is the predicate, so a block's input i is the node's i + 1. */
@@ -24,7 +25,7 @@ static ambi_presence_kind *presences(const ambi_gradient *gradients, int count) 
 static void trace_sides(branching *b, const ambi_gradient *heads) {
     const ambi_pullback *back = b->back;
     const ambi_cond_attributes *blocks = back->attributes;
-    ambi_joint_request request = {.repeated = back->flow->repeated,
+    ambi_joint_request request = {.repeated = ambi_is_repeated(back->flow->nesting),
                                   .needed = back->needed + 1,
                                   .heads = presences(heads, back->out_count),
                                   .totals = presences(b->totals, b->inputs)};
@@ -44,10 +45,7 @@ static bool travels_flat(const ambi_array *type) {
     return ambi_array_count(type) > MOST_ZEROS;
 }
 
-static void give_residuals(const branching *b, int owner, bool taken, ambi_tensor **given) {
-    const ambi_joint *joint = b->sides[owner];
-    if (taken)
-        ambi_joint_forward(joint, b->back->in + 1, NULL, given);
+static void fit_residuals(const ambi_joint *joint, bool taken, ambi_tensor **given) {
     for (int i = 0; i < joint->residual_count; i++) {
         const ambi_array *type = &joint->residuals[i]->type;
         bool flat = travels_flat(type);
@@ -58,23 +56,33 @@ static void give_residuals(const branching *b, int owner, bool taken, ambi_tenso
     }
 }
 
+/* It gives the residuals of both sides, and in a joint the node's outputs too. */
 static void add_twin(branching *b) {
-    int first = b->sides[0]->residual_count, count = first + b->sides[1]->residual_count;
-    ambi_tensor **given[] = {AMBI_TEMPORARY(ambi_tensor *, count),
-                             AMBI_TEMPORARY(ambi_tensor *, count)};
-    if (!(b->residuals[0] = AMBI_TEMPORARY(ambi_tensor *, count)) || !ambi_ok())
+    const ambi_pullback *back = b->back;
+    int starts[] = {0, b->sides[0]->residual_count};
+    int residuals = starts[1] + b->sides[1]->residual_count, first = ambi_node_position();
+    int count = residuals + (back->flow->nesting ? back->out_count : 0);
+    ambi_tensor **results = AMBI_TEMPORARY(ambi_tensor *, 3 * count);
+    if (!results)
         return;
-    b->residuals[1] = b->residuals[0] + first;
-    if (count == 0)
+    b->residuals[0] = results;
+    b->residuals[1] = results + starts[1];
+    if (residuals == 0)
         return;
-    ambi_branches *twin = ambi_branches_new(b->back->in[0]);
+    ambi_tensor **given[] = {results + count, results + count + count};
+    ambi_branches *twin = ambi_branches_new(back->in[0]);
     for (int side = 1; side >= 0; side--) {
         ambi_branches_enter(twin, side);
-        give_residuals(b, 0, side == 0, given[side]);
-        give_residuals(b, 1, side == 1, given[side] + first);
+        ambi_joint_forward(b->sides[side], back->in + 1,
+                           count > residuals ? given[side] + residuals : NULL,
+                           given[side] + starts[side]);
+        for (int owner = 0; owner < 2; owner++)
+            fit_residuals(b->sides[owner], owner == side, given[side] + starts[owner]);
         ambi_branches_leave(twin);
     }
-    ambi_branches_merge(twin, given[1], given[0], count, b->residuals[0]);
+    ambi_branches_merge(twin, given[1], given[0], count, results);
+    if (back->flow->nesting)
+        ambi_note_twin(back, first, results + residuals);
 }
 
 static bool is_reached(const branching *b, int input) {

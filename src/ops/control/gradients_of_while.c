@@ -7,6 +7,7 @@
 #include "ops/control/blocks.h"
 #include "ops/control/gradients.h"
 #include "ops/control/joint.h"
+#include "ops/control/twins.h"
 #include "ops/ops.h"
 #include "ops/primitives/matmul.h"
 #include "ops/primitives/stacks.h"
@@ -52,7 +53,7 @@ static void trace_body(looping *l) {
         if (i >= l->carried && needed[i])
             totals[i] = l->presence[i] == AMBI_PRESENT ? AMBI_PRESENT : AMBI_UNDECIDED;
     }
-    ambi_joint_request request = {l->loop->body, l->loop,     back->flow->repeated,
+    ambi_joint_request request = {l->loop->body, l->loop,     ambi_is_repeated(back->flow->nesting),
                                   needed,        l->presence, totals};
     for (bool settled = false; !settled && (l->joint = ambi_joint_new(&request));) {
         settled = true;
@@ -184,6 +185,8 @@ static void foresee(const looping *l, ambi_loop_builder *twin, ambi_tensor *cons
 }
 
 static void add_twin(looping *l) {
+    int first = ambi_node_position();
+    make_shelves(l);
     int count = l->carried + l->stack_count;
     ambi_tensor **initial = AMBI_TEMPORARY(ambi_tensor *, count);
     ambi_tensor **carried = AMBI_TEMPORARY(ambi_tensor *, count);
@@ -198,7 +201,11 @@ static void add_twin(looping *l) {
         run_twin_turn(l, ambi_loop_begin(twin, carried + 1), carried);
     while (!ambi_loop_end(twin, carried[0], carried + 1, results + 1));
     l->stacks = results + l->carried;
-    l->turns = l->counted ? l->turns : ambi_loop_turns(twin);
+    l->turns = ambi_loop_turns(twin);
+    if (l->back->flow->nesting) {
+        results[0] = ambi_carrier(l->turns);
+        ambi_note_twin(l->back, first, results);
+    }
 }
 
 /* The backward loop */
@@ -334,7 +341,6 @@ void ambi_while_gradient(const ambi_pullback *back, ambi_tensor **gradients) {
         trace_body(&l);
     if (!ambi_ok())
         return;
-    make_shelves(&l);
     add_twin(&l);
     add_backward(&l);
     finish(&l);

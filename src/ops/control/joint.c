@@ -1,8 +1,11 @@
 #include "ops/control/joint.h"
 
+#include <stdlib.h>
+
 #include "dispatch/replay.h"
 #include "dispatch/trace.h"
 #include "ops/autograd/backward.h"
+#include "ops/control/twins.h"
 #include "ops/ops.h"
 #include "tensor/symbols.h"
 
@@ -65,10 +68,13 @@ static void trace_passes(ambi_joint *joint, bool higher_order) {
         heads[i] = new_gradient(out[i], out[i]->history.node ? request->heads[i] : AMBI_ABSENT);
         joint->heads[i] = place_of(heads[i]);
     }
-    int flags = (higher_order ? AMBI_CREATE_GRAPH : 0) | AMBI_RETAIN_GRAPH |
-                (request->loop || request->repeated ? AMBI_REPEATED : 0);
+    int flags = (higher_order ? AMBI_CREATE_GRAPH : 0) | AMBI_RETAIN_GRAPH;
+    ambi_nesting nesting = {request->loop || request->repeated};
     if (ambi_ok())
-        ambi_pull_back(out, heads, outputs, in, totals, inputs, flags);
+        ambi_pull_back(out, heads, outputs, in, totals, inputs, flags, &nesting);
+    if (ambi_ok())
+        joint->forward_nodes += ambi_seat_twins(joint->program, &nesting);
+    free(nesting.twins.at);
     for (int i = 0; i < inputs && ambi_ok(); i++) {
         joint->results[i] = place_of(totals[i]);
         joint->reaches[i] = joint->results[i].value != joint->totals[i].value;
@@ -218,6 +224,7 @@ static void replay_part(const part *p, bool borrows_sizes) {
                              p->input_count,
                              p->output_count,
                              p->sizes,
+                             .rewrite = ambi_replay_seated,
                              .borrows_sizes = borrows_sizes};
     ambi_needs needs;
     if (ambi_find_needs(&plan, &needs))

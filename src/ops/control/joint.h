@@ -14,7 +14,7 @@
 typedef struct {
     ambi_program *block;
     const ambi_while_attributes *loop; /* whose body it is, or NULL */
-    bool repeated;                     /* see ambi_flow */
+    bool repeated;                     /* the node is in a loop that is being differentiated */
     const bool *needed;                /* by input */
     const ambi_presence_kind *heads;   /* by output */
     const ambi_presence_kind *totals;  /* by input: of the sums that its gradients are added to */
@@ -35,7 +35,7 @@ typedef struct {
     ambi_joint_request request;
     ambi_program *program;
     int input_count, output_count;
-    int forward_nodes; /* how many of the first nodes are the block's own */
+    int forward_nodes; /* how many of the first nodes are the block's own, or their twins */
     ambi_value **in, **out;
     ambi_joint_gradient *heads, *totals, *results;
     bool *reaches; /* by input: the backward part adds something to its sum */

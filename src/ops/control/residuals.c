@@ -100,13 +100,10 @@ static void note_node(cutter *c, const ambi_node *node) {
     }
 }
 
-/* The forward twin of a nested block is traced among the backward nodes, but needs no head. */
 static bool is_made_again(const cutter *c, const ambi_node *node, int position) {
-    origin from = c->values[node->out[0]->id].origin;
-    if (from != VARYING || is_free_to_make(node))
+    if (position >= c->joint->forward_nodes || c->values[node->out[0]->id].origin == STEADY ||
+        is_free_to_make(node))
         return true;
-    if (position >= c->joint->forward_nodes)
-        return !(node->primitive->flags & AMBI_DEFINES_SIZES);
     return node->primitive->view && c->values[node->in[0]->id].origin == STEADY &&
            !c->joint->request.repeated;
 }
