@@ -81,8 +81,8 @@ def name_all(tensors: Iterable[Tensor], labels: Mapping[Tensor, str]) -> dict[st
     taken = set(labels.values())
     numbered = (name for n in itertools.count() if (name := f"variable_{n}") not in taken)
     for tensor in dict.fromkeys(tensors):
-        name = labels.get(tensor)
-        found[next(numbered) if name is None or name in found else name] = tensor
+        wanted = labels.get(tensor)
+        found[next(numbered) if wanted is None or wanted in found else wanted] = tensor
     return found
 
 
