@@ -73,6 +73,17 @@ def test_guards_nest_and_a_program_grows(main):
         run(main, fetch_list=five)
 
 
+def test_a_tensor_can_be_described_after_its_guard_but_its_sizes_stay_its_programs(main):
+    with static.program_guard(main):
+        x = static.data("x", ["rows", 3])
+        text = str(x)
+    assert x.shape[1] == 3 and text == str(x) == repr(x) and "(rows, 3)" in text
+    with static.program_guard(static.Program()):
+        static.data("other", [None])
+        with pytest.raises(ambi.ConversionError, match="outside the trace"):
+            ambi.zeros(x.shape)
+
+
 def test_an_exception_leaves_the_program_usable(main):
     with pytest.raises(ValueError), static.program_guard(main):
         x = static.data("x", [2])

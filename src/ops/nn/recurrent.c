@@ -7,12 +7,12 @@
 
 static const struct {
     const char *name;
-    int gates, states;
+    int gates;
 } kinds[] = {
-    [AMBI_CELL_TANH] = {"RNN", 1, 1},
-    [AMBI_CELL_RELU] = {"RNN", 1, 1},
-    [AMBI_CELL_GRU] = {"GRU", 3, 1},
-    [AMBI_CELL_LSTM] = {"LSTM", 4, 2},
+    [AMBI_CELL_TANH] = {"RNN", 1},
+    [AMBI_CELL_RELU] = {"RNN", 1},
+    [AMBI_CELL_GRU] = {"GRU", 3},
+    [AMBI_CELL_LSTM] = {"LSTM", 4},
 };
 
 /* A call whose operands have been checked, and cast to the type that it computes in. */
@@ -22,9 +22,12 @@ typedef struct {
     ambi_cell cell;
     ambi_dtype dtype; /* of the results */
     ambi_dim hidden;
-    int states;
     ambi_tensor *x, *state[2];
 } recurrence;
+
+static int state_count(const recurrence *r) {
+    return r->cell.kind == AMBI_CELL_LSTM ? 2 : 1;
+}
 
 static void check_weights(recurrence *r) {
     const ambi_cell *cell = &r->cell;
@@ -77,13 +80,12 @@ static bool begin(recurrence *r, const ambi_cell *cell, ambi_tensor *x, int ndim
         return false;
     }
     r->name = kinds[cell->kind].name;
-    r->states = kinds[cell->kind].states;
-    for (int i = 0; i < r->states; i++)
+    for (int i = 0; i < state_count(r); i++)
         r->state[i] = state[i];
     check_weights(r);
     check_input(r, ndim);
     cast_operands(r);
-    for (int i = 0; i < r->states; i++) {
+    for (int i = 0; i < state_count(r); i++) {
         ambi_dims shape =
             AMBI_DIMS(ambi_axis_size(x, -2), i ? r->hidden : ambi_axis_size(cell->weight_hh, 1));
         ambi_require_shape(r->name, i ? "c" : "h", r->state[i], shape);
@@ -96,11 +98,11 @@ static bool begin(recurrence *r, const ambi_cell *cell, ambi_tensor *x, int ndim
 /* Closes the scope, stores the state, and returns `output`, which may be NULL. */
 static ambi_tensor *end(const recurrence *r, ambi_tensor *output, ambi_tensor **state) {
     ambi_tensor *results[] = {output, r->state[0], r->state[1]};
-    int first = output ? 0 : 1;
-    for (int i = first; i <= r->states; i++)
+    int first = output ? 0 : 1, states = state_count(r);
+    for (int i = first; i <= states; i++)
         results[i] = ambi_ok() ? ambi_astype(results[i], r->dtype) : ambi_poison();
-    ambi_scope_return_many(r->scope, results + first, 1 + r->states - first);
-    for (int i = 0; i < r->states; i++)
+    ambi_scope_return_many(r->scope, results + first, 1 + states - first);
+    for (int i = 0; i < states; i++)
         state[i] = results[1 + i];
     return results[0];
 }
@@ -170,7 +172,7 @@ typedef struct {
 
 static void take_turn(void *context, ambi_dim turn, ambi_tensor **carried) {
     const scan *s = context;
-    int states = s->r->states;
+    int states = state_count(s->r);
     ambi_dim now = s->reverse ? ambi_dim_subtract(ambi_dim_subtract(s->time, 1), turn) : turn;
     ambi_tensor *next[] = {carried[0], carried[states - 1]};
     advance(s->r, ambi_select(s->drive, 0, now), next);
@@ -189,19 +191,20 @@ static void take_turn(void *context, ambi_dim turn, ambi_tensor **carried) {
 static ambi_tensor *run_loop(scan *s) {
     recurrence *r = s->r;
     ambi_tensor *h = r->state[0], *carried[] = {h, r->state[1], NULL};
+    int states = state_count(r);
     bool appends = ambi_is_tracing() || s->time == 0;
     if (!appends && s->time > INT32_MAX)
         return AMBI_RAISE(AMBI_VALUE_ERROR, "%s: the sequence is too long", r->name);
     if (appends)
-        carried[r->states] =
+        carried[states] =
             ambi_zeros(AMBI_DIMS(0, ambi_axis_size(h, 0), ambi_axis_size(h, 1)), ambi_dtype_of(h));
     else if (!(s->outputs = AMBI_TEMPORARY(ambi_tensor *, s->time)))
         return ambi_poison();
-    ambi_for(s->time, take_turn, s, carried, r->states + appends);
-    for (int i = 0; i < r->states; i++)
+    ambi_for(s->time, take_turn, s, carried, states + appends);
+    for (int i = 0; i < states; i++)
         r->state[i] = carried[i];
     if (appends)
-        return ambi_copy(ambi_slice(carried[r->states], 0, 0, s->time, 1));
+        return ambi_copy(ambi_slice(carried[states], 0, 0, s->time, 1));
     ambi_tensor *outputs = ambi_ok() ? ambi_stack(s->outputs, (int)s->time, 0) : ambi_poison();
     for (ambi_dim turn = 0; turn < s->time; turn++)
         ambi_release(s->outputs[turn]);
