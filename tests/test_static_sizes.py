@@ -155,6 +155,24 @@ def test_python_gets_a_found_size_but_not_a_declared_one(use):
             ambi.to_static(f, **declared("rows", None))(ramp(2, 5))
 
 
+def test_a_found_size_serves_as_a_key_of_a_cache():
+    tables = {}
+
+    @functools.cache
+    def positions(n):
+        return tuple(range(n))
+
+    def f(x):
+        if len(x) not in tables:
+            tables[len(x)] = ambi.arange(len(x))
+        return x * tables[len(x)] + len(positions(len(x)))
+
+    static = ambi.to_static(f)
+    for n in (2, 3, 4, 3, 2):
+        assert static(ramp(n)).tolist() == [i * i + n for i in range(n)] == f(ramp(n)).tolist()
+    assert [(type(n), n) for n in tables] == [(int, 2), (int, 3), (int, 4)]
+
+
 def test_python_cannot_have_a_size_that_depends_on_data():
     with pytest.raises(ambi.ConversionError, match=r"depends on data(.|\n)*static_sizes"):
         ambi.to_static(lambda x: "abc"[len(x[x > 0])])(ramp(2))

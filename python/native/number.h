@@ -16,6 +16,7 @@ typedef struct {
     ambi_dim symbol;
     ambi_program *program; /* owned; whose symbol it is */
     int comparison;        /* in a Number, of the symbol with 0: Py_LT or its kin */
+    int64_t value;         /* of a Size, once Python has taken it; else AMBI_UNSET */
 } ambi_py_number;
 
 extern PyTypeObject ambi_py_number_type, ambi_py_size_type;
@@ -57,5 +58,6 @@ PyObject *ambi_py_operate_on_sizes(ambi_row row, PyObject *a, PyObject *b);
  * ints or Sizes. */
 PyObject *ambi_py_compare_sizes(PyObject *a, PyObject *b, int comparison);
 
-/* The int or bool of a Size or a comparison in the example call. Refused if there is none. */
+/* The int or bool of a Size or a comparison in the example call. Refused if there is none. A Size
+ * keeps that value after its trace, so that it stays a usable key in a dict or a cache. */
 PyObject *ambi_py_specialize(PyObject *object);

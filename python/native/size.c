@@ -18,6 +18,7 @@ static PyObject *new_symbol(PyTypeObject *type, ambi_program *program, ambi_dim 
         self->symbol = symbol;
         self->program = ambi_retain(program);
         self->comparison = comparison;
+        self->value = AMBI_UNSET;
     }
     return ambi_py_check((PyObject *)self);
 }
@@ -50,9 +51,11 @@ void ambi_py_require_own_sizes(const ambi_tensor *x) {
 
 ambi_dim ambi_py_symbol_of(PyObject *object) {
     const ambi_py_number *self = (ambi_py_number *)object;
-    if (!is_being_traced(self->program))
+    if (is_being_traced(self->program))
+        return ambi_ok() ? self->symbol : 1;
+    if (self->value == AMBI_UNSET)
         fail_outside_trace();
-    return ambi_ok() ? self->symbol : 1;
+    return ambi_ok() ? self->value : 1;
 }
 
 /* Arithmetic */
@@ -169,8 +172,11 @@ PyObject *ambi_py_compare_sizes(PyObject *a, PyObject *b, int comparison) {
 }
 
 PyObject *ambi_py_specialize(PyObject *object) {
+    ambi_py_number *self = (ambi_py_number *)object;
     ambi_dim symbol = ambi_py_symbol_of(object);
-    return Py_IS_TYPE(object, &ambi_py_size_type)
-               ? PyLong_FromLongLong(ambi_dim_specialize(symbol, "Python"))
-               : decide(symbol, ((ambi_py_number *)object)->comparison);
+    if (!Py_IS_TYPE(object, &ambi_py_size_type))
+        return decide(symbol, self->comparison);
+    int64_t value = ambi_dim_specialize(symbol, "Python");
+    self->value = ambi_ok() ? value : AMBI_UNSET;
+    return PyLong_FromLongLong(value);
 }

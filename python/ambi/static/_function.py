@@ -21,6 +21,7 @@ from ambi.static._program import Program, TensorSpec
 from ambi.static._sizes import History, Plan, Sizes
 from ambi.static._state import ATOMS, BOUND_FUNCTIONS, Slot, State
 from ambi.static._tracebacks import for_user
+from ambi.static._unrolling import unrolling_if_refused
 from ambi.static._watcher import calling_place
 
 MAX_CAPTURES = 64  # kept by one function; the oldest goes first
@@ -63,7 +64,9 @@ class StaticFunction(_native.StaticCallable):
             args, kwargs = bound.args, bound.kwargs
         with self._lock:
             try:
-                made, _ = capture(self._function, self._describe(args, kwargs, {}), None, State())
+                made, _ = unrolling_if_refused(
+                    lambda: capture(self._function, self._describe(args, kwargs, {}), None, State())
+                )
             except Exception as error:
                 for_user(error)
                 raise
@@ -99,7 +102,8 @@ class StaticFunction(_native.StaticCallable):
 
     def _call_cold(self, args: tuple[Any, ...], kwargs: dict[str, Any] | None) -> Any:
         with self._lock:
-            found, nodes = self._find_or_capture(args, kwargs or {})
+            find = functools.partial(self._find_or_capture, args, kwargs or {})
+            found, nodes = unrolling_if_refused(find)
         return _native.run_capture(found, nodes)
 
     def _find_or_capture(self, args: Any, kwargs: Any) -> tuple[Capture, tuple[Any, ...]]:
