@@ -331,7 +331,8 @@ def test_a_custom_rule_in_a_block(wrap, inside):
 
         @staticmethod
         def backward(ctx, head):
-            return head * ctx.saved_tensors[0] * scale
+            (x,) = ctx.saved_tensors
+            return head * x * scale if x.sum() > 3 else head
 
     def loss(x, n):
         for i in range(n):
@@ -341,3 +342,25 @@ def test_a_custom_rule_in_a_block(wrap, inside):
     x = leaf(0.5, 1.5)
     with_backward(wrap, loss, inside)(x, count(3))
     yield x.grad
+
+
+@same_in_both_modes
+def test_a_custom_rule_does_not_run_without_a_head(wrap, capsys):
+    class Announced(autograd.Function):
+        @staticmethod
+        def forward(ctx, x):
+            return x * 1
+
+        @staticmethod
+        def backward(ctx, head):
+            print("backward")
+            return head
+
+    @wrap
+    def step(x):
+        announced = Announced.apply(x)
+        (announced * x if x > 0 else x * x).backward()
+
+    for x in (leaf(2), leaf(-2)):
+        step(x)
+        yield x.grad, capsys.readouterr().out

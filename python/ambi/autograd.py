@@ -146,7 +146,12 @@ class _Rule:
             _native.array.zeros_like(output) if head is None else head
             for head, output in zip(heads, outputs, strict=True)
         ]
-        gradients = _as_list(self.function.backward(context, *filled))
+        backward = self.function.backward
+        if _native.is_tracing():
+            from ambi.static._conversion import convert
+
+            backward = convert(backward)
+        gradients = _as_list(backward(context, *filled))
         if len(gradients) != self.argument_count:
             raise ValueError(
                 f"{self.function.__name__}.backward must return a gradient or None for each of "

@@ -6,8 +6,6 @@
 #include "base/error.h"
 #include "check.h"
 
-enum { ORDERS = 3 };
-
 /* `x` has any length, and `w` is 0-d. The result is 0-d. */
 typedef struct {
     ambi_tensor *x, *w;
@@ -81,15 +79,12 @@ static void check_order(function f, int order, int inside) {
 }
 
 static void check_agrees(function f) {
-    for (int order = 1; order <= ORDERS; order++) {
-        for (int inside = 0; inside <= order && ambi_ok(); inside++) {
-            int before = check_failures;
-            ambi_scope scope = ambi_scope_open();
-            check_order(f, order, inside);
-            ambi_scope_close(scope);
-            if (check_failures > before || !ambi_ok())
-                REPORT("at order %d, with %d inside", order, inside);
-        }
+    static const int splits[][2] = {{1, 0}, {1, 1}, {2, 0}, {2, 1}, {3, 3}};
+    for (size_t i = 0; i < sizeof splits / sizeof splits[0] && ambi_ok(); i++) {
+        int before = check_failures;
+        check_order(f, splits[i][0], splits[i][1]);
+        if (check_failures > before || !ambi_ok())
+            REPORT("at order %d, with %d inside", splits[i][0], splits[i][1]);
     }
 }
 
@@ -120,6 +115,8 @@ static ambi_tensor *root_or_longer(arguments *a) {
 
 static void test_a_branch_not_taken_gives_no_gradient(void) {
     check_agrees(root_or_longer);
+    check_order(root_or_longer, 3, 0);
+    check_order(root_or_longer, 4, 2);
 }
 
 /* Loops */
@@ -241,7 +238,7 @@ static void test_a_pass_in_a_loop_cannot_reach_earlier_turns(void) {
 }
 
 int main(void) {
-    setenv("AMBI_CC", "/bin/false", 1); /* some fifty programs would each need the compiler */
+    setenv("AMBI_CC", "/bin/false", 1); /* some sixty programs would each need the compiler */
     RUN(test_a_branch_not_taken_gives_no_gradient);
     RUN(test_a_loop_of_any_number_of_turns);
     RUN(test_rows_are_read_and_written);

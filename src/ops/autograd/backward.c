@@ -184,7 +184,7 @@ typedef struct {
     ambi_pullback back;
     ambi_flow flow;
     ambi_tensor **heads, **gradients;
-    ambi_gradient joint_head; /* the presence of any head; it has no value */
+    bool unmasked; /* some head is */
     bool keep_saved;
 } opened;
 
@@ -194,16 +194,15 @@ static void open_heads(opened *o, ambi_gradient *heads) {
     for (int i = 0; i < o->back.out_count; i++) {
         if (!heads[i].value)
             continue;
-        ambi_tensor *present = o->joint_head.present;
+        ambi_tensor *present = o->flow.present;
         alike = first || (alike && ambi_same_presence(present, heads[i].present));
-        o->joint_head.present =
-            first ? heads[i].present : ambi_either_present(present, heads[i].present);
+        o->flow.present = first ? heads[i].present : ambi_either_present(present, heads[i].present);
         first = false;
     }
     for (int i = 0; i < o->back.out_count; i++) {
         if (!alike)
             keep(&heads[i], ambi_masked(heads[i]));
-        o->joint_head.unmasked |= heads[i].unmasked;
+        o->unmasked |= heads[i].unmasked;
         o->heads[i] = heads[i].value;
     }
 }
@@ -232,12 +231,12 @@ static bool open_node(const pass *p, const entry *e, bool every_edge, opened *o)
     for (int i = 0; i < outputs; i++)
         values[inputs + i] = unpack(&node->saved[inputs + i], (ambi_edge){node, i});
     ambi_tensor **heads = values + inputs + outputs;
-    *o = (opened){
-        {node->primitive, node->attributes, values, values + inputs, heads, needed, inputs, outputs,
-         &o->keep_saved, &o->flow},
-        {node, p->totals + e->first_total, p->is_asked_for + e->first_total, outlets, p->nesting},
-        heads,
-        heads + outputs};
+    *o = (opened){{node->primitive, node->attributes, values, values + inputs, heads, needed,
+                   inputs, outputs, &o->keep_saved, &o->flow},
+                  {node, p->totals + e->first_total, NULL, p->is_asked_for + e->first_total,
+                   outlets, p->nesting},
+                  heads,
+                  heads + outputs};
     open_heads(o, p->totals + e->first_total);
     return ambi_ok();
 }
@@ -276,8 +275,8 @@ static bool reads_floats(const ambi_pullback *back) {
 
 static void pass_on(const opened *o) {
     const ambi_pullback *back = &o->back;
-    ambi_tensor *present = o->joint_head.present;
-    bool unmasked = present && (o->joint_head.unmasked || reads_floats(back));
+    ambi_tensor *present = o->flow.present;
+    bool unmasked = present && (o->unmasked || reads_floats(back));
     for (int i = 0; i < back->in_count && ambi_ok(); i++) {
         const ambi_outlet *outlet = &o->flow.inputs[i];
         ambi_gradient gradient = o->gradients[i]

@@ -1,5 +1,7 @@
 /* Gradient rules that users supply. The rule is a node, so that programs keep it. */
 #include "dispatch/markers.h"
+#include "ops/autograd/presence.h"
+#include "ops/control/blocks.h"
 #include "ops/ops.h"
 
 typedef struct {
@@ -18,7 +20,7 @@ static void destroy_rule(void *self) {
 }
 
 /* The node's inputs are the outputs as they were computed, then the user's inputs. */
-static void custom_gradient(const ambi_pullback *back, ambi_tensor **gradients) {
+static void run_rule(const ambi_pullback *back, ambi_tensor **gradients) {
     const ambi_gradient_rule *rule = &((const custom_attributes *)back->attributes)->kept->rule;
     int skipped = back->out_count;
     /* The rule gets copies, which it may keep or overwrite. */
@@ -28,6 +30,22 @@ static void custom_gradient(const ambi_pullback *back, ambi_tensor **gradients) 
     if (ambi_ok())
         rule->backward(rule->context, back->in + skipped, back->out, heads, back->needed + skipped,
                        gradients + skipped);
+}
+
+/* Unlike other rules, it must not run without a head: it may print, draw, or check what it gets. */
+static void custom_gradient(const ambi_pullback *back, ambi_tensor **gradients) {
+    if (!back->flow->present) {
+        run_rule(back, gradients);
+        return;
+    }
+    ambi_tensor **found = AMBI_TEMPORARY(ambi_tensor *, 2 * back->in_count);
+    ambi_branches *branches = ambi_branches_new(back->flow->present);
+    if (!found || !branches)
+        return;
+    ambi_branches_enter(branches, true);
+    run_rule(back, found);
+    ambi_branches_leave(branches);
+    ambi_branches_merge(branches, found, found + back->in_count, back->in_count, gradients);
 }
 
 static const ambi_primitive custom_primitive = {

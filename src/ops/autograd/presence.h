@@ -42,6 +42,7 @@ typedef struct {
 typedef struct ambi_flow {
     const struct ambi_tape_node *node;
     const ambi_gradient *heads; /* masked, unless they share one flag */
+    ambi_tensor *present;       /* whether any of them is; NULL if one surely is */
     const bool *asked;          /* by output: its own gradient is a result of the pass */
     ambi_outlet *inputs;
     struct ambi_nesting *nesting; /* if the pass is that of a block (ops/control/twins.h) */
