@@ -17,6 +17,8 @@
 typedef struct {
     ambi_map simplified;             /* the blocks that are, by address */
     AMBI_LIST(ambi_program *) blocks; /* those; owned */
+    ambi_map strangers; /* pairs of nodes that are no twins, by a hash */
+    int64_t budget; /* in nodes replayed; a search for twins within twins could take very long */
 } ambi_simplifier;
 
 /* Simplifies a nested program, and notes that it has. */

@@ -209,8 +209,27 @@ static bool plan_journey(journey *j, const ambi_program *program, const ambi_nod
     return true;
 }
 
+static int count_distinct_results(const ambi_node *node) {
+    if (ambi_is_loop(node))
+        return (int)((const ambi_while_attributes *)node->attributes)->carried;
+    const ambi_cond_attributes *sides = node->attributes;
+    ambi_value *const *a = sides->on_true->block.outputs.at;
+    ambi_value *const *b = sides->on_false->block.outputs.at;
+    int count = 0;
+    for (int i = 0; i < sides->on_true->block.outputs.count; i++) {
+        int first = 0;
+        while (a[first] != a[i] || b[first] != b[i])
+            first++;
+        count += first == i;
+    }
+    return count;
+}
+
+/* Results that turn out equal count too, as they may make later nodes equal. */
 static bool is_worth_merging(const ambi_use *pair, const ambi_draft *merged, const journey *j) {
-    census first = {0}, second = {0}, both = {0};
+    census first = {count_distinct_results(pair[0].node)};
+    census second = {count_distinct_results(pair[1].node)};
+    census both = {count_distinct_results(&merged->node)};
     count_nodes(pair[0].node, &first);
     count_nodes(pair[1].node, &second);
     count_nodes(&merged->node, &both);
@@ -228,15 +247,30 @@ static void move_back(ambi_node_list *nodes, ambi_use *uses, int from, int to) {
     uses[to] = use;
 }
 
+/* Stands for the blocks of two nodes, and for which inputs they share. */
+static uint64_t hash_pair(const ambi_node *a, const ambi_node *b) {
+    const ambi_program *blocks[] = {ambi_attributes_program(a->primitive, a->attributes, 0),
+                                    ambi_attributes_program(b->primitive, b->attributes, 0)};
+    uint64_t hash = ambi_hash(0, blocks, sizeof blocks);
+    for (int i = 0; i < a->in_count; i++)
+        for (int j = 0; j < b->in_count; j++)
+            hash = a->in[i] == b->in[j] ? ambi_hash(hash, (int[]){i, j}, 2 * sizeof(int)) : hash;
+    return hash;
+}
+
 static bool try_merge(ambi_simplifier *simplifier, const ambi_program *program,
                       ambi_node_list *nodes, ambi_use *uses, int first, int second) {
     journey j;
     ambi_use pair[2] = {uses[first], uses[second]};
-    ambi_draft *merged = plan_journey(&j, program, nodes, first, second)
-                             ? ambi_reblock_pair(simplifier, pair)
-                             : NULL;
-    if (!merged || !is_worth_merging(pair, merged, &j))
+    uint64_t hash = hash_pair(pair[0].node, pair[1].node);
+    if (simplifier->budget <= 0 || ambi_map_get(&simplifier->strangers, hash) >= 0 ||
+        !plan_journey(&j, program, nodes, first, second))
         return false;
+    ambi_draft *merged = ambi_reblock_pair(simplifier, pair);
+    if (!merged || !is_worth_merging(pair, merged, &j)) {
+        ambi_map_set(&simplifier->strangers, hash, 0);
+        return false;
+    }
     nodes->at[first] = &merged->node;
     uses[first] = (ambi_use){0};
     for (int n = first + 1; n < second; n++)

@@ -328,6 +328,7 @@ static ambi_program *simplify(ambi_simplifier *simplifier, const ambi_program *p
         bool improved = draft_nodes(simplifier, &plan, true);
         if (settled && !improved)
             break;
+        simplifier->budget -= program->block.nodes.count;
         program = keep_only(scope, ambi_ok() ? ambi_rewrite_plan(&plan) : NULL);
         settled = !improved && !known.inlined;
         ambi_map_free(&known.by_hash);
@@ -344,12 +345,25 @@ ambi_program *ambi_simplify_block(ambi_simplifier *simplifier, const ambi_progra
     return simplified;
 }
 
+static int64_t count_nodes(const ambi_program *program) {
+    int64_t count = program->block.nodes.count;
+    for (int n = 0; n < program->block.nodes.count; n++) {
+        const ambi_node *node = program->block.nodes.at[n];
+        const ambi_program *block;
+        for (int i = 0; (block = ambi_attributes_program(node->primitive, node->attributes, i)); i++)
+            count += count_nodes(block);
+    }
+    return count;
+}
+
 ambi_program *ambi_simplify(const ambi_program *program) {
-    ambi_simplifier simplifier = {0};
+    enum { REPLAYS_OF_A_NODE = 200 };
+    ambi_simplifier simplifier = {.budget = program ? REPLAYS_OF_A_NODE * count_nodes(program) : 0};
     ambi_program *simplified = simplify(&simplifier, program, false);
     for (int i = 0; i < simplifier.blocks.count; i++)
         ambi_release(simplifier.blocks.at[i]);
     free(simplifier.blocks.at);
     ambi_map_free(&simplifier.simplified);
+    ambi_map_free(&simplifier.strangers);
     return simplified;
 }
