@@ -235,7 +235,7 @@ static void unpack(const looping *l, ambi_tensor *const *carried, ambi_gradient 
 }
 
 /* The loop carries the stacks of the factors, then the state. */
-static void run_backward_turn(const looping *l, ambi_dim turn, ambi_tensor **carried) {
+static void run_backward_turn(const looping *l, ambi_dim done, ambi_tensor **carried) {
     const ambi_joint *joint = l->joint;
     ambi_tensor **in =
         AMBI_TEMPORARY(ambi_tensor *, l->inputs + joint->residual_count + joint->factor_count);
@@ -245,6 +245,7 @@ static void run_backward_turn(const looping *l, ambi_dim turn, ambi_tensor **car
     if (!ambi_ok())
         return;
     ambi_tensor **residuals = in + l->inputs, **factors = residuals + joint->residual_count;
+    ambi_dim turn = ambi_dim_subtract(l->turns, ambi_dim_add(done, 1));
     sizes[ambi_symbol_index(joint->in[0]->type.shape[0])] = turn;
     for (int i = 0; i < joint->size_count; i++)
         residuals[i] = fetch(l, i, turn, sizes);
@@ -259,7 +260,7 @@ static void run_backward_turn(const looping *l, ambi_dim turn, ambi_tensor **car
     unpack(l, carried + joint->factor_count, state);
     ambi_joint_backward(joint, in, sizes, residuals, state, state, factors);
     for (int i = 0; i < joint->factor_count && ambi_ok(); i++)
-        carried[i] = with_row(carried[i], turn, factors[i]);
+        carried[i] = with_row(carried[i], done, factors[i]);
     if (ambi_ok())
         pack(l, state, shapes, carried + joint->factor_count);
 }
@@ -292,9 +293,8 @@ static void add_backward(const looping *l) {
         shapes[i] = ambi_shape(i < l->carried ? l->back->out[i] : l->back->in[i]);
     int count = factors + pack(l, l->state, shapes, initial + factors);
     ambi_loop_builder *loop = ambi_loop_new(l->turns, NULL, initial, count);
-    ambi_dim last = ambi_dim_subtract(l->turns, 1);
     do
-        run_backward_turn(l, ambi_dim_subtract(last, ambi_loop_begin(loop, carried)), carried);
+        run_backward_turn(l, ambi_loop_begin(loop, carried), carried);
     while (!ambi_loop_end(loop, NULL, carried, results));
     if (!ambi_ok())
         return;
