@@ -99,6 +99,14 @@ def test_arithmetic_and_builtins_keep_a_size_symbolic():
     assert captures(f, *LENGTHS) == 2
 
 
+def test_a_size_meets_numpys_scalars_as_an_int_does():
+    def f(x):
+        n, count = len(x), np.prod(x.shape)
+        return n * np.int8(2), np.int64(1) + n, count, n + x.numpy().sum(), x.reshape(count, 1)
+
+    assert captures(f, (2, 3), (4, 3), (1, 3), **declared(None, 3)) == 1
+
+
 def test_dividing_by_a_size_of_zero_raises():
     for function in (lambda x: x.size // len(x), lambda x: 1 / len(x), lambda x: 5 % len(x)):
         static = ambi.to_static(function, **declared(None, 2))

@@ -63,16 +63,13 @@ ambi_dim ambi_py_symbol_of(PyObject *object) {
 /* A larger int is no size, and a product with it would soon leave the range of sizes. */
 #define LARGEST_FACTOR (INT64_C(1) << 24)
 
-/* Whether `object` is a Size, or an integer of at most this magnitude. */
+/* Whether `object` is a Size, or an int of at most this magnitude. */
 static bool is_size(PyObject *object, int64_t largest) {
-    if (ambi_py_is_symbolic(object))
+    if (!PyLong_Check(object))
         return Py_IS_TYPE(object, &ambi_py_size_type);
-    if (!PyIndex_Check(object) || PySequence_Check(object))
-        return false;
-    Py_ssize_t value = PyNumber_AsSsize_t(object, NULL);
-    bool failed = PyErr_Occurred();
-    PyErr_Clear();
-    return !failed && value >= -largest && value <= largest;
+    int overflow;
+    int64_t value = PyLong_AsLongLongAndOverflow(object, &overflow);
+    return !overflow && value >= -largest && value <= largest;
 }
 
 static bool is_positive(ambi_dim dim) {

@@ -178,7 +178,9 @@ def _isclose(a: Any, b: Any, *, rel_tol: Any = 1e-9, abs_tol: Any = 0.0) -> Any:
 
 @_replaces(np.prod, lambda *args: _one(*args) and _are_sizes(args[0]))
 def _count_elements(shape: Any, **options: Any) -> Any:
-    return np.prod(shape, **options) if options else math.prod(shape)
+    if options:
+        return np.prod(shape, **options)
+    return LazyScalar(_native.size_tensor(math.prod(shape)))
 
 
 def _are_sizes(shape: Any) -> bool:

@@ -37,3 +37,10 @@ static void set_example_row(PyObject *name, int64_t value, bool decides) {
     if (ambi_ok())
         ambi_context.symbols->examples_decide = decides;
 }
+
+static ambi_tensor *size_tensor_row(ambi_dim size) {
+    ambi_tensor *x = ambi_dim_scalar(size);
+    if (ambi_ok())
+        x->weak = false;
+    return x;
+}
