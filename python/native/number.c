@@ -90,7 +90,7 @@ static ambi_tensor *operand(PyObject *object, bool as_float) {
 static PyObject *on_tensors(ambi_row row, PyObject *a, PyObject *b) {
     if (!is_python_number(a) || (b && !is_python_number(b)))
         Py_RETURN_NOTIMPLEMENTED;
-    bool as_float = ambi_py_number_dtype(ambi_py_is_symbolic(a) ? a : b) == AMBI_FLOAT64 ||
+    bool as_float = ambi_py_number_dtype(b && !ambi_py_is_symbolic(a) ? b : a) == AMBI_FLOAT64 ||
                     row == AMBI_ROW_divide || ambi_elementwise_rows[row].test;
     ambi_tensor *x = operand(a, as_float);
     return ambi_py_wrap(ambi_number_operate(row, x, b ? operand(b, as_float) : NULL));

@@ -4,6 +4,7 @@
 #include "native/number.h"
 #include "ops/control/numbers.h"
 
+/* Unlike ambi_truth, it gives a new tensor, which is no number and sees no later write. */
 static ambi_tensor *to_predicate_row(ambi_tensor *x) {
     if (!ambi_dim_require_equal(ambi_element_count(ambi_prepare(x)), 1))
         return AMBI_RAISE(AMBI_VALUE_ERROR,
