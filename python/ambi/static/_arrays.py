@@ -24,6 +24,12 @@ def _refuse(what: str) -> NoReturn:
     )
 
 
+def _refuse_write(*_: Any) -> NoReturn:
+    raise _native.ConversionError(
+        "a program cannot write through a NumPy array; write to a tensor instead"
+    )
+
+
 def _operator(ufunc: np.ufunc, reflected: bool = False) -> Callable[..., Any]:
     def method(*operands: Any) -> Any:
         if any(type(operand) is Tensor for operand in operands):
@@ -194,7 +200,7 @@ class LazyArray(LazyValue):
     def __iter__(self) -> Iterator[Any]:
         return map(self.__getitem__, range(len(self)))
 
-    __setitem__ = _refused("a write")
+    __setitem__ = _refuse_write
 
 
 def _add_methods() -> None:
@@ -204,7 +210,7 @@ def _add_methods() -> None:
         setattr(LazyValue, f"__{name}__", _operator(ufunc))
     for name, ufunc in _OPERATORS.items():
         setattr(LazyValue, f"__r{name}__", _operator(ufunc, reflected=True))
-        setattr(LazyArray, f"__i{name}__", _refused("a write"))
+        setattr(LazyArray, f"__i{name}__", _refuse_write)
 
 
 _add_methods()
