@@ -3,6 +3,7 @@
 import contextlib
 import gc
 import importlib
+import itertools
 import linecache
 import re
 import traceback
@@ -86,9 +87,29 @@ def test_a_variable_that_no_turn_has_bound_is_an_error_of_the_run():
             last = i
         return last
 
-    assert last_index(positive) == 1
-    with pytest.raises(UnboundLocalError, match="'last'"):
-        last_index(negative)
+    @ambi.to_static
+    def through_a_closure(x):
+        def twice():
+            return last * 2
+
+        for i in range(x):
+            last = i
+        return twice()
+
+    assert (last_index(positive), through_a_closure(positive)) == (1, 2)
+    for function in last_index, through_a_closure:
+        with pytest.raises(NameError, match="'last'"):
+            function(negative)
+
+
+def test_an_endless_loop_that_only_an_error_ends():
+    @ambi.to_static
+    def count_up(x):
+        for i in itertools.count():
+            assert i < x * 20, i
+
+    with pytest.raises(AssertionError, match=r"^40\n"):
+        count_up(positive)
 
 
 def test_a_lazy_step_of_zero_and_a_strict_zip_are_checked():
@@ -213,6 +234,11 @@ def test_what_has_no_static_meaning_is_refused_at_its_line():
             y = x
         return y
 
+    def two_kinds(x):
+        if x > 0:
+            return x
+        return None
+
     def shared_iterator(x):
         items = iter([1, 2, 3])
         for item in items:
@@ -249,6 +275,7 @@ def test_what_has_no_static_meaning_is_refused_at_its_line():
     for function, words, line in [
         (in_a_generator, "it is a generator", "if x > 0:"),
         (unbound, "y", "if x > 0:"),
+        (two_kinds, "the result is", "if x > 0:"),
         (shared_iterator, "make a list", "for item in items:"),
         (recursion, "write a loop", "return x if x < 1 else recursion(x - 1)"),
         (typed_pattern, "use `if`", "case int():"),

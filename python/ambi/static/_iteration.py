@@ -141,7 +141,7 @@ def _over_sequence(loop: _Loop, sequence: Sequence, body: Block) -> None:
         if type(length) is int and turn >= length:
             return
         if length is None:
-            rolls = stopped is not False
+            rolls = stopped is not False or (turn >= MAX_UNROLLED and bool(is_busy))
         elif type(length) is not int:
             rolls = True
         else:

@@ -14,11 +14,10 @@ from ambi.static import _flow as flow
 from ambi.static._expressions import ExpressionRewriter, Generated, Scope
 from ambi.static._flow import Jump, Names
 from ambi.static._nodes import assign, helper, load, placed, rebuilt, signature, tuple_of
+from ambi.static._variables import RESULT
 
 Block = list[ast.stmt]
 Exits = dict[str | None, Names]
-
-RESULT = "return_value"
 
 _INSPECTING = {"locals", "vars", "dir", "eval", "exec"}
 
@@ -96,7 +95,9 @@ class _Rewriter(ExpressionRewriter):
             node = rebuilt(node, body=[*node.body, placed(ast.Return(None), node.body[-1])])
         self.liveness = flow.Liveness(node)
         self.always_live = nonlocal_names | self.liveness.captured
-        unbound = self.scope.maybe_unbound | (self.liveness.maybe_unbound & own)
+        captured = self.liveness.captured.difference(flow.parameters(node.args))
+        doubtful = own & (self.liveness.maybe_unbound | captured)
+        unbound = self.scope.maybe_unbound | doubtful | nonlocal_names
         self.scope = replace(self.scope, maybe_unbound=unbound)
         if not returns:
             return self.statements(node.body)

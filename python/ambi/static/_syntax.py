@@ -120,10 +120,11 @@ def _operations(code: CodeType) -> list[tuple[Any, str, str]]:
             name = instruction.opname.replace("LOAD_METHOD", "LOAD_ATTR").removesuffix("_CHECK")
             if name in _INCIDENTAL:
                 continue
-            # Where a call begins, and where its keywords are, depends on the same.
-            if instruction.positions and name != "KW_NAMES":
+            # Where a call begins depends on the same, as does where its keywords' tuple is.
+            operand = _operand(instruction, part)
+            if instruction.positions and not operand.startswith("("):
                 end = instruction.positions.end_lineno, instruction.positions.end_col_offset
-            found.append((end, name, _operand(instruction, part)))
+            found.append((end, name, operand))
     return found
 
 

@@ -4,16 +4,21 @@ Blocks share their function's variables through cells, which are found in the bl
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from types import CellType
-from typing import Any, NamedTuple
+from typing import Any
 
 from ambi.static._merging import DEAD, UNDEFINED, Unmerged
+from ambi.static._numbers import is_symbolic
+
+RESULT = "return_value"  # the variable that a converted `return` sets
 
 Block = Callable[..., Any]
 Live = dict[str | None, tuple[str, ...]]  # after each jump, by its flag; under None, after none
 
 
-class Partly(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Partly:
     """In a variable that only some runs bind. Converted code checks it where it is read."""
 
     value: Any
@@ -62,12 +67,13 @@ class Variables:
         self.flags = [flag for flag in live if flag]
         self._merged = [*dict.fromkeys(name for names in live.values() for name in names)]
         self._doubtful = [name for name in self._merged if not _is_bound(self._before[name])]
-        self.names = [*self.flags, *self._merged, *self._doubtful]
+        # Of the exported values, for messages. The last say whether a doubtful variable is bound.
+        self.names = [*map(_label, (*self.flags, *self._merged, *self._doubtful))]
 
     def roots(self, others: Iterable[Any] = ()) -> dict[str, Any]:
         """The values of all the variables that the blocks mention, and some others, by name."""
         values = {name: content(cell) for name, cell in self.cells.items()}
-        roots = {name: v.value if type(v) is Partly else v for name, v in values.items()}
+        roots = {_label(n): v.value if type(v) is Partly else v for n, v in values.items()}
         return roots | {f"operand {number}": value for number, value in enumerate(others, start=1)}
 
     def lacks_a_live_one(self) -> bool:
@@ -100,7 +106,8 @@ class Variables:
             value = content(self.cells[name]) if name in live else DEAD
             states[name] = DEAD if value is DEAD else value is not UNDEFINED
             if type(value) is Partly:
-                value, states[name] = value if name in self._doubtful else (UNDEFINED, False)
+                states[name] = value.is_bound
+                value = value.value if name in self._doubtful else UNDEFINED
             elif value is UNDEFINED and checked and name in self._doubtful:
                 value = DEAD
             values[name] = value
@@ -110,11 +117,11 @@ class Variables:
         """The reverse of `export`."""
         count = len(self.flags) + len(self._merged)
         states = dict(zip(self._doubtful, values[count:], strict=True))
-        for name, value in zip(self.names[:count], values, strict=False):
+        for name, value in zip((*self.flags, *self._merged), values[:count], strict=True):
             state = states.get(name, True)
             if state is False:
                 value = UNDEFINED
-            elif state is not True and state is not DEAD and type(value) is not Unmerged:
+            elif is_symbolic(state) and _is_bound(value) and type(value) is not Unmerged:
                 value = Partly(value, state)
             fill(self.cells[name], value)
 
@@ -122,6 +129,10 @@ class Variables:
         """Adopt the values that a block has merged, and let go of the former ones."""
         self.adopt(values)
         self._before.clear()
+
+
+def _label(name: str) -> str:
+    return "the result" if name.rstrip("_0123456789") == RESULT else name
 
 
 def _is_bound(value: Any) -> bool:
