@@ -284,8 +284,8 @@ static void infer_presence_check(const ambi_launch *call, ambi_type *types) {
 static void run_presence_check(const ambi_launch *call) {
     if (!*(const bool *)call->in->data)
         ambi_fail(AMBI_CONVERSION_ERROR,
-                  "a gradient is used that this call has left as None; test it with `is None` "
-                  "first, or give the tensor zeros with attach_grad()");
+                  "a gradient or a variable is used that this call has left as None; test it with "
+                  "`is None` first, or give it a value, as attach_grad() does");
 }
 
 static const ambi_primitive presence_check_primitive = {

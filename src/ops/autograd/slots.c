@@ -204,13 +204,14 @@ ambi_tensor *ambi_grad_if_present(ambi_tensor *x, ambi_tensor **present) {
     return ambi_scope_hold(slot->gradient);
 }
 
-/* A view of the gradient, so that writes reach it, with the flag for whoever uses it. */
-static ambi_tensor *conditional_view(ambi_tensor *gradient, ambi_tensor *present) {
+ambi_tensor *ambi_conditional_view(ambi_tensor *x, ambi_tensor *present) {
     bool recording = ambi_set_recording(true);
-    ambi_tensor *view = ambi_expand_dims(gradient, AMBI_NO_DIMS);
+    ambi_tensor *view = ambi_expand_dims(x, AMBI_NO_DIMS);
     ambi_set_recording(recording);
-    if (ambi_ok())
+    if (ambi_ok()) {
         view->only_if = ambi_retain(present);
+        view->weak = x->weak;
+    }
     return view;
 }
 
@@ -220,7 +221,7 @@ ambi_tensor *ambi_get_grad(ambi_tensor *x) {
         return gradient;
     ambi_grad_slot *slot = ambi_current(x)->slot;
     if (slot->assigned || slot->port < 0)
-        return conditional_view(gradient, present);
+        return ambi_conditional_view(gradient, present);
     assume_presence(slot);
     return ambi_grad_if_present(x, &present);
 }

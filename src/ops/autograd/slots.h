@@ -14,6 +14,10 @@ void ambi_slot_store(ambi_grad_slot *slot, ambi_tensor *gradient, ambi_tensor *p
 /* ambi_set_grad, of `gradient` if the bool `present` is NULL or true, and else of none. */
 void ambi_set_grad_if(ambi_tensor *x, ambi_tensor *gradient, ambi_tensor *present);
 
+/* For what is None in the runs where `present` is false: a view, so that writes reach `x`, with the
+ * flag for whoever uses it. */
+ambi_tensor *ambi_conditional_view(ambi_tensor *x, ambi_tensor *present);
+
 /* Replaces the gradient of `x` with new zeros, if it has one. */
 void ambi_zero_grad_if_present(ambi_tensor *x);
 
