@@ -16,10 +16,18 @@ static void destroy_symbols(void *self) {
     ambi_map_free(&symbols->condition_by_hash);
 }
 
+/* Most of a symbol is room for terms that it does not have. */
+static uint64_t hash_of_symbol(const ambi_symbol *symbol) {
+    size_t used = offsetof(ambi_symbol, polynomial.terms) +
+                  (size_t)symbol->polynomial.count * sizeof(ambi_term);
+    uint64_t hash = ambi_hash(0, symbol, used);
+    return symbol->name[0] ? ambi_hash(hash, symbol->name, sizeof symbol->name) : hash;
+}
+
 static ambi_dim intern(ambi_symbols *symbols, ambi_symbol symbol) {
     bool is_free = symbol.kind == AMBI_SYMBOL_FREE;
     symbol.newest = is_free ? 0 : symbol.newest; /* a free one is found without its index */
-    uint64_t hash = ambi_hash(0, &symbol, sizeof symbol);
+    uint64_t hash = hash_of_symbol(&symbol);
     int index = ambi_map_get(&symbols->by_hash, hash);
     symbol.newest = is_free ? index : symbol.newest;
     if (index >= 0 && memcmp(&symbols->list.at[index], &symbol, sizeof symbol) == 0)
