@@ -179,12 +179,32 @@ def test_another_rank_is_refused_when_it_is_returned(x):
     return out
 
 
-@refused("best is a 0-d float32 tensor .* None")
-def test_none_beside_a_tensor_cannot_be_tested(x):
-    best = None
+@refused("pair is a tuple of length 2 .* None")
+def test_what_cannot_merge_cannot_be_tested_for_none(x):
+    pair = None
     if x > 0:  # here
-        best = x
-    return best is None
+        pair = x, x
+    return pair is None
+
+
+@agrees([1.0, 3.0, 2.0] * 12, [-1.0] * 36, [-1.0] * 35 + [5.0])
+def test_a_tensor_or_a_number_may_be_none(x):
+    best = place = last = None
+    for i, value in enumerate(x):
+        if value > 0 and (best is None or value > best):
+            best, place = value, i
+        last = None if value < 2 else x[: i + 1]
+    return best, place, last, x[0] if place is None else best * place
+
+
+def test_using_what_is_none_in_this_run_is_refused_then():
+    f = ambi.to_static(lambda x: (x if x > 0 else None) * 2)
+    x = ambi.asarray(3.0)
+    x.attach_grad()
+    f(x).backward()
+    assert x.grad.item() == 2
+    with pytest.raises(ambi.ConversionError, match="has left as None"):
+        f(-x)
 
 
 @refused("y is assigned on only some paths")
@@ -704,5 +724,5 @@ def test_wrong_arguments_are_named(run):
 
 @pytest.mark.parametrize("run", [converted, guarded])
 def test_cond_refuses_results_that_do_not_match(run):
-    with pytest.raises(ambi.ConversionError, match=r"the result\[1\] is None if the condition"):
-        run(lambda x: static.cond(x > 0, lambda: (x, None), lambda: (x, x)), 1.0)
+    with pytest.raises(ambi.ConversionError, match=r"the result\[1\] is 'a' if the condition"):
+        run(lambda x: static.cond(x > 0, lambda: (x, "a"), lambda: (x, x)), 1.0)

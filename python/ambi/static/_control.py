@@ -37,7 +37,7 @@ def while_loop(
     """Replace `loop_vars` with `body_fn(*loop_vars)` while `cond_fn(*loop_vars)`, and return them.
 
     `loop_vars` is a list or a tuple, and `body_fn` returns one of the same length; a single
-    variable may be returned bare. A tensor keeps its dtype and its rank, but may change its sizes.
+    tensor may be returned bare. A tensor keeps its dtype and its rank, but may change its sizes.
     """
     if type(loop_vars) not in (list, tuple) and not hasattr(loop_vars, "_fields"):
         kind = type(loop_vars).__name__
@@ -85,7 +85,7 @@ def _as_many(values: list[Any], result: Any) -> list[Any]:
     is_sequence = type(result) is list or issubclass(type(result), tuple)
     if is_sequence and len(result) == len(values):
         return list(result)
-    if len(values) == 1:
+    if len(values) == 1 and not is_sequence:
         return [result]
     got = f"{len(result)} values" if is_sequence else f"a {type(result).__name__}"
     raise ValueError(f"while_loop: body_fn must return {len(values)} values, but returned {got}")

@@ -65,7 +65,9 @@ class _Journal:
         self.written: set[int] = set()  # the positions at which those two have differed
         self.ties = Ties()
         self.lost: tuple[str, Place] | None = None  # a change that could not be undone
-        self.sources: dict[int, tuple[Any, set[int]]] = {}  # each merged tensor, and what it may be
+        self.sources: dict[int, tuple[Any, set[int]]] = {}  # each merged value, and what it may be
+        self.listed: set[int] = set()  # the ids of the tensors that are in tensor arrays
+        self.classes: dict[int, set[type]] = {}  # that each merged value may have eagerly
 
     def learn(self, state: State) -> None:
         count = len(state.holders) - len(self.first)
@@ -134,6 +136,19 @@ def freeze(container: Any, reason: str) -> None:
 def reaches_streams(roots: Roots) -> bool:
     """Whether a block could advance an iterator, so that trying it could not be undone."""
     return Snapshot(named_roots(roots), watcher.calling_place()).has_streams()
+
+
+def note_item(tensor: _native.Tensor, is_read: bool) -> None:
+    """Note a tensor that goes into a tensor array, or one that is read and may be any of those."""
+    journal = _current_journal()
+    journal.listed |= journal.sources.setdefault(id(tensor), (tensor, {id(tensor)}))[1]
+    if is_read:
+        journal.sources[id(tensor)] = tensor, journal.listed
+
+
+def classes_of(value: Any) -> set[type]:
+    """The classes that a value may have eagerly, if a block has merged it; else none."""
+    return _current_journal().classes.get(id(value), set())
 
 
 def may_be_one(a: Any, b: Any) -> bool:
@@ -307,9 +322,13 @@ class Snapshot:
         """Take in that an item's value may outlast the block, though no code reads it."""
         self._state.note_read(holder, key)
 
-    def note_sources(self, merged: _native.Tensor, sources: Iterable[Any]) -> None:
+    def note_sources(self, merged: Any, sources: list[Any], is_like_last: bool) -> None:
+        """Note what a value stands for. After a loop that has run, it has the last one's class."""
         known = self._journal.sources
         ids = {id(merged)}
         for source in sources:
             ids |= known.setdefault(id(source), (source, {id(source)}))[1]
         known[id(merged)] = merged, ids
+        classes = self._journal.classes
+        sources = sources[-1:] if is_like_last else sources
+        classes[id(merged)] = {c for s in sources for c in classes.get(id(s), [s.__class__])}

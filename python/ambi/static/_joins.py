@@ -50,8 +50,9 @@ class Version(NamedTuple):
 
 
 class _Build:
-    def __init__(self, tensors: Sequence[Any], entering: bool, turns: Any) -> None:
+    def __init__(self, tensors: Sequence[Any], entering: bool, turns: Any, runs: bool) -> None:
         self.tensors, self.entering, self.turns = tensors, entering, turns
+        self.has_run = runs and not entering  # so the last version is the one that applies
         self.made: dict[Any, Any] = {}  # by slot, or by the ids of a column of objects
 
 
@@ -62,6 +63,7 @@ class Join:
     """The join of a branch's sides. `within(index, function)` calls a function in a side."""
 
     paths = ("if the condition holds", "if not")  # where the first and the last version apply
+    _runs = False
 
     def __init__(
         self,
@@ -75,7 +77,7 @@ class Join:
         self.signature: list[tuple[str, Any]] = []  # the path and the form of all that differs
         self.misfits: list[str] = []  # why values have no static form together
         self.objection: str | None = None  # one of those that no marker can stand for
-        self._snapshot, self._versions, self._within = snapshot, versions, within
+        self._snapshot, self._within = snapshot, within
         self._changes = [version.changes for version in versions]
         self._known: dict[tuple[int, ...], tuple[str, Recipe]] = {}  # by the ids of a column
         self._repeated: set[tuple[int, ...]] = set()  # those of them that several places hold
@@ -104,7 +106,7 @@ class Join:
 
     def build(self, tensors: Sequence[Any], entering: bool = False, turns: Any = None) -> list[Any]:
         """Give the old objects their merged contents, and return the merged values."""
-        build, snapshot = _Build(tensors, entering, turns), self._snapshot
+        build, snapshot = _Build(tensors, entering, turns, self._runs), self._snapshot
         values = [recipe(build) for recipe in self._values]
         for key, recipe in self._writes.items():
             snapshot.rewrite(key, snapshot.before[key].contents, recipe(build))
@@ -125,6 +127,8 @@ class Join:
         if any(value is UNDEFINED for value in values):
             reason = self._unassigned(path)
             return self._mark(Unmerged(reason, self._snapshot.place), column, path)
+        if any(map(slots.may_be_none, values)):
+            return self._join_optional(column, path)
         if all(map(slots.number_type, values)):
             number = slots.NumberSlot(column)
             return self._add(number, path) if number.is_exact() else self._misfit(column, path)
@@ -182,8 +186,8 @@ class Join:
         def unpack(build: _Build) -> Any:
             if slot not in build.made:
                 merged = slot.unpack(build.tensors[start : start + slot.width], build.turns)
-                if type(merged) is Tensor:
-                    snapshot.note_sources(merged, alive(slot.column))
+                if not isinstance(slot, slots.ArraySlot):
+                    snapshot.note_sources(merged, alive(slot.column), build.has_run)
                 build.made[slot] = merged
             return build.made[slot]
 
@@ -197,23 +201,35 @@ class Join:
         self._known[tuple(map(id, column))] = path, recipe
         return recipe
 
+    def _join_optional(self, column: Column, path: str) -> Recipe:
+        """None beside tensors or numbers. `is None` can test the result, and a run checks a use."""
+        present = [DEAD if value is None else value for value in column]
+        tensors = [value for value in present if issubclass(type(value), Tensor)]
+        scalars = list(filter(slots.number_type, present))
+        if len(tensors) + len(scalars) < len(alive(present)):
+            return self._misfit(column, path)
+        inner = slots.TensorSlot(present) if tensors else slots.NumberSlot(present)
+        shape = tensors[0].shape if tensors else ()
+        local = [self._is_local(column, tensors[0], [size]) for size in shape]
+        if not inner.is_exact() or (scalars and any(local)):
+            return self._misfit(column, path)
+        filler = [0 if is_local else size for size, is_local in zip(shape, local, strict=True)]
+        return self._add(slots.OptionalSlot(column, inner, filler), path)
+
     def _join_texts(self, column: Column, path: str) -> Recipe:
         """Strings that differ can still be printed, raised and returned."""
         which = self._join([DEAD if text is DEAD else i for i, text in enumerate(column)], path)
         texts = {
-            index: self._export_text(
-                [text if i == index else DEAD for i in range(len(column))], path
-            )
-            for index, text in enumerate(column)
-            if text is not DEAD
+            i: self._export_text(column, i, path) for i, t in enumerate(column) if t is not DEAD
         }
         return lambda b: defer(operator.getitem, {i: t(b) for i, t in texts.items()}, which(b))
 
-    def _export_text(self, column: Column, path: str) -> Recipe:
-        (text,) = alive(column)
+    def _export_text(self, column: Column, index: int, path: str) -> Recipe:
+        text = column[index]
         if type(text) is str:
             return lambda build: text
-        operands = self._join_items([t if t is DEAD else tuple(t._operands) for t in column], path)
+        alone = [tuple(text._operands) if i == index else DEAD for i in range(len(column))]
+        operands = self._join_items(alone, path)
         return lambda build: Text(text._maker, list(operands(build)))
 
     def _join_tuples(self, column: Column, path: str) -> Recipe:
@@ -452,6 +468,8 @@ class LoopJoin(Join):
 
     def _join_item(self, column: Column, path: str) -> Recipe:
         slot: slots.NumberSlot | slots.TensorSlot | None = None
+        if any(map(slots.may_be_none, column)):
+            return self._join(column, path)
         if self._generous and all(map(slots.number_type, column)):
             slot = slots.NumberSlot(column)
         elif self._generous and all(type(value) is Tensor for value in column):
@@ -465,6 +483,11 @@ class LoopJoin(Join):
         if slots.number_type(column[0]) and slots.TensorSlot(column).shape:
             return self._misfit(column, path)  # the first turn would see more elements
         return super()._join_tensors(column, path)
+
+    def _join_optional(self, column: Column, path: str) -> Recipe:
+        if column[0] is None and not slots.may_be_none(column[-1]):
+            return self._misfit(column, path)  # so that later turns need no test
+        return super()._join_optional(column, path)
 
     def _join_texts(self, column: Column, path: str) -> Recipe:
         is_new = len(alive(column)) == 1

@@ -1,11 +1,13 @@
 """What a variable holds where the paths through a branch or a loop give it no one value."""
 
+from collections.abc import Callable
 from typing import Any, NoReturn
 
 from ambi._native import Tensor
 from ambi.static import _heap as heap
+from ambi.static import _numbers as numbers
 from ambi.static._source import Place, refusal
-from ambi.static._watcher import calling_place
+from ambi.static._watcher import calling_place, current
 
 
 class _Marker:
@@ -37,7 +39,7 @@ class Unmerged:
 
     def _refuse(self, *arguments: Any, **keywords: Any) -> NoReturn:
         message, (file, line) = self._reason, calling_place()
-        if file == self._place[0] and line > self._place[1]:
+        if current() and file == self._place[0] and line > self._place[1]:
             message += f" (it is used at line {line})"
         raise refusal(message, self._place)
 
@@ -73,3 +75,35 @@ def identical(a: Any, b: Any) -> bool:
             calling_place(),
         )
     return False
+
+
+def _one_answer(value: Any, question: Callable[[type], Any]) -> Any:
+    """The answer for each class that a merged value may have, which must be the same."""
+    classes = heap.classes_of(value)
+    answer, *others = {question(kind) for kind in classes}
+    if others:
+        names = " or ".join(sorted(kind.__name__ for kind in classes))
+        raise refusal(
+            f"a tensor condition decides whether this value is a {names}; test it with `is None`, "
+            "or give it one type on every path",
+            calling_place(),
+        )
+    return answer
+
+
+def _isinstance(value: Any, kinds: Any, /) -> Any:
+    if not heap.classes_of(value):
+        return isinstance(value, kinds)
+    return _one_answer(value, lambda kind: issubclass(kind, kinds))
+
+
+def _type(*args: Any, **kwargs: Any) -> Any:
+    if len(args) == 1:
+        check_usable(args[0])
+        if heap.classes_of(args[0]):
+            return _one_answer(args[0], lambda kind: kind)
+    return numbers.REPLACEMENTS[type](*args, **kwargs)
+
+
+# What converted code calls for these, which could tell a merged value from the eager one.
+REPLACEMENTS: dict[Any, Callable[..., Any]] = {isinstance: _isinstance, type: _type}

@@ -91,6 +91,30 @@ class TensorSlot(Slot):
         return all(holds(self.dtype, number) for number in self.numbers)
 
 
+class OptionalSlot(Slot):
+    """A tensor or a number that is None on some paths. `filler` is the shape to give it there."""
+
+    width = 2
+
+    def __init__(self, column: Column, inner: NumberSlot | TensorSlot, filler: list[Any]) -> None:
+        super().__init__(column)
+        self.form = inner.form, None
+        self._inner, self._filler = inner, filler
+
+    def pack(self, value: Any) -> Sequence[Any]:
+        if value is None and isinstance(self._inner, TensorSlot):
+            return [False, ambi.zeros(self._filler, dtype=self._inner.dtype)]
+        if value is None:
+            return [False, self._inner.form()]
+        if not _native.may_be_none(value):
+            return [True, *self._inner.pack(value)]
+        present = _native.absence(value) ^ True
+        return [present, *self._inner.pack(_native.gradient_or_zeros(value))]
+
+    def unpack(self, tensors: Sequence[Any], turns: Any) -> Any:
+        return _native.only_if(tensors[1], tensors[0])
+
+
 class ArraySlot(Slot):
     """The saved contents of lists that must become one tensor array."""
 
@@ -118,6 +142,10 @@ def number_type(value: Any) -> Any:
     if numbers.is_symbolic(value):
         return value.__class__
     return type(value) if type(value) in _NUMBER_TYPES else None
+
+
+def may_be_none(value: Any) -> bool:
+    return value is None or bool(_native.may_be_none(value))
 
 
 def is_tensor_like(value: Any) -> bool:
