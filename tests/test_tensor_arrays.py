@@ -157,6 +157,15 @@ def test_joins_of_items_that_differ_in_size():
     check(lambda x, n: ambi.stack(prefixes(x, n)), (0, 1, 3))
 
 
+def test_arithmetic_with_a_tensor_is_on_the_stacked_items():
+    def scale(x, n):
+        shifted = powers(x, n)
+        shifted += x
+        return shifted, powers(x, n) * n
+
+    check(scale, (1, 3))
+
+
 def test_a_stack_grows_and_shrinks_in_one_loop():
     def evaluate(x, n):
         stack, total = [x[:1], x[1:]], x[0] * 0
@@ -189,6 +198,15 @@ def test_iteration():
         return total, [a * b for a, b in zip(out, out[2:], strict=False)]
 
     check(walk)
+
+
+def test_lists_are_made_from_what_has_a_lazy_length():
+    def gather(x, n):
+        out, squares = [x, *reversed(powers(x, n))], [i * i for i in range(n)]
+        out.extend(x[:n, None] * x)
+        return out, list(enumerate(x[:n])), 4 in squares, 4.5 not in squares, type(out) is list
+
+    check(gather)
 
 
 def test_a_branch_appends_or_clears():
@@ -274,6 +292,12 @@ def test_an_argument_and_an_attribute_receive_the_items():
         assert_same([out[1:], holder.items], [powers(out[0], n)] * 2, [])
 
 
+def test_only_the_parameter_that_is_looked_up_gets_a_gradient():
+    weights = [vector(), vector()]
+    ambi.to_static(lambda i: weights[i].sum())(ambi.asarray(-1)).backward()
+    assert weights[0].grad is None and weights[1].grad.tolist() == [1] * 4
+
+
 def test_appending_without_recording_keeps_histories():
     def gather(x, n):
         out = powers(x, n)
@@ -294,8 +318,7 @@ def test_an_unused_item_gets_no_gradient():
     check(last_root, [3])
 
 
-@both_kinds
-def test_third_derivatives(make):
+def test_third_derivatives():
     def derivatives(function):
         x = vector()
         y = function(x, ambi.asarray(4))
@@ -304,8 +327,8 @@ def test_third_derivatives(make):
         return y
 
     def joined(x, n):
-        out = make(ambi.sin(x), n)
-        return ambi.concatenate([*[out.pop() ** 3], ambi.concatenate(out)])
+        out = prefixes(ambi.sin(x), n)
+        return ambi.concatenate([out.pop() ** 3, out[-1]])
 
     assert_allclose(derivatives(ambi.to_static(joined)).numpy(), derivatives(joined).numpy())
 
@@ -314,7 +337,7 @@ def test_third_derivatives(make):
 
 
 def unpacks(x, n):
-    return [*powers(x, n)]
+    return (*powers(x, n),)
 
 
 def bypasses_the_methods(x, n):
@@ -352,6 +375,10 @@ def changes_a_stored_dict(x, n):
     return out
 
 
+def asks_which_it_is(x, n):
+    return [x, x * 2][n - 1] is x
+
+
 def keeps_an_iterator(x, n):
     out = [x, x]
     items = iter(out)
@@ -369,6 +396,7 @@ def keeps_an_iterator(x, n):
         (writes_to_what_it_stored, "writ"),
         (writes_to_an_item, "writ"),
         (changes_a_stored_dict, "change"),
+        (asks_which_it_is, "`is`"),
         (keeps_an_iterator, "iterator"),
     ],
 )

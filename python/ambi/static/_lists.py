@@ -10,7 +10,9 @@ import gc
 import operator
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NoReturn, Self
+from typing import Any, NoReturn
+
+import numpy as np
 
 import ambi
 from ambi import _native
@@ -55,6 +57,11 @@ def _on_plain(method: Callable[..., Any]) -> Any:
         return method(self, *args, **kwargs)
 
     return call
+
+
+def _is_numeric(operand: Any) -> bool:
+    """Whether an operator between a plain list and this would be arithmetic on arrays."""
+    return isinstance(operand, (Tensor, np.ndarray))
 
 
 class TensorArray(list[Any]):
@@ -137,12 +144,19 @@ class TensorArray(list[Any]):
 
     __copy__ = copy
 
-    def __iadd__(self, items: Any) -> Self:
-        self.extend(items)
-        return self
+    def __iadd__(self, items: Any) -> Any:
+        return NotImplemented if _is_numeric(items) else extended(self, items)
+
+    def __mul__(self, count: Any) -> Any:
+        return NotImplemented if _is_numeric(count) else list(self) * count
+
+    __rmul__ = __mul__
+
+    def __imul__(self, count: Any) -> Any:
+        return NotImplemented if _is_numeric(count) else _on_plain(list.__imul__)(self, count)
 
     def __add__(self, other: Any) -> Any:
-        return self.copy().__iadd__(other) if isinstance(other, list) else NotImplemented
+        return extended(self.copy(), other) if isinstance(other, list) else NotImplemented
 
     def __radd__(self, other: Any) -> Any:
         """Python comes here for `other += self` too, as a list has no numeric methods."""
@@ -182,8 +196,7 @@ class TensorArray(list[Any]):
     count, index = map(_on_items, (list.count, list.index))
     __lt__, __le__ = map(_on_items, (list.__lt__, list.__le__))
     __gt__, __ge__ = map(_on_items, (list.__gt__, list.__ge__))
-    __mul__ = __rmul__ = _on_items(list.__mul__)
-    __imul__, remove = map(_on_plain, (list.__imul__, list.remove))
+    remove = _on_plain(list.remove)
     sort = _on_plain(list.sort)
 
     def _join(self, function: str, option: Any) -> Tensor:
@@ -420,7 +433,16 @@ def method(callee: Any) -> Any:
 
 
 def _sum(items: list[Any], /, start: Any = 0) -> Any:
-    return _packed(items).total(start)
+    from ambi.static import _loops  # which needs this module
+
+    packed = _packed(items)
+    if packed.layout.tree is None and not packed.layout.columns[0].is_number:
+        return packed.total(start)
+
+    def turn(number: Any, values: list[Any]) -> tuple[bool, list[Any]]:
+        return True, [values[0] + packed.read(number)]
+
+    return _loops.loop(packed.length, True, turn, [start], ["the sum"], [])[0]
 
 
 REPLACEMENTS: dict[Any, Callable[..., Any]] = {sum: _sum, list: TensorArray.copy}

@@ -23,15 +23,17 @@ _COPIED = (
 Array = tuple[tuple[Any, ...], tuple[Tensor, ...]]  # an item's shape, and the parts
 
 
-def _copied(item: Any) -> Any:
-    """Note that an item goes into an array or comes out, so its containers have copies."""
-    if contents := trees.contents_of(item):
-        from ambi.static import _heap  # which needs this module
+def _copied(item: Any, is_read: bool = False) -> Any:
+    """Note that an item goes into an array or comes out of one, and so has copies."""
+    from ambi.static import _heap  # which needs this module
 
+    if isinstance(item, Tensor):
+        _heap.note_item(item, is_read)
+    elif contents := trees.contents_of(item):
         if not isinstance(item, tuple):
             _heap.freeze(item, _COPIED.format(type(item).__name__))
         for child in contents[1]:
-            _copied(child)
+            _copied(child, is_read)
     return item
 
 
@@ -104,7 +106,7 @@ class Packed:
 
     def read(self, index: Any) -> Any:
         leaves = [_native.array_read(a, index, column.is_number) for a, column in self._columns()]
-        return _copied(self.layout.build(leaves))
+        return _copied(self.layout.build(leaves), is_read=True)
 
     def stored(self, how: str, index: Any, item: Any) -> "Packed":
         """After a "write", a "put" or an "insert". The index None is the length."""
@@ -116,7 +118,7 @@ class Packed:
 
     def popped(self, index: Any) -> tuple["Packed", Any]:
         pairs = [_native.array_pop(a, index, column.is_number) for a, column in self._columns()]
-        item = _copied(self.layout.build([leaf for _, leaf in pairs]))
+        item = _copied(self.layout.build([leaf for _, leaf in pairs]), is_read=True)
         return self._changed([array for array, _ in pairs]), item
 
     def extended(self, more: "Packed") -> "Packed":
@@ -184,12 +186,8 @@ class Packed:
         return self._stack_all(dtype)
 
     def total(self, start: Any) -> Any:
-        """Python's `sum`."""
+        """Python's `sum`, of tensors."""
         column = self.layout.columns[0]
-        if self.layout.tree is not None:
-            raise ConversionError("to sum a list of varying length, give tensors or numbers")
-        if column.is_number:
-            return start + self.scalars().sum().item()
         like_start = isinstance(start, Tensor) and same(start.shape, column.shape)
         if column.shape and not like_start:
             _native.require_items(self.length)
