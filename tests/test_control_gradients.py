@@ -223,10 +223,53 @@ def of_a_result_used_inside(x, n):
     return autograd.grad(y, h)[0]
 
 
-@pytest.mark.parametrize("function", [through_earlier_turns, of_a_result_used_inside])
+def of_a_result_that_may_be_older(x, n):
+    older = x * 2
+    y = older if n > 0 else x * x
+    y.retain_grad()
+    (older * y).backward()
+
+
+def of_a_first_turn(x, n):
+    y = x
+    for _ in range(n):
+        y = y - autograd.grad(y * x, y, create_graph=True)[0]
+
+
+def of_an_item(x, n):
+    states = [x * 1]
+    for _ in range(n):
+        states.append(states[-1] * x)
+    return autograd.grad(states[-1], states[1])[0]
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        through_earlier_turns,
+        of_a_result_used_inside,
+        of_a_result_that_may_be_older,
+        of_a_first_turn,
+        of_an_item,
+    ],
+)
 def test_a_gradient_that_would_miss_a_path_is_refused(function):
-    with pytest.raises(ambi.ConversionError, match=r"test_control_gradients\.py"):
+    with pytest.raises(ambi.ConversionError, match=r"(?s)gradient would.*test_control_gradients"):
         ambi.to_static(function)(leaf(2), count(2))
+
+
+@same_in_both_modes
+def test_a_merged_tensor_has_a_gradient_of_its_own(wrap):
+    @wrap
+    def slopes(x, n):
+        y = x * 1
+        for _ in range(n):
+            y = y - 0.1 * autograd.grad(y**3, y, create_graph=True)[0]
+        y = y * x if n > 1 else y
+        return autograd.grad(y * y * x, [y, x])
+
+    for n in (0, 2):
+        yield slopes(leaf(2), count(n))
 
 
 # Higher orders

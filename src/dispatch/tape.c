@@ -114,6 +114,8 @@ static void destroy_node(void *self) {
         ambi_release(node->edges[i].node);
     for (int i = 0; i < node->out_count; i++)
         ambi_release(node->slots[i]);
+    if (node->boundary)
+        ambi_release(node->first.node);
 }
 
 /* The node and its arrays are one allocation, which the caller owns. */
@@ -261,6 +263,12 @@ void ambi_set_boundary(ambi_tensor *x) {
     node->boundary = true;
     ambi_set_history(x, (ambi_edge){node, 0});
     ambi_release(node);
+}
+
+void ambi_note_first_turn(const ambi_tensor *x, const ambi_tensor *first) {
+    if (x->history.node)
+        x->history.node->first =
+            (ambi_edge){ambi_retain(first->history.node), first->history.output};
 }
 
 void ambi_set_history(ambi_tensor *x, ambi_edge history) {

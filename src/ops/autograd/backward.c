@@ -9,6 +9,7 @@
 #include <stdlib.h>
 
 #include "dispatch/markers.h"
+#include "ops/autograd/merged.h"
 #include "ops/autograd/slots.h"
 #include "ops/ops.h"
 
@@ -73,10 +74,6 @@ static void collect(pass *p, ambi_tensor *const *outputs, int count) {
     p->is_asked_for = AMBI_TEMPORARY(bool, p->total_count);
 }
 
-static bool begins_turn(const ambi_tape_node *node) {
-    return node->boundary && node->region > 0;
-}
-
 /* Behind the start of a turn may lie whatever is older than the loop, or is carried too. */
 static bool hides_target(const pass *p, const ambi_tape_node *start) {
     for (int i = 0; i < p->target_count; i++) {
@@ -90,20 +87,20 @@ static bool hides_target(const pass *p, const ambi_tape_node *start) {
 }
 
 static void check_boundary(const pass *p, const entry *e) {
-    if (begins_turn(e->node) && (p->delivers || hides_target(p, e->node)))
+    if (ambi_begins_turn(e->node) && (p->delivers || hides_target(p, e->node)))
         ambi_fail(AMBI_CONVERSION_ERROR,
                   "backward: a gradient would go back into the earlier turns of a loop on tensors' "
                   "values; detach() what the loop carries, use ambi.grad, or differentiate after "
                   "the loop");
     /* Behind a port may lie any outside tensor but its own. */
-    if (e->node->boundary && !begins_turn(e->node) &&
+    if (e->node->boundary && !ambi_begins_turn(e->node) &&
         (p->delivers || p->outside_targets > e->wanted))
         ambi_fail(AMBI_CONVERSION_ERROR,
                   "backward: a gradient would leave the program through a tensor that was computed "
                   "outside it; detach() that tensor, or differentiate outside");
 }
 
-static void mark_wanted(pass *p) {
+static void mark_wanted(pass *p, ambi_tensor *const *outputs, int count) {
     for (int i = p->entries.count - 1; i >= 0; i--) {
         entry *e = &p->entries.at[i];
         for (int input = 0; input < e->node->in_count; input++) {
@@ -116,6 +113,8 @@ static void mark_wanted(pass *p) {
             bool *asked = &p->is_asked_for[e->first_total + output];
             *asked |= p->delivers && slot && slot->request != AMBI_GRAD_NULL;
             e->wanted |= *asked;
+            if (*asked && p->delivers && ambi_is_tracing())
+                ambi_check_whole_gradient((ambi_edge){e->node, output}, outputs, count);
         }
         check_boundary(p, e);
     }
@@ -358,7 +357,7 @@ static void seed(pass *p, ambi_tensor *output, ambi_gradient head) {
 }
 
 static void run_pass(pass *p, ambi_tensor *const *outputs, const ambi_gradient *heads, int count) {
-    mark_wanted(p);
+    mark_wanted(p, outputs, count);
     ambi_scope scope = ambi_scope_open();
     for (int i = 0; i < count; i++)
         seed(p, outputs[i], heads[i]);
@@ -420,7 +419,7 @@ static void find_oldest_target(pass *p) {
         if (node && node->sequence < p->oldest_target)
             p->oldest_target = node->sequence;
         p->outside_targets += node && target->slot && target->slot->port >= 0;
-        ordered = ordered && !(node && begins_turn(node));
+        ordered = ordered && !(node && ambi_begins_turn(node));
     }
     if (p->outside_targets || !ordered)
         p->oldest_target = 0; /* stand-ins are not as old as what they stand for */
@@ -436,6 +435,8 @@ void ambi_pull_back(ambi_tensor *const *outputs, const ambi_gradient *heads, int
     for (int i = 0; i < input_count && ambi_ok(); i++) {
         if (total_of(&p, inputs[i]->history) >= 0)
             p.is_asked_for[total_of(&p, inputs[i]->history)] = true;
+        if (inputs[i]->history.node && ambi_is_tracing())
+            ambi_check_whole_gradient(inputs[i]->history, outputs, output_count);
         seed(&p, inputs[i], totals[i]);
     }
     if (ambi_ok())

@@ -1,7 +1,9 @@
 #include "ops/autograd/presence.h"
 
 #include "dispatch/markers.h"
+#include "dispatch/tape.h"
 #include "ops/ops.h"
+#include "ops/primitives/elementwise.h"
 
 ambi_tensor *ambi_presence_flag(ambi_gradient gradient) {
     return gradient.present ? gradient.present : ambi_boolean(gradient.value != NULL);
@@ -117,4 +119,11 @@ ambi_tensor *ambi_witness(ambi_tensor *x, ambi_tensor **token) {
 ambi_tensor *ambi_witnessed(ambi_tensor *x, ambi_tensor *tokens) {
     return ambi_is_recording() ? ambi_apply(&witnessed_primitive, NULL, AMBI_TENSORS(x, tokens))
                                : x;
+}
+
+bool ambi_reads_item(const ambi_tape_node *node) {
+    const ambi_tape_node *read =
+        node->primitive == &ambi_copy_elementwise.primitive ? node->edges->node : NULL;
+    return read && read->primitive == &witnessed_primitive &&
+           ambi_element_count(read->saved[1].tensor) == 1;
 }

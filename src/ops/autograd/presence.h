@@ -61,3 +61,6 @@ ambi_tensor *ambi_witness(ambi_tensor *x, ambi_tensor **token);
 
 /* For what was read, with the tokens of its items in any shape. */
 ambi_tensor *ambi_witnessed(ambi_tensor *x, ambi_tensor *tokens);
+
+/* Whether a node on the tape is the copy that a read of one item ends with. */
+bool ambi_reads_item(const struct ambi_tape_node *node);

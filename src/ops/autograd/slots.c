@@ -9,6 +9,7 @@
 #include "dispatch/markers.h"
 #include "dispatch/trace.h"
 #include "dispatch/view.h"
+#include "ops/autograd/merged.h"
 #include "ops/ops.h"
 #include "ops/state/state.h"
 
@@ -136,6 +137,8 @@ void ambi_retain_grad(ambi_tensor *x) {
         ambi_fail(AMBI_CONVERSION_ERROR,
                   "retain_grad: call it before the tensor enters the program");
     else if (!ambi_is_leaf_node(x->history.node) && can_change_request(x) && ambi_slot_of(x)) {
+        if (x->value)
+            ambi_check_whole_gradient(x->history, NULL, 0); /* no pass need ever get to an item */
         x->slot->request = AMBI_GRAD_ADD;
         ambi_set_history(x, x->history);
     }
