@@ -154,6 +154,7 @@ def test_joins_of_items_that_differ_in_size():
         return ambi.concatenate(columns, axis=1)
 
     check(join)
+    check(lambda x, n: ambi.concatenate(prefixes(x, n)[-1:]))
     check(lambda x, n: ambi.stack(prefixes(x, n)), (0, 1, 3))
 
 

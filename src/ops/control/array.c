@@ -378,7 +378,7 @@ static void append_next(void *context, ambi_dim turn, ambi_tensor **parts) {
 }
 
 void ambi_tensor_array_extend(ambi_tensor_array *array, const ambi_tensor_array *more) {
-    if (ambi_tensor_array_length(more) == 0)
+    if (ambi_dim_max(ambi_tensor_array_length(more), 0) == 0)
         return;
     operation begun = begin(array);
     ambi_tensor_array added =
@@ -415,14 +415,15 @@ static void join_next(void *context, ambi_dim turn, ambi_tensor **joined) {
 /* The pieces of a ragged array, one after another. */
 static ambi_tensor *join_pieces(joining how) {
     ambi_dim length = ambi_tensor_array_length(how.array);
-    if (!ambi_is_tracing() || length == 1) {
+    if (!ambi_is_tracing()) {
         ambi_tensor **pieces = AMBI_TEMPORARY(ambi_tensor *, length);
         for (int i = 0; pieces && i < length; i++)
             pieces[i] = piece_at(&how, i);
         return pieces ? ambi_concatenate(pieces, (int)length, 0) : ambi_poison();
     }
     ambi_tensor *joined = piece_at(&how, 0);
-    ambi_for(ambi_dim_subtract(length, 1), join_next, &how, &joined, 1);
+    if (ambi_dim_max(length, 1) != 1) /* else the body could not even be traced */
+        ambi_for(ambi_dim_subtract(length, 1), join_next, &how, &joined, 1);
     ambi_dim each = how.stacked ? 1 : how.array->shape.at[how.axis];
     ambi_dims shape = ambi_shape(joined);
     if (each != AMBI_ANY_SIZE)
