@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "compiler/blocks.h"
+#include "compiler/pieces.h"
 #include "dispatch/markers.h"
 #include "dispatch/trace.h"
 #include "ir/attributes.h"
@@ -96,6 +97,33 @@ static ambi_tensor *transpose(node_index *known, ambi_tensor *x, ambi_dims axes)
 
 static bool covers_axis(const ambi_slice_attributes *slice, const ambi_tensor *x) {
     return slice->start == 0 && slice->step == 1 && slice->count == x->array.shape[slice->axis];
+}
+
+static ambi_tensor *take_slice(node_index *known, const ambi_slice_attributes *slice,
+                               ambi_tensor *x) {
+    if (covers_axis(slice, x))
+        return x;
+    ambi_value *fill = ambi_fill_of_slice(x->value, slice);
+    if (!fill)
+        return emit(known, &ambi_slice_primitive, slice, &x, 1);
+    ambi_dims shape = ambi_shape(x);
+    shape.at[slice->axis] = slice->count;
+    return to_shape(known, &ambi_broadcast_primitive, ambi_trace_tensor(fill), &shape);
+}
+
+static ambi_tensor *update_slice(node_index *known, const ambi_slice_attributes *slice,
+                                 ambi_tensor *const *in) {
+    if (covers_axis(slice, in[0]))
+        return in[1];
+    ambi_value *values[AMBI_MOST_PIECES];
+    ambi_tensor *pieces[AMBI_MOST_PIECES];
+    int count = ambi_complete_pieces(in[0]->value, slice, in[1]->value, values);
+    if (count == 0)
+        return emit(known, &ambi_slice_update_primitive, slice, in, 2);
+    for (int i = 0; i < count; i++)
+        pieces[i] = ambi_trace_tensor(values[i]);
+    return emit(known, &ambi_concatenate_primitive, &(ambi_concatenate_attributes){slice->axis},
+                pieces, count);
 }
 
 /* Elementwise nodes and reductions */
@@ -243,9 +271,10 @@ static void simplify_node(void *context, const ambi_node *node, const void *attr
         *out = to_shape(known, primitive, in[0], ambi_view_dims(attributes));
     } else if (primitive == &ambi_transpose_primitive) {
         *out = transpose(known, in[0], *ambi_view_dims(attributes));
-    } else if ((primitive == &ambi_slice_primitive || primitive == &ambi_slice_update_primitive) &&
-               covers_axis(attributes, in[0])) {
-        *out = in[node->in_count - 1];
+    } else if (primitive == &ambi_slice_primitive) {
+        *out = take_slice(known, attributes, in[0]);
+    } else if (primitive == &ambi_slice_update_primitive) {
+        *out = update_slice(known, attributes, in);
     } else if (primitive->flags & AMBI_ELEMENTWISE) {
         *out = elementwise(known, node, in);
     } else if (primitive == &ambi_sum_primitive || primitive == &ambi_max_primitive ||

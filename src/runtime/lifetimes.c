@@ -56,7 +56,8 @@ static bool walk_back(const walk *w) {
             follow_jump(w, instruction, n);
         for (int i = instruction->in_count; i < ambi_operand_count(instruction); i++) {
             need(w, instruction->operands[i].buffer, 2 * n + 1);
-            begin(w, instruction->operands[i].buffer, 2 * n + 1);
+            if (instruction->operands[i].whole)
+                begin(w, instruction->operands[i].buffer, 2 * n + 1);
         }
         for (int i = 0; i < instruction->in_count; i++)
             need(w, instruction->operands[i].buffer, 2 * n);

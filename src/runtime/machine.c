@@ -91,7 +91,7 @@ static void grow(const ambi_machine *m, const ambi_instruction *instruction, int
 static bool reserve_outputs(const ambi_machine *m, const ambi_instruction *instruction) {
     const ambi_place *output = instruction->operands + instruction->in_count;
     for (const ambi_place *end = output + instruction->out_count; output < end; output++)
-        if (m->executable->buffers.at[output->buffer].is_cell &&
+        if (output->whole && m->executable->buffers.at[output->buffer].is_cell &&
             value_of(m, output->bytes) > m->capacities[output->buffer])
             grow(m, instruction, output->buffer, value_of(m, output->bytes));
     return ambi_ok();

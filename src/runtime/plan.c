@@ -88,7 +88,8 @@ bool ambi_frame_open(ambi_frame *frame, const ambi_frame *outer, const ambi_prog
                           ambi_sizes_new(program->symbols),
                           AMBI_TEMPORARY(ambi_place, program->value_count),
                           AMBI_TEMPORARY(ambi_place, program->value_count),
-                          outer->location};
+                          outer->location,
+                          ambi_find_destinations(program, outer->program != NULL)};
     return ambi_ok();
 }
 
@@ -156,8 +157,16 @@ ambi_place ambi_emit_move(const ambi_frame *frame, int buffer, ambi_place from) 
                      from);
 }
 
+ambi_place ambi_emit_copy(const ambi_frame *frame, ambi_place to, ambi_place from) {
+    return emit_copy(frame, AMBI_KERNEL, to, from);
+}
+
+void ambi_emit_birth(const ambi_frame *frame, ambi_place *place) {
+    ambi_emit(frame, (ambi_instruction){AMBI_RESERVE, 0, 1, place});
+}
+
 static ambi_place copy_of(const ambi_frame *frame, ambi_place place) {
-    return emit_copy(frame, AMBI_KERNEL, ambi_new_place(frame, &place.array), place);
+    return ambi_emit_copy(frame, ambi_new_place(frame, &place.array), place);
 }
 
 /* Nodes */
@@ -170,24 +179,33 @@ static ambi_place dense_place(ambi_frame *frame, const ambi_value *value) {
     return frame->copies[value->id];
 }
 
-static bool try_view(ambi_frame *frame, const ambi_node *node, ambi_place source) {
-    ambi_place *view = &frame->places[node->out[0]->id];
-    *view = source;
-    view->array = ambi_frame_type(frame, node->out[0]);
-    ambi_dims shape = ambi_array_shape(&view->array);
-    ambi_dim *strides = new_dims(frame, view->array.ndim), offset = 0;
-    view->array.strides = strides;
-    ambi_launch call = {
-        node->primitive, translate_attributes(frame, node), &source.array, NULL, 1, 1};
-    if (!ambi_ok() || !node->primitive->view->layout(&call, &shape, strides, &offset))
+bool ambi_try_view(ambi_frame *frame, const ambi_primitive *primitive, const void *attributes,
+                   const ambi_value *value, ambi_place *place) {
+    ambi_array type = ambi_frame_type(frame, value);
+    ambi_dims shape = ambi_array_shape(&type);
+    ambi_dim *strides = new_dims(frame, type.ndim), offset = 0;
+    ambi_launch call = {primitive, attributes, &place->array, NULL, 1, 1};
+    if (!ambi_ok() || !primitive->view->layout(&call, &shape, strides, &offset))
         return false;
-    view->offset =
-        ambi_dim_add(source.offset, ambi_dim_multiply(offset, ambi_dtype_size(view->array.dtype)));
+    place->array = type;
+    place->array.strides = strides;
+    place->offset =
+        ambi_dim_add(place->offset, ambi_dim_multiply(offset, ambi_dtype_size(type.dtype)));
     /* A cell does not mind holding less than before. */
-    view->whole = view->offset == 0 && ambi_has_dense_strides(&view->array) &&
-                  (bytes_of(&view->array) == source.bytes || ambi_dim_is_symbol(source.bytes) ||
-                   (source.whole && node->primitive == &ambi_reshape_primitive));
+    place->whole = place->offset == 0 && ambi_has_dense_strides(&place->array) &&
+                   (bytes_of(&type) == place->bytes || ambi_dim_is_symbol(place->bytes) ||
+                    (place->whole && primitive == &ambi_reshape_primitive));
     return true;
+}
+
+static void plan_view(ambi_frame *frame, const ambi_node *node) {
+    const void *attributes = translate_attributes(frame, node);
+    ambi_place *view = &frame->places[node->out[0]->id];
+    *view = frame->places[node->in[0]->id];
+    if (ambi_try_view(frame, node->primitive, attributes, node->out[0], view) || !ambi_ok())
+        return;
+    *view = dense_place(frame, node->in[0]);
+    ambi_try_view(frame, node->primitive, attributes, node->out[0], view);
 }
 
 static void plan_kernel(ambi_frame *frame, const ambi_node *node) {
@@ -196,11 +214,9 @@ static void plan_kernel(ambi_frame *frame, const ambi_node *node) {
     for (int i = 0; i < node->in_count && ambi_ok(); i++)
         operands[i] = node->primitive->flags & AMBI_DENSE_INPUTS ? dense_place(frame, node->in[i])
                                                                  : frame->places[node->in[i]->id];
-    for (int i = 0; i < node->out_count && ambi_ok(); i++) {
-        ambi_array type = ambi_frame_type(frame, node->out[i]);
+    for (int i = 0; i < node->out_count && ambi_ok(); i++)
         operands[node->in_count + i] = frame->places[node->out[i]->id] =
-            ambi_new_place(frame, &type);
-    }
+            ambi_output_place(frame, node->out[i]);
     if (ambi_ok())
         ambi_emit(frame, (ambi_instruction){AMBI_KERNEL, node->in_count, node->out_count, operands,
                                             node->primitive, translate_attributes(frame, node)});
@@ -213,8 +229,9 @@ static void plan_node(ambi_frame *frame, const ambi_node *node) {
         frame->places[node->out[0]->id] = place_in_new(
             frame, (ambi_buffer){AMBI_BUFFER_CONSTANT, .constant = data}, &node->out[0]->type);
     } else if (node->primitive->view) {
-        if (!try_view(frame, node, frame->places[node->in[0]->id]) && ambi_ok())
-            try_view(frame, node, dense_place(frame, node->in[0]));
+        plan_view(frame, node);
+    } else if (ambi_is_assembly(node)) {
+        ambi_plan_assembly(frame, node);
     } else if (!ambi_plan_control(frame, node)) {
         plan_kernel(frame, node);
     }

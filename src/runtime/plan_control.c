@@ -51,15 +51,10 @@ static ambi_place output_place(const ambi_frame *frame, int output) {
     return frame->places[frame->program->block.outputs.at[output]->id];
 }
 
-/* Marks where a buffer is born whose elements, if any, need not be set. */
-static void emit_birth(const ambi_frame *frame, ambi_place *place) {
-    ambi_emit(frame, (ambi_instruction){AMBI_RESERVE, 0, 1, place});
-}
-
 static void place_carrier(ambi_frame *frame, const ambi_value *value) {
     ambi_array type = ambi_frame_type(frame, value);
     frame->places[value->id] = ambi_new_place(frame, &type);
-    emit_birth(frame, &frame->places[value->id]);
+    ambi_emit_birth(frame, &frame->places[value->id]);
 }
 
 static void plan_extent(ambi_frame *frame, const ambi_node *node) {
@@ -187,7 +182,7 @@ static void enter_loop(loop *l) {
         ambi_array type = carried_type(l, i, &list);
         l->carried[i] = ambi_new_place(l->frame, &type);
         if (is_filled(l, i))
-            emit_birth(l->frame, &l->carried[i]);
+            ambi_emit_birth(l->frame, &l->carried[i]);
         else
             ambi_emit_move(l->frame, l->carried[i].buffer, first_place(l, i));
     }

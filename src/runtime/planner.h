@@ -1,6 +1,6 @@
 /* What the steps of ambi_plan share. In order:
  *
- *     plan.c, plan_control.c   nodes become instructions, and each value gets a buffer
+ *     plan.c and its helpers   nodes become instructions, and each value gets a buffer
  *     lifetimes.c              finds where each buffer holds something that will be read
  *     sharing.c                merges buffers, so that kernels run in place and moves vanish
  *     memory_plan.c            places the rest in the arena, or says when to free them
@@ -11,6 +11,12 @@
 
 #include "runtime/executable.h"
 
+/* The input of a slice_update or a concatenate that a value is computed as. */
+typedef struct {
+    const ambi_node *node; /* or NULL */
+    int part;
+} ambi_destination;
+
 /* One use of a block. Its arrays belong to the scope. */
 typedef struct {
     ambi_executable *executable;
@@ -19,6 +25,7 @@ typedef struct {
     ambi_place *places; /* by value */
     ambi_place *copies; /* by value, a dense copy once one was needed */
     ambi_location location;
+    const ambi_destination *destinations; /* by value */
 } ambi_frame;
 
 /* A frame for a block of a node of `outer`. False after an error. */
@@ -44,10 +51,28 @@ int ambi_emit(const ambi_frame *frame, ambi_instruction instruction);
 /* Moves into `buffer`, or for -1 into a new temporary, and returns that place. */
 ambi_place ambi_emit_move(const ambi_frame *frame, int buffer, ambi_place from);
 
+/* An output that is not whole leaves the rest of its buffer as it was. */
+ambi_place ambi_emit_copy(const ambi_frame *frame, ambi_place to, ambi_place from);
+
+/* Marks where a buffer is born whose elements, if any, need not be set. */
+void ambi_emit_birth(const ambi_frame *frame, ambi_place *place);
+
+/* Makes `place` a view of itself that has the type of `value`, if its strides allow. */
+bool ambi_try_view(ambi_frame *frame, const ambi_primitive *primitive, const void *attributes,
+                   const ambi_value *value, ambi_place *place);
+
 void ambi_plan_nodes(ambi_frame *frame);
 
 /* Returns false if the node is not one of control flow. */
 bool ambi_plan_control(ambi_frame *frame, const ambi_node *node);
+
+/* slice_update and concatenate (assembly.c). The destinations belong to the scope. */
+bool ambi_is_assembly(const ambi_node *node);
+const ambi_destination *ambi_find_destinations(const ambi_program *program, bool is_nested);
+void ambi_plan_assembly(ambi_frame *frame, const ambi_node *node);
+
+/* Where a kernel is to compute the value: in its destination, or in a new temporary. */
+ambi_place ambi_output_place(ambi_frame *frame, const ambi_value *value);
 
 /* By value: whether it is a slice that had better be a copy. It belongs to the scope. */
 const bool *ambi_find_pinning_slices(const ambi_program *program);

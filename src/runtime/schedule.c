@@ -7,8 +7,6 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "ir/attributes.h"
-#include "ops/primitives/elementwise.h"
-#include "ops/primitives/views.h"
 #include "runtime/planner.h"
 
 enum { SOME_WORK = 1 << 20 };
@@ -42,27 +40,6 @@ static void drop_needless(ambi_executable *executable) {
         if (instructions[n].opcode == AMBI_MOVE)
             instructions[n].opcode = AMBI_KERNEL;
     }
-}
-
-/* In place, an update is a copy into a view, whose start is no longer part of its geometry. */
-static void lower_update(ambi_executable *executable, ambi_instruction *update) {
-    ambi_place *operands = update->operands, target = operands[2];
-    ambi_dims shape = ambi_array_shape(&operands[1].array);
-    ambi_dim *strides = ambi_arena_new(&executable->memory, (size_t)shape.count * sizeof *strides);
-    if (!strides)
-        return;
-    ambi_slice_primitive.view->layout(
-        &(ambi_launch){.attributes = update->attributes, .in = &target.array}, &shape, strides,
-        &target.offset);
-    target.offset = ambi_dim_multiply(target.offset, ambi_dtypes[target.array.dtype].size);
-    target.array.shape = operands[1].array.shape;
-    target.array.strides = strides;
-    target.bytes = 0; /* nothing to reserve */
-    operands[0] = operands[1];
-    operands[1] = target;
-    update->in_count = 1;
-    update->primitive = &ambi_copy_elementwise.primitive;
-    update->attributes = NULL;
 }
 
 /* Sizes */
@@ -127,7 +104,7 @@ static void schedule_sizes(scheduler *s, ambi_instruction *instruction) {
             add_geometry(s, place->array.shape[axis]);
             add_geometry(s, place->array.strides[axis]);
         }
-        if (i >= instruction->in_count && place->bytes &&
+        if (i >= instruction->in_count && place->whole &&
             s->executable->buffers.at[place->buffer].is_cell) {
             instruction->writes_cells = true;
             compute(s, place->bytes);
@@ -197,17 +174,12 @@ static void measure(ambi_executable *executable, const ambi_instruction *instruc
         executable->work +=
             instruction->geometry.count
                 ? SOME_WORK
-                : ambi_min64(ambi_array_count(&instruction->operands[i].array), SOME_WORK);
+                : ambi_min64(ambi_max64(ambi_array_count(&instruction->operands[i].array), 0),
+                             SOME_WORK);
 }
 
 void ambi_schedule(ambi_executable *executable) {
     drop_needless(executable);
-    for (int n = 0; n < executable->instructions.count; n++) {
-        ambi_instruction *instruction = &executable->instructions.at[n];
-        if (instruction->primitive == &ambi_slice_update_primitive &&
-            instruction->operands[0].buffer == instruction->operands[2].buffer)
-            lower_update(executable, instruction);
-    }
     schedule_all_sizes(executable);
     for (int n = 0; n < executable->instructions.count; n++) {
         executable->instructions.at[n].repetition = -1;

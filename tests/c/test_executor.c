@@ -96,7 +96,8 @@ static bool turns_take_constant_time(ambi_program *program) {
         if (n >= loop_end || step->opcode != AMBI_KERNEL || step->out_count == 0)
             continue;
         const ambi_place *result = &step->operands[step->in_count];
-        if (ambi_dim_is_symbol(result->bytes) && result->buffer != step->operands[0].buffer)
+        if (result->whole && ambi_dim_is_symbol(result->bytes) &&
+            result->buffer != step->operands[0].buffer)
             return false;
         kernels++;
     }
@@ -228,6 +229,34 @@ static ambi_tensor *numbered(ambi_tensor *x) {
                               ambi_sin(x)};
     ambi_for(ambi_axis_size(x, 0), numbers_a_row, NULL, carried, 3);
     return ambi_concatenate(carried, 3, 0);
+}
+
+/* Its parts are computed where they belong, and one of them is read there afterwards. */
+static void records(void *context, ambi_dim turn, ambi_tensor **carried) {
+    (void)context;
+    ambi_tensor *x = carried[0];
+    ambi_tensor *sides[] = {ambi_sin(x), x, ambi_exp(ambi_negative(ambi_abs(x)))};
+    ambi_tensor *row = ambi_concatenate(sides, 3, 1);
+    carried[1] = ambi_copy(carried[1]);
+    ambi_assign(ambi_select(carried[1], 0, turn), row);
+    carried[0] = ambi_sum(row, AMBI_DIMS(1), AMBI_DEFAULT_DTYPE, true);
+}
+
+static ambi_tensor *recorded(ambi_tensor *x) {
+    ambi_dim size = ambi_axis_size(x, 0);
+    ambi_tensor *carried[] = {ambi_reshape(x, AMBI_DIMS(size, 1)),
+                              ambi_ones(AMBI_DIMS(5, size, 3), AMBI_FLOAT64)};
+    ambi_for(4, records, NULL, carried, 2);
+    return carried[1];
+}
+
+static void parts_are_computed_in_their_whole(void) {
+    int count, copies = 0;
+    ambi_tensor *x = ramp(4, 0, 1);
+    const ambi_kernel_time *rows = ambi_program_profile(check_agrees(recorded), &x, 1, &count);
+    for (int i = 0; i < count; i++)
+        copies += strcmp(rows[i].name, "copy") == 0 && rows[i].count == 4;
+    CHECK(copies == 1);
 }
 
 static void first_values_stay_unless_all_are_replaced(void) {
@@ -425,6 +454,7 @@ int main(void) {
     RUN(an_empty_output_has_its_other_sizes);
     RUN(carried_values_change_places);
     RUN(updates_run_in_place_through_branches);
+    RUN(parts_are_computed_in_their_whole);
     RUN(first_values_stay_unless_all_are_replaced);
     RUN(a_packed_weight_lasts_for_its_own_loop);
     RUN(dead_and_invariant_work_leaves_a_loop);

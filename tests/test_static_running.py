@@ -1,0 +1,60 @@
+"""Compiled loops as a process sees them: compiler runs, other threads and interrupts."""
+
+import _thread
+import signal
+import sys
+import threading
+from types import SimpleNamespace
+
+import pytest
+from numpy.testing import assert_allclose
+
+import ambi
+
+
+def settle(x, turns):
+    for _ in range(turns):
+        x = ambi.tanh(x) * 2 if x.sum() > 0 else ambi.sin(x) + 1
+    return x * x + 3
+
+
+def test_all_blocks_share_one_library_for_any_number_of_turns(tmp_path, monkeypatch):
+    monkeypatch.setenv("AMBI_CACHE_DIR", str(tmp_path))
+    x, lines = ambi.asarray([-1.0, 0.5]), set()
+    for turns in (40, 4000):
+        static = ambi.to_static(settle)
+        assert_allclose(static(x, turns).numpy(), settle(x, turns).numpy(), rtol=1e-6)
+        text = static.program(x, turns)._compiled_text()
+        assert text.count("fused(") == 3
+        lines.add(text.count("\n"))
+    assert len(lines) == 1
+    assert len(list(tmp_path.glob("*.so"))) == 1
+
+
+def test_another_thread_runs_during_an_endless_loop_and_can_interrupt_it(monkeypatch):
+    total, begun = ambi.zeros(()), threading.Event()
+
+    @ambi.to_static
+    def spin(x):
+        print("begun")
+        while x > 0:
+            x = x * 1
+        total[...] = x
+
+    def interrupt():
+        begun.wait()
+        _thread.interrupt_main()
+
+    spin(ambi.asarray(-1.0))
+    monkeypatch.setattr(sys, "stdout", SimpleNamespace(write=lambda _: begun.set()))
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    other = threading.Thread(target=interrupt, daemon=True)
+    other.start()
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            spin(ambi.asarray(1.0))
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    assert total.item() == -1
+    spin(ambi.asarray(-2.0))
+    assert total.item() == -2
