@@ -51,6 +51,7 @@ static void begin_anew(ambi_carried *carried) {
     if (carried->has_history || carried->start->history.node)
         ambi_set_boundary(x);
     if (carried->kind == AMBI_CARRIED_NAME) {
+        ambi_note_first_turn(x, carried->start);
         x->weak = x->read_only = carried->given->weak && !carried->strong;
         ambi_carried_tag(carried, x, true);
     }
