@@ -1,5 +1,7 @@
 """Gradients through branches, loops and tensor arrays: static against eager."""
 
+import re
+
 import numpy as np
 import pytest
 from test_static_training import leaf, same_in_both_modes
@@ -297,6 +299,20 @@ def test_a_physics_informed_loss(wrap, inside):
     for n in (0, 3):
         step(leaf(0.3, -0.8), count(n))
         yield w.grad
+
+
+def test_a_turn_touches_rows_at_any_order():
+    def curvature(rows, n):
+        written = rows * 1
+        for i in range(1, n):
+            if rows[i, 0] > 0:
+                written[i] = written[i - 1] * written[i] * rows[i]
+        (slope,) = autograd.grad(written, rows, create_graph=True)
+        return autograd.grad(slope, rows)
+
+    program = ambi.to_static(curvature).program(nn.Parameter(ambi.ones((777, 3))), count(5))
+    in_blocks = re.findall(r"^ {4,}%\d+: \w+\[.*777, 3\] = (\w+)", program._compiled_text(), re.M)
+    assert {"slice_update"} == set(in_blocks) - {"argument", "cond", "while"}
 
 
 # One node for a whole call
