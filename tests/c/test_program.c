@@ -132,7 +132,7 @@ static void updates_run_in_place(void) {
     ambi_assign(sum, ambi_add(sum, ambi_multiply(x, x)));
     ambi_program *program = ambi_trace_end(NULL, 0);
     const ambi_executable *executable = ambi_compile(program);
-    CHECK(executable && executable->instructions.count == 4 && executable->arena_bytes == 0);
+    CHECK(executable && executable->instructions.count == 5 && executable->arena_bytes == 0);
     for (int i = 0; i < 2; i++)
         call(program, ambi_ones(AMBI_DIMS(64), AMBI_FLOAT32));
     CHECK(total(table) == 3 * 64 && total(sum) == 2 * 64);
@@ -162,7 +162,7 @@ static void a_long_chain_reuses_two_buffers(void) {
         x = ambi_add(ambi_matmul(x, weight), ambi_scalar(1));
     ambi_program *program = ambi_trace_end(&x, 1);
     const ambi_executable *executable = ambi_compile(program);
-    CHECK(executable && executable->instructions.count == 50 &&
+    CHECK(executable && executable->instructions.count == 51 &&
           executable->arena_bytes == 2L * 8 * 32 * 4);
     CHECK(total(call(program, ambi_zeros(AMBI_DIMS(8, 32), AMBI_FLOAT32))) == 50 * 8 * 32);
 }
