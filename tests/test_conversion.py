@@ -214,6 +214,18 @@ def test_the_else_of_an_inner_loop_continues_the_outer(x):
     return found
 
 
+@on(SIGNS)
+def test_a_turn_that_every_path_leaves(x):
+    y = x
+    while True:
+        y = y + 1
+        if x > 0:
+            break
+        if x.ndim == 0:
+            return y
+    return x
+
+
 @on(ROWS)
 def test_finally_runs_on_the_way_out(x):
     exits = ambi.zeros((), "int64")

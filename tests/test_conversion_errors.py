@@ -234,6 +234,12 @@ def test_what_has_no_static_meaning_is_refused_at_its_line():
             y = x
         return y
 
+    def deleted(x):
+        y = x
+        if x > 0:
+            del y
+        _ = y
+
     def two_kinds(x):
         if x > 0:
             return x
@@ -275,6 +281,7 @@ def test_what_has_no_static_meaning_is_refused_at_its_line():
     for function, words, line in [
         (in_a_generator, "it is a generator", "if x > 0:"),
         (unbound, "y", "if x > 0:"),
+        (deleted, "only some paths", "if x > 0:"),
         (two_kinds, "the result is", "if x > 0:"),
         (shared_iterator, "make a list", "for item in items:"),
         (recursion, "write a loop", "return x if x < 1 else recursion(x - 1)"),

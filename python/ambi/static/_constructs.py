@@ -15,10 +15,10 @@ from ambi.static import _numbers as numbers
 from ambi.static import _tracebacks as tracebacks
 from ambi.static import _watcher as watcher
 from ambi.static._conversion import convert, special_method
-from ambi.static._merging import DEAD, UNDEFINED, Unreachable
+from ambi.static._merging import DEAD, UNDEFINED, Unreachable, check_usable
 from ambi.static._source import origin_of
 from ambi.static._state import ATOMS
-from ambi.static._variables import Block, Live, Partly, Variables, any_set, cells_of, content
+from ambi.static._variables import Block, Live, Partly, Variables, any_set, cells_of, content, has_jumped
 
 Names = Sequence[str]
 
@@ -119,7 +119,7 @@ def branch(value: Any, on_true: Block, on_false: Block | None, bound: Names, liv
 def unless(flags: Names, block: Block, bound: Names, live: Live) -> None:
     """Statements that a jump skips."""
     cells = cells_of([block])
-    if (jumped := any_set(cells[flag].cell_contents for flag in flags)) is False:
+    if (jumped := has_jumped([cells[flag].cell_contents for flag in flags])) is False:
         block()
     elif jumped is not True:
         unless_lazily(flags, block, Variables([block], bound, live))
@@ -131,7 +131,7 @@ def unless_lazily(flags: Names, action: Block, variables: Variables, *roots: Any
 
     def skip() -> list[Any]:
         variables.set_flags(possible if len(possible) == 1 else (), True)
-        return variables.export(has_jumped=True)
+        return variables.export(jumped=True)
 
     def run() -> list[Any]:
         variables.set_flags(possible, False)
@@ -162,6 +162,7 @@ def check_that(value: Any, kind: type[Exception], message: str) -> None:
 def read(reader: Any) -> Any:
     """The value of a variable that may be unbound. `reader` is a lambda that names it."""
     value = content(reader.__closure__[0])
+    check_usable(value)  # even if it is only passed on, since it may stand for no value at all
     if value is not UNDEFINED and value is not DEAD and type(value) is not Partly:
         return value
     name = reader.__code__.co_freevars[0]

@@ -20,7 +20,7 @@ from ambi.static._constructs import Names, split, test, unless_lazily
 from ambi.static._conversion import convert, special_method
 from ambi.static._loops import MAX_UNROLLED
 from ambi.static._sequences import Sequence
-from ambi.static._variables import Block, Live, Variables, any_set, cells_of
+from ambi.static._variables import Block, Live, Variables, any_set, cells_of, has_jumped
 
 MAX_GUARDED = 1000  # turns taken from an iterator after a tensor may have ended the loop
 
@@ -37,7 +37,7 @@ class _Loop:
 
     def stopped(self) -> Any:
         """Whether a jump has left the loop: a bool or a lazy one."""
-        return bool(self._flags) and any_set([cell.cell_contents for cell in self._flag_cells])
+        return bool(self._flags) and has_jumped([cell.cell_contents for cell in self._flag_cells])
 
     def note_jump(self) -> None:
         """The loop has no end, so a jump has left it. If it has only one kind, that is known."""
@@ -303,7 +303,7 @@ class _While(_Loop):
             return [*variables.export(), go]
 
         def stop() -> list[Any]:
-            return [*variables.export(has_jumped=True), False]
+            return [*variables.export(jumped=True), False]
 
         return split(stopped, stop, go_on, variables, has_value=True)
 

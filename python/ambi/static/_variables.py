@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from types import CellType
 from typing import Any
 
+from ambi.static import _watcher as watcher
 from ambi.static._merging import DEAD, UNDEFINED, Unmerged
 from ambi.static._numbers import is_symbolic
 
@@ -57,6 +58,17 @@ def any_set(flags: Iterable[Any]) -> Any:
     return found
 
 
+def _is_sure(flags: Sequence[Any]) -> bool:
+    active, given = watcher.current(), {id(flag) for flag in flags}
+    return any(given.issuperset(map(id, group)) for group in (active.sure_jumps if active else ()))
+
+
+def has_jumped(flags: Sequence[Any]) -> Any:
+    """Whether one of these flags is set. That may be sure although only a run can tell which."""
+    found = any_set(flags)
+    return found if type(found) is bool or not _is_sure(flags) else True
+
+
 class Variables:
     """Those that some blocks bind, from the time when the first is about to run."""
 
@@ -65,6 +77,7 @@ class Variables:
         self._live = live
         self._before = {name: content(self.cells[name]) for name in bound}
         self.flags = [flag for flag in live if flag]
+        self._may_finish = False  # whether anything has been exported on a path without a jump
         self._merged = [*dict.fromkeys(name for names in live.values() for name in names)]
         self._doubtful = [name for name in self._merged if not _is_bound(self._before[name])]
         # Of the exported values, for messages. The last say whether a doubtful variable is bound.
@@ -91,7 +104,7 @@ class Variables:
         for name, value in (saved or self._before).items():
             fill(self.cells[name], value)
 
-    def export(self, *, has_jumped: bool = False, checked: bool = False) -> list[Any]:
+    def export(self, *, jumped: bool = False, checked: bool = False) -> list[Any]:
         """A value for each of `names`. One that nothing can read from here is DEAD.
 
         If `checked`, an unbound variable is left for the run to find, where it is read.
@@ -99,7 +112,9 @@ class Variables:
         flags = [self.cells[flag].cell_contents for flag in self.flags]
         made = [name for name, flag in zip(self.flags, flags, strict=True) if flag is True]
         possible = [name for name, flag in zip(self.flags, flags, strict=True) if flag is not False]
-        exits: Sequence[str | None] = made or (possible if has_jumped else [*possible, None])
+        jumped = jumped or bool(made) or _is_sure(flags)
+        self._may_finish |= not jumped
+        exits: Sequence[str | None] = made or (possible if jumped else [*possible, None])
         live = {name for flag in exits for name in self._live[flag]}
         values, states = {}, {}
         for name in self._merged:
@@ -129,6 +144,9 @@ class Variables:
         """Adopt the values that a block has merged, and let go of the former ones."""
         self.adopt(values)
         self._before.clear()
+        lazy = [flag for flag in values[: len(self.flags)] if type(flag) is not bool]
+        if lazy and not self._may_finish and (active := watcher.current()):
+            active.sure_jumps.append(lazy)
 
 
 def _label(name: str) -> str:
