@@ -100,6 +100,12 @@ def test_identity(x):
 
 
 @on(SIGNS)
+def test_questions_about_what_may_be_none(x):
+    y = x if x > 0 else None
+    return y is None, y != None, None in [y], hasattr(y, "shape"), not y  # noqa: E711
+
+
+@on(SIGNS)
 def test_a_walrus_that_may_be_skipped(x):
     if x > 0 and (twice := x + x) > 5:
         return twice

@@ -6,16 +6,18 @@ from collections.abc import Callable
 from types import BuiltinMethodType
 from typing import Any
 
+from ambi import _native
 from ambi.static import _effects as effects
 from ambi.static import _folds as folds
 from ambi.static import _lists as lists
 from ambi.static import _loops as loops
+from ambi.static import _merging as merging
 from ambi.static import _numbers as numbers
 from ambi.static import _sequences as sequences
 from ambi.static import _watcher as watcher
-from ambi.static._constructs import negate, test
+from ambi.static._constructs import choose, negate, test
 from ambi.static._conversion import convert
-from ambi.static._operators import is_lazy
+from ambi.static._operators import attribute, is_lazy
 from ambi.static._sequences import Once, Range, Sequence
 from ambi.static._variables import Block
 
@@ -53,6 +55,10 @@ def _whole(items: Any) -> Any:
     return sequences.sequence_of(items) if takes else items
 
 
+def _getattr(*args: Any) -> Any:
+    return attribute(*args) if len(args) == 2 and type(args[1]) is str else _with_default(*args)
+
+
 def _consuming(function: Callable[..., Any]) -> Callable[..., Any]:
     return lambda *args, **kwargs: function(*map(_whole, args[:1]), *args[1:], **kwargs)
 
@@ -69,16 +75,32 @@ def _sum(items: Any, /, start: Any = 0) -> Any:
     return loops.loop(items._length(), True, turn, [start], ["the sum"], items.sources())[0]
 
 
+def _asking_kind(function: Callable[..., Any]) -> Callable[..., Any]:
+    """For a function such as `isinstance`, whose first argument may be None in some runs."""
+    usual = merging.REPLACEMENTS.get(function, function)
+
+    def ask(*args: Any, **kwargs: Any) -> Any:
+        if not args or not _native.may_be_none(args[0]):
+            return usual(*args, **kwargs)
+        absent = _native.absence(args[0])
+        return choose(absent, lambda: function(None, *args[1:]), lambda: usual(*args), ())
+
+    return ask
+
+
+_with_default = _asking_kind(getattr)
+
 _CONSUMERS = folds.REPLACEMENTS | {list: lists.collect, sum: _sum}
 _HIGHER_ORDER = (map, filter, functools.reduce, itertools.starmap)
 
 _REPLACEMENTS: dict[Any, Any] = (
     numbers.REPLACEMENTS
+    | {function: _asking_kind(function) for function in (isinstance, type, hasattr)}
     | {function: _consuming(found) for function, found in _CONSUMERS.items()}
     | {function: _calling_first(function) for function in _HIGHER_ORDER}
     | {f: functools.partial(_iterator, f) for f in (enumerate, zip, reversed)}
     | {f: functools.partial(effects.defer, f) for f in (str, repr, ascii, format)}
-    | {range: _range, print: _print}
+    | {getattr: _getattr, range: _range, print: _print}
 )
 _BY_ID = {id(function): found for function, found in _REPLACEMENTS.items()}
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from types import FunctionType
 from typing import Any
 
+from ambi import _native
 from ambi.static import _branches as branches
 from ambi.static import _effects as effects
 from ambi.static import _handlers as handlers
@@ -18,7 +19,16 @@ from ambi.static._conversion import convert, special_method
 from ambi.static._merging import DEAD, UNDEFINED, Unreachable, check_usable
 from ambi.static._source import origin_of
 from ambi.static._state import ATOMS
-from ambi.static._variables import Block, Live, Partly, Variables, any_set, cells_of, content, has_jumped
+from ambi.static._variables import (
+    Block,
+    Live,
+    Partly,
+    Variables,
+    any_set,
+    cells_of,
+    content,
+    has_jumped,
+)
 
 Names = Sequence[str]
 
@@ -50,6 +60,8 @@ def test(value: Any) -> Any:
         return value
     if type(value) in ATOMS:
         return bool(value)
+    if _native.may_be_none(value):
+        return choose(_native.absence(value), lambda: False, lambda: _as_bool(value), ())
     if not numbers.has_elements(value) and (method := special_method(value, "__bool__")):
         result = method()
         if type(result) is bool or (numbers.is_symbolic(result) and result.__class__ is bool):

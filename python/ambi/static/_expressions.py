@@ -211,7 +211,9 @@ class ExpressionRewriter:
         operators = [ast.Constant(type(operator).__name__) for operator in node.ops]
         first = self.rewrite(node.left), operators[0], self.rewrite(node.comparators[0])
         if len(operators) == 1:
-            if isinstance(node.ops[0], ast.Is | ast.IsNot | ast.In | ast.NotIn):
+            sides = node.left, *node.comparators
+            has_none = any(isinstance(s, ast.Constant) and s.value is None for s in sides)
+            if has_none or isinstance(node.ops[0], ast.Is | ast.IsNot | ast.In | ast.NotIn):
                 return helper("compare", *first)
             return ast.Compare(first[0], node.ops, [first[2]])
         if not self.scope.has_blocks:

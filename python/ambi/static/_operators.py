@@ -153,7 +153,20 @@ def _has_lazy_item(items: Any) -> bool:
 
 
 def _equals_any(item: Any, items: Any) -> Any:
-    return any_set(other is item or test(other == item) for other in items)
+    return any_set(other is item or test(_equal(other, item)) for other in items)
+
+
+def _is_about_none(left: Any, right: Any) -> bool:
+    """Whether one is None, and only a run can tell if the other is."""
+    return (left is None or right is None) and _native.may_be_none(right if left is None else left)
+
+
+def _equal(left: Any, right: Any) -> Any:
+    return _is(left, right) if _is_about_none(left, right) else left == right
+
+
+def _unequal(left: Any, right: Any) -> Any:
+    return negate(_is(left, right)) if _is_about_none(left, right) else left != right
 
 
 _COMPARISONS: dict[str, Any] = {
@@ -161,8 +174,8 @@ _COMPARISONS: dict[str, Any] = {
     "IsNot": lambda left, right: negate(_is(left, right)),
     "In": _in,
     "NotIn": lambda left, right: negate(_in(left, right)),
-    "Eq": operator.eq,
-    "NotEq": operator.ne,
+    "Eq": _equal,
+    "NotEq": _unequal,
     "Lt": operator.lt,
     "LtE": operator.le,
     "Gt": operator.gt,
@@ -195,7 +208,8 @@ def matchable(subject: Any, tells_kinds: bool) -> Any:
     merging.check_usable(subject)
     for leaf in trees.leaves(subject):
         merging.check_usable(leaf)
-        if lists.is_array(leaf) or (tells_kinds and numbers.is_symbolic(leaf)):
+        is_open = lists.is_array(leaf) or _native.may_be_none(leaf)
+        if is_open or (tells_kinds and numbers.is_symbolic(leaf)):
             raise ConversionError(
                 "this pattern cannot match what is known only when the program runs; use `if`"
             )
