@@ -7,6 +7,7 @@ A variable keeps its kind. These are the kinds:
     index                    an int64 tensor of shape ()
     int, float, flag         Python's numbers
     total                    an accumulator: a Python number, until a tensor is added to it
+    best                     None, or a scalar
     test                     a condition: a bool, a tensor, or anything else with a truth value
     vectors, pieces          lists of vectors and of ragged tensors
     ints, pairs              lists of ints and of pairs
@@ -109,6 +110,7 @@ LEAVES = {
     "float": ["0.5", "-0.75", "1.25", "0.0"],
     "flag": ["False", "True"],
     "total": ["0", "0.0"],
+    "best": ["None"],
     "test": ["v.sum() > 0.137", "x.mean() < 0.137", "n > 1", "v[0] < 0.137"],
     "vectors": ["[]", "[v * 2]"],
     "pieces": ["[]", "[v[:2] * 2]"],
@@ -251,6 +253,7 @@ EXPRESSIONS = {
         (1, "<flag> or <float> > 0.137"),
     ],
     "total": [],
+    "best": [],
     "test": [
         (5, "<scalar> > 0.137"),
         (3, "<scalar> < <scalar> + 0.137"),
@@ -269,6 +272,7 @@ EXPRESSIONS = {
         (0.5, "x.shape[0] > 3"),
         (4, "<a old flag>"),
         (0.5, "<a old flag> is True"),
+        (4, "<a old best> is not None and <a> > 0.137"),
         (1, "<a old int>"),
         (2, "not <a old ints> or <a>[0] > 1"),
         (2, "<test> and <test>"),
@@ -298,7 +302,7 @@ EXPRESSIONS = {
 VARIABLES = [
     *[(6, "vector"), (3, "scalar"), (4, "int"), (3, "vectors"), (2, "flag"), (2, "total")],
     *[(1, kind) for kind in ("matrix", "ragged", "index", "float", "pieces", "ints", "test")],
-    *[(1, kind) for kind in ("pair", "table", "point", "cache", "pairs")],
+    *[(1, kind) for kind in ("pair", "table", "point", "cache", "pairs", "best")],
 ]
 
 ASSIGNMENTS = [
@@ -319,6 +323,11 @@ ASSIGNMENTS = [
     (6, "<a set flag> = <flag>"),
     (3, "<a set flag> = not <a>"),
     (6, "<a set test> = <test>"),
+    (
+        16,
+        "<b own scalar> = <scalar>\nif <a set best> is None or <b> > <a> + 0.137:\n <a> = <b> * 1",
+    ),
+    (2, "<a set best> = None"),
     (6, "<a set total> = <a> + ambi.tanh(<scalar>)"),
     (6, "<a set total> += ambi.tanh(<scalar>)"),
     (6, "<a set ragged> = ambi.concatenate([<a>, <vector>[:1]])"),
