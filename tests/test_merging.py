@@ -207,6 +207,13 @@ def test_using_what_is_none_in_this_run_is_refused_then():
         f(-x)
 
 
+@refused("whether this value is a float or int")
+def test_the_type_of_a_widened_number_cannot_be_tested(x):
+    rate = 0.5 if x > 0 else 0
+    assert isinstance(rate, int | float)
+    return isinstance(rate, int)  # here
+
+
 @refused("y is assigned on only some paths")
 def test_a_name_that_may_be_unbound_is_refused(x):
     if x > 0:  # here
