@@ -252,6 +252,20 @@ def test_what_has_no_static_meaning_is_refused_at_its_line():
                 break
         return list(items)
 
+    class Stream:
+        def __init__(self):
+            self.items = iter([1, 2, 3])
+
+        def __iter__(self):
+            return self.items
+
+    def held_iterator(x):
+        stream = Stream()
+        for item in stream:
+            if x > item:
+                break
+        return list(stream)
+
     def recursion(x):
         return x if x < 1 else recursion(x - 1)
 
@@ -284,6 +298,7 @@ def test_what_has_no_static_meaning_is_refused_at_its_line():
         (deleted, "only some paths", "if x > 0:"),
         (two_kinds, "the result is", "if x > 0:"),
         (shared_iterator, "make a list", "for item in items:"),
+        (held_iterator, ".items is advanced", "for item in stream:"),
         (recursion, "write a loop", "return x if x < 1 else recursion(x - 1)"),
         (typed_pattern, "use `if`", "case int():"),
         (caught_artefact, "real value", 'return getattr(x, f"row{x.item()}")'),

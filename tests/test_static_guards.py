@@ -384,6 +384,11 @@ def test_what_a_program_cannot_do_names_its_line(function):
         ambi.to_static(function)(one())
 
 
+def test_an_impure_builtin_cannot_be_the_function_itself():
+    with pytest.raises(ambi.ConversionError, match="reads the clock"):
+        ambi.to_static(time.time)()
+
+
 def test_a_refusal_names_the_line_in_a_callee():
     def sign(x):
         return 1 if time.time() else -1

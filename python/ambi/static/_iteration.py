@@ -123,7 +123,7 @@ def loop_over(iterable: Any, body: Block, bound: Names, live: Live) -> None:
     if sequence is not None:
         _over_sequence(loop, sequence, body)
     elif (method := special_method(iterable, "__iter__")) is not None:
-        _over_iterator(loop, _checked_iterator(method()), body)
+        _over_iterator(loop, _checked_iterator(method()), body, iterable)
     else:
         _over_iterator(loop, iter(iterable), body)
 
@@ -204,7 +204,8 @@ def _and(a: Any, b: Any) -> Any:
     return any_set([a ^ True, b ^ True]) ^ True
 
 
-def _over_iterator(loop: _Loop, iterator: Iterator[Any], body: Block) -> None:
+def _over_iterator(loop: _Loop, iterator: Iterator[Any], body: Block, *owners: Any) -> None:
+    """`owners` may hold the iterator, in which case a branch refuses to advance it."""
     advance = special_method(iterator, "__next__") or iterator.__next__
     has_ended = False
 
@@ -222,7 +223,7 @@ def _over_iterator(loop: _Loop, iterator: Iterator[Any], body: Block) -> None:
     for _ in range(MAX_GUARDED):
         if has_ended or loop.stopped() is True:
             return
-        loop.unless_stopped(turn, *_held_by(iterator))
+        loop.unless_stopped(turn, *_held_by(iterator), *(o for o in owners if o is not iterator))
     raise ConversionError(
         f"a tensor decides when this loop ends, and its iterator gives over {MAX_GUARDED} items; "
         "loop over a range or a tensor, or use `while`"

@@ -87,7 +87,7 @@ class Variables:
         """The values of all the variables that the blocks mention, and some others, by name."""
         values = {name: content(cell) for name, cell in self.cells.items()}
         roots = {_label(n): v.value if type(v) is Partly else v for n, v in values.items()}
-        return roots | {f"operand {number}": value for number, value in enumerate(others, start=1)}
+        return roots | {f"<{type(v).__name__} {n}>": v for n, v in enumerate(others, start=1)}
 
     def lacks_a_live_one(self) -> bool:
         return any(self._before[name] is UNDEFINED for name in self._live[None])

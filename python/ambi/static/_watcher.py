@@ -6,7 +6,14 @@ import sys
 import warnings
 import weakref
 from collections.abc import Callable, Mapping
-from types import CodeType, FrameType, FunctionType, GeneratorType, TracebackType
+from types import (
+    BuiltinFunctionType,
+    CodeType,
+    FrameType,
+    FunctionType,
+    GeneratorType,
+    TracebackType,
+)
 from typing import Any
 
 from ambi import _native
@@ -56,7 +63,7 @@ _LATE_ERRORS = {
 }
 _LATE_KINDS = {error for errors in _LATE_ERRORS.values() for error in errors}
 
-_APPLY = Function.apply.__code__
+_APPLY = Function.apply.__code__.co_filename, Function.apply.__code__.co_qualname
 
 _OWN_FILES: set[str] = set()  # of this package, as they are met; the hook skips their events
 
@@ -125,6 +132,8 @@ class Watcher:
         gc.disable()  # finalizers are no part of the function
         outer, _thread.watcher = current(), self
         self.caller = sys._getframe()
+        if type(function) is BuiltinFunctionType and function is not print:
+            self.state.hidden_calls.append((function, function.__name__))
         sys.setprofile(hook)
         try:
             result = run_converted(function, args, kwargs)
@@ -262,27 +271,18 @@ class Watcher:
             self.last_place = file, frame.f_lineno
 
     def _on_call(self, frame: FrameType) -> None:
-        origin = source.origin_of(frame.f_code)
-        code = origin.code if origin else frame.f_code
+        code = frame.f_code
         if source.is_unwatched(code.co_filename):
             self._paused_in = frame
         elif source.is_own(code.co_filename):
             _OWN_FILES.add(code.co_filename)
         elif (id(code), id(frame.f_globals)) not in self._announced:
-            self._announced[id(code), id(frame.f_globals)] = code
-            # Converted code hides its names, so the original speaks for all its parts at once.
-            for part in source.nested_codes(code) if origin else [code]:
-                self._announce(part, frame.f_globals)
-        if origin and source.is_library(code.co_filename) and source.mentions(code).reflects:
-            self._reflecting.add(id(frame.f_code))
-        code = frame.f_code
+            self._meet(code, frame.f_globals)
         if id(code) in self._reflecting:
             self._open_locals(frame)
         if self._has_try and not source.is_library(code.co_filename):
             self._note_handlers(frame)
-        if (
-            code.co_qualname == _APPLY.co_qualname and code.co_filename == _APPLY.co_filename
-        ):  # its gradient rule may run only after the capture
+        if (code.co_filename, code.co_qualname) == _APPLY:  # its rule may run after the capture
             rule = frame.f_locals["cls"].backward
             if isinstance(rule, FunctionType):
                 self._announce(rule.__code__, rule.__globals__)
@@ -296,6 +296,20 @@ class Watcher:
         for iterator, name in self.state.iterators:
             if getattr(iterator, "gi_frame", None) is frame:
                 raise source.refusal(f"using {name} {_ITERATOR}", _user_place(frame.f_back))
+
+    def _meet(self, code: CodeType, namespace: dict[str, Any]) -> None:
+        """Converted code hides its names, so the original speaks for all its parts at once."""
+        self._announced[id(code), id(namespace)] = code
+        origin = source.origin_of(code)
+        if origin is None:
+            self._announce(code, namespace)
+            return
+        if (id(origin.code), id(namespace)) not in self._announced:
+            self._announced[id(origin.code), id(namespace)] = origin.code
+            for part in source.nested_codes(origin.code):
+                self._announce(part, namespace)
+        if id(origin.code) in self._reflecting:
+            self._reflecting.add(id(code))
 
     def _announce(self, code: CodeType, namespace: dict[str, Any]) -> None:
         found, library = source.mentions(code), source.is_library(code.co_filename)
