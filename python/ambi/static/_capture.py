@@ -210,6 +210,8 @@ class _Tracer:
         for (holder, key), value in zip(self.lifted, self.outside, strict=True):
             lazy = disguise(holder.before[key], self.stand_in(value, holder.label(key)))
             state.substitute(holder, key, disguises.setdefault(id(value), lazy))
+            if type(value) in trees.ARRAYS:  # returned or stored, it is the array itself
+                self.steps.known[id(disguises[id(value)])] = "node", self.positions[id(value)]
         for path, value in self.values.items():
             state.visit(value, path, path.rpartition(".")[2])
         bound = getattr(self.function, "__self__", None)
