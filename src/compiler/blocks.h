@@ -15,9 +15,9 @@
 
 /* What all rounds of one simplification share. */
 typedef struct {
-    ambi_map simplified;             /* the blocks that are, by address */
+    ambi_map simplified;              /* the blocks that are, by address */
     AMBI_LIST(ambi_program *) blocks; /* those; owned */
-    ambi_map strangers; /* pairs of nodes that are no twins, by a hash */
+    ambi_map strangers;               /* pairs of nodes that are no twins, by a hash */
     int64_t budget; /* in nodes replayed; a search for twins within twins could take very long */
 } ambi_simplifier;
 

@@ -227,8 +227,8 @@ static ambi_tensor *make_result(const ambi_result *result, ambi_tensor *const *b
     return x;
 }
 
-static void call(ambi_program *program, ambi_tensor **bound, ambi_dim *sizes,
-                 ambi_tally *tallies, ambi_tensor **results) {
+static void call(ambi_program *program, ambi_tensor **bound, ambi_dim *sizes, ambi_tally *tallies,
+                 ambi_tensor **results) {
     ambi_tensor **outputs = AMBI_TEMPORARY(ambi_tensor *, program->block.outputs.count);
     bind_gradients(program, bound);
     if (ambi_ok())
@@ -311,7 +311,8 @@ static const char *kernel_name(const ambi_instruction *kernel) {
     ambi_print(&text, "%s", kernel->primitive->name);
     for (int n = 0, shown = 0; n < body->block.nodes.count; n++)
         if (body->block.nodes.at[n]->in_count)
-            ambi_print(&text, "%s%s", shown++ ? ", " : "(", body->block.nodes.at[n]->primitive->name);
+            ambi_print(&text, "%s%s", shown++ ? ", " : "(",
+                       body->block.nodes.at[n]->primitive->name);
     ambi_print(&text, ")");
     return ambi_text_finish(&text);
 }
@@ -335,9 +336,9 @@ const ambi_kernel_time *ambi_program_profile(ambi_program *program, ambi_tensor 
     for (int n = 0; n < count && ambi_ok(); n++) {
         const ambi_instruction *kernel = &executable->instructions.at[n];
         if (tallies[n].count)
-            rows[(*row_count)++] =
-                (ambi_kernel_time){kernel_name(kernel), kernel->location.file, kernel->location.line,
-                                   tallies[n].count, 1e-9 * (double)tallies[n].nanoseconds};
+            rows[(*row_count)++] = (ambi_kernel_time){kernel_name(kernel), kernel->location.file,
+                                                      kernel->location.line, tallies[n].count,
+                                                      1e-9 * (double)tallies[n].nanoseconds};
     }
     return ambi_ok() ? rows : NULL;
 }

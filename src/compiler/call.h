@@ -23,7 +23,7 @@ typedef struct {
     double seconds;
 } ambi_kernel_time;
 
-/* Makes one call that is not recorded, with its writes and effects. Gives a row for each kernel that
- * ran, in the program's order. The rows belong to the scope, and need the program. */
+/* Makes one call that is not recorded, with its writes and effects. Gives a row for each kernel
+ * that ran, in the program's order. The rows belong to the scope, and need the program. */
 const ambi_kernel_time *ambi_program_profile(ambi_program *program, ambi_tensor *const *arguments,
                                              int argument_count, int *row_count);

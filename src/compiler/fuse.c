@@ -158,7 +158,8 @@ static void fuse_group(fusion *f, const ambi_group *group) {
                       d.in,
                       d.out,
                       d.body->block.inputs.count,
-                      d.body->block.outputs.count, d.members[0]->location};
+                      d.body->block.outputs.count,
+                      f->old->block.nodes.at[group->last]->location};
     ambi_program_copy_node(f->new, &node, f->values);
 }
 
@@ -167,8 +168,10 @@ static ambi_program *fuse_block(workload *loops, const ambi_program *program);
 static void copy_node(fusion *f, ambi_node node) {
     ambi_attribute_buffer buffer;
     const ambi_program *block;
-    for (int i = 0; ambi_ok() && (block = ambi_attributes_program(node.primitive, node.attributes, i)); i++) {
-        ambi_attributes_with_program(node.primitive, node.attributes, i, fuse_block(f->loops, block), &buffer);
+    for (int i = 0;
+         ambi_ok() && (block = ambi_attributes_program(node.primitive, node.attributes, i)); i++) {
+        ambi_attributes_with_program(node.primitive, node.attributes, i,
+                                     fuse_block(f->loops, block), &buffer);
         node.attributes = &buffer;
     }
     if (ambi_ok())
@@ -234,7 +237,8 @@ static ambi_program *fuse_block(workload *loops, const ambi_program *program) {
     const ambi_program *old = with_rows_decomposed(program);
     if (!old)
         return NULL;
-    fusion f = {loops, old,
+    fusion f = {loops,
+                old,
                 ambi_program_new(old),
                 ambi_find_groups(old),
                 AMBI_TEMPORARY(bool, old->value_count),

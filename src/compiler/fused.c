@@ -64,7 +64,8 @@ static ambi_launch anchor_launch(const ambi_launch *call, const ambi_epilogue *e
     const ambi_fused_kernel *kernel = kernel_of(call);
     const ambi_node *anchor = kernel->fused.anchor;
     const ambi_array *result = &call->out[kernel->anchor_output];
-    return (ambi_launch){anchor->primitive, anchor->attributes, call->in, result, anchor->in_count, 1, epilogue};
+    return (ambi_launch){
+        anchor->primitive, anchor->attributes, call->in, result, anchor->in_count, 1, epilogue};
 }
 
 static void run_anchor(const void *call, const ambi_epilogue *epilogue) {
@@ -157,10 +158,11 @@ static ambi_routine *prepare_with_anchor(const ambi_launch *call, uint64_t fixed
 static const ambi_field fields[] = {
     {"body", AMBI_FIELD_PROGRAM}, {"kernel", AMBI_FIELD_OBJECT}, {0}};
 
-#define FUSED(run, prepare_, flags_)                                                                         \
+#define FUSED(run, prepare_, flags_)                                                               \
     {                                                                                              \
         .name = "fused", .fields = fields, .inputs = AMBI_ANY_COUNT, .outputs = AMBI_ANY_COUNT,    \
-        .flags = (flags_), .infer = infer_fused, .kernel = {[AMBI_CPU] = (run)}, .prepare = (prepare_),                   \
+        .flags = (flags_), .infer = infer_fused, .kernel = {[AMBI_CPU] = (run)},                   \
+        .prepare = (prepare_),                                                                     \
     }
 
 const ambi_primitive *ambi_fused_primitive(const ambi_fused_kernel *kernel) {
@@ -168,7 +170,8 @@ const ambi_primitive *ambi_fused_primitive(const ambi_fused_kernel *kernel) {
     static const ambi_primitive one_pass = FUSED(run_loop, prepare_loop, AMBI_OVERWRITES_ANY);
     static const ambi_primitive over_rows = FUSED(run_loop, prepare_loop, 0);
     static const ambi_primitive anchored = FUSED(run_with_anchor, prepare_with_anchor, 0);
-    static const ambi_primitive anchored_dense = FUSED(run_with_anchor, prepare_with_anchor, AMBI_DENSE_INPUTS);
+    static const ambi_primitive anchored_dense =
+        FUSED(run_with_anchor, prepare_with_anchor, AMBI_DENSE_INPUTS);
     const ambi_node *anchor = kernel->fused.anchor;
     if (anchor)
         return anchor->primitive->flags & AMBI_DENSE_INPUTS ? &anchored_dense : &anchored;

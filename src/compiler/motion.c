@@ -125,7 +125,7 @@ ambi_draft *ambi_hoist(const ambi_node *node) {
     subset staying = find_staying(loop);
     bool *read = AMBI_TEMPORARY(bool, loop->body->value_count); /* by the body that is left */
     ambi_value **inputs = AMBI_TEMPORARY(ambi_value *, loop->body->value_count);
-    if (!ambi_ok())
+    if (!staying.values || !read || !inputs)
         return NULL;
     int count = block->inputs.count;
     memcpy(inputs, block->inputs.at, (size_t)count * sizeof(ambi_value *));
@@ -148,7 +148,9 @@ ambi_draft *ambi_hoist(const ambi_node *node) {
     rest.inputs = inputs;
     rest.input_count = count;
     draft->loop.body = ambi_extract(&rest);
-    draft->prologue = ambi_extract(&(ambi_replay_plan){loop->body, inputs + 1, inputs + block->inputs.count, block->inputs.count - 1, count - block->inputs.count});
+    draft->prologue =
+        ambi_extract(&(ambi_replay_plan){loop->body, inputs + 1, inputs + block->inputs.count,
+                                         block->inputs.count - 1, count - block->inputs.count});
     return ambi_ok() ? draft : NULL;
 }
 
@@ -183,7 +185,7 @@ static bool plan_journey(journey *j, const ambi_program *program, const ambi_nod
                          int from, int to) {
     subset late = new_subset(program), needed = new_subset(program);
     *j = (journey){AMBI_TEMPORARY(bool, nodes->count)};
-    if (!ambi_ok())
+    if (!late.values || !needed.values || !j->moves)
         return false;
     for (int n = from; n < to; n++) {
         const ambi_node *node = nodes->at[n];
@@ -277,7 +279,8 @@ static bool try_merge(ambi_simplifier *simplifier, const ambi_program *program,
         if (j.moves[n])
             move_back(nodes, uses, n, first++);
     nodes->count--;
-    memmove(&nodes->at[second], &nodes->at[second + 1], (size_t)(nodes->count - second) * sizeof(ambi_node *));
+    memmove(&nodes->at[second], &nodes->at[second + 1],
+            (size_t)(nodes->count - second) * sizeof(ambi_node *));
     memmove(&uses[second], &uses[second + 1], (size_t)(nodes->count - second) * sizeof *uses);
     return true;
 }
@@ -288,7 +291,8 @@ bool ambi_merge_twins(ambi_simplifier *simplifier, const ambi_program *program,
     int count = nodes->count;
     for (int second = 0; second < nodes->count && ambi_ok(); second++) {
         const ambi_node *node = uses[second].node;
-        for (int first = second - 1, tries = 0; node && !is_visible(node) && first >= 0 && tries < TRIES; first--) {
+        for (int first = second - 1, tries = 0;
+             node && !is_visible(node) && first >= 0 && tries < TRIES; first--) {
             if (!uses[first].node || !might_be_twins(uses[first].node, node))
                 continue;
             tries++;

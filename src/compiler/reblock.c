@@ -23,12 +23,12 @@ typedef struct {
     const ambi_use *members;
     int member_count;
     bool is_loop;
-    int *slots[2];     /* by member and input */
-    operand *inputs;   /* by slot, the first input to have it */
+    int *slots[2];   /* by member and input */
+    operand *inputs; /* by slot, the first input to have it */
     int input_count;
-    operand *outputs;  /* those that the new blocks are traced for */
+    operand *outputs; /* those that the new blocks are traced for */
     int output_count;
-    int *classes;      /* by traced output: the first that is taken to be equal to it */
+    int *classes; /* by traced output: the first that is taken to be equal to it */
 } reblocking;
 
 static const ambi_node *node_of(const reblocking *r, operand o) {
@@ -58,7 +58,8 @@ static int handed_on(const ambi_node *node, int output) {
     if (ambi_is_loop(node))
         return output > 0 && value == inner_input(node, 0, output) ? output : -1;
     const ambi_value *other = inner_output(node, 1, output);
-    return !value->producer && !other->producer && value->index == other->index ? value->index + 1 : -1;
+    return !value->producer && !other->producer && value->index == other->index ? value->index + 1
+                                                                                : -1;
 }
 
 /* The first needed output of a cond that is sure to equal this one. */
@@ -96,7 +97,8 @@ static bool may_share_slot(const reblocking *r, operand a, operand b) {
         return false;
     for (int side = 0; block_of(first, side); side++)
         for (int axis = 0; axis < first->in[a.index]->type.ndim; axis++)
-            if (sort_of_size(first, side, a.index, axis) != sort_of_size(second, side, b.index, axis))
+            if (sort_of_size(first, side, a.index, axis) !=
+                sort_of_size(second, side, b.index, axis))
                 return false;
     return true;
 }
@@ -247,7 +249,8 @@ static void replay_member(const reblocking *r, int member, int side, const ambi_
     for (int i = 0; i < r->output_count; i++)
         if (r->outputs[i].member == member)
             values[count++] = inner_output(node, side, r->outputs[i].index);
-    ambi_replay_plan plan = {block_of(node, side), values, values + inputs, inputs, count - inputs, sizes, .effects = true};
+    ambi_replay_plan plan = {block_of(node, side), values, values + inputs, inputs,
+                             count - inputs,       sizes,  .effects = true};
     ambi_replay_pruned(r->simplifier, plan, tensors, tensors + inputs);
     for (int i = inputs; i < count && ambi_ok(); i++)
         ambi_program_add_output(ambi_context.trace->program, tensors[i]->value);
@@ -261,7 +264,8 @@ static void trace_members(const reblocking *r, int side) {
         sizes[m] = map_sizes(r, m, side, shapes);
     for (int slot = !r->is_loop; slot < r->input_count && ambi_ok(); slot++) {
         operand o = r->inputs[slot];
-        by_slot[slot] = add_input(&inner_input(node_of(r, o), side, o.index)->type, sizes[o.member]);
+        by_slot[slot] =
+            add_input(&inner_input(node_of(r, o), side, o.index)->type, sizes[o.member]);
     }
     for (int m = 0; m < r->member_count && ambi_ok(); m++)
         replay_member(r, m, side, sizes[m], by_slot);
@@ -327,7 +331,8 @@ static ambi_draft *new_draft(const ambi_node *node, int inputs, int outputs) {
     int *sources = AMBI_TEMPORARY(int, outputs);
     if (!ambi_ok())
         return NULL;
-    draft->node = (ambi_node){node->primitive, &draft->sides, values, values + inputs, .location = node->location};
+    draft->node = (ambi_node){node->primitive, &draft->sides, values, values + inputs,
+                              .location = node->location};
     draft->sources = sources;
     memcpy(draft->node.attributes, node->attributes, ambi_attributes_size(node->primitive));
     return draft;

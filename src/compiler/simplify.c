@@ -20,6 +20,7 @@
 #include "ops/primitives/views.h"
 
 typedef struct {
+    const ambi_program *old;
     ambi_map by_hash; /* the new program's nodes, by their contents */
     bool in_block;
     bool inlined; /* some nodes were copied as they were */
@@ -194,7 +195,9 @@ static ambi_tensor *elementwise(node_index *known, const ambi_node *node,
     }
     for (int i = 0; i < node->in_count; i++)
         types[i] = given[i]->array;
-    return result && ambi_broadcast_shapes(node->primitive->name, types, node->in_count, &shape) ? to_shape(known, &ambi_broadcast_primitive, result, &shape) : ambi_poison();
+    return result && ambi_broadcast_shapes(node->primitive->name, types, node->in_count, &shape)
+               ? to_shape(known, &ambi_broadcast_primitive, result, &shape)
+               : ambi_poison();
 }
 
 static ambi_tensor *reduce(node_index *known, const ambi_node *node, ambi_tensor *x) {
@@ -219,8 +222,10 @@ static bool is_known_to_hold(const ambi_require_attributes *required) {
 }
 
 /* The executor can lengthen what a loop carries in place. */
-static bool lengthens_input(const node_index *known, const ambi_node *node, ambi_tensor *const *in) {
-    return node->primitive == &ambi_concatenate_primitive && known->in_block && node->in_count == 2 &&
+static bool lengthens_input(const node_index *known, const ambi_node *node,
+                            ambi_tensor *const *in) {
+    return node->primitive == &ambi_concatenate_primitive && known->in_block &&
+           node->in_count == 2 &&
            ((const ambi_concatenate_attributes *)node->attributes)->axis == 0 &&
            !in[0]->value->producer && ambi_dim_is_symbol(in[0]->array.shape[0]);
 }
@@ -238,6 +243,16 @@ static void inline_block(node_index *known, const ambi_program *block, ambi_tens
     known->inlined = true;
 }
 
+/* Such a size is better left unknown: if it were known, a node that is never reached might be
+ * refused. */
+static bool defines_sizes(const ambi_program *program, const ambi_node *node) {
+    for (int i = 0; i < node->out_count; i++)
+        for (int axis = 0; axis < node->out[i]->type.ndim; axis++)
+            if (ambi_node_defines(program, node, node->out[i]->type.shape[axis]))
+                return true;
+    return false;
+}
+
 static void carry_out(node_index *known, const ambi_draft *draft, const void *attributes,
                       ambi_tensor *const *given, ambi_tensor **out) {
     const ambi_node *node = &draft->node;
@@ -249,7 +264,7 @@ static void carry_out(node_index *known, const ambi_draft *draft, const void *at
     memcpy(in, given, (size_t)draft->in_count * sizeof(ambi_tensor *));
     if (draft->prologue)
         inline_block(known, draft->prologue, in + 1, in + draft->in_count);
-    if (go && !ambi_is_loop(node))
+    if (go && !ambi_is_loop(node) && !defines_sizes(known->old, node))
         inline_block(known, *(bool *)go->array.data ? draft->sides.on_true : draft->sides.on_false,
                      in + 1, made);
     else if (ambi_node_has_effects(node) || !ambi_ok())
@@ -323,11 +338,13 @@ static bool draft_nodes(ambi_simplifier *simplifier, ambi_replay_plan *plan, boo
         uses[nodes->count] = draft ? (ambi_use){0} : uses[n];
         list[nodes->count++] = draft ? &draft->node : old->at[n];
     }
-    may_move = may_move && !improved && !(improved = ambi_merge_twins(simplifier, plan->program, nodes, uses));
+    if (may_move && !improved)
+        improved = ambi_merge_twins(simplifier, plan->program, nodes, uses);
+    bool hoists = may_move && !improved;
     for (int n = 0; n < nodes->count && ambi_ok(); n++) {
         if (!uses[n].node)
             continue;
-        ambi_draft *draft = may_move ? ambi_hoist(uses[n].node) : NULL;
+        ambi_draft *draft = hoists ? ambi_hoist(uses[n].node) : NULL;
         improved |= draft != NULL;
         list[n] = (ambi_node *)(draft ? draft : ambi_plain_draft(uses[n].node));
     }
@@ -336,7 +353,7 @@ static bool draft_nodes(ambi_simplifier *simplifier, ambi_replay_plan *plan, boo
 
 void ambi_replay_pruned(ambi_simplifier *simplifier, ambi_replay_plan plan,
                         ambi_tensor *const *inputs, ambi_tensor **outputs) {
-    node_index known = {.in_block = true};
+    node_index known = {plan.program, .in_block = true};
     plan.rewrite = simplify_node;
     plan.context = &known;
     draft_nodes(simplifier, &plan, false);
@@ -350,7 +367,7 @@ static ambi_program *simplify(ambi_simplifier *simplifier, const ambi_program *p
     bool settled = false;
     ambi_scope scope = ambi_scope_open();
     for (int round = 0; program && round < MOST_ROUNDS; round++) {
-        node_index known = {.in_block = in_block};
+        node_index known = {program, .in_block = in_block};
         ambi_replay_plan plan = ambi_whole_block(program, NULL);
         plan.rewrite = simplify_node;
         plan.context = &known;
@@ -379,7 +396,8 @@ static int64_t count_nodes(const ambi_program *program) {
     for (int n = 0; n < program->block.nodes.count; n++) {
         const ambi_node *node = program->block.nodes.at[n];
         const ambi_program *block;
-        for (int i = 0; (block = ambi_attributes_program(node->primitive, node->attributes, i)); i++)
+        for (int i = 0; (block = ambi_attributes_program(node->primitive, node->attributes, i));
+             i++)
             count += count_nodes(block);
     }
     return count;

@@ -325,8 +325,8 @@ ambi_routine *ambi_gemm_prepare(const ambi_gemm *product, bool fixed_b) {
     bool turned = is_column(product), small = parts_for(product) == 1;
     piece whole = whole_of(product), row = turned ? turn_column(whole) : whole;
     bool dots = suits_dots(&row);
-    bool packs = fixed_b && !turned && !dots && product->m <= MANY_ROWS &&
-                 choose_blocking(&whole).pack_b;
+    bool packs =
+        fixed_b && !turned && !dots && product->m <= MANY_ROWS && choose_blocking(&whole).pack_b;
     if (!packs && !small)
         return NULL;
     whole.packed_columns = packs ? ambi_round_up(product->n, whole.kernels->lanes) : 0;

@@ -187,14 +187,14 @@ static void describe(stack *s, const ambi_array *out, const ambi_array *a, bool 
     s->ndim = out->ndim - 2;
     s->count = 1;
     s->first = (ambi_gemm){.dtype = out->dtype,
-                          .m = out->shape[s->ndim],
-                          .n = out->shape[s->ndim + 1],
-                          .k = a->shape[a->ndim - (transpose_a ? 2 : 1)],
-                          .a = first_matrix(a, transpose_a),
-                          .b = first_matrix(b, transpose_b),
-                          .c = out->data,
-                          .c_stride = out->shape[s->ndim + 1],
-                          .alpha = 1};
+                           .m = out->shape[s->ndim],
+                           .n = out->shape[s->ndim + 1],
+                           .k = a->shape[a->ndim - (transpose_a ? 2 : 1)],
+                           .a = first_matrix(a, transpose_a),
+                           .b = first_matrix(b, transpose_b),
+                           .c = out->data,
+                           .c_stride = out->shape[s->ndim + 1],
+                           .alpha = 1};
     for (int axis = 0; axis < s->ndim; axis++) {
         s->shape[axis] = out->shape[axis];
         s->a_strides[axis] = broadcast_stride(a, axis, out->ndim);

@@ -62,7 +62,8 @@ static bool walk_back(const walk *w) {
         for (int i = 0; i < instruction->in_count; i++)
             need(w, instruction->operands[i].buffer, 2 * n);
         if (w->at_target[n]) {
-            changed |= instruction->opcode == AMBI_TURN && memcmp(w->at_target[n], w->live, bytes);
+            changed |=
+                instruction->opcode == AMBI_TURN && memcmp(w->at_target[n], w->live, bytes) != 0;
             memcpy(w->at_target[n], w->live, bytes);
         }
     }

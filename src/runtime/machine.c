@@ -265,18 +265,18 @@ static inline const ambi_instruction *step(const ambi_machine *m,
 
 void ambi_machine_run(ambi_machine *m) {
     void *blocked = ambi_blocking_begin(m->executable->work);
-    const ambi_instruction *next = m->executable->instructions.at, *instruction = next;
-    while (next && ambi_ok()) {
-        instruction = next;
+    for (const ambi_instruction *instruction = m->executable->instructions.at; instruction;) {
         while (m->released < instruction->released)
             empty_cell(m, m->executable->releases.at[m->released++]);
         if (instruction->computed.count)
             compute_sizes(m, instruction->computed);
-        if (ambi_ok())
-            next = step(m, instruction);
+        const ambi_instruction *next = ambi_ok() ? step(m, instruction) : NULL;
+        if (!ambi_ok()) {
+            ambi_explain_location(instruction->location);
+            break;
+        }
+        instruction = next;
     }
-    if (!ambi_ok())
-        ambi_explain_location(instruction->location);
     ambi_blocking_end(blocked);
 }
 

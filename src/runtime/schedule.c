@@ -181,6 +181,8 @@ static void measure(ambi_executable *executable, const ambi_instruction *instruc
 void ambi_schedule(ambi_executable *executable) {
     drop_needless(executable);
     schedule_all_sizes(executable);
+    if (!ambi_ok())
+        return;
     for (int n = 0; n < executable->instructions.count; n++) {
         executable->instructions.at[n].repetition = -1;
         measure(executable, &executable->instructions.at[n]);

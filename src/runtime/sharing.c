@@ -214,7 +214,7 @@ void ambi_share_buffers(ambi_executable *executable, ambi_lifetime *lifetimes) {
     for (int n = 0; n < executable->instructions.count; n++) {
         const ambi_instruction *instruction = &s.instructions[n];
         if ((instruction->opcode == AMBI_JUMP && instruction->target < n) ||
-            (instruction->primitive && instruction->primitive->flags & AMBI_EFFECT))
+            (instruction->opcode == AMBI_KERNEL && instruction->primitive->flags & AMBI_EFFECT))
             s.last_stop = n;
     }
     /* Partial writes come first, as they have the most to lose. Elementwise kernels come last, as

@@ -297,13 +297,21 @@ static void a_packed_weight_lasts_for_its_own_loop(void) {
 
 /* Simplification */
 
+/* A constant that only the compiler folds. */
+static ambi_tensor *always(void) {
+    return ambi_greater(ambi_ones(AMBI_NO_DIMS, AMBI_INT32), ambi_integer(0));
+}
+
+static void negates(void *context, ambi_tensor **results) {
+    results[0] = ambi_negative(((const operands *)context)->whole);
+}
+
 static void wastes_work(void *x, ambi_dim turn, ambi_tensor **carried) {
     (void)turn;
     carried[0] = ambi_add(carried[0], ambi_exp(x));
     ambi_cond(is_positive(carried[0]), pushes, keeps, &(operands){carried[1], ambi_sin(x)},
               &carried[1], 1);
-    ambi_cond(ambi_greater(ambi_ones(AMBI_NO_DIMS, AMBI_INT32), ambi_integer(0)), keeps, pops,
-              &(operands){carried[0]}, &carried[0], 1);
+    ambi_cond(always(), keeps, negates, &(operands){carried[0]}, &carried[0], 1);
 }
 
 static ambi_tensor *wasteful(ambi_tensor *x) {
@@ -329,6 +337,31 @@ static ambi_tensor *guarded_by_its_turns(ambi_tensor *x) {
     ambi_tensor *sum = row_of(x, 0);
     ambi_for(ambi_dim_subtract(ambi_axis_size(x, 0), 7), reads_far, x, &sum, 1);
     return sum;
+}
+
+static void empties(void *context, ambi_tensor **results) {
+    results[0] = ambi_slice(((const operands *)context)->whole, 0, 0, 0, 1);
+}
+
+static void reads_what_is_empty(void *context, ambi_tensor **results) {
+    ambi_cond(always(), empties, keeps, context, results, 1);
+    results[0] = ambi_select(results[0], 0, 0);
+}
+
+static void sums(void *context, ambi_tensor **results) {
+    results[0] = total(((const operands *)context)->whole);
+}
+
+static ambi_tensor *fails_if_positive(ambi_tensor *x) {
+    ambi_cond(is_positive(x), reads_what_is_empty, sums, &(operands){x}, &x, 1);
+    return x;
+}
+
+static void a_branch_that_must_fail_does_so_only_if_taken(void) {
+    ambi_program *program = trace(fails_if_positive, 2);
+    check_on(program, fails_if_positive, ramp(2, -1, 0));
+    call(program, ramp(2, 1, 0));
+    CHECK_ERROR(AMBI_INDEX_ERROR, "index");
 }
 
 static void what_might_fail_stays_in_its_loop(void) {
@@ -458,6 +491,7 @@ int main(void) {
     RUN(first_values_stay_unless_all_are_replaced);
     RUN(a_packed_weight_lasts_for_its_own_loop);
     RUN(dead_and_invariant_work_leaves_a_loop);
+    RUN(a_branch_that_must_fail_does_so_only_if_taken);
     RUN(what_might_fail_stays_in_its_loop);
     RUN(twin_loops_become_one);
     RUN(an_interrupted_loop_makes_no_later_write);
