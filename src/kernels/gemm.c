@@ -257,13 +257,15 @@ int64_t ambi_gemm_work(int64_t m, int64_t n, int64_t k) {
     return ambi_min64(per_step, INT32_MAX) * ambi_min64(k, INT32_MAX) + CALL_COST;
 }
 
-static int parts_for(const ambi_gemm *g) {
-    return ambi_parts(ambi_gemm_work(g->m, g->n, g->k), AMBI_GEMM_GRAIN);
+/* About half of a small product's work is packing. */
+static int parts_for(const piece *whole) {
+    const ambi_gemm *g = &whole->product;
+    return ambi_parts(ambi_gemm_work(g->m, g->n, g->k), AMBI_GEMM_GRAIN * (whole->packed ? 2 : 1));
 }
 
 static void run_whole(const piece *whole) {
     const ambi_gemm *g = &whole->product;
-    int parts = parts_for(g);
+    int parts = parts_for(whole);
     if (parts == 1) {
         run_piece(*whole);
         return;
@@ -322,12 +324,12 @@ static void pack_whole(prepared *p) {
 ambi_routine *ambi_gemm_prepare(const ambi_gemm *product, bool fixed_b) {
     if (product->k == 0)
         return NULL;
-    bool turned = is_column(product), small = parts_for(product) == 1;
+    bool turned = is_column(product);
     piece whole = whole_of(product), row = turned ? turn_column(whole) : whole;
     bool dots = suits_dots(&row);
     bool packs =
         fixed_b && !turned && !dots && product->m <= MANY_ROWS && choose_blocking(&whole).pack_b;
-    if (!packs && !small)
+    if (!packs && parts_for(&whole) > 1)
         return NULL;
     whole.packed_columns = packs ? ambi_round_up(product->n, whole.kernels->lanes) : 0;
     int64_t bytes = product->k * whole.packed_columns * whole.kernels->size;
