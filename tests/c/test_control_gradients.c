@@ -222,6 +222,21 @@ static void test_loops_nest(void) {
     check_agrees(triangle);
 }
 
+static void transforms(void *matrix, ambi_dim turn, ambi_tensor **carried) {
+    (void)turn;
+    carried[0] = ambi_tanh(ambi_matmul(carried[0], matrix));
+}
+
+static ambi_tensor *never_transformed(arguments *a) {
+    ambi_tensor *y = ambi_broadcast_to(total(ambi_sin(a->x)), AMBI_DIMS(1, 4));
+    ambi_for(0, transforms, ambi_broadcast_to(a->w, AMBI_DIMS(4, 4)), &y, 1);
+    return total(y);
+}
+
+static void test_a_loop_may_be_known_to_make_no_turn(void) {
+    check_agrees(never_transformed);
+}
+
 static void runs_backward(void *context, ambi_dim turn, ambi_tensor **carried) {
     (void)turn;
     carried[0] = ambi_multiply(carried[0], ((arguments *)context)->w);
@@ -245,6 +260,7 @@ int main(void) {
     RUN(test_a_carried_size_varies);
     RUN(test_no_nan_leaks_from_a_turn_that_did_not_read_it);
     RUN(test_loops_nest);
+    RUN(test_a_loop_may_be_known_to_make_no_turn);
     RUN(test_a_pass_in_a_loop_cannot_reach_earlier_turns);
     return FINISH();
 }

@@ -160,8 +160,9 @@ void ambi_cond_gradient(const ambi_pullback *back, ambi_tensor **gradients) {
     for (int i = 0; i < b.inputs; i++)
         b.totals[i] = ambi_take_total(back, i + 1);
     trace_sides(&b, heads);
-    if (ambi_ok())
-        add_twin(&b);
+    if (!b.sides[0] || !b.sides[1])
+        return;
+    add_twin(&b);
     add_backward(&b, heads);
     for (int i = 0; i < b.inputs; i++)
         back->flow->inputs[i + 1].gradient = b.totals[i];

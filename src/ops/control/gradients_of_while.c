@@ -17,8 +17,7 @@
 /* Where a residual is kept, as positions among the stacks. */
 typedef struct {
     int data;
-    int starts; /* or -1. If its shape varies, `data` is flat, and this has where each turn's
-                   begins. */
+    int starts; /* or -1; of each turn's part of `data`, which is flat if the shape varies */
     int tokens; /* or -1; see ambi_witness */
 } shelf;
 
@@ -337,9 +336,14 @@ void ambi_while_gradient(const ambi_pullback *back, ambi_tensor **gradients) {
     l.turns = l.counted ? ambi_dim_max(loop->limit, 0) : ambi_axis_size(back->out[0], 0);
     for (int i = 1; i < l.inputs && ambi_ok(); i++)
         l.state[i] = i < l.carried ? ambi_masked(back->flow->heads[i]) : ambi_take_total(back, i);
+    if (l.turns == 0) { /* so no stack would have a row to trace a turn with */
+        for (int i = 1; i < l.inputs && ambi_ok(); i++)
+            back->flow->inputs[i].gradient = l.state[i];
+        return;
+    }
     if (ambi_ok())
         trace_body(&l);
-    if (!ambi_ok())
+    if (!l.joint)
         return;
     add_twin(&l);
     add_backward(&l);
