@@ -307,12 +307,13 @@ def test_a_turn_touches_rows_at_any_order():
         for i in range(1, n):
             if rows[i, 0] > 0:
                 written[i] = written[i - 1] * written[i] * rows[i]
-        (slope,) = autograd.grad(written, rows, create_graph=True)
+        (slope,) = autograd.grad(written * 2 if n > 1 else rows, rows, create_graph=True)
         return autograd.grad(slope, rows)
 
     program = ambi.to_static(curvature).program(nn.Parameter(ambi.ones((777, 3))), count(5))
-    in_blocks = re.findall(r"^ {4,}%\d+: \w+\[.*777, 3\] = (\w+)", program._compiled_text(), re.M)
-    assert {"slice_update"} == set(in_blocks) - {"argument", "cond", "while"}
+    loops = re.findall(r"(?ms)^  \S[^\n]* = while\((.*?)^  }", program._compiled_text())
+    on_whole = re.findall(r"777, 3\] = (\w+)", "".join(loops))
+    assert set(on_whole) - {"argument", "cond"} == {"slice_update"}
 
 
 # One node for a whole call

@@ -187,19 +187,16 @@ typedef struct {
     bool keep_saved;
 } opened;
 
-/* A rule that sees only tensors needs heads that are there together, or else are zeros. */
+/* Several heads are masked. They need not be there together, and a small one that is not masked
+ * would spoil a large one that is. */
 static void open_heads(opened *o, ambi_gradient *heads) {
-    bool first = true, alike = true;
+    int count = 0;
+    for (int i = 0; i < o->back.out_count; i++)
+        if (heads[i].value)
+            o->flow.present =
+                count++ ? ambi_either_present(o->flow.present, heads[i].present) : heads[i].present;
     for (int i = 0; i < o->back.out_count; i++) {
-        if (!heads[i].value)
-            continue;
-        ambi_tensor *present = o->flow.present;
-        alike = first || (alike && ambi_same_presence(present, heads[i].present));
-        o->flow.present = first ? heads[i].present : ambi_either_present(present, heads[i].present);
-        first = false;
-    }
-    for (int i = 0; i < o->back.out_count; i++) {
-        if (!alike)
+        if (count > 1 && heads[i].unmasked)
             keep(&heads[i], ambi_masked(heads[i]));
         o->unmasked |= heads[i].unmasked;
         o->heads[i] = heads[i].value;
@@ -250,8 +247,9 @@ static bool adds_in_place(const opened *o) {
     return sparse;
 }
 
+/* The head is masked now, so that the whole total need not be later. */
 static void add_sparse_gradient(opened *o) {
-    ambi_gradient *total = o->flow.inputs->total, head = o->flow.heads[0];
+    ambi_gradient *total = o->flow.inputs->total, head = ambi_masked(o->flow.heads[0]);
     if (total->value)
         align(total, &head);
     o->heads[0] = head.value;

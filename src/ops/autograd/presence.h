@@ -41,7 +41,7 @@ typedef struct {
 /* What the engine shows of itself to a rule that knows about presence. */
 typedef struct ambi_flow {
     const struct ambi_tape_node *node;
-    const ambi_gradient *heads; /* masked, unless they share one flag */
+    const ambi_gradient *heads; /* masked, if there are several */
     ambi_tensor *present;       /* whether any of them is; NULL if one surely is */
     const bool *asked;          /* by output: its own gradient is a result of the pass */
     ambi_outlet *inputs;
