@@ -209,6 +209,29 @@ def test_a_descent_inside_is_differentiated_from_outside(wrap):
     yield x.grad, target.grad
 
 
+@same_in_both_modes
+def test_several_carried_tensors_descend_together(wrap):
+    @wrap
+    def adapt(parameters):
+        while parameters[0] > 0.5:
+            loss = (2 * parameters[0] + parameters[1]) ** 2
+            gradients = autograd.grad(loss, parameters, create_graph=True)
+            parameters = [p - 0.02 * g for p, g in zip(parameters, gradients, strict=True)]
+        return parameters[0] * parameters[1]
+
+    w, b = leaf(1), leaf(0.5)
+    adapt([w, b]).backward()
+    yield w.grad, b.grad
+
+
+def one_after_the_other(x, n):
+    a, b = x * 1, x * 2
+    for _ in range(n):
+        slope, _ = autograd.grad(a * b, [a, b], create_graph=True)
+        a = a - slope
+        b = b * a
+
+
 def through_earlier_turns(x, n):
     y = x * x
     for _ in range(n):
@@ -248,6 +271,7 @@ def of_an_item(x, n):
 @pytest.mark.parametrize(
     "function",
     [
+        one_after_the_other,
         through_earlier_turns,
         of_a_result_used_inside,
         of_a_result_that_may_be_older,

@@ -265,10 +265,13 @@ void ambi_set_boundary(ambi_tensor *x) {
     ambi_release(node);
 }
 
-void ambi_note_first_turn(const ambi_tensor *x, const ambi_tensor *first) {
-    if (x->history.node)
-        x->history.node->first =
-            (ambi_edge){ambi_retain(first->history.node), first->history.output};
+void ambi_note_first_turn(ambi_tensor *x, const ambi_tensor *first) {
+    ambi_tape_node *node = x->history.node;
+    if (!node)
+        return;
+    node->named = true;
+    node->first = (ambi_edge){ambi_retain(first->history.node), first->history.output};
+    AMBI_REPLACE(x->leaf, node);
 }
 
 void ambi_set_history(ambi_tensor *x, ambi_edge history) {

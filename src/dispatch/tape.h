@@ -26,7 +26,9 @@ typedef struct ambi_tape_node {
                                from the turns before in a loop */
     bool has_data;          /* some saved value is more than a ghost */
     bool freed;             /* that data is gone */
-    ambi_edge first;        /* for the start of a turn, a history that it has in the first */
+    bool named;             /* the start of a turn, for a tensor that a variable carries; then: */
+    bool crossed, sought;   /* a pass took it to be independent of another; or another of it */
+    ambi_edge first;        /* the history that it has in the first turn */
     ambi_edge *edges;       /* for each input; its node is NULL where no gradient is needed */
     ambi_saved *saved;      /* the inputs, then the outputs */
     ambi_grad_slot **slots; /* for each output, or NULL */
@@ -54,8 +56,9 @@ void ambi_start_history(ambi_tensor *x);
 /* Makes a new boundary node the history of `x`. */
 void ambi_set_boundary(ambi_tensor *x);
 
-/* Notes that `x`, which has such a history, may eagerly be `first` itself. */
-void ambi_note_first_turn(const ambi_tensor *x, const ambi_tensor *first);
+/* Notes that `x` may eagerly be `first` itself. If it has such a history, that becomes its `leaf`.
+ */
+void ambi_note_first_turn(ambi_tensor *x, const ambi_tensor *first);
 
 /* Replaces the history of `x`. A retained gradient follows. */
 void ambi_set_history(ambi_tensor *x, ambi_edge history);

@@ -74,24 +74,9 @@ static void collect(pass *p, ambi_tensor *const *outputs, int count) {
     p->is_asked_for = AMBI_TEMPORARY(bool, p->total_count);
 }
 
-/* Behind the start of a turn may lie whatever is older than the loop, or is carried too. */
-static bool hides_target(const pass *p, const ambi_tape_node *start) {
-    for (int i = 0; i < p->target_count; i++) {
-        const ambi_tape_node *target = p->targets[i]->history.node;
-        if (target && target != start &&
-            (target->region < start->region ||
-             (target->region == start->region && target->boundary)))
-            return true;
-    }
-    return false;
-}
-
 static void check_boundary(const pass *p, const entry *e) {
-    if (ambi_begins_turn(e->node) && (p->delivers || hides_target(p, e->node)))
-        ambi_fail(AMBI_CONVERSION_ERROR,
-                  "backward: a gradient would go back into the earlier turns of a loop on tensors' "
-                  "values; detach() what the loop carries, use ambi.grad, or differentiate after "
-                  "the loop");
+    if (ambi_begins_turn(e->node))
+        ambi_check_start_of_turn(e->node, p->targets, p->target_count);
     /* Behind a port may lie any outside tensor but its own. */
     if (e->node->boundary && !ambi_begins_turn(e->node) &&
         (p->delivers || p->outside_targets > e->wanted))

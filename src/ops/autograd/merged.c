@@ -38,7 +38,7 @@ static bool may_hand_on(const ambi_primitive *primitive, const void *attributes,
 }
 
 typedef struct {
-    ambi_tensor *const *outputs;
+    const ambi_edge *outputs;
     int count;
 } pass_outputs;
 
@@ -48,7 +48,7 @@ static bool has_other_use(pass_outputs pass, ambi_edge source, ambi_edge merged)
     ambi_map seen = {0};
     bool found = false;
     for (int i = 0; i < pass.count; i++)
-        (void)AMBI_PUSH(stack, pass.outputs[i]->history);
+        (void)AMBI_PUSH(stack, pass.outputs[i]);
     while (stack.count && !found && ambi_ok()) {
         ambi_edge edge = stack.at[--stack.count];
         found = ambi_same_edge(edge, source);
@@ -79,9 +79,56 @@ static bool might_miss_uses(pass_outputs pass, ambi_edge merged) {
 }
 
 void ambi_check_whole_gradient(ambi_edge target, ambi_tensor *const *outputs, int count) {
-    if (might_miss_uses((pass_outputs){outputs, count}, target))
+    ambi_edge *edges = AMBI_TEMPORARY(ambi_edge, count);
+    for (int i = 0; edges && i < count; i++)
+        edges[i] = outputs[i]->history;
+    if (edges && might_miss_uses((pass_outputs){edges, count}, target))
         ambi_fail(
             AMBI_CONVERSION_ERROR,
             "grad: a tensor from a branch, a loop or a list on tensors' values may be another "
             "one that is used too, which its gradient would miss; ask for that of its copy()");
+}
+
+/* Turns */
+
+static void refuse_earlier_turns(void) {
+    ambi_fail(AMBI_CONVERSION_ERROR,
+              "backward: a gradient would go back into the earlier turns of a loop on tensors' "
+              "values; detach() what the loop carries, use ambi.grad, or differentiate after the "
+              "loop");
+}
+
+static bool might_lead_to(ambi_edge from, ambi_edge to) {
+    pass_outputs pass = {&from, 1};
+    if (!from.node || !to.node)
+        return false;
+    return ambi_begins_turn(to.node) ||
+           (from.node == to.node && from.node->primitive && from.node->primitive->unfold) ||
+           has_other_use(pass, to, (ambi_edge){0}) || might_miss_uses(pass, to);
+}
+
+void ambi_check_start_of_turn(ambi_tape_node *start, ambi_tensor *const *targets, int count) {
+    bool hides = !targets;
+    for (int i = 0; targets && i < count; i++) {
+        ambi_tape_node *target = targets[i]->history.node;
+        if (!target || target == start)
+            continue;
+        hides |= target->region < start->region;
+        if (target->region == start->region && target->boundary) {
+            hides |= !start->named || !target->named || might_lead_to(start->first, target->first);
+            start->crossed = target->sought = true;
+        }
+    }
+    if (hides)
+        refuse_earlier_turns();
+}
+
+void ambi_check_end_of_turn(const ambi_tensor *a, const ambi_tensor *next_a, const ambi_tensor *b,
+                            const ambi_tensor *next_b) {
+    if (a == b || !a || !b || !a->leaf || !a->leaf->crossed || !b->leaf || !b->leaf->sought)
+        return;
+    const ambi_tape_node *sought = next_b ? next_b->history.node : NULL;
+    if (!next_a || !next_b || (sought && ambi_is_older(sought->region)) ||
+        might_lead_to(next_a->history, next_b->history))
+        refuse_earlier_turns();
 }

@@ -5,6 +5,7 @@
 #include "dispatch/markers.h"
 #include "dispatch/trace.h"
 #include "dispatch/view.h"
+#include "ops/autograd/merged.h"
 #include "ops/autograd/presence.h"
 #include "ops/autograd/slots.h"
 #include "ops/control/blocks.h"
@@ -362,6 +363,10 @@ static bool has_settled(ambi_loop_builder *loop, ambi_tensor *const *next) {
     ambi_tensor **prepared = AMBI_TEMPORARY(ambi_tensor *, loop->carried.count);
     bool learnt = prepared && learn(loop, next, 0, prepared);
     bool wrote = ambi_aliases_time() != loop->began;
+    for (int i = 0; i < loop->name_count && ambi_ok(); i++)
+        for (int j = 0; j < loop->name_count; j++)
+            ambi_check_end_of_turn(loop->carried.at[i].inner, prepared[i],
+                                   loop->carried.at[j].inner, prepared[j]);
     if (ambi_ok())
         learnt |= ambi_carried_learn_aliases(loop->carried.at, prepared, loop->name_count) && wrote;
     forget_writes_to_copied(loop);
