@@ -232,6 +232,16 @@ def test_a_turn_that_every_path_leaves(x):
     return x
 
 
+@on(SIGNS)
+def test_nothing_follows_a_loop_that_only_a_return_ends(x):
+    running = True
+    while running or x:
+        x = x + 1
+        if x > 3:
+            return x
+    return "never"
+
+
 @on(ROWS)
 def test_finally_runs_on_the_way_out(x):
     exits = ambi.zeros((), "int64")

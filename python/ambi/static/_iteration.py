@@ -19,8 +19,17 @@ from ambi.static import _watcher as watcher
 from ambi.static._constructs import Names, split, test, unless_lazily
 from ambi.static._conversion import convert, special_method
 from ambi.static._loops import MAX_UNROLLED
+from ambi.static._merging import Unreachable
 from ambi.static._sequences import Sequence
-from ambi.static._variables import Block, Live, Variables, any_set, cells_of, has_jumped
+from ambi.static._variables import (
+    Block,
+    Live,
+    Variables,
+    any_set,
+    cells_of,
+    has_jumped,
+    note_sure_jump,
+)
 
 MAX_GUARDED = 1000  # turns taken from an iterator after a tensor may have ended the loop
 
@@ -40,9 +49,10 @@ class _Loop:
         return bool(self._flags) and has_jumped([cell.cell_contents for cell in self._flag_cells])
 
     def note_jump(self) -> None:
-        """The loop has no end, so a jump has left it. If it has only one kind, that is known."""
-        if len(self._flag_cells) == 1:
-            self._flag_cells[0].cell_contents = True
+        """The loop has no end of its own, so a run that gets past it has made a jump."""
+        if not self._flag_cells:
+            raise Unreachable(RuntimeError("this loop never ends"))
+        note_sure_jump(self._flag_cells)
 
     def unless_stopped(self, action: Callable[[], None], *roots: Any) -> None:
         if (stopped := self.stopped()) is False:
@@ -270,26 +280,39 @@ def iterate_with(function: Any) -> Any:
 
 def loop_while(condition: Block, body: Block, bound: Names, live: Live) -> None:
     loop = _While(condition, body, bound, live)
-    turns, may_roll, is_busy = 0, True, False
-    loop.go = condition()
-    while loop.go is True:
-        if turns >= MAX_UNROLLED and is_busy and may_roll and unrolling.may_roll(1):
-            if not heap.reaches_streams(loop.variables().roots()) and loop.try_to_roll() is None:
-                return
-            may_roll = False
-            continue
-        count = _native.traced_count()
-        loop.go = loop.turn()
-        turns, is_busy = turns + 1, _native.traced_count() != count
-    if loop.go is not False and (error := loop.try_to_roll()):
-        loop.unroll(error, MAX_UNROLLED)
+    loop.run()
+    if not loop.may_end:
+        loop.note_jump()
 
 
 class _While(_Loop):
     def __init__(self, condition: Block, body: Block, bound: Names, live: Live) -> None:
         super().__init__((condition, body), bound, live)
-        self._condition, self._body = condition, body
-        self.go: Any = True  # whether the next turn is made
+        self._test, self._body = condition, body
+        self.may_end = False  # whether its condition has been anything but true
+        self.go = self._condition()  # whether the next turn is made
+
+    def _condition(self) -> Any:
+        holds = self._test()
+        self.may_end |= holds is not True
+        return holds
+
+    def run(self) -> None:
+        turns, may_roll, is_busy = 0, True, False
+        while self.go is True:
+            if turns >= MAX_UNROLLED and is_busy and may_roll and unrolling.may_roll(1):
+                if (
+                    not heap.reaches_streams(self.variables().roots())
+                    and self.try_to_roll() is None
+                ):
+                    return
+                may_roll = False
+                continue
+            count = _native.traced_count()
+            self.go = self.turn()
+            turns, is_busy = turns + 1, _native.traced_count() != count
+        if self.go is not False and (error := self.try_to_roll()):
+            self.unroll(error, MAX_UNROLLED)
 
     def turn(self, _: Any = None) -> Any:
         self._body()

@@ -233,10 +233,7 @@ class _Rewriter(ExpressionRewriter):
         self.flags = outer
         done = [assign(own[ast.Break], ast.Constant(False))] if ast.Break in own else []
         done.append(ast.Expr(call))
-        if flow.is_endless(node):
-            if stops and ast.Break not in own:
-                done.append(assign(self.flags[ast.Return], ast.Constant(True)))
-        elif node.orelse and stops:
+        if node.orelse and stops:
             done += self._unless(stops, node.orelse, node.orelse[-1])
         else:
             done += self.statements(node.orelse)

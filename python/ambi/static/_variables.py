@@ -69,6 +69,15 @@ def has_jumped(flags: Sequence[Any]) -> Any:
     return found if type(found) is bool or not _is_sure(flags) else True
 
 
+def note_sure_jump(cells: Sequence[CellType]) -> None:
+    """Every run that gets here has set the flag in one of these cells."""
+    possible = [cell for cell in cells if cell.cell_contents is not False]
+    if len(possible) == 1:
+        possible[0].cell_contents = True
+    elif possible and (active := watcher.current()):
+        active.sure_jumps.append([cell.cell_contents for cell in possible])
+
+
 class Variables:
     """Those that some blocks bind, from the time when the first is about to run."""
 
@@ -144,9 +153,8 @@ class Variables:
         """Adopt the values that a block has merged, and let go of the former ones."""
         self.adopt(values)
         self._before.clear()
-        lazy = [flag for flag in values[: len(self.flags)] if type(flag) is not bool]
-        if lazy and not self._may_finish and (active := watcher.current()):
-            active.sure_jumps.append(lazy)
+        if not self._may_finish:
+            note_sure_jump([self.cells[flag] for flag in self.flags])
 
 
 def _label(name: str) -> str:
