@@ -104,6 +104,11 @@ def frozen_text(text):
     return {"words": [p.strip(" ") for p in parts[::2]], "numbers": np.array(parts[1::2], float)}
 
 
+def is_intended(error):
+    """Whether it comes from one of the grammar's own `raise` and `assert` statements."""
+    return str(error).startswith("mine")
+
+
 def differentiate(module, results, leaves, order):
     loss = module.loss_of(results) + module.anchor
     loss.backward(create_graph=order == 2)
@@ -125,7 +130,7 @@ def observe_call(module, function, inputs, gradients):
     except Exception as caught:
         error = caught
     seen = {
-        "error": type(error).__name__ + (f": {error}" if "mine" in str(error) else ""),
+        "error": type(error).__name__ + (f": {error}" if is_intended(error) else ""),
         "printed": frozen_text(printed.getvalue()),
     }
     if error:  # a program that raises may leave out the writes that came before
@@ -165,7 +170,7 @@ def static_for(seed):
 def judge(path, seed):
     expected = list(observe(path, seed, lambda f: f))
     for _, error in expected:
-        if error and "mine" not in str(error):
+        if error and not is_intended(error):
             return Verdict("invalid", repr(error))
     try:
         for call, (seen, error) in enumerate(observe(path, seed, static_for(seed))):

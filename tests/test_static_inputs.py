@@ -65,6 +65,11 @@ def test_an_array_under_two_names_is_one_array():
             assert total.tolist() == [first[0] + 1, 2] and identical is True
 
 
+def test_an_array_that_is_returned_is_itself():
+    array = np.ones(2)
+    assert ambi.to_static(lambda x: (x + array, array))(one())[1] is array
+
+
 def test_an_array_sees_a_write_through_a_tensor_or_that_is_refused():
     array = np.zeros(2)
     tensor = ambi.asarray(array)
