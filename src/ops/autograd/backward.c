@@ -234,7 +234,8 @@ static bool adds_in_place(const opened *o) {
 
 /* The head is masked now, so that the whole total need not be later. */
 static void add_sparse_gradient(opened *o) {
-    ambi_gradient *total = o->flow.inputs->total, head = ambi_masked(o->flow.heads[0]);
+    ambi_gradient *total = o->flow.inputs->total;
+    ambi_gradient head = ambi_masked((ambi_gradient){o->heads[0], o->flow.present, o->unmasked});
     if (total->value)
         align(total, &head);
     o->heads[0] = head.value;
