@@ -1,5 +1,6 @@
 """Printing, raising and formatting in a static function, which happen when its program runs."""
 
+import contextlib
 import dataclasses
 import gc
 import io
@@ -84,9 +85,23 @@ def test_an_exception_keeps_its_class_its_contents_and_its_line():
         error = caught.value
         assert (str(error), error.code, error.value.item()) == (f"code 7: {largest}", 7, largest)
         assert type(error.__cause__) is KeyError and "raise Unusual(7" in error.__notes__[0]
-    with pytest.raises(AssertionError, match="^-11 is far too small"):
+    with pytest.raises(AssertionError, match=r"^-11 is far too small"):
         check(ambi.asarray([-11, 0]))
     assert check.capture_count == 1
+
+
+def test_an_exception_keeps_its_special_fields_and_its_context():
+    @ambi.to_static
+    def read(x):
+        if x < 0:
+            try:
+                {}["path"]
+            except KeyError:
+                raise FileNotFoundError(2, "missing", "a.txt")  # noqa: B904
+
+    with pytest.raises(FileNotFoundError) as caught:
+        read(ambi.asarray(-1))
+    assert caught.value.filename == "a.txt" and type(caught.value.__context__) is KeyError
 
 
 def test_nothing_after_a_raise_happens(capsys):
@@ -135,11 +150,26 @@ class Shows:
         lambda x: f"{x}".split(),
         lambda x: print(x, file=io.StringIO()),
         lambda x: print(Shows(x)),
+        lambda x: "{} {}".format(Shows(1), x),  # noqa: UP032
     ],
 )
 def test_text_that_python_would_look_at_is_refused(function):
     with pytest.raises(ambi.ConversionError, match=rf"line {function.__code__.co_firstlineno}\n"):
         ambi.to_static(function)(ambi.ones(2))
+
+
+def test_printing_to_a_stream_that_the_function_sets_is_refused():
+    def quiet(x):
+        with contextlib.redirect_stdout(io.StringIO()):
+            print(x)
+
+    with pytest.raises(ambi.ConversionError, match="redirect outside"):
+        ambi.to_static(quiet)(ambi.ones(2))
+
+
+def test_a_lazy_string_is_a_string():
+    kinds = ambi.to_static(lambda x: (isinstance(f"{x}", str), type(f"{x}") is str))
+    assert kinds(ambi.ones(2)) == (True, True)
 
 
 def test_a_program_keeps_the_text_as_data():

@@ -49,8 +49,38 @@ bool ambi_aliases_add(ambi_aliases **aliases, ambi_tag *tag) {
     return ambi_map_set(&(*aliases)->index, (uintptr_t)tag, 0);
 }
 
+/* Tags that nothing else has any more all say the same, so one is kept. Otherwise a chain of n
+ * branches would hand on n tags. */
+static void drop_lone_tags(ambi_aliases *aliases) {
+    int kept = 0, count = aliases->tags.count;
+    ambi_tag *lone = NULL;
+    for (int i = 0; i < count; i++) {
+        ambi_tag *tag = aliases->tags.at[i];
+        bool is_lone = tag != aliases->own && ambi_is_unshared(tag);
+        if (!is_lone || !lone) {
+            lone = is_lone ? tag : lone;
+            aliases->tags.at[kept++] = tag;
+            continue;
+        }
+        lone->pinned |= tag->pinned;
+        lone->keeps_gradient |= tag->keeps_gradient;
+        lone->written = ambi_dim_max(lone->written, tag->written);
+        lone->region = lone->region < tag->region ? lone->region : tag->region;
+        ambi_release(tag);
+    }
+    aliases->tags.count = kept;
+    if (kept == count)
+        return;
+    ambi_map_free(&aliases->index);
+    aliases->index = (ambi_map){0};
+    for (int i = 0; i < kept; i++)
+        ambi_map_set(&aliases->index, (uintptr_t)aliases->tags.at[i], 0);
+}
+
 const ambi_aliases *ambi_aliases_of(ambi_tensor *x) {
     ambi_tensor *base = ambi_base_of(x);
+    if (base->aliases)
+        drop_lone_tags(base->aliases);
     ambi_tag *own = base->aliases && base->aliases->own ? NULL : ambi_tag_new();
     if (own && ambi_aliases_add(&base->aliases, own)) {
         base->aliases->own = own;

@@ -5,10 +5,12 @@ builds the Python values again from what a run has computed for the operands.
 """
 
 import contextlib
+import enum
 import linecache
 import operator
 import re
 import sys
+import types
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
@@ -18,10 +20,10 @@ from ambi import _native
 from ambi._native import Tensor
 from ambi.static import _lists
 from ambi.static import _trees as trees
+from ambi.static import _watcher as watcher
 from ambi.static._arrays import LazyScalar, LazyValue
 from ambi.static._numbers import is_symbolic
-from ambi.static._source import Place, is_library
-from ambi.static._watcher import calling_place, unwatched
+from ambi.static._source import Place, is_library, origin_of
 
 Maker = Callable[[Sequence[Any]], Any]
 
@@ -34,6 +36,10 @@ class Text:
 
     def __init__(self, maker: Maker, operands: list[Tensor]) -> None:
         self._maker, self._operands = maker, operands
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        return str
 
     def __add__(self, other: Any) -> Any:
         return defer(operator.add, self, other)
@@ -128,19 +134,27 @@ class _Operands:
     def _exception(self, error: BaseException) -> Maker:
         kind, hides_context = type(error), error.__suppress_context__
         attributes = {k: v for k, v in vars(error).items() if k != "_place"}
-        make = self.maker_for((error.args, attributes, error.__cause__))
+        # The user's constructor has run, and may take other arguments than it passes on.
+        builtin: Any = next(base for base in kind.__mro__ if base.__module__ == "builtins")
+        context = error.__context__ if _was_handled_inside(error.__context__) else None
+        make = self.maker_for((builtin.__reduce__(error)[1], attributes, error.__cause__, context))
 
         def make_exception(values: Sequence[Any]) -> BaseException:
-            args, attributes, cause = make(values)
-            # The user's constructor has run, and may take other arguments than it passes on.
-            builtin: Any = next(base for base in kind.__mro__ if base.__module__ == "builtins")
+            args, attributes, cause, context = make(values)
             made: BaseException = builtin.__new__(kind, *args)
             builtin.__init__(made, *args)
+            made.__context__ = context
             vars(made).update(attributes)
             made.__cause__, made.__suppress_context__ = cause, hides_context
             return made
 
         return make_exception
+
+
+def _was_handled_inside(error: BaseException | None) -> bool:
+    """Whether the function itself was handling an exception, and not whoever called it."""
+    link = error.__traceback__ if error is not None else None
+    return link is not None and origin_of(link.tb_frame.f_code) is not None
 
 
 def _dressed(tensor: Any, kind: Any, requires_grad: bool) -> Any:
@@ -152,12 +166,17 @@ def _dressed(tensor: Any, kind: Any, requires_grad: bool) -> Any:
 
 
 def _checked(text: Any) -> Any:
-    if isinstance(text, str) and _LAZY_REPR in text:
+    if type(text) is str and _LAZY_REPR in text:
         raise _native.ConversionError(
             "this object shows a tensor whose value is known only when the program runs; print or "
             "format the tensor itself"
         )
     return text
+
+
+def _may_change(value: object) -> bool:
+    fixed = (type, enum.Enum, BaseException, types.FunctionType, types.ModuleType)
+    return not _is_lazy(value) and hasattr(value, "__dict__") and not isinstance(value, fixed)
 
 
 def defer(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
@@ -166,6 +185,12 @@ def defer(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         return function(*args, **kwargs)
     if not holds_lazy((args, kwargs)):
         return _checked(function(*args, **kwargs))
+    for leaf in trees.leaves((args, kwargs)):
+        if _may_change(leaf):
+            raise _native.ConversionError(
+                f"this {type(leaf).__name__} would be formatted only when the program runs, and "
+                "may have changed by then; use an f-string, or pass str() of it"
+            )
     operands = _Operands()
     make = operands.maker_for((args, kwargs))
 
@@ -207,7 +232,7 @@ def _form(make_text: Maker, count: int) -> str:
     """The text as the C library fills it in, for a run without Python."""
     blanks = [_Blank(index) for index in range(count)]
     text = " ".join(map(repr, blanks))
-    with unwatched(), contextlib.suppress(Exception):  # such as `%d`, which takes only a number
+    with watcher.unwatched(), contextlib.suppress(Exception):  # such as `%d`, which takes only a number
         text = make_text(blanks)
     text = text.encode(errors="replace").decode().replace("\0", "")
     return _BLANK.sub(r"{\1}", text.replace("{", "{{"))
@@ -220,12 +245,13 @@ def print_later(
     if not _native.is_tracing():
         print(*args, sep=sep, end=end, file=file, flush=flush)
         return
-    if file is not None and file is not sys.stdout and file is not sys.stderr:
+    streams = active.streams if (active := watcher.current()) else (sys.stdout, sys.stderr)
+    if all(stream is not (sys.stdout if file is None else file) for stream in streams):
         raise _native.ConversionError(
-            "a program can print only to sys.stdout and sys.stderr; return the values, and write "
-            "them outside"
+            "a program can print only to sys.stdout and sys.stderr, as they are when it is called; "
+            "return the values, or redirect outside"
         )
-    stream, flushes = "stderr" if file is sys.stderr else "stdout", bool(flush)
+    stream, flushes = "stderr" if (file or sys.stdout) is not streams[0] else "stdout", bool(flush)
     words = [defer(str, value) for value in args]
     operands = _Operands()
     make = operands.maker_for(
@@ -258,7 +284,7 @@ def raise_later(error: BaseException) -> None:
 
 
 def _place_of(error: BaseException) -> Place:
-    place, link = calling_place(), error.__traceback__
+    place, link = watcher.calling_place(), error.__traceback__
     while link:
         if not is_library(link.tb_frame.f_code.co_filename):
             place = link.tb_frame.f_code.co_filename, link.tb_lineno

@@ -106,6 +106,7 @@ class Watcher:
         self.replaced: set[Any] = set()  # built-ins in partials that conversion has seen through
         self.named_iterators: dict[int, Any] = {}  # that code could use after a loop over them
         self.sure_jumps: list[list[Any]] = []  # lazy flags, of which every run sets one
+        self.streams = sys.stdout, sys.stderr
         self.effects = 0  # how many prints and errors have been left to the run
         caller = _user_place(sys._getframe())
         _native.add_user_file(caller[0])
