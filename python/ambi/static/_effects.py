@@ -232,7 +232,10 @@ def _form(make_text: Maker, count: int) -> str:
     """The text as the C library fills it in, for a run without Python."""
     blanks = [_Blank(index) for index in range(count)]
     text = " ".join(map(repr, blanks))
-    with watcher.unwatched(), contextlib.suppress(Exception):  # such as `%d`, which takes only a number
+    with (
+        watcher.unwatched(),
+        contextlib.suppress(Exception),
+    ):  # such as `%d`, which takes only a number
         text = make_text(blanks)
     text = text.encode(errors="replace").decode().replace("\0", "")
     return _BLANK.sub(r"{\1}", text.replace("{", "{{"))
