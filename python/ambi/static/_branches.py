@@ -50,6 +50,16 @@ def branch(
         _thread.depth = depth
 
 
+def refuse_unless(condition: Any, reason: str) -> None:
+    """Raise ConversionError in the runs in which a lazy bool is false."""
+
+    def fail() -> list[Any]:
+        effects.raise_later(ConversionError(reason))
+        return []
+
+    branch(_native.to_predicate(condition), list, fail, [], [])
+
+
 def watched(build: Callable[[], list[Any]], roots: heap.NamedRoots, count: int) -> list[Any]:
     """Build `count` values with a capture's state at hand, which a bare program_guard lacks."""
     if watcher.current():
@@ -111,9 +121,9 @@ class _Branch:
             return side()
         except Unreachable as unreachable:
             self._errors.append(unreachable.args[0])
-        except CAPTURE_ERRORS:
+        except (*CAPTURE_ERRORS, KeyboardInterrupt):
             raise
-        except Exception as error:
+        except BaseException as error:
             handlers.leave_to_run(error)
             effects.raise_later(error)
             self._errors.append(error.with_traceback(None))

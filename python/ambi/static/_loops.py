@@ -172,9 +172,9 @@ class _Loop:
         count = len(refusals)
         try:
             *values, again = self._turn(turn + first, begin.values)
-        except CAPTURE_ERRORS:
+        except (*CAPTURE_ERRORS, KeyboardInterrupt):
             raise
-        except (Exception, Unreachable) as error:
+        except BaseException as error:
             handlers.refuse_artefact(error)
             if first < MAX_PEELED:  # real values show whether the error is real
                 raise _Peel from None
