@@ -18,7 +18,7 @@ from ambi.static import _source as source
 from ambi.static import _watcher as watcher
 from ambi.static._conversion import class_attribute, special_method
 from ambi.static._holders import LOCAL
-from ambi.static._source import Place
+from ambi.static._tracebacks import place_of
 
 # How Python's errors name the types that stand in for values.
 _STAND_INS = re.compile(
@@ -179,10 +179,10 @@ def refuse_artefact(error: BaseException | None) -> None:
         )
     else:
         return
-    raise source.refusal(reason, _place_of(error)) from None
+    raise source.refusal(reason, place_of(error)) from None
 
 
-def leave_to_run(error: Exception) -> None:
+def leave_to_run(error: BaseException) -> None:
     """Check an error that only some runs will raise."""
     refuse_artefact(error)
     if stopper := _stopper(error):
@@ -190,17 +190,8 @@ def leave_to_run(error: Exception) -> None:
             f"this {type(error).__name__} depends on a tensor, so it would come only when the "
             f"program runs, where the {stopper} around it cannot catch it; test the condition with "
             "`if` instead, or catch it around the static function",
-            _place_of(error),
+            place_of(error),
         ) from None
     _open.errors_left += 1
     if active := watcher.current():
         active.effects += 1
-
-
-def _place_of(error: BaseException) -> Place:
-    place, link = watcher.calling_place(), error.__traceback__
-    while link:
-        if not source.is_library(link.tb_frame.f_code.co_filename):
-            place = link.tb_frame.f_code.co_filename, link.tb_lineno
-        link = link.tb_next
-    return place

@@ -25,7 +25,7 @@ from ambi.static._variables import (
     Block,
     Live,
     Variables,
-    any_set,
+    all_set,
     cells_of,
     has_jumped,
     note_sure_jump,
@@ -84,7 +84,7 @@ class _Loop:
             variables.set_flags(self._flags, False)
             try:
                 return turn(number), variables.export()
-            except Exception:
+            except BaseException:
                 failed.update(variables.save())
                 raise
             finally:
@@ -98,30 +98,11 @@ class _Loop:
             )
         except ConversionError:
             raise
-        except Exception:  # of a turn that was unrolled, so a handler may go on from there
+        except BaseException:  # of a turn that was unrolled, so a handler may go on from there
             variables.restore(failed)
             raise
         failed.clear()
         heap.release()
-
-
-def _attempt(action: Callable[[], None]) -> ConversionError | None:
-    """Try something. If it is refused, that does not count against the capture."""
-    active = watcher.current()
-    refusals = active.refusals if active else []
-    count = len(refusals)
-    try:
-        action()
-    except ConversionError as error:
-        del refusals[count:]
-        return error
-    return None
-
-
-def _insist(error: ConversionError) -> ConversionError:
-    if active := watcher.current():
-        active.refusals.append(error)
-    return error
 
 
 # for
@@ -186,7 +167,7 @@ def _roll_sequence(loop: _Loop, sequence: Sequence, body: Block, first: int) -> 
     def goes_on(number: Any) -> Any:
         """Whether the turn of this number is made, if the loop's limit allows it."""
         going = loop.stopped() ^ True
-        return _and(going, test(number < sequence._length())) if may_grow else going
+        return all_set(going, test(number < sequence._length())) if may_grow else going
 
     def turn(number: Any) -> Any:
         _take(sequence, number, body)
@@ -202,16 +183,12 @@ def _roll_sequence(loop: _Loop, sequence: Sequence, body: Block, first: int) -> 
             loop.roll(limit, go, lambda number: turn(start + number), sources)
 
     go = goes_on(first)
-    begins = go if length is None else _and(go, test(length > first))
+    begins = go if length is None else all_set(go, test(length > first))
     if type(begins) is not bool and loop.variables().lacks_a_live_one():
         # Only a turn binds it, so the first is traced apart from the others.
         loop.only_if(begins, lambda: roll(first + 1, turn(first)))
     else:
         roll(first, go)
-
-
-def _and(a: Any, b: Any) -> Any:
-    return any_set([a ^ True, b ^ True]) ^ True
 
 
 def _over_iterator(loop: _Loop, iterator: Iterator[Any], body: Block, *owners: Any) -> None:
@@ -303,7 +280,7 @@ class _While(_Loop):
             if turns >= MAX_UNROLLED and is_busy and may_roll and unrolling.may_roll(1):
                 if (
                     not heap.reaches_streams(self.variables().roots())
-                    and self.try_to_roll() is None
+                    and not self.try_to_roll().error
                 ):
                     return
                 may_roll = False
@@ -311,8 +288,8 @@ class _While(_Loop):
             count = _native.traced_count()
             self.go = self.turn()
             turns, is_busy = turns + 1, _native.traced_count() != count
-        if self.go is not False and (error := self.try_to_roll()):
-            self.unroll(error, MAX_UNROLLED)
+        if self.go is not False and (rolling := self.try_to_roll()).error:
+            self.unroll(rolling, MAX_UNROLLED)
 
     def turn(self, _: Any = None) -> Any:
         self._body()
@@ -331,7 +308,7 @@ class _While(_Loop):
 
         return split(stopped, stop, go_on, variables, has_value=True)
 
-    def try_to_roll(self) -> ConversionError | None:
+    def try_to_roll(self) -> watcher.attempt:
         """If that is refused, the variables and `go` are as before the turn to make next."""
         peeled: list[tuple[Any, dict[str, Any]]] = []
 
@@ -346,22 +323,24 @@ class _While(_Loop):
             go = self.turn()
             self.roll(None, go, self.turn, [])
 
-        if self.go is not True and self.variables().lacks_a_live_one():
-            return _attempt(lambda: self.only_if(self.go, all_turns))
-        error = _attempt(lambda: self.roll(None, self.go, turn, []))
-        if error and peeled:
+        with watcher.attempt() as rolling:
+            if self.go is not True and self.variables().lacks_a_live_one():
+                self.only_if(self.go, all_turns)
+            else:
+                self.roll(None, self.go, turn, [])
+        if rolling.error and peeled:
             self.go, saved = peeled[-1]
             self.variables().restore(saved)
-        return error
+        return rolling
 
-    def unroll(self, error: ConversionError, turns_left: int) -> None:
+    def unroll(self, rolling: watcher.attempt, turns_left: int) -> None:
         """Each turn inside the last, so that Python values stay so, and may end the loop."""
 
         def rest() -> None:
             if not turns_left:
-                raise _insist(error)
+                rolling.insist()
             self.go = self.turn()
-            self.unroll(error, turns_left - 1)
+            self.unroll(rolling, turns_left - 1)
 
         if self.go is not False:
             self.only_if(self.go, rest)

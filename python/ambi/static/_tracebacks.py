@@ -6,6 +6,7 @@ from types import TracebackType
 from typing import TypeVar
 
 from ambi.static import _source as source
+from ambi.static._watcher import calling_place
 
 Error = TypeVar("Error", bound=BaseException)
 
@@ -32,6 +33,16 @@ def note_callers(error: BaseException) -> None:
         place = f'\n  File "{link.tb_frame.f_code.co_filename}", line {link.tb_lineno}'
         error.add_note(_with_source(place).removeprefix("\n"))
         link = link.tb_next
+
+
+def place_of(error: BaseException) -> source.Place:
+    """The last line of the user's that an error has come through."""
+    place, link = calling_place(), error.__traceback__
+    while link:
+        if not source.is_library(link.tb_frame.f_code.co_filename):
+            place = link.tb_frame.f_code.co_filename, link.tb_lineno
+        link = link.tb_next
+    return place
 
 
 def _with_source(message: str) -> str:

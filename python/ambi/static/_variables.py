@@ -58,6 +58,11 @@ def any_set(flags: Iterable[Any]) -> Any:
     return found
 
 
+def all_set(*flags: Any) -> Any:
+    """`and`, of bools and lazy ones."""
+    return any_set([flag ^ True for flag in flags]) ^ True
+
+
 def _is_sure(flags: Sequence[Any]) -> bool:
     active, given = watcher.current(), {id(flag) for flag in flags}
     return any(given.issuperset(map(id, group)) for group in (active.sure_jumps if active else ()))

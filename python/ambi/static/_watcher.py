@@ -14,7 +14,7 @@ from types import (
     GeneratorType,
     TracebackType,
 )
-from typing import Any
+from typing import Any, NoReturn
 
 from ambi import _native
 from ambi.autograd import Function
@@ -83,6 +83,35 @@ def _note_refusal(error: Exception, *message: object) -> None:
 
 # A function that catches a refusal goes on as it never would eagerly, so each one is noted.
 _native.ConversionError.__init__ = _note_refusal  # type: ignore[method-assign, assignment]
+
+
+class attempt:
+    """Around what may be refused without failing the capture, as there is another way to go on.
+
+    It stops a refusal, or an error of one of the other kinds, and keeps that in `error`.
+    """
+
+    def __init__(self, *other_kinds: type[Exception]) -> None:
+        self._kinds = _native.ConversionError, *other_kinds
+        self.error: Exception | None = None
+
+    def __enter__(self) -> "attempt":
+        active = current()
+        self._refusals = active.refusals if active else []
+        self._count = len(self._refusals)
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> bool:
+        if isinstance(error, self._kinds):
+            self.error, self._dropped = error, self._refusals[self._count :]
+            del self._refusals[self._count :]
+        return self.error is not None
+
+    def insist(self) -> NoReturn:
+        """There was no other way after all."""
+        assert self.error
+        self._refusals += self._dropped
+        raise self.error
 
 
 def note_array(constant: int, array: memoryview) -> None:
