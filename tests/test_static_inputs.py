@@ -1,6 +1,11 @@
-"""NumPy arrays and counters from outside a static function are inputs of its program."""
+"""Outside arrays and counters are inputs of a program, and state that hides is found."""
 
+import contextvars
 import dataclasses
+import functools
+import importlib
+import sys
+import threading
 import types
 
 import numpy as np
@@ -165,3 +170,82 @@ def test_the_state_of_a_decorated_special_method_is_met_before_it_runs():
 
     settings = Settings(0.5)
     assert ambi.to_static(lambda: f"{settings}")() == f"{settings}"
+
+
+@pytest.mark.parametrize("cache", [functools.cache, functools.lru_cache])
+@pytest.mark.parametrize("filled", [False, True])
+def test_an_object_behind_a_cache_is_outside_state(cache, filled):
+    @cache
+    def settings():
+        return {"scale": 2, "calls": 0}
+
+    @ambi.to_static
+    def f(x):
+        settings()["calls"] += 1
+        return x * settings()["scale"]
+
+    kept = settings() if filled else None
+    assert [f(one()).item() for _ in range(4)] == [2] * 4
+    settings()["scale"] = 5
+    assert f(one()).item() == 5 and settings()["calls"] == 5
+    assert not filled or settings() is kept
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "from .config import SCALE",
+        "from . import config; SCALE = config.SCALE",
+        "import package.config; SCALE = package.config.SCALE",
+    ],
+)
+def test_a_module_that_the_function_imports_is_guarded(statement, tmp_path, monkeypatch):
+    (folder := tmp_path / "package").mkdir()
+    (folder / "__init__.py").write_text("")
+    (folder / "config.py").write_text("SCALE = 2\n")
+    (folder / "model.py").write_text(f"def f(x):\n    {statement}\n    return x * SCALE\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    try:
+        f = ambi.to_static(importlib.import_module("package.model").f)
+        assert f(one()).item() == f(one()).item() == 2
+        sys.modules["package.config"].SCALE = 5
+        assert f(one()).item() == 5
+    finally:
+        for name in ("package", "package.config", "package.model"):
+            sys.modules.pop(name, None)
+
+
+def test_another_thread_may_draw_from_numpy_during_a_capture():
+    asked, drawn = threading.Lock(), threading.Lock()
+    asked.acquire(), drawn.acquire()
+    thread = threading.Thread(target=lambda: (asked.acquire(), np.random.rand(), drawn.release()))
+    thread.start()
+
+    @ambi.to_static
+    def f(x):
+        asked.release(), drawn.acquire()
+        return x + 1
+
+    assert f(one()).item() == 2
+    thread.join()
+
+
+def test_numpys_generator_is_refused_under_any_name():
+    from numpy import random as module
+    from numpy.random import rand
+
+    def imports(x):
+        from numpy.random import normal
+
+        return x * normal()
+
+    for function in (lambda x: x * module.rand(), lambda x: x * rand(), imports):
+        with pytest.raises(ambi.ConversionError, match="random numbers"):
+            ambi.to_static(function)(one())
+
+
+def test_a_context_variable_is_left_as_it_was():
+    variable = contextvars.ContextVar("variable", default=0)
+    with pytest.raises(ambi.ConversionError):
+        ambi.to_static(lambda x: [variable.set(x), x][1])(one())
+    assert variable.get() == 0

@@ -6,6 +6,7 @@ every object is met, and its contents noted, before the function can change it.
 
 import functools
 import gc
+import itertools
 import operator
 import os
 import sys
@@ -64,7 +65,9 @@ class State:
         self.wholes: list[tuple[Whole, str, str]] = []  # with path and name
         self.iterators: list[tuple[Any, str]] = []  # those whose position cannot be read
         self.hidden_calls: list[tuple[Any, str]] = []  # built-ins that no Python frame calls
-        self.caches: list[Any] = []
+        self.caches: list[Any] = []  # of functools
+        self.cache_sizes: list[Guard] = []
+        self.imports: set[str] = set()  # modules that the code may import, and that are yet to come
         self.lifted: dict[Holder, dict[Any, Any]] = {}
         self.attributes = {"__code__", "__defaults__", "__kwdefaults__"}
         self.methods: set[str] = set()
@@ -105,8 +108,7 @@ class State:
                 self.open(namespace)
             for value in map(namespace.get, found.opened):
                 self.open(vars(value) if isinstance(value, types.ModuleType) else value)
-            for name in found.variables & sys.modules.keys() - namespace.keys():
-                self._pending.append((sys.modules[name], name, name))  # imported by the function
+            self.imports.update(_imported(found, namespace.get("__package__") or ""))
             if {"environ", "getenv"} & (found.variables | found.attributes | found.methods):
                 self._pending.append((vars(os.environ)["_data"], "os.environ", "environ"))
             if found.reflects:
@@ -149,10 +151,18 @@ class State:
             self._follow(holder, holder.before)
             self._walk()
 
-    def watch_numpy_random(self) -> None:
-        """Watch NumPy's global generator, whose functions the profile hook does not see."""
-        if module := sys.modules.get("numpy.random.mtrand"):
-            self.visit(getattr(module, "_rand", None), "numpy.random", "random")
+    def watch_modules(self) -> None:
+        """Take in the modules that the code can reach by now. Call it after an import too."""
+        for name in self.imports & sys.modules.keys():
+            self.imports.remove(name)
+            self.visit(sys.modules[name], name, name)
+        # The profile hook does not see NumPy's global generator, so its state is watched; but only
+        # if the code can name it, since another thread may be drawing from it.
+        named = id(np) in self.seen and ("random" in self.attributes or self.all_opened)
+        if (random := sys.modules.get("numpy.random")) and (named or id(random) in self.seen):
+            self.visit(random.mtrand._rand, "numpy.random", "random")
+
+    watch_numpy_random = watch_modules
 
     def note_operand(self, memory: memoryview) -> None:
         """Take in that an array's contents have become a constant of the program."""
@@ -265,7 +275,8 @@ class State:
             inner = [_referent(value)]
         elif kind is _CACHED_FUNCTION:
             self.caches.append(value)
-            inner = [value.__wrapped__]
+            self.cache_sizes.append(holders.probe(value, lambda c: c.cache_info().currsize))
+            inner = [value.__wrapped__, *_cached(value)]
         elif issubclass(kind, np.ndarray):
             whole = holders.whole_array(value)
         elif issubclass(kind, (set, deque, bytearray)):
@@ -273,8 +284,8 @@ class State:
         elif kind.__module__ == "array":
             whole = Whole(holders.probe(value, bytes), lambda: None)
         elif kind.__module__ == "_contextvars" and kind.__name__ == "ContextVar":
-            whole = Whole(holders.probe(value, lambda v: v.get(None)), lambda: None)
-            inner = [value.get(None)]
+            inner = [_context_value(value)]
+            whole = Whole(holders.probe(value, _context_value), lambda: value.set(inner[0]))
         elif kind.__module__.startswith("numpy.random"):
             whole = Whole(holders.probe(value, _random_state))
         elif hasattr(kind, "__next__") and not holders.is_mutable_class(kind):
@@ -329,8 +340,15 @@ class State:
     def clear_caches(self) -> None:
         """Empty each of the functools caches that holds a lazy value."""
         for cache in self.caches:
-            if _holds_lazy_value(gc.get_referents(cache), depth=3):
+            if self._holds_lazy_value(_cached(cache), depth=3):
                 cache.cache_clear()
+
+    def _holds_lazy_value(self, values: list[Any], depth: int) -> bool:
+        """Outside objects are not entered, since they are restored."""
+        if any(map(_is_lazy, values)):
+            return True
+        new = [x for x in values if id(x) not in self.seen and not callable(x)]
+        return depth > 0 and self._holds_lazy_value(gc.get_referents(*new), depth - 1)
 
     def assumptions(self, written: set[tuple[Holder, Any]]) -> "Assumptions":
         """What must still be so for the capture to be right."""
@@ -359,6 +377,12 @@ class State:
             absent_names = None if closed else names - holder.before.keys()
             watches.append(Watch(holder, expected, absent_names, tuple(holder.before)))
         wholes = [(whole, path) for whole, path, _ in self.wholes if whole.restore]
+        # An object that a cache has gained or lost is one that the capture does not know.
+        wholes += [
+            (Whole(guard), "a functools cache")
+            for guard in self.cache_sizes
+            if any(map(_is_mutable, _cached(guard[1])))
+        ]
         guarded = {(watch.holder, key) for watch in watches for key in watch.expected}
         guarded |= {(holder, key) for holder, items in self.lifted.items() for key in items}
         rewritten = [Slot(*item) for item in written & guarded]
@@ -414,6 +438,38 @@ def _is_foreign(namespace: dict[str, Any], ambi_too: bool = False) -> bool:
     return is_library(file) if file else namespace.get("__name__") in sys.builtin_module_names
 
 
+def _imported(found: Mentions, package: str) -> set[str]:
+    """The full names of all the modules that the `import` statements of some code may mean."""
+    lines = [words for words in found.lines.values() if "IMPORT_NAME" in words]
+    parents = ["", *itertools.accumulate(package.split("."), "{}.{}".format)]
+    names = {name for words in lines for name in words & found.variables}
+    names |= {name.partition(".")[0] for name in names}
+    return {f"{parent}.{name}".strip(".") for parent in parents for name in names}
+
+
+def _cached(function: Any) -> list[Any]:
+    """The keys and results in a functools cache, which only the garbage collector shows."""
+    parts = gc.get_referents(function)
+    end = max(i for i, part in enumerate(parts) if part is function.__wrapped__)
+    *linked, table = parts[1:end]
+    if function.cache_info().maxsize is None:
+        return [*table, *table.values()]
+    return [part for part in linked if not isinstance(part, type)]
+
+
+def _is_mutable(value: Any) -> bool:
+    if issubclass(type(value), tuple):
+        return any(map(_is_mutable, value))
+    return type(value) not in ATOMS and type(value) not in (object, _native.Tensor, _native.dtype)
+
+
+def _context_value(variable: Any) -> Any:
+    try:
+        return variable.get()
+    except LookupError:
+        return None
+
+
 def _referent(proxy: Any) -> Any:
     try:
         return proxy.__mro__[0] if isinstance(proxy, type) else proxy.__getattribute__.__self__
@@ -438,10 +494,3 @@ def _is_lazy(value: Any) -> bool:
     if isinstance(value, _native.Tensor):
         return value.is_lazy
     return is_symbolic(value) or lists.is_array(value) or isinstance(value, LazyValue)
-
-
-def _holds_lazy_value(values: list[Any], depth: int) -> bool:
-    if any(map(_is_lazy, values)):
-        return True
-    containers = [value for value in values if isinstance(value, (tuple, list, dict))]
-    return depth > 0 and _holds_lazy_value(gc.get_referents(*containers), depth - 1)
