@@ -34,7 +34,7 @@ def value_and_grad(
             # A node of its own makes the gradient a partial one, whatever else `fn` reads.
             tensor: Tensor = _native.array.asarray(value)
             tensor = tensor.copy() if recording else tensor.detach()
-            if not tensor.requires_grad:
+            if not _native.has_history(tensor):
                 _native.watch(tensor)
                 fresh.append(tensor)
             variables.append(tensor)

@@ -205,7 +205,7 @@ class Function:
         """Runs `forward`, and records `backward` as its gradient."""
         context = _Context()
         context.needs_input_grad = tuple(
-            isinstance(value, Tensor) and value.requires_grad for value in arguments
+            isinstance(value, Tensor) and _native.has_history(value) for value in arguments
         )
         watched = {
             position: _native.write_count(value)

@@ -4,8 +4,8 @@
 #include "dispatch/extract.h"
 #include "dispatch/markers.h"
 #include "dispatch/trace.h"
-#include "ir/attributes.h"
 #include "ops/autograd/backward.h"
+#include "ops/autograd/custom.h"
 #include "ops/ops.h"
 
 /* Tracing */
@@ -22,20 +22,6 @@ const ambi_primitive ambi_head_primitive = {
     .outputs = 2,
     .infer = infer_head,
 };
-
-static bool has_opaque_gradient(const ambi_program *program) {
-    for (int n = 0; n < program->block.nodes.count; n++) {
-        const ambi_node *node = program->block.nodes.at[n];
-        const ambi_program *nested;
-        if (node->primitive->flags & AMBI_OPAQUE_GRADIENT)
-            return true;
-        for (int i = 0; (nested = ambi_attributes_program(node->primitive, node->attributes, i));
-             i++)
-            if (has_opaque_gradient(nested))
-                return true;
-    }
-    return false;
-}
 
 static ambi_tensor *new_argument(const ambi_array *type) {
     return ambi_trace_port(ambi_plain_port(AMBI_PORT_ARGUMENT), type, NULL);
@@ -101,7 +87,7 @@ static void trace_joint(ambi_adjoint *adjoint, const ambi_program *program, cons
     for (int i = 0; i < p.outputs && ambi_ok(); i++)
         if (p.heads[i].present)
             add_output(p.heads[i].present);
-    if (!has_opaque_gradient(program))
+    if (!ambi_has_opaque_gradient(program))
         trace_backward(&p, 0, adjoint->presence);
     else
         for (int i = 0; i < p.inputs; i++)
@@ -240,7 +226,7 @@ void ambi_make_adjoint(ambi_adjoint *adjoint, const ambi_program *program, const
     }
     ambi_resume(mode);
     if ((joint = ambi_simplify(joint)))
-        cut_apart(adjoint, joint, program->block.outputs.count, !has_opaque_gradient(program));
+        cut_apart(adjoint, joint, program->block.outputs.count, !ambi_has_opaque_gradient(program));
 }
 
 /* Higher orders */

@@ -245,6 +245,9 @@ static void replay_call(const ambi_pullback *back, ambi_tensor *const *in, ambi_
     for (int i = 0; all && i < outputs; i++)
         if (d->adjoint.has_head[i])
             *out++ = all[i];
+    back->flow->dead_end = ambi_ok();
+    for (int i = 0; i < back->out_count && ambi_ok(); i++)
+        back->flow->dead_end &= !back->heads[i] || !out[i - back->out_count]->history.node;
 }
 
 static void run_compiled(const ambi_pullback *back, const partial *p, ambi_tensor **in,
@@ -287,8 +290,10 @@ static void run_backward(const ambi_pullback *back, ambi_tensor **gradients) {
         (ambi_is_recording() ? run_recorded : run_compiled)(back, p, in, out);
     for (int i = 0; i < d->pure->ports.count && ambi_ok(); i++) {
         gradients[i] = p->presence[i] == AMBI_ABSENT ? NULL : *out++;
-        if (p->presence[i] == AMBI_UNDECIDED && ambi_item(*out++) == 0)
+        if (p->presence[i] == AMBI_UNDECIDED && ambi_item(*out++) == 0) {
             gradients[i] = NULL;
+            back->flow->dead_end = true;
+        }
     }
 }
 

@@ -28,6 +28,7 @@ typedef struct ambi_tape_node {
     bool freed;             /* that data is gone */
     bool named;             /* the start of a turn, for a tensor that a variable carries; then: */
     bool crossed, sought;   /* a pass took it to be independent of another; or another of it */
+    bool trusted, lasts;    /* an answer took each turn to have a history here; that is checked */
     ambi_edge first;        /* the history that it has in the first turn */
     ambi_edge *edges;       /* for each input; its node is NULL where no gradient is needed */
     ambi_saved *saved;      /* the inputs, then the outputs */

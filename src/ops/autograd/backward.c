@@ -6,9 +6,11 @@
  * the engine hands on past the rules that know nothing of it. */
 #include "ops/autograd/backward.h"
 
+#include <ambi/control.h>
 #include <stdlib.h>
 
 #include "dispatch/markers.h"
+#include "ops/autograd/custom.h"
 #include "ops/autograd/merged.h"
 #include "ops/autograd/slots.h"
 #include "ops/ops.h"
@@ -33,6 +35,8 @@ typedef struct {
     int64_t oldest_target; /* no older node leads to one */
     int flags;
     struct ambi_nesting *nesting;
+    bool arrived;            /* at the end of a history */
+    ambi_tensor *arrived_if; /* otherwise NULL, or a lazy bool that tells; owned */
 } pass;
 
 static entry *entry_of(const pass *p, const ambi_tape_node *node) {
@@ -272,17 +276,41 @@ static void pass_on(const opened *o) {
     }
 }
 
+/* Control flow gives a history that only some paths have. On the others, a pass gets nowhere. */
+static void note_arrival(pass *p, ambi_tensor *present) {
+    p->arrived |= !present;
+    if (p->delivers && !p->arrived) {
+        present = p->arrived_if ? ambi_either_present(p->arrived_if, present) : present;
+        AMBI_REPLACE(p->arrived_if, present);
+    }
+}
+
+/* A history also ends at a frozen leaf, or at a rule that chooses to give no gradient. */
+static bool ends_history(const opened *o) {
+    const ambi_pullback *back = &o->back;
+    bool gives = o->flow.dead_end;
+    for (int i = 0; i < back->in_count; i++) {
+        if (o->flow.node->edges[i].node && !back->needed[i])
+            return true;
+        gives |= back->needed[i] && (o->gradients[i] || o->flow.inputs[i].gradient.value);
+    }
+    return !gives || (ambi_is_tracing() && ambi_is_opaque(back->primitive, back->attributes));
+}
+
 static void run_rule(pass *p, const entry *e) {
     const ambi_primitive *primitive = e->node->primitive;
     opened o;
     if (!open_node(p, e, false, &o))
         return;
-    if (adds_in_place(&o))
+    bool sparse = adds_in_place(&o);
+    if (sparse)
         add_sparse_gradient(&o);
     else if (primitive->gradient)
         primitive->gradient(&o.back, o.gradients);
     else
         ambi_differentiate(decompose, &o.back, false, o.gradients);
+    if (p->delivers && !p->arrived && !sparse && ends_history(&o))
+        note_arrival(p, o.flow.present);
     pass_on(&o);
     if (!(p->flags & AMBI_RETAIN_GRAPH) && !o.keep_saved && ambi_ok())
         ambi_tape_free(e->node);
@@ -326,6 +354,9 @@ static void run_entry(pass *p, const entry *e) {
     ambi_gradient *answers = take_answers(p, e);
     if (e->runs)
         run_rule(p, e);
+    for (int i = 0; i < e->node->out_count && !e->runs; i++)
+        if (totals[i].value)
+            note_arrival(p, totals[i].present);
     for (int i = 0; i < e->node->out_count && ambi_ok(); i++) {
         bool answered = answers && p->is_asked_for[e->first_total + i] && answers[i].value;
         if (answered && p->delivers && e->node->slots[i])
@@ -359,6 +390,7 @@ static void end_pass(pass *p) {
     }
     for (int i = 0; i < p->entries.count; i++)
         ambi_release(p->entries.at[i].node);
+    ambi_release(p->arrived_if);
     free(p->entries.at);
     ambi_map_free(&p->index);
 }
@@ -375,13 +407,19 @@ static ambi_gradient head_for(ambi_tensor *output, ambi_tensor *head) {
     return (ambi_gradient){head};
 }
 
+static void require_arrival(const pass *p) {
+    static const char complaint[] =
+        "backward: the tensor depends on nothing that requires gradients; set requires_grad or "
+        "call attach_grad() first, and compute it outside no_grad()";
+    if (!p->arrived && p->arrived_if)
+        ambi_assert(p->arrived_if, AMBI_RUNTIME_ERROR, complaint, NULL, 0);
+    else if (!p->arrived)
+        ambi_fail(AMBI_RUNTIME_ERROR, "%s", complaint);
+}
+
 void ambi_backward(ambi_tensor *y, ambi_tensor *head, int flags) {
     ambi_scope scope = ambi_scope_open();
     y = ambi_prepare(y);
-    if (!y->history.node)
-        ambi_fail(AMBI_RUNTIME_ERROR,
-                  "backward: the tensor depends on nothing that requires gradients; set "
-                  "requires_grad or call attach_grad() first, and compute it outside no_grad()");
     pass p = {.delivers = true, .flags = flags};
     bool recording = ambi_set_recording(flags & AMBI_CREATE_GRAPH);
     ambi_gradient first = head_for(y, head);
@@ -389,6 +427,8 @@ void ambi_backward(ambi_tensor *y, ambi_tensor *head, int flags) {
         collect(&p, &y, 1);
     if (ambi_ok())
         run_pass(&p, &y, &first, 1);
+    if (ambi_ok())
+        require_arrival(&p);
     ambi_set_recording(recording);
     end_pass(&p);
     ambi_scope_close(scope);

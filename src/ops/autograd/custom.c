@@ -1,5 +1,8 @@
 /* Gradient rules that users supply. The rule is a node, so that programs keep it. */
+#include "ops/autograd/custom.h"
+
 #include "dispatch/markers.h"
+#include "ir/attributes.h"
 #include "ops/autograd/presence.h"
 #include "ops/control/blocks.h"
 #include "ops/ops.h"
@@ -75,4 +78,20 @@ void ambi_custom_gradient(const ambi_gradient_rule *rule, ambi_tensor *const *in
     ambi_apply_many(&custom_primitive, &(custom_attributes){kept}, operands,
                     output_count + input_count, outputs, output_count);
     ambi_scope_return_many(scope, outputs, output_count);
+}
+
+bool ambi_is_opaque(const ambi_primitive *primitive, const void *attributes) {
+    const ambi_program *nested;
+    for (int i = 0; (nested = ambi_attributes_program(primitive, attributes, i)); i++)
+        if (ambi_has_opaque_gradient(nested))
+            return true;
+    return primitive->flags & AMBI_OPAQUE_GRADIENT;
+}
+
+bool ambi_has_opaque_gradient(const ambi_program *program) {
+    const ambi_node_list *nodes = &program->block.nodes;
+    for (int n = 0; n < nodes->count; n++)
+        if (ambi_is_opaque(nodes->at[n]->primitive, nodes->at[n]->attributes))
+            return true;
+    return false;
 }

@@ -37,6 +37,16 @@ static bool may_hand_on(const ambi_primitive *primitive, const void *attributes,
     return input == output || may_be(body->outputs.at[output], body->inputs.at[input]);
 }
 
+bool ambi_may_be_leaf(ambi_edge history) {
+    const ambi_tape_node *node = history.node;
+    for (int i = 1; i < node->in_count; i++)
+        if (node->edges[i].node &&
+            may_hand_on(node->primitive, node->attributes, history.output, i) &&
+            ambi_may_be_leaf(node->edges[i]))
+            return true;
+    return ambi_is_leaf_node(node) || ambi_begins_turn(node) || ambi_reads_item(node);
+}
+
 typedef struct {
     const ambi_edge *outputs;
     int count;

@@ -2,7 +2,7 @@
  *
  * The result of a branch, what a loop carries and an item of a tensor array have places of their
  * own on the tape. Eagerly each may be an older tensor, and then has the gradient of all its uses.
- And a pass in a loop's body ends at the start of the turn, where eagerly it would go on. */
+ * And a pass in a loop's body ends at the start of the turn, where eagerly it would go on. */
 #pragma once
 
 #include "dispatch/tape.h"
@@ -10,6 +10,9 @@
 static inline bool ambi_begins_turn(const ambi_tape_node *node) {
     return node->boundary && node->region > 0;
 }
+
+/* Whether the tensor with this history may eagerly be a leaf that requires gradients. */
+bool ambi_may_be_leaf(ambi_edge history);
 
 /* For a pass in a trace: fails if the gradient at `target` might miss such uses. */
 void ambi_check_whole_gradient(ambi_edge target, ambi_tensor *const *outputs, int count);

@@ -121,6 +121,10 @@ ambi_tensor *ambi_witnessed(ambi_tensor *x, ambi_tensor *tokens) {
                                : x;
 }
 
+bool ambi_reads_items(const ambi_primitive *primitive) {
+    return primitive == &witnessed_primitive;
+}
+
 bool ambi_reads_item(const ambi_tape_node *node) {
     const ambi_tape_node *read =
         node->primitive == &ambi_copy_elementwise.primitive ? node->edges->node : NULL;

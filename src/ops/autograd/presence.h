@@ -46,6 +46,7 @@ typedef struct ambi_flow {
     const bool *asked;          /* by output: its own gradient is a result of the pass */
     ambi_outlet *inputs;
     struct ambi_nesting *nesting; /* if the pass is that of a block (ops/control/twins.h) */
+    bool dead_end; /* a rule sets it if, on the path that was taken, its outputs had no history */
 } ambi_flow;
 
 /* Moves an input's sum so far to the scope, masked. The rule must include it in its result. That
@@ -61,6 +62,9 @@ ambi_tensor *ambi_witness(ambi_tensor *x, ambi_tensor **token);
 
 /* For what was read, with the tokens of its items in any shape. */
 ambi_tensor *ambi_witnessed(ambi_tensor *x, ambi_tensor *tokens);
+
+/* Whether it is that of ambi_witnessed. */
+bool ambi_reads_items(const ambi_primitive *primitive);
 
 /* Whether a node on the tape is the copy that a read of one item ends with. */
 bool ambi_reads_item(const struct ambi_tape_node *node);

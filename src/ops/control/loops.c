@@ -5,6 +5,7 @@
 #include "dispatch/markers.h"
 #include "dispatch/trace.h"
 #include "dispatch/view.h"
+#include "ops/autograd/certainty.h"
 #include "ops/autograd/merged.h"
 #include "ops/autograd/presence.h"
 #include "ops/autograd/slots.h"
@@ -356,6 +357,18 @@ static void take_outcomes(ambi_loop_builder *loop, ambi_tensor *const *outputs,
     }
 }
 
+static void check_histories(const ambi_loop_builder *loop, ambi_tensor *const *next,
+                            ambi_tensor *const *prepared) {
+    const ambi_carried *names = loop->carried.at;
+    for (int i = 0; i < loop->name_count && ambi_ok(); i++)
+        for (int j = 0; j < loop->name_count; j++)
+            ambi_check_end_of_turn(names[i].inner, prepared[i], names[j].inner, prepared[j]);
+    for (int i = 0; i < loop->name_count && ambi_ok(); i++)
+        if (names[i].input &&
+            ambi_check_history_lasts(names[i].inner, prepared[i] ? prepared[i] : next[i]))
+            i = -1;
+}
+
 /* Whether the try found what it assumed. A write may outdate a tensor that the next turn reads
  * earlier, which only one more try shows. */
 static bool has_settled(ambi_loop_builder *loop, ambi_tensor *const *next) {
@@ -363,10 +376,7 @@ static bool has_settled(ambi_loop_builder *loop, ambi_tensor *const *next) {
     ambi_tensor **prepared = AMBI_TEMPORARY(ambi_tensor *, loop->carried.count);
     bool learnt = prepared && learn(loop, next, 0, prepared);
     bool wrote = ambi_aliases_time() != loop->began;
-    for (int i = 0; i < loop->name_count && ambi_ok(); i++)
-        for (int j = 0; j < loop->name_count; j++)
-            ambi_check_end_of_turn(loop->carried.at[i].inner, prepared[i],
-                                   loop->carried.at[j].inner, prepared[j]);
+    check_histories(loop, next, prepared);
     if (ambi_ok())
         learnt |= ambi_carried_learn_aliases(loop->carried.at, prepared, loop->name_count) && wrote;
     forget_writes_to_copied(loop);
