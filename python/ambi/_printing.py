@@ -29,7 +29,7 @@ def describe(tensor: Tensor) -> str:
             parts.append(f"shape={tensor.shape}")
         if tensor.dtype.name not in _IMPLIED_DTYPES or tensor.size == 0:
             parts.append(f"dtype={tensor.dtype}")
-    if tensor.requires_grad:
+    if _native.has_history(tensor):
         parts.append("requires_grad=True")
     return f"{opening}{', '.join(parts)})"
 

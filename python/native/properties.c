@@ -2,6 +2,7 @@
 #include "dispatch/determine.h"
 #include "native/native.h"
 #include "native/number.h"
+#include "ops/autograd/certainty.h"
 
 const char *const ambi_py_grad_requests[] = {"null", "write", "add", NULL};
 
@@ -40,6 +41,16 @@ static PyObject *strides_of(const ambi_tensor *x) {
     return tuple_of(x, &strides, false);
 }
 
+static bool requires_grad(ambi_tensor *x) {
+    ambi_check_history_is_known("requires_grad", x);
+    return ambi_requires_grad(x);
+}
+
+static bool is_leaf(ambi_tensor *x) {
+    ambi_check_leaf_is_known("is_leaf", x);
+    return ambi_is_leaf(x);
+}
+
 #define GETTER(name, result)                                                                       \
     static PyObject *get_##name(PyObject *self, void *Py_UNUSED(closure)) {                        \
         ambi_tensor *x __attribute__((unused)) = ambi_py_unwrap(self);                             \
@@ -58,17 +69,17 @@ GETTER(T, ambi_py_wrap(ambi_transpose(x, AMBI_ALL_AXES)))
 GETTER(mT, ambi_py_wrap(ambi_swapaxes(x, -2, -1)))
 GETTER(real, ambi_py_wrap(ambi_real(x)))
 GETTER(imag, ambi_py_wrap(ambi_imag(x)))
-GETTER(requires_grad, PyBool_FromLong(ambi_requires_grad(x)))
+GETTER(requires_grad, PyBool_FromLong(requires_grad(x)))
 GETTER(grad_req, PyUnicode_FromString(ambi_py_grad_requests[ambi_get_grad_req(x)]))
 GETTER(grad, ambi_py_wrap(ambi_get_grad(x)))
-GETTER(is_leaf, PyBool_FromLong(ambi_is_leaf(x)))
+GETTER(is_leaf, PyBool_FromLong(is_leaf(x)))
 GETTER(is_determined, PyBool_FromLong(ambi_is_determined(x)))
 GETTER(is_lazy, PyBool_FromLong(ambi_is_lazy(x)))
 GETTER(is_local, Py_NewRef(Py_True))
 GETTER(is_global, Py_NewRef(Py_False))
 
 static void change_requires_grad(ambi_tensor *x, bool wanted) {
-    if (wanted != ambi_requires_grad(x))
+    if (wanted != requires_grad(x))
         ambi_set_grad_req(x, wanted ? AMBI_GRAD_ADD : AMBI_GRAD_NULL);
 }
 

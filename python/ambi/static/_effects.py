@@ -128,7 +128,7 @@ class _Operands:
             index = () if issubclass(kind, LazyScalar) else ...
             return lambda values: values[start].numpy()[index]
         self.tensors.append(value.detach().copy())
-        requires_grad = value.requires_grad
+        requires_grad = _native.has_history(value)
         return lambda values: _dressed(values[start], kind, requires_grad)
 
     def _exception(self, error: BaseException) -> Maker:
