@@ -140,3 +140,26 @@ def test_large_fused_loops_and_epilogues_on_any_thread_count(threads):
 def test_random_functions_do_the_same_statically():
     converted = [random_programs.compare(seed) for seed in range(60)]
     assert sum(converted) >= 57
+
+
+def zero_if_negative(x):
+    if x.min() < 0:
+        x[1] = 0
+    return x
+
+
+def raise_to_twenty(x):
+    while x.sum() < 20:
+        x[0] += 5
+    return x
+
+
+@pytest.mark.parametrize("function", [zero_if_negative, raise_to_twenty])
+def test_an_input_that_a_block_writes_is_read_from_the_feed(function):
+    with ambi.static.program_guard(program := ambi.static.Program()):
+        y = ambi.to_static(function)(ambi.static.data("x", [4], "float32"))
+    for values in [1, -2, 3, 4], [10, 20, 30, 40]:
+        feed = np.float32(values)
+        [result] = ambi.static.Executor().run(program, {"x": feed}, y)
+        assert_array_equal(result, function(np.float32(values)))
+        assert_array_equal(feed, values)

@@ -237,7 +237,7 @@ static void call(ambi_program *program, ambi_tensor **bound, ambi_dim *sizes, am
         const ambi_port *port = &program->ports.at[i];
         if (port->sets_grad_req && (port->cuts_history || ambi_is_leaf(bound[i])))
             ambi_make_leaf(ambi_current(bound[i]), port->grad_req);
-        if (port->draws && !ambi_is_tracing())
+        if (port->draws > 0 && !ambi_is_tracing())
             bound[i] = ambi_reserve_draws(bound[i], port->draws);
     }
     if (ambi_ok())

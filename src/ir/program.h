@@ -88,7 +88,7 @@ typedef struct {
 
     int update;           /* the output to write into the tensor, or -1 */
     bool update_recorded; /* the write was differentiated */
-    int64_t draws;        /* if it is a generator's state, and these are all that change it */
+    int64_t draws;        /* if positive, it is a generator's state that only these change */
 
     bool sets_grad_req, cuts_history;
     ambi_grad_req grad_req;

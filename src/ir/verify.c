@@ -111,6 +111,10 @@ static void verify_port(const ambi_program *program, int index) {
     if (port->update != -1 &&
         require(in_range(port->update, block->outputs.count), "an update is no output"))
         require_type(&block->inputs.at[index]->type, &block->outputs.at[port->update]->type);
+    const ambi_array *type = &block->inputs.at[index]->type;
+    require(port->draws <= 0 ||
+                (type->dtype == AMBI_UINT64 && type->ndim == 1 && *type->shape == 2),
+            "a port that draws is no generator's state");
     verify_gradient(program, port->gradient);
 }
 
