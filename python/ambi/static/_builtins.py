@@ -3,10 +3,11 @@
 import functools
 import itertools
 from collections.abc import Callable
-from types import BuiltinMethodType
+from types import BuiltinMethodType, FunctionType, MethodType
 from typing import Any
 
 from ambi import _native
+from ambi.static import _choices as choices
 from ambi.static import _effects as effects
 from ambi.static import _folds as folds
 from ambi.static import _lists as lists
@@ -14,9 +15,11 @@ from ambi.static import _loops as loops
 from ambi.static import _merging as merging
 from ambi.static import _numbers as numbers
 from ambi.static import _sequences as sequences
+from ambi.static import _source as source
 from ambi.static import _watcher as watcher
 from ambi.static._constructs import choose, negate, test
 from ambi.static._conversion import convert
+from ambi.static._holders import is_mutable_class
 from ambi.static._operators import attribute, is_lazy
 from ambi.static._sequences import Once, Range, Sequence
 from ambi.static._variables import Block
@@ -116,6 +119,42 @@ def replacement(callee: Any) -> Any:
         if owner is str and callee.__name__ == "join":
             return functools.partial(_join, callee)
     return _BY_ID.get(id(callee))
+
+
+# Arguments whose kind only a run can tell
+
+_COMPUTING = {*map(id, (*numbers.REPLACEMENTS, *folds.REPLACEMENTS, isinstance, hasattr, range))}
+_COMPUTING -= {id(len)}
+
+
+def called(callee: Any) -> Any:
+    """`convert`, for a call with arguments. What computes with a choice gets each option of it.
+
+    All else is still called from the user's frame, where the watcher and `locals` can see it.
+    """
+    function = convert(callee)
+    if id(callee) in _COMPUTING or (function is callee and _computes(callee)):
+        return functools.partial(choices.apply_reading, function)
+    return function
+
+
+def _computes(callee: Any) -> bool:
+    """Whether something is a function or a method of Ambi, NumPy or `math`."""
+    kind = type(callee)
+    if kind is MethodType:
+        return _computes(callee.__func__)
+    if kind is BuiltinMethodType:
+        is_method = issubclass(type(callee.__self__), _native.Tensor)
+        return is_method or _package(callee) in ("ambi", "math")
+    if kind is FunctionType:
+        file = callee.__code__.co_filename
+        is_theirs = source.is_library(file) and not source.is_own(file)
+        return is_theirs and _package(callee) in ("ambi", "numpy")
+    return _package(kind) in ("ambi", "numpy") and not is_mutable_class(kind)
+
+
+def _package(defined: Any) -> str:
+    return str(defined.__module__).partition(".")[0]
 
 
 # Generator expressions that are used up at once

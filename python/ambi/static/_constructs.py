@@ -14,6 +14,7 @@ from ambi.static import _handlers as handlers
 from ambi.static import _heap as heap
 from ambi.static import _numbers as numbers
 from ambi.static import _tracebacks as tracebacks
+from ambi.static import _unrolling as unrolling
 from ambi.static import _watcher as watcher
 from ambi.static._conversion import convert, special_method
 from ambi.static._merging import DEAD, UNDEFINED, Unreachable, check_usable
@@ -41,9 +42,11 @@ def run_converted(function: Any, args: Any, kwargs: Any) -> Any:
         return convert(function)(*args, **kwargs)
     except Unreachable:
         return None
-    except Exception as error:
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:
         handlers.refuse_artefact(error)
-        if isinstance(error, branches.CAPTURE_ERRORS):
+        if isinstance(error, branches.CAPTURE_ERRORS) or unrolling.would_retry(error):
             raise
         # It has to wait for the values in its message, and for what comes before it.
         active = watcher.current()

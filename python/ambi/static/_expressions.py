@@ -166,7 +166,8 @@ class ExpressionRewriter:
             return self._consumption(node, generator)
         arguments = [self.rewrite(argument) for argument in node.args]
         keywords = [self.rewrite(keyword) for keyword in node.keywords]
-        return ast.Call(helper("convert", self.rewrite(node.func)), arguments, keywords)
+        callee = helper("called" if arguments or keywords else "convert", self.rewrite(node.func))
+        return ast.Call(callee, arguments, keywords)
 
     def _rewrite_List(self, node: ast.List) -> ast.expr:
         if not isinstance(node.ctx, ast.Load) or ast.Starred not in map(type, node.elts):
@@ -314,7 +315,7 @@ class ExpressionRewriter:
         keywords = [self.rewrite(keyword) for keyword in call.keywords]
         if word not in ("sum", "any", "all"):
             items = placed(self._collection(node), node)
-            return ast.Call(helper("convert", call.func), [items, *others], keywords)
+            return ast.Call(helper("called", call.func), [items, *others], keywords)
         total, step = self.scope.generated.name("total"), self.scope.generated.name("step")
         body = [assign(total, ast.Call(load(step), [load(total), node.elt], []))]
         if word != "sum":

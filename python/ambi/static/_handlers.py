@@ -20,10 +20,9 @@ from ambi.static._conversion import class_attribute, special_method
 from ambi.static._holders import LOCAL
 from ambi.static._tracebacks import place_of
 
-# How Python's errors name the types that stand in for values.
-_STAND_INS = re.compile(
-    r"(_native\.|'|not )(Number|Size|Text|Range|TensorArray|LazyArray|LazyScalar)\b|Text found"
-)
+# The types that stand in for values, and how Python's errors name them.
+_STAND_INS = "Number|Size|Text|Range|TensorArray|LazyArray|LazyScalar|Choice|_Augmenting"
+_NAMES_STAND_IN = re.compile(rf"(_native\.|'|not )({_STAND_INS})\b|(Text|Choice) found")
 
 
 class _Open(LOCAL):
@@ -166,13 +165,12 @@ def refuse_artefact(error: BaseException | None) -> None:
     """Refuse an error that comes of conversion, and that the eager code might not meet."""
     if error is None or not _native.is_tracing():
         return
-    texts = (text for text in error.args if type(text) is str)
     if type(error) is RecursionError:
         reason = (
             "calls nest too deeply here, as converted code takes several frames for each; write a "
             "loop, or raise the limit with sys.setrecursionlimit"
         )
-    elif type(error) in (TypeError, AttributeError) and any(map(_STAND_INS.search, texts)):
+    elif _blames_stand_in(error):
         reason = (
             "Python needs a real value here, and this one is known only when the program runs "
             f"({error}); compute with tensors, or keep the value from depending on them"
@@ -180,6 +178,26 @@ def refuse_artefact(error: BaseException | None) -> None:
     else:
         return
     raise source.refusal(reason, place_of(error)) from None
+
+
+def _blames_stand_in(error: BaseException) -> bool:
+    """Whether an error names a stand-in, or comes from a package's code that was given one."""
+    if type(error) not in (TypeError, AttributeError, ValueError):
+        return False
+    texts = (text for text in error.args if type(text) is str)
+    if type(error) is not ValueError and any(map(_NAMES_STAND_IN.search, texts)):
+        return True
+    link, held = error.__traceback__, []
+    while link:
+        code = link.tb_frame.f_code
+        if source.origin_of(code) or not source.is_installed(code.co_filename):
+            held.clear()
+        elif not source.is_ambi(code.co_filename):
+            held += map(type, link.tb_frame.f_locals.values())
+        link = link.tb_next
+    return any(
+        re.fullmatch(_STAND_INS, k.__name__) and k.__module__.startswith("ambi") for k in held
+    )
 
 
 def leave_to_run(error: BaseException) -> None:

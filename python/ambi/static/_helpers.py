@@ -2,7 +2,8 @@
 
 # ruff: noqa: F401
 
-from ambi.static._builtins import decides, fold
+from ambi.static._builtins import called, decides, fold
+from ambi.static._choices import augmenting
 from ambi.static._constructs import (
     both,
     branch,

@@ -10,6 +10,7 @@ import numpy as np
 from ambi import _native
 from ambi._native import ConversionError, Tensor
 from ambi.static import _arrays as arrays
+from ambi.static import _choices as choices
 from ambi.static import _effects as effects
 from ambi.static import _lists as lists
 from ambi.static import _merging as merging
@@ -61,36 +62,64 @@ def indexed(container: Any) -> Any:
         return _Array(container)
     method = class_attribute(kind, "__getitem__") if is_mutable_class(kind) else None
     file = getattr(getattr(method, "__code__", None), "co_filename", None)
-    return _Custom(container) if file and not is_library(file) else container
+    if file and not is_library(file):
+        return _Custom(container)
+    is_known = kind is dict or issubclass(kind, Tensor) or lists.is_array(container)
+    return _Items(container) if is_known else container
 
 
 class _Items:
+    """A key that holds a choice is taken option by option, as is one written to a tensor."""
+
     def __init__(self, container: Any) -> None:
         self.container = container
 
     def __getitem__(self, key: Any) -> Any:
-        return self.container[key]
+        if type(key) is not int and choices.among(key):
+            return self._by_option(operator.getitem, key)
+        return self._get(key)
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        self.container[key] = value
+        if issubclass(type(self.container), Tensor) and choices.among((key, value)):
+            self._by_option(operator.setitem, key, value)
+        elif choices.among(key):
+            self._by_option(lambda items, key: operator.setitem(items, key, value), key)
+        else:
+            self._set(key, value)
 
     def __delitem__(self, key: Any) -> None:
+        if choices.among(key):
+            self._by_option(operator.delitem, key)
+        else:
+            self._delete(key)
+
+    def _by_option(self, operation: Any, *operands: Any) -> Any:
+        container = self.container  # in a closure, where a branch finds it
+        return choices.apply(lambda *known: operation(indexed(container), *known), *operands)
+
+    def _get(self, key: Any) -> Any:
+        return self.container[key]
+
+    def _set(self, key: Any, value: Any) -> None:
+        self.container[key] = value
+
+    def _delete(self, key: Any) -> None:
         del self.container[key]
 
 
 class _Sequence(_Items):
-    def __getitem__(self, key: Any) -> Any:
+    def _get(self, key: Any) -> Any:
         return self.container[key] if type(key) is int else lists.get_item(self.container, key)
 
-    def __setitem__(self, key: Any, value: Any) -> None:
+    def _set(self, key: Any, value: Any) -> None:
         lists.set_item(self.container, key, value)
 
-    def __delitem__(self, key: Any) -> None:
+    def _delete(self, key: Any) -> None:
         lists.delete_item(self.container, key)
 
 
 class _Array(_Items):
-    def __getitem__(self, key: Any) -> Any:
+    def _get(self, key: Any) -> Any:
         parts = (
             getattr(part, end, part) for part in trees.leaves(key) for end in ("start", "stop")
         )
@@ -100,11 +129,11 @@ class _Array(_Items):
 
 
 class _Custom(_Items):
-    def __getitem__(self, key: Any) -> Any:
+    def _get(self, key: Any) -> Any:
         return special_method(self.container, "__getitem__")(key)
 
-    def __setitem__(self, key: Any, value: Any) -> None:
-        (special_method(self.container, "__setitem__") or super().__setitem__)(key, value)
+    def _set(self, key: Any, value: Any) -> None:
+        (special_method(self.container, "__setitem__") or super()._set)(key, value)
 
 
 # Comparisons
@@ -149,11 +178,13 @@ def _in(item: Any, container: Any) -> Any:
 
 
 def _has_lazy_item(items: Any) -> bool:
-    return not ATOMS.issuperset(map(type, items)) and any(map(is_lazy, items))
+    return not ATOMS.issuperset(map(type, items)) and any(
+        is_lazy(item) or choices.is_choice(item) for item in items
+    )
 
 
 def _equals_any(item: Any, items: Any) -> Any:
-    return any_set(other is item or test(_equal(other, item)) for other in items)
+    return any_set(other is item or test(compare(other, "Eq", item)) for other in items)
 
 
 def _is_about_none(left: Any, right: Any) -> bool:
@@ -184,6 +215,8 @@ _COMPARISONS: dict[str, Any] = {
 
 
 def compare(left: Any, name: str, right: Any) -> Any:
+    if choices.is_choice(left) or choices.is_choice(right):
+        return choices.apply(_COMPARISONS[name], left, right)
     return _COMPARISONS[name](left, right)
 
 
@@ -208,8 +241,8 @@ def matchable(subject: Any, tells_kinds: bool) -> Any:
     merging.check_usable(subject)
     for leaf in trees.leaves(subject):
         merging.check_usable(leaf)
-        is_open = lists.is_array(leaf) or _native.may_be_none(leaf)
-        if is_open or (tells_kinds and numbers.is_symbolic(leaf)):
+        is_open = type(leaf) in (Range, choices.Choice) or lists.is_array(leaf)
+        if is_open or _native.may_be_none(leaf) or (tells_kinds and numbers.is_symbolic(leaf)):
             raise ConversionError(
                 "this pattern cannot match what is known only when the program runs; use `if`"
             )

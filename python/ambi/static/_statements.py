@@ -374,7 +374,10 @@ class _Rewriter(ExpressionRewriter):
         return [ast.Assign([self.rewrite(node.target)], self.rewrite(node.value))]
 
     def _keep_AugAssign(self, node: ast.AugAssign) -> Block:
-        return [*self._surely_bound([node.target]), *self._keep(node)]
+        value = self.rewrite(node.value)
+        if not isinstance(value, ast.Constant):
+            value = helper("augmenting", value)
+        return [*self._surely_bound([node.target]), *self._keep(node, value=value)]
 
     def _keep_Delete(self, node: ast.Delete) -> Block:
         return [*self._surely_bound(node.targets), *self._keep(node)]

@@ -7,7 +7,6 @@ show that Python needed their values.
 from collections.abc import Callable
 from typing import TypeVar
 
-from ambi._native import ConversionError
 from ambi.static._holders import LOCAL
 
 Result = TypeVar("Result")
@@ -16,6 +15,7 @@ MAX_TURNS = 10_000  # that a second try unrolls, in all
 
 
 class _Tries(LOCAL):
+    is_first = False  # whether a try is going on that a second may follow
     has_rolled = False  # a loop that could have been unrolled
     turns_left = 0
 
@@ -32,13 +32,20 @@ def may_roll(turns: int) -> bool:
     return True
 
 
+def would_retry(error: BaseException) -> bool:
+    """Any error may come of a lazy counter, which other code need not take for an int."""
+    return _tries.is_first and _tries.has_rolled and isinstance(error, Exception)
+
+
 def unrolling_if_refused(capture: Callable[[], Result]) -> Result:
-    _tries.has_rolled = False
+    _tries.is_first, _tries.has_rolled = True, False
     try:
         return capture()
-    except ConversionError:
-        if not _tries.has_rolled:
+    except Exception as error:
+        if not would_retry(error):
             raise
+    finally:
+        _tries.is_first = False
     _tries.turns_left = MAX_TURNS
     try:
         return capture()

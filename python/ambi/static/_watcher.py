@@ -167,8 +167,8 @@ class Watcher:
         sys.setprofile(hook)
         try:
             result = run_converted(function, args, kwargs)
-        except Exception:
-            if not self.refusals:
+        except BaseException as error:
+            if not self.refusals or isinstance(error, KeyboardInterrupt):
                 raise
         finally:
             intact = sys.getprofile() is hook
