@@ -1,6 +1,6 @@
 """Compares random functions, static against eager. As a program, it runs any range of seeds:
 
-    python tests/random_trials.py run 0 20000 --log trials.jsonl   # goes on where the log ends
+    python tests/random_trials.py run 20000 --jobs 2 --log trials.jsonl   # goes on where the log ends
     python tests/random_trials.py show 17
     python tests/random_trials.py shrink 17
 
@@ -10,10 +10,13 @@ There each trial has a process of its own, so a crash or a hang is one more verd
 import argparse
 import ast
 import collections
+import concurrent.futures
 import contextlib
 import dataclasses
+import gc
 import io
 import json
+import multiprocessing
 import os
 import re
 import signal
@@ -60,6 +63,9 @@ def step(x, v, n):
 
 anchor = nn.Parameter(ambi.zeros((), "float64"))
 """
+
+
+WARM_UP = "def f(x, v, n):\n    return F.dropout(x), gate(v), settle(v)\n"
 
 
 class Verdict(NamedTuple):
@@ -271,15 +277,16 @@ def shrink(seed):
             return text, verdict
 
 
-def run(seeds, log, trial):
+def run(seeds, log, trial, jobs):
     """Prints the verdicts by reason, with the shortest seeds. True if they are good enough."""
     lines = log.read_text().splitlines() if log and log.exists() else []
     verdicts = {seed: Verdict(*rest) for seed, *rest in map(json.loads, lines)}
-    with open(log or os.devnull, "a", buffering=1) as file:
-        for seed in seeds:
-            if seed not in verdicts:
-                verdicts[seed] = trial(seed)
-                file.write(json.dumps([seed, *verdicts[seed]]) + "\n")
+    left = [seed for seed in seeds if seed not in verdicts]
+    pool = concurrent.futures.ProcessPoolExecutor(jobs, multiprocessing.get_context("fork"))
+    with open(log or os.devnull, "a", buffering=1) as file, pool:
+        for seed, verdict in zip(left, pool.map(trial, left), strict=True):
+            verdicts[seed] = verdict
+            file.write(json.dumps([seed, *verdict]) + "\n")
     groups = collections.defaultdict(list)
     for seed in seeds:
         groups[verdicts[seed][:2]].append(seed)
@@ -298,12 +305,14 @@ def main():
     parser.add_argument("action", choices=["run", "show", "shrink"])
     parser.add_argument("seeds", type=int, nargs="+", help="for run, the arguments of a range")
     parser.add_argument("--log", type=Path, help="a file of verdicts, to add to")
-    parser.add_argument("--together", action="store_true", help="in one process, which is quicker")
+    parser.add_argument("--jobs", type=int, default=1, help="how many trials run at once")
+    parser.add_argument("--together", action="store_true", help="no process for each trial")
     options = parser.parse_args()
-    compare(0, "def f(x, v, n):\n    return x + 1\n")  # children inherit what this imports
+    compare(0, WARM_UP)  # children inherit what this imports and converts
+    gc.freeze()
     if options.action == "run":
         trial = compare if options.together else compare_apart
-        sys.exit(not run(range(*options.seeds), options.log, trial))
+        sys.exit(not run(range(*options.seeds), options.log, trial, options.jobs))
     for seed in options.seeds:
         shown = options.action == "show"
         text, verdict = (source(seed), compare_apart(seed)) if shown else shrink(seed)

@@ -10,10 +10,9 @@ import random_trials
 
 def test_with_the_built_in_kernels():
     """Compiling hundreds of programs would take minutes, and the compiler is chosen only once."""
-    command = [sys.executable, random_trials.__file__, "--together", "run"]
+    command = [sys.executable, random_trials.__file__, "run", "200", "--jobs=2", "--together"]
     environment = os.environ | {"AMBI_CC": "/bin/false", "AMBI_NUM_THREADS": "1"}
-    runs = [subprocess.Popen([*command, first, "200", "2"], env=environment) for first in "01"]
-    assert [run.wait() for run in runs] == [0, 0]
+    subprocess.run(command, env=environment, check=True)
 
 
 @pytest.mark.parametrize("seed", range(200, 205))
