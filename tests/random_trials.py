@@ -1,6 +1,6 @@
 """Compares random functions, static against eager. As a program, it runs any range of seeds:
 
-    python tests/random_trials.py run 20000 --jobs 2 --log trials.jsonl   # goes on where the log ends
+    python tests/random_trials.py run 20000 --jobs 2 --log trials.jsonl  # resumes from the log
     python tests/random_trials.py show 17
     python tests/random_trials.py shrink 17
 
