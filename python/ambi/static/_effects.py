@@ -22,6 +22,7 @@ from ambi.static import _lists
 from ambi.static import _trees as trees
 from ambi.static import _watcher as watcher
 from ambi.static._arrays import LazyScalar, LazyValue
+from ambi.static._choices import Choice
 from ambi.static._numbers import is_symbolic
 from ambi.static._source import Place, is_library, origin_of
 
@@ -70,10 +71,10 @@ _STRING_MAKERS = re.compile("capitalize|center|format|join|[lr]just|lower|replac
 
 def _is_lazy(value: object) -> bool:
     kind = type(value)
-    return is_symbolic(value) or kind in (Text, _lists.TensorArray) or issubclass(kind, _ELEMENTS)
+    return is_symbolic(value) or kind in (Text, _lists.TensorArray) or issubclass(kind, _LAZY)
 
 
-_ELEMENTS = (Tensor, LazyValue)
+_LAZY = (Tensor, LazyValue, Choice)
 
 
 def holds_lazy(value: Any, seen: set[int] | None = None) -> bool:
@@ -120,6 +121,9 @@ class _Operands:
             function, parts = _lists.recipe(value)
             make = self.maker_for(tuple(parts))
             return lambda values: function(*make(values))
+        if issubclass(kind, Choice):
+            which, options = self.maker_for(value._which), [*map(self.maker_for, value._options)]
+            return lambda values: options[which(values)](values)
         if is_symbolic(value):
             self.tensors.append(value)
             return lambda values: values[start].item()
