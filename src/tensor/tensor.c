@@ -20,8 +20,8 @@ static void destroy_tensor(void *self) {
         x->slot->orphaned = true;
         AMBI_REPLACE(x->slot->gradient, NULL);
     }
-    void *held[] = {x->storage, x->program, x->recipe, x->history.node,
-                    x->leaf,    x->slot,    x->view,   x->aliases, x->only_if};
+    void *held[] = {x->storage, x->program, x->recipe,  x->history.node, x->leaf,
+                    x->slot,    x->view,    x->aliases, x->only_if};
     for (size_t i = 0; i < sizeof held / sizeof held[0]; i++)
         if (held[i])
             ambi_release(held[i]);
