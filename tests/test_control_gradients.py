@@ -340,6 +340,42 @@ def test_a_turn_touches_rows_at_any_order():
     assert set(on_whole) - {"argument", "cond"} == {"slice_update"}
 
 
+def sines(x, n):
+    items = []
+    for i in range(n):
+        items.append(ambi.sin(x[i] * x[: 1 + i % 2]))
+    return items
+
+
+@same_in_both_modes
+def test_the_items_of_a_list_have_passes_of_their_own(wrap):
+    x = leaf(1, 2, 3)
+    for item in wrap(sines)(x, count(3)):
+        item.sum().backward()
+        yield x.grad.copy()
+
+
+@same_in_both_modes
+def test_third_derivatives_through_many_items(wrap):
+    x = leaf(*np.linspace(0, 1, 20))
+    y = ambi.concatenate(wrap(sines)(x, count(20)))
+    for _ in range(3):
+        (y,) = autograd.grad((y * y).mean(), x, create_graph=True)
+        yield y
+
+
+def test_many_small_slices_add_up_in_a_recorded_pass():
+    x = nn.Parameter(ambi.arange(24.0 * 16).reshape(24, 16) % 7)
+    places = [np.s_[3], np.s_[3], np.s_[9:3:-2], np.s_[5:5], np.s_[:, 2], np.s_[1:], np.s_[2:4]]
+    uses = np.zeros(x.shape)
+    for place in places:
+        uses[place] += 1
+    y = sum((x[place] * x[place] * x[place]).sum() for place in places)
+    for expected in (3 * x.detach().numpy() ** 2, 6 * x.detach().numpy(), 6):
+        (y,) = autograd.grad(y.sum(), x, create_graph=True)
+        np.testing.assert_array_equal(y.detach().numpy(), uses * expected)
+
+
 # Histories that only some paths give
 
 

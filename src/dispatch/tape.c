@@ -196,7 +196,7 @@ void ambi_tape_record(const ambi_primitive *primitive, const void *attributes,
 }
 
 void ambi_tape_free(ambi_tape_node *node) {
-    if (!node->has_data || ambi_is_older(node->region))
+    if (!node->has_data || node->kept || ambi_is_older(node->region))
         return;
     if (ambi_context.trace)
         ambi_context.trace->region->freed_tape = true;

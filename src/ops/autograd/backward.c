@@ -12,6 +12,7 @@
 #include "dispatch/markers.h"
 #include "ops/autograd/custom.h"
 #include "ops/autograd/merged.h"
+#include "ops/autograd/slices.h"
 #include "ops/autograd/slots.h"
 #include "ops/ops.h"
 
@@ -24,9 +25,10 @@ typedef struct {
 
 typedef struct {
     AMBI_LIST(entry) entries;
-    ambi_map index;        /* of each node's entry */
-    ambi_gradient *totals; /* for each output of each node, the sum so far; owned */
-    bool *is_asked_for;    /* likewise */
+    ambi_map index;               /* of each node's entry */
+    ambi_gradient *totals;        /* for each output of each node, the sum so far; owned */
+    bool *is_asked_for;           /* likewise */
+    ambi_waiting_slices *waiting; /* likewise, if the pass is recorded: what a sum still lacks */
     int total_count;
     bool delivers; /* to slots; otherwise to targets */
     ambi_tensor *const *targets;
@@ -76,6 +78,8 @@ static void collect(pass *p, ambi_tensor *const *outputs, int count) {
         ambi_map_set(&p->index, (uintptr_t)p->entries.at[i].node, i);
     p->totals = AMBI_TEMPORARY(ambi_gradient, p->total_count);
     p->is_asked_for = AMBI_TEMPORARY(bool, p->total_count);
+    if (ambi_is_recording())
+        p->waiting = AMBI_TEMPORARY(ambi_waiting_slices, p->total_count);
 }
 
 static void check_boundary(const pass *p, const entry *e) {
@@ -250,6 +254,20 @@ static void add_sparse_gradient(opened *o) {
     keep(total, sum);
 }
 
+static bool waits(const pass *p, const opened *o) {
+    const ambi_gradient *total = o->flow.inputs->total;
+    return p->waiting && total && total->value &&
+           ambi_slices_defer(&p->waiting[total - p->totals], &o->back);
+}
+
+static void add_waiting(const pass *p, int index) {
+    if (!p->waiting || !p->waiting[index].count)
+        return;
+    ambi_gradient *total = &p->totals[index];
+    keep(total, (ambi_gradient){ambi_slices_add(&p->waiting[index], total->value)});
+    ambi_slices_clear(&p->waiting[index]);
+}
+
 /* Whether the rule could make anything but zeros of heads that are zeros. */
 static bool reads_floats(const ambi_pullback *back) {
     for (int i = 0; i < back->in_count + back->out_count; i++) {
@@ -302,16 +320,17 @@ static void run_rule(pass *p, const entry *e) {
     opened o;
     if (!open_node(p, e, false, &o))
         return;
-    bool sparse = adds_in_place(&o);
-    if (sparse)
+    if (adds_in_place(&o)) {
         add_sparse_gradient(&o);
-    else if (primitive->gradient)
-        primitive->gradient(&o.back, o.gradients);
-    else
-        ambi_differentiate(decompose, &o.back, false, o.gradients);
-    if (p->delivers && !p->arrived && !sparse && ends_history(&o))
-        note_arrival(p, o.flow.present);
-    pass_on(&o);
+    } else if (!waits(p, &o)) {
+        if (primitive->gradient)
+            primitive->gradient(&o.back, o.gradients);
+        else
+            ambi_differentiate(decompose, &o.back, false, o.gradients);
+        if (p->delivers && !p->arrived && ends_history(&o))
+            note_arrival(p, o.flow.present);
+        pass_on(&o);
+    }
     if (!(p->flags & AMBI_RETAIN_GRAPH) && !o.keep_saved && ambi_ok())
         ambi_tape_free(e->node);
 }
@@ -347,8 +366,10 @@ static ambi_gradient *take_answers(const pass *p, const entry *e) {
 static void run_entry(pass *p, const entry *e) {
     ambi_gradient *totals = p->totals + e->first_total;
     bool reached = false;
-    for (int i = 0; i < e->node->out_count; i++)
+    for (int i = 0; i < e->node->out_count; i++) {
+        add_waiting(p, e->first_total + i);
         reached |= totals[i].value != NULL;
+    }
     if (!reached)
         return;
     ambi_gradient *answers = take_answers(p, e);
@@ -387,6 +408,8 @@ static void end_pass(pass *p) {
     for (int i = 0; p->totals && i < p->total_count; i++) {
         ambi_release(p->totals[i].value);
         ambi_release(p->totals[i].present);
+        if (p->waiting)
+            ambi_slices_clear(&p->waiting[i]);
     }
     for (int i = 0; i < p->entries.count; i++)
         ambi_release(p->entries.at[i].node);

@@ -2,6 +2,7 @@
 
 #include "dispatch/markers.h"
 #include "dispatch/tape.h"
+#include "dispatch/view.h"
 #include "ops/ops.h"
 #include "ops/primitives/elementwise.h"
 
@@ -117,6 +118,10 @@ ambi_tensor *ambi_witness(ambi_tensor *x, ambi_tensor **token) {
 }
 
 ambi_tensor *ambi_witnessed(ambi_tensor *x, ambi_tensor *tokens) {
+    /* Eagerly, the items of a list that a program returns can each have a pass of their own. */
+    ambi_tape_node *source = ambi_history_owner(tokens)->history.node;
+    if (source && !ambi_is_tracing())
+        source->kept = true;
     return ambi_is_recording() ? ambi_apply(&witnessed_primitive, NULL, AMBI_TENSORS(x, tokens))
                                : x;
 }
