@@ -313,3 +313,19 @@ def test_a_profiler_goes_on_after_a_capture():
 def test_compiling_drops_what_no_result_needs():
     program = ambi.to_static(lambda x: (ambi.sort(x), x + 1)[1]).program(tensor(2, 1))
     assert "sort" in str(program) and "sort" not in program._compiled_text()
+
+
+def test_a_static_module_has_the_attributes_of_its_module():
+    module = ambi.nn.Sequential(ambi.nn.Linear(2, 2), ambi.nn.Dropout(0.5))
+    static, x = ambi.to_static(module), ambi.ones((1, 2))
+    assert static.eval() is static and not module.training
+    assert static.state_dict().keys() == module.state_dict().keys() and "train" in dir(static)
+    assert static(x).tolist() == module(x).tolist() and static.capture_count == 1
+    static.label = "encoder"
+    assert module.label == "encoder" and not hasattr(static, "absent")
+
+    parent = ambi.nn.Sequential(static, ambi.nn.ReLU())
+    assert [*map(id, parent.parameters())] == [*map(id, module.parameters())]
+    assert ambi.to_static(parent)(x).tolist() == parent(x).tolist()
+    assert copy.deepcopy(parent)(x).tolist() == parent(x).tolist()
+    assert parent.train() and module.training

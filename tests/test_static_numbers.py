@@ -282,7 +282,7 @@ def test_numpy_of_an_argument_shares_its_memory():
         lambda x: int(x[0]) + 2**70,
         lambda x: x[0].item() * 1j,
         lambda x: x.astype("complex64")[0].item(),
-        lambda x: np.array(x.tolist()),
+        lambda x: np.median(x.tolist()),
         lambda x: np.median(x.numpy()),
         lambda x: x.numpy().tobytes(),
         lambda x: operator.setitem(x.numpy(), 0, 1),

@@ -120,6 +120,9 @@ ambi_tensor *ambi_py_to_operand(PyObject *object) {
         /* A NumPy scalar is a value, not memory to share. */
         return ambi_ndim(tensor) == 0 && !PySequence_Check(object) ? ambi_copy(tensor) : tensor;
     }
+    /* A value whose kind only a run can tell has operators of its own. */
+    if (ambi_is_tracing() && PyObject_HasAttrString((PyObject *)Py_TYPE(object), "_which"))
+        return NULL;
     if ((tensor = behind_lazy_array(object)))
         return tensor;
     if (PyRange_Check(object) || PyFloat_Check(object) ||

@@ -29,9 +29,15 @@ bool ambi_py_is_tensor_array(PyObject *object) {
     return Py_IS_TYPE(object, array_type);
 }
 
+bool ambi_py_joins_itself(PyObject *object) {
+    return !PyList_CheckExact(object) && !PyTuple_CheckExact(object) && ambi_is_tracing()
+               ? PyObject_HasAttrString((PyObject *)Py_TYPE(object), "_join_items")
+               : ambi_py_is_tensor_array(object);
+}
+
 ambi_tensor *ambi_py_join_array(PyObject *array, const char *function, PyObject *option) {
     PyObject *joined =
-        ambi_ok() ? ambi_py_check(PyObject_CallMethod(array, "_join", "sO", function, option))
+        ambi_ok() ? ambi_py_check(PyObject_CallMethod(array, "_join_items", "sO", function, option))
                   : NULL;
     ambi_tensor *tensor = joined ? ambi_scope_hold(ambi_py_to_tensor(joined)) : ambi_poison();
     Py_XDECREF(joined);

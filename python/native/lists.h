@@ -9,6 +9,9 @@ void ambi_py_retype_list(PyObject *list, PyObject *type);
 /* What such a list holds as a C array is not its items. */
 bool ambi_py_is_tensor_array(PyObject *object);
 
+/* Whether ambi_py_join_array takes this: a tensor array, or the tuple of one. */
+bool ambi_py_joins_itself(PyObject *object);
+
 /* What the function "stack", "concatenate" or "asarray" gives for it. `option` is their second
  * argument. */
 ambi_tensor *ambi_py_join_array(PyObject *array, const char *function, PyObject *option);

@@ -202,7 +202,21 @@ static Py_hash_t number_hash(PyObject *self) {
     return hash;
 }
 
+/* The sign of the exponent decides whether that gives an int or a float. */
+static PyObject *int_to_size(PyObject *base, PyObject *exponent) {
+    static PyObject *function;
+    PyObject *arguments = PyTuple_Pack(1, exponent);
+    PyObject *result = arguments ? ambi_py_call_method(&function, "ambi.static._folds", "power",
+                                                       base, arguments, NULL)
+                                 : NULL;
+    Py_XDECREF(arguments);
+    return result;
+}
+
 static PyObject *number_power(PyObject *a, PyObject *b, PyObject *modulus) {
+    bool is_int = PyLong_Check(a) || (ambi_py_is_symbolic(a) && class_of(a) != &PyFloat_Type);
+    if (modulus == Py_None && is_int && is_size(b))
+        return int_to_size(a, b);
     if (modulus == Py_None)
         return operate(AMBI_ROW_power, a, b);
     PyObject *x = real_value(a), *y = x ? real_value(b) : NULL, *m = y ? real_value(modulus) : NULL;

@@ -137,8 +137,13 @@ static bool holds(int64_t gap, int comparison) {
 /* The answer in the example call. The program insists on the answer, and not on the sizes. */
 static PyObject *decide(ambi_dim gap, int comparison) {
     int64_t value = ambi_dim_example(gap);
-    if (value == AMBI_UNSET)
-        return PyBool_FromLong(holds(ambi_dim_specialize(gap, "Python"), comparison));
+    if (value == AMBI_UNSET) {
+        ambi_fail(AMBI_CONVERSION_ERROR,
+                  "a comparison of sizes that %s is known only when the program runs, but Python "
+                  "needs its outcome now; use it in `if`, `while` or `assert`",
+                  ambi_dim_is_from_data(gap) ? "depend on data" : "input_spec leaves open");
+        return NULL;
+    }
     bool answer = holds(value, comparison);
     bool may_be_below = holds(-1, comparison) == answer,
          may_be_above = holds(1, comparison) == answer;

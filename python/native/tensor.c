@@ -100,8 +100,17 @@ static PyObject *tensor_row(PyObject *self, Py_ssize_t index) {
     return ambi_py_return(scope, ambi_select(ambi_py_unwrap(self), 0, index));
 }
 
+/* Python's iterator ends at an IndexError, which a symbolic length would leave to the run. */
 static PyObject *tensor_iterate(PyObject *self) {
-    return tensor_length(self) < 0 ? NULL : PySeqIter_New(self);
+    ambi_tensor *x = ambi_py_unwrap(self);
+    Py_ssize_t length = tensor_length(self);
+    if (length < 0)
+        return NULL;
+    if (!ambi_dim_is_symbol(ambi_axis_size(x, 0)))
+        return PySeqIter_New(self);
+    return PyObject_CallFunction((PyObject *)&PyMap_Type, "NN",
+                                 PyObject_GetAttrString(self, "__getitem__"),
+                                 PyObject_CallFunction((PyObject *)&PyRange_Type, "n", length));
 }
 
 static int tensor_contains(PyObject *self, PyObject *value) {

@@ -12,6 +12,7 @@ import numpy as np
 from ambi import _native
 from ambi._interchange import own_ufunc
 from ambi._native import Tensor
+from ambi.static._choices import Choice
 
 _SYMBOLIC = (_native.Number, _native.Size)
 _COMPARISONS = (np.less, np.less_equal, np.equal, np.not_equal, np.greater, np.greater_equal)
@@ -32,6 +33,8 @@ def _refuse_write(*_: Any) -> NoReturn:
 
 def _operator(ufunc: np.ufunc, reflected: bool = False) -> Callable[..., Any]:
     def method(*operands: Any) -> Any:
+        if any(issubclass(type(operand), Choice) for operand in operands):
+            return NotImplemented
         if any(type(operand) is Tensor for operand in operands):
             return own_ufunc(ufunc)(*operands[:: -1 if reflected else 1])
         return array_ufunc(None, ufunc, "__call__", *operands[:: -1 if reflected else 1])

@@ -1,30 +1,33 @@
-"""`min`, `max`, `sum`, `any`, `all` and `tolist` over values that only a run can tell."""
+"""`min`, `max`, `sum`, `any`, `all` and the like, which branch or loop on lazy values."""
 
 import functools
 import math
 import operator
-import types
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 import ambi
 from ambi import _native
-from ambi._native import MISSING, Size, Tensor
-from ambi.static._arrays import LazyArray, LazyValue, of_tensor
+from ambi._native import MISSING, Size, Tensor, same
+from ambi.static import _lists as lists
+from ambi.static import _numbers as numbers
+from ambi.static._arrays import LazyArray, LazyValue, lazy_array, of_tensor
 from ambi.static._branches import branch
 from ambi.static._conversion import convert
-from ambi.static._loops import loop
+from ambi.static._iteration import _held_by as held_by
+from ambi.static._loops import MAX_UNROLLED, loop
 from ambi.static._numbers import has_elements, is_symbolic, length, truth
 from ambi.static._sequences import Sequence
-
-_LONGEST_UNROLLED = 32  # rows of a tensor that are taken one by one
+from ambi.static._tuples import tuple_of
 
 
 def _rows(items: Any) -> Tensor | None:
     """The tensor behind `items`, if it has too many rows, or an unknown number, to take singly."""
     if not has_elements(items) or not items.ndim:
         return None
-    if type(length(items)) is int and length(items) <= _LONGEST_UNROLLED:
+    if type(length(items)) is int and length(items) <= MAX_UNROLLED:
         return None
     return items._lazy_tensor if isinstance(items, LazyValue) else items
 
@@ -32,7 +35,8 @@ def _rows(items: Any) -> Tensor | None:
 def _choose(predicate: Any, on_true: Any, on_false: Any, name: str) -> Any:
     if type(predicate) is bool or on_true is on_false:
         return on_false if predicate is False else on_true
-    if all(type(x) in (bool, int, float) or is_symbolic(x) for x in (on_true, on_false)):
+    is_one_kind = on_true.__class__ is on_false.__class__
+    if is_one_kind and (type(on_true) in (bool, int, float) or is_symbolic(on_true)):
         return _native.number_choose(predicate, on_true, on_false)
     if all(isinstance(x, LazyValue) and not x.ndim for x in (on_true, on_false)):
         return of_tensor(ambi.where(predicate, on_true, on_false))
@@ -153,14 +157,9 @@ def _find(sought: bool, items: Any) -> Any:
             (match,) = advance()
             found = match if found is False or match is True else found | match
         else:
-            roots = _variables(iterator)
+            roots = held_by(iterator)
             (found,) = branch(truth(found), lambda: [True], advance, ["the result"], roots)
     return found
-
-
-def _variables(iterator: Any) -> list[Any]:
-    frame = iterator.gi_frame if type(iterator) is types.GeneratorType else None
-    return list(frame.f_locals.values()) if frame else []
 
 
 def listed_rows(tensor: Tensor) -> list[Any]:
@@ -175,10 +174,74 @@ def listed_rows(tensor: Tensor) -> list[Any]:
     return rows
 
 
+def repeated(left: Any, right: Any) -> Any:
+    """`left * right`, where one of them is a new list."""
+    items, count = (left, right) if type(left) is list else (right, left)
+    if type(items) is not list or not is_symbolic(count) or isinstance(count, float):
+        return left * right
+    count, known = lists.settle(count)
+    if known or not items:
+        return items * count if known else []
+    result: list[Any] = []
+
+    def turn(*_: Any) -> tuple[bool, list[Any]]:
+        lists.extend(result, items)
+        return True, []
+
+    loop(_native.size_extreme(count, 0, True), True, turn, [], [], [result, items])
+    return result
+
+
+def power(base: Any, exponent: Any) -> Any:
+    """Called from C: an int to the power of a Size, which is a float if that is negative."""
+
+    def whole() -> list[Any]:
+        return [base ** _native.to_number(exponent, "int")]
+
+    def fraction() -> list[Any]:
+        return [base ** _native.to_number(exponent, "float")]
+
+    may_invert = _native.is_local_size(exponent) or same(_native.size_extreme(exponent, 0, True), 0)
+    inverts = may_invert and truth(exponent < 0)
+    if type(inverts) is bool:
+        return (fraction if inverts else whole)()[0]
+    return branch(inverts, fraction, whole, ["the power"], [])[0]
+
+
+def _on_list(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """A function of NumPy, whose first argument may be a tensor array or hold lazy numbers."""
+    array = _as_array(args[0]) if args else None
+    if array is None:
+        return function(*args, **kwargs)
+    makes_array = function in (np.array, np.asarray) and len(args) == 1 and not kwargs
+    return array if makes_array else function(array, *args[1:], **kwargs)
+
+
+def _as_array(items: Any) -> LazyArray | None:
+    if lists.is_array(items) and (layout := lists.packed_of(items).layout).tree is None:
+        dtype = layout.columns[0].dtype
+        if dtype != ambi.float64:  # which is NumPy's for an empty list
+            _native.require_items(length(items))
+    elif type(items) in (list, tuple) and _native.Number in map(type, items):
+        if not all(type(x) in (bool, int, float) or is_symbolic(x) for x in items):
+            return None
+        dtype = np.result_type(*{x.__class__ for x in items})
+    else:
+        return None
+    return lazy_array(ambi.asarray(items, dtype))
+
+
+_ON_LISTS = (
+    *(np.all, np.any, np.argmax, np.argmin, np.max, np.mean, np.min, np.prod, np.sum),
+    *(np.array, np.asarray),
+)
+
 REPLACEMENTS: dict[Any, Callable[..., Any]] = {
     min: functools.partial(_extreme, min),
     max: functools.partial(_extreme, max),
     sum: _sum,
     any: functools.partial(_search, True),
     all: functools.partial(_search, False),
+    tuple: tuple_of,
+    **{f: functools.partial(_on_list, numbers.REPLACEMENTS.get(f, f)) for f in _ON_LISTS},
 }

@@ -6,7 +6,7 @@ import sys
 import types
 import warnings
 from _thread import RLock
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from typing import Any, overload
 
 import ambi
@@ -16,9 +16,9 @@ from ambi.static import _trees as trees
 from ambi.static._capture import Call, Capture, capture
 from ambi.static._conversion import converted_source
 from ambi.static._guard import inline
+from ambi.static._input_spec import Specs, describe, signature_of
 from ambi.static._inputs import capture_with_inputs
 from ambi.static._program import Program, TensorSpec
-from ambi.static._sizes import History, Plan, Sizes
 from ambi.static._state import ATOMS, BOUND_FUNCTIONS, Slot, State
 from ambi.static._tracebacks import for_user
 from ambi.static._unrolling import unrolling_if_refused
@@ -27,8 +27,6 @@ from ambi.static._watcher import calling_place
 MAX_CAPTURES = 64  # kept by one function; the oldest goes first
 WARNING_CAPTURES = 10
 
-Specs = Sequence[Any] | None
-
 
 class StaticFunction(_native.StaticCallable):
     """What `to_static` returns."""
@@ -36,6 +34,10 @@ class StaticFunction(_native.StaticCallable):
     _function: Any
     _newest_first: tuple[Capture, ...]
     _captures: tuple[Capture, ...]  # in the order in which a call tries them
+    _input_spec: Specs
+    _lock: RLock
+    _warned: bool
+    capture_count: int
 
     def __init__(self, function: Callable[..., Any], input_spec: Specs = None) -> None:
         if inspect.isroutine(function):
@@ -59,14 +61,17 @@ class StaticFunction(_native.StaticCallable):
         """
         if not args and not kwargs:
             args = tuple(self._input_spec or ())
-        if signature := self._signature():
+        if signature := signature_of(self._function):
             bound = signature.bind(*args, **kwargs)
             args, kwargs = bound.args, bound.kwargs
+
+        def attempt() -> tuple[Capture, tuple[Any, ...]]:
+            call = describe(self._function, self._input_spec, args, kwargs, {})
+            return capture(self._function, call, None, State())
+
         with self._lock:
             try:
-                made, _ = unrolling_if_refused(
-                    lambda: capture(self._function, self._describe(args, kwargs, {}), None, State())
-                )
+                made, _ = unrolling_if_refused(attempt)
             except Exception as error:
                 for_user(error)
                 raise
@@ -108,7 +113,7 @@ class StaticFunction(_native.StaticCallable):
 
     def _find_or_capture(self, args: Any, kwargs: Any) -> tuple[Capture, tuple[Any, ...]]:
         history = {k: v for old in reversed(self._newest_first) for k, v in old.sizes.items()}
-        call = self._describe(args, kwargs, history)
+        call = describe(self._function, self._input_spec, args, kwargs, history)
         reason, slots, rejected = "", None, False
         for old in self._newest_first:
             key, nodes = _native.flatten_call(args, kwargs, old.readers)
@@ -172,69 +177,47 @@ class StaticFunction(_native.StaticCallable):
         )
         warnings.warn_explicit(message, RuntimeWarning, *calling_place())
 
-    def _signature(self) -> inspect.Signature | None:
-        try:
-            return inspect.signature(getattr(self._function, "forward", self._function))
-        except (TypeError, ValueError):
-            return None
 
-    def _describe(self, args: tuple[Any, ...], kwargs: dict[str, Any], earlier: History) -> Call:
-        """Name the arguments, and match them with `input_spec`."""
-        signature = self._signature()
-        parameters = list(signature.parameters.values()) if signature else []
-        names = [p.name for p in parameters if p.kind <= p.POSITIONAL_OR_KEYWORD]
-        rest = next((p.name for p in parameters if p.kind == p.VAR_POSITIONAL), "args")
-        names += [f"{rest}.{index}" for index in range(len(args) - len(names))]
-        given = dict(zip(names, args, strict=False)) | kwargs
-        declared = [*names, *(p.name for p in parameters if p.kind == p.KEYWORD_ONLY)]
-        specs = self._input_spec or ()
-        if len(specs) > len(declared):
-            raise ValueError(f"input_spec has {len(specs)} items, for the parameters {declared}")
-        if declared and declared[0] in ("self", "cls") and len(specs) < len(declared):
-            declared.pop(0)
-        sizes: dict[int, Sizes] = {}
-        named_sizes: dict[str, int] = {}
-        for name, spec in zip(declared, specs, strict=False):
-            for path, tensor, leaf in _pairs(name, given.get(name), spec):
-                _check(path, tensor, leaf, named_sizes)
-                sizes[id(tensor)] = leaf.shape
-        return Call(args, kwargs, names[: len(args)], Plan(sizes, earlier))
+class StaticModule(StaticFunction):
+    """What `to_static` makes of a module. It has that module's class and attributes."""
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        return type(self._function)  # so that a parent finds its parameters
+
+    def __getattr__(self, name: str) -> Any:
+        if name in _OWN_ATTRIBUTES or name.startswith("__"):
+            raise AttributeError(name)
+        value = getattr(self._function, name)
+        if name not in _CHAINING_METHODS:
+            return value
+
+        def method(*args: Any, **kwargs: Any) -> Any:
+            result = value(*args, **kwargs)
+            return self if result is self._function else result
+
+        return functools.update_wrapper(method, value)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in _OWN_ATTRIBUTES:
+            super().__setattr__(name, value)
+        else:
+            setattr(self._function, name, value)
+
+    def __delattr__(self, name: str) -> None:
+        delattr(self._function, name)
+
+    def __dir__(self) -> set[str]:
+        return {*dir(self._function), "capture_count", "code"}
+
+
+_OWN_ATTRIBUTES = {*StaticFunction.__annotations__, "__wrapped__"}
+_CHAINING_METHODS = ("apply", "eval", "requires_grad_", "to", "train")
 
 
 class _BoundFunctions(dict[StaticFunction, Any]):
     def __reduce__(self) -> tuple[Any, ...]:
         return dict, ()  # a copy of the instance captures for itself
-
-
-def _pairs(path: str, value: Any, spec: Any) -> Iterator[tuple[str, Any, TensorSpec]]:
-    """Each tensor in an argument for which there is a TensorSpec."""
-    if spec is None or value is None or isinstance(value, TensorSpec):
-        return
-    specs, contents = trees.contents_of(spec), trees.contents_of(value)
-    if specs is None and trees.is_tensor(value):
-        yield path, value, spec
-    elif specs and contents and len(specs[1]) == len(contents[1]):
-        items = dict(zip(contents[0] or range(len(contents[1])), contents[1], strict=True))
-        for key, inner in zip(specs[0] or items, specs[1], strict=True):
-            yield from _pairs(f"{path}.{key}", items.get(key), inner)
-    else:
-        raise TypeError(f"{path} is a {type(value).__name__}, but input_spec declares {spec}")
-
-
-def _check(path: str, value: Any, spec: TensorSpec, named_sizes: dict[str, int]) -> None:
-    tensor = ambi.asarray(value)
-    if tensor.dtype != spec.dtype:
-        raise TypeError(f"{path} has dtype {tensor.dtype}, but input_spec declares {spec.dtype}")
-    mismatch = f"{path} has shape {tensor.shape}, but input_spec declares {spec.shape}"
-    if tensor.ndim != len(spec.shape):
-        raise ValueError(mismatch)
-    for size, declared in zip(tensor.shape, spec.shape, strict=True):
-        if isinstance(declared, int) and size != declared:
-            raise ValueError(mismatch)
-        if isinstance(declared, str) and size not in (1, named_sizes.get(declared, size)):
-            raise ValueError(f"{mismatch}, and {declared} is {named_sizes[declared]}")
-        if isinstance(declared, str) and size != 1:
-            named_sizes[declared] = size
 
 
 def _still_tensors(slots: tuple[Slot, ...]) -> tuple[Slot, ...]:
@@ -286,6 +269,8 @@ def to_static(
 
     `input_spec` has a TensorSpec, a container of them, or None for each parameter. The sizes that
     it leaves open can change without a new capture. So can any other, once it has changed.
+
+    A module's attributes and methods are those of the result too.
     """
     if backend not in (None, "native"):
         raise ValueError(f"to_static: unknown backend {backend!r}; the known one is 'native'")
@@ -301,7 +286,8 @@ def to_static(
     if isinstance(function, (staticmethod, classmethod)):
         return type(function)(to_static(function.__func__, input_spec=input_spec))
     if isinstance(function, StaticFunction):
-        return StaticFunction(function._function, input_spec or function._input_spec)
+        function, input_spec = function._function, input_spec or function._input_spec
     if not callable(function):
         raise TypeError(f"to_static: expected a function or a module, not {function!r}")
-    return StaticFunction(function, input_spec)
+    kind = StaticModule if isinstance(function, ambi.nn.Module) else StaticFunction
+    return kind(function, input_spec)

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import ambi
 from ambi import _native
 from ambi._native import ConversionError, Number, Size, Tensor, same
+from ambi.static import _choices as choices
 from ambi.static import _trees as trees
 
 ANY_SIZE = -1
@@ -134,6 +135,7 @@ def _column_of(leaf: Any) -> Column:
 
 
 def _tree_of(value: Any, leaves: list[Any], enclosing: tuple[int, ...]) -> Any:
+    value = choices.narrowed(value, "a list of lazy length")
     if isinstance(value, Tensor) or type(value) in (Number, Size, *_NUMBERS):
         leaves.append(value)
         return None

@@ -18,7 +18,7 @@ import ambi
 from ambi import _native
 from ambi._native import ConversionError, Size, Tensor
 from ambi.static._layouts import ANY_SIZE, Layout, take_apart, unify
-from ambi.static._numbers import has_elements, is_symbolic, length, to_size
+from ambi.static._numbers import has_elements, is_symbolic, to_size
 from ambi.static._packed import Packed
 
 Saved = tuple[Any, ...] | Packed
@@ -72,14 +72,14 @@ class TensorArray(list[Any]):
         return list
 
     def _length(self) -> Any:
-        return _packed(self).length
+        return packed_of(self).length
 
     def __len__(self) -> int:
-        count, known = _settle(self._length())
+        count, known = settle(self._length())
         if not known:
             raise ConversionError(
-                f"Python needs the length of {_WHAT}, which only a run can tell; use a `for` loop, "
-                "an index, ambi.stack or ambi.concatenate"
+                f"Python needs the length of {_WHAT}, which only a run can tell; use a `for` loop "
+                "or an index, or make it a tensor with ambi.asarray, stack or concatenate"
             )
         return operator.index(count)
 
@@ -94,12 +94,12 @@ class TensorArray(list[Any]):
 
     def __getitem__(self, index: Any) -> Any:
         if type(index) is slice:
-            return new(_packed(self).sliced(*_bounds(index)))
-        return _packed(self).read(_position(index))
+            return new(packed_of(self).sliced(*_bounds(index)))
+        return packed_of(self).read(_position(index))
 
     def __setitem__(self, index: Any, value: Any) -> None:
         if type(index) is not slice:
-            restore(self, _packed(self).stored("write", _position(index), value))
+            restore(self, packed_of(self).stored("write", _position(index), value))
             return
         start, stop, step = _bounds(index)
         if step != 1:
@@ -109,7 +109,7 @@ class TensorArray(list[Any]):
         back = self[front._length() + self[start:stop]._length() :]
         front.extend(value)
         front.extend(back)
-        restore(self, _packed(front))
+        restore(self, packed_of(front))
 
     def __delitem__(self, index: Any) -> None:
         if type(index) is not slice:
@@ -120,16 +120,16 @@ class TensorArray(list[Any]):
             _on_plain(list.__delitem__)(self, index)
 
     def append(self, item: Any, /) -> None:
-        restore(self, _packed(self).stored("put", None, item))
+        restore(self, packed_of(self).stored("put", None, item))
 
     def insert(self, index: Any, item: Any, /) -> None:
-        restore(self, _packed(self).stored("insert", to_size(index), item))
+        restore(self, packed_of(self).stored("insert", to_size(index), item))
 
     def extend(self, items: Any, /) -> None:
         extend(self, items)
 
     def pop(self, index: Any = -1, /) -> Any:
-        rest, item = _packed(self).popped(to_size(index))
+        rest, item = packed_of(self).popped(to_size(index))
         restore(self, rest)
         return item
 
@@ -137,10 +137,10 @@ class TensorArray(list[Any]):
         restore(self, ())
 
     def reverse(self) -> None:
-        restore(self, _packed(self).sliced(None, None, -1))
+        restore(self, packed_of(self).sliced(None, None, -1))
 
     def copy(self) -> Any:
-        return new(_packed(self))
+        return new(packed_of(self))
 
     __copy__ = copy
 
@@ -170,7 +170,7 @@ class TensorArray(list[Any]):
 
     def __contains__(self, value: Any) -> Any:
         """Converted code calls this itself, so it may give a lazy bool."""
-        packed = _packed(self)
+        packed = packed_of(self)
         is_number = is_symbolic(value) or type(value) in (bool, int, float)
         if not is_number or packed.layout.tree is not None or packed.layout.columns[0].shape:
             return value in list(self)
@@ -188,7 +188,7 @@ class TensorArray(list[Any]):
         return equal if equal is NotImplemented else equal ^ True
 
     def __repr__(self) -> str:
-        return f"<tensor array of {_packed(self).layout}>"
+        return f"<tensor array of {packed_of(self).layout}>"
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         return list, (list(self),)
@@ -199,9 +199,9 @@ class TensorArray(list[Any]):
     remove = _on_plain(list.remove)
     sort = _on_plain(list.sort)
 
-    def _join(self, function: str, option: Any) -> Tensor:
+    def _join_items(self, function: str, option: Any) -> Tensor:
         """What ambi's "stack" or "concatenate" gives for an axis, or "asarray" for a dtype."""
-        joined: Tensor = getattr(_packed(self), function)(option)
+        joined: Tensor = getattr(packed_of(self), function)(option)
         return joined
 
 
@@ -218,7 +218,7 @@ def is_array(value: object) -> bool:
     return type(value) is TensorArray
 
 
-def _packed(items: list[Any]) -> Packed:
+def packed_of(items: list[Any]) -> Packed:
     if list.__len__(items) != 1 or type(seal := list.__getitem__(items, 0)) is not _Seal:
         raise ConversionError(f"{_WHAT} was changed by code that needs a real list")
     return seal.packed
@@ -240,7 +240,7 @@ def _bounds(index: slice) -> tuple[Any, Any, int]:
 
 def save(items: list[Any]) -> Saved:
     """What a list of either kind holds now."""
-    return _packed(items) if is_array(items) else tuple(items)
+    return packed_of(items) if is_array(items) else tuple(items)
 
 
 def restore(items: list[Any], saved: Saved) -> None:
@@ -270,7 +270,7 @@ def new(saved: Saved) -> list[Any]:
 
 def make_plain(items: list[Any]) -> bool:
     """Turn a tensor array back into a plain list. False if its length is not a constant."""
-    if is_array(items) and type(_packed(items).length) is int:
+    if is_array(items) and type(packed_of(items).length) is int:
         restore(items, tuple(items))
     return not is_array(items)
 
@@ -307,7 +307,7 @@ def after_loop(
 
 def recipe(items: list[Any]) -> tuple[Callable[..., list[Any]], tuple[Tensor, ...]]:
     """A tensor array as results of a program, and what makes a list from their values."""
-    packed = _packed(items)
+    packed = packed_of(items)
     # A symbol means nothing to a later call.
     layout = packed.layout.with_sizes(lambda size: 0 if type(size) is Size else size)
     return functools.partial(_from_results, layout), packed.tensors()
@@ -317,54 +317,22 @@ def _from_results(layout: Layout, *tensors: Any) -> list[Any]:
     packed = Packed.from_results(layout, [ambi.asarray(tensor) for tensor in tensors])
     if type(packed.length) is Size:
         return new(packed)
-    return [packed.read(index) for index in range(packed.length)]
+    return packed.items()
 
 
-# Plain lists that meet lazy values, in converted code
+# For lists of either kind
 
 
-def _settle(index: Any) -> tuple[Any, bool]:
+def settle(index: Any) -> tuple[Any, bool]:
     """An index with real integers where the program can be made to have them, and if it has all."""
     if type(index) is slice:
-        parts = [_settle(part) for part in (index.start, index.stop, index.step)]
+        parts = [settle(part) for part in (index.start, index.stop, index.step)]
         return slice(*(part for part, _ in parts)), all(known for _, known in parts)
     if not is_symbolic(index) and not has_elements(index):
         return index, True
     size = to_size(index)
     known = type(size) is int or _native.has_example(size)
     return operator.index(size) if known else size, known
-
-
-def get_item(items: Any, index: Any) -> Any:
-    """`items[index]`, for a plain list or a tuple."""
-    index, known = _settle(index)
-    if known or (type(index) is slice and type(items) is not list):
-        return items[index]
-    if not items:
-        return items[:] if type(index) is slice else items[0]
-    return new(Packed.of(items, early=True))[index]
-
-
-def _prepare(items: Any, index: Any) -> Any:
-    """Make a list able to be changed at an index, and return the index to use."""
-    index, known = _settle(index)
-    if known or type(items) is not list:
-        return index
-    if not items:
-        return slice(0, 0) if type(index) is slice else 0  # where every index does the same
-    restore(items, Packed.of(items))
-    return index
-
-
-def set_item(items: Any, index: Any, value: Any) -> None:
-    """`items[index] = value`, for a plain list or a tuple."""
-    if type(index) is slice and is_array(value) and type(items) is list:
-        restore(items, Packed.of(items, _packed(value).layout))
-    items[_prepare(items, index)] = value
-
-
-def delete_item(items: Any, index: Any) -> None:
-    del items[_prepare(items, index)]
 
 
 def extend(items: list[Any], more: Any, /) -> None:
@@ -374,8 +342,8 @@ def extend(items: list[Any], more: Any, /) -> None:
     sequence = _sequences.sequence_of(more)
     count = None if sequence is None else sequence._length()
     if is_array(more) and (is_array(items) or type(count) is Size):
-        added = _packed(more)
-        own = _packed(items) if is_array(items) else Packed.of(items, added.layout)
+        added = packed_of(more)
+        own = packed_of(items) if is_array(items) else Packed.of(items, added.layout)
         restore(items, own.extended(added))
     elif sequence is not None and type(count) is Size:
 
@@ -397,45 +365,11 @@ def extended(items: list[Any], more: Any) -> list[Any]:
     return items
 
 
-def collect(*args: Any, **kwargs: Any) -> list[Any]:
-    """What stands for `list`."""
-    if len(args) != 1 or kwargs:
-        return list(*args, **kwargs)
-    return new(_packed(args[0])) if is_array(args[0]) else extended([], args[0])
-
-
-def _pop(items: list[Any], index: Any = -1, /) -> Any:
-    index = _prepare(items, index)
-    return items.pop(index)
-
-
-def _insert(items: list[Any], index: Any, item: Any, /) -> None:
-    index = _prepare(items, index)
-    items.insert(index, item)
-
-
-_METHODS: dict[str, Callable[..., Any]] = {
-    "extend": extend,
-    "pop": _pop,
-    "insert": _insert,
-    "__getitem__": get_item,
-    "__setitem__": set_item,
-}
-
-
-def method(callee: Any) -> Any:
-    """What to call for a built-in method of a list, which may have changed since it was bound."""
-    items, name = callee.__self__, callee.__name__
-    if is_array(items):
-        return getattr(items, name)
-    plain = type(items) is list and name in _METHODS
-    return functools.partial(_METHODS[name], items) if plain else callee
-
-
-def _sum(items: list[Any], /, start: Any = 0) -> Any:
+def total(items: list[Any], start: Any) -> Any:
+    """Python's `sum` of a tensor array."""
     from ambi.static import _loops  # which needs this module
 
-    packed = _packed(items)
+    packed = packed_of(items)
     if packed.layout.tree is None and not packed.layout.columns[0].is_number:
         return packed.total(start)
 
@@ -445,48 +379,12 @@ def _sum(items: list[Any], /, start: Any = 0) -> Any:
     return _loops.loop(packed.length, True, turn, [start], ["the sum"], [])[0]
 
 
-REPLACEMENTS: dict[Any, Callable[..., Any]] = {sum: _sum, list: TensorArray.copy}
+def __getattr__(name: str) -> Any:
+    """Names that have moved, until their users import them from there."""
+    if name.startswith("__"):
+        raise AttributeError(name)
+    from ambi.static import _array_functions, _plain_lists
 
-
-# The public functions
-
-
-def _one_index(index: Any) -> Any:
-    return ambi.asarray(index).reshape(()) if getattr(index, "ndim", 0) else index
-
-
-def create_array(dtype: Any) -> list[Tensor]:
-    """An empty array for tensors of this dtype.
-
-    It is a Python list. One that changes in `cond` or `while_loop` becomes part of the program.
-    """
-    ambi.promote_types(dtype, dtype)  # which checks it
-    return []
-
-
-def array_write(x: Any, i: Any, array: list[Tensor] | None = None) -> list[Tensor]:
-    """Set item `i` of `array`, or append `x` if `i` is its length. Returns the array, or a new one.
-
-    `i` is an int or a tensor of one element.
-    """
-    items, x = [] if array is None else array, ambi.asarray(x)
-    index, known = _settle(_one_index(i))
-    if is_array(items) or not known:
-        packed = _packed(items) if is_array(items) else Packed.of(items, take_apart(x)[0])
-        restore(items, packed.stored("put", to_size(index), x))
-    elif operator.index(index) == len(items):
-        items.append(x)
-    else:
-        items[index] = x
-    return items
-
-
-def array_read(array: list[Tensor], i: Any) -> Tensor:
-    """Item `i` of `array`. `i` is an int or a tensor of one element."""
-    item: Tensor = (operator.getitem if is_array(array) else get_item)(array, _one_index(i))
-    return item
-
-
-def array_length(array: list[Tensor]) -> Tensor:
-    """The number of items, as a 0-d int64 tensor."""
-    return ambi.asarray(length(array))
+    if name == "REPLACEMENTS":
+        return {sum: total}
+    return getattr(_array_functions if "array" in name else _plain_lists, name)

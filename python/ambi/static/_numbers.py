@@ -16,6 +16,7 @@ import numpy as np
 
 from ambi import _native
 from ambi._native import MISSING, Number, Size, Tensor
+from ambi.static import _choices as choices
 from ambi.static._arrays import LazyArray, LazyScalar, LazyValue
 
 REPLACEMENTS: dict[Any, Callable[..., Any]] = {}
@@ -79,6 +80,8 @@ def truth(value: Any) -> Any:
 
 def to_size(value: Any) -> Any:
     """`operator.index(value)`, as an int or a Size."""
+    if choices.is_choice(value):
+        return to_size(choices.narrowed(choices.apply(to_size, value), "a size"))
     return _native.to_size(value) if _is_lazy(value) else operator.index(value)
 
 

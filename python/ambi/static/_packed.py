@@ -108,6 +108,15 @@ class Packed:
         leaves = [_native.array_read(a, index, column.is_number) for a, column in self._columns()]
         return _copied(self.layout.build(leaves), is_read=True)
 
+    def items(self) -> list[Any]:
+        """All of them, if the length is an int."""
+        if _native.is_tracing():
+            return [self.read(index) for index in range(self.length)]
+        columns = [_native.array_items(a, column.is_number) for a, column in self._columns()]
+        if self.layout.tree is None:
+            return list(columns[0])
+        return [self.layout.build(list(leaves)) for leaves in zip(*columns, strict=True)]
+
     def stored(self, how: str, index: Any, item: Any) -> "Packed":
         """After a "write", a "put" or an "insert". The index None is the length."""
         layout, leaves = take_apart(item)

@@ -13,7 +13,7 @@ from ambi.static._program import Size
 Sizes = tuple[Size, ...]
 History = dict[tuple[str, int], Sizes]  # by input and rank, with a name for each found size
 
-_LONGEST_NAME = 32  # of an input that a found size is named after
+_LONGEST_NAME = 32  # of an input that a size is named after
 
 
 class Attempt(NamedTuple):
@@ -38,8 +38,9 @@ class Plan:
 
     def sizes_of(self, name: str, tensor: object, shape: tuple[int, ...]) -> Sizes:
         """The sizes that an input has in the current attempt. The trace learns their examples."""
-        self._inputs[name] = shape, self._declared.get(id(tensor))
-        if id(tensor) in self._declared:
+        declared = self._declared.get(id(tensor))
+        self._inputs[name] = shape, declared and self._named(name, declared)
+        if declared is not None:
             return self._sizes(name, self.attempt)
         self.history[name, len(shape)] = self._generalize(name, shape)
         sizes = self._sizes(name, self.attempt)
@@ -48,16 +49,23 @@ class Plan:
                 _native.set_example(size, example, self.attempt.decides)
         return sizes
 
+    def _label(self, name: str, axis: int) -> str:
+        if len(name.encode()) > _LONGEST_NAME:
+            name = f"input{[*self._inputs, name].index(name) + 1}"
+        return f"{name}.shape[{axis}]"
+
+    def _named(self, name: str, sizes: Sizes) -> Sizes:
+        return tuple(self._label(name, i) if n is None else n for i, n in enumerate(sizes))
+
     def _generalize(self, name: str, shape: tuple[int, ...]) -> Sizes:
         """Sizes that have changed, and have been equal in every call, share a name."""
         before = self._earlier.get((name, len(shape)), shape)
-        label = name if len(name.encode()) <= _LONGEST_NAME else f"input{len(self._inputs)}"
         sizes: list[Size] = []
         for axis, (old, new) in enumerate(zip(before, shape, strict=True)):
             if old == new:
                 sizes.append(new)
             else:
-                sizes.append(self._names.setdefault((old, new), f"{label}.shape[{axis}]"))
+                sizes.append(self._names.setdefault((old, new), self._label(name, axis)))
         return tuple(sizes)
 
     def _sizes(self, name: str, attempt: Attempt) -> Sizes:

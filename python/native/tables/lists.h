@@ -8,15 +8,16 @@
 #include "native/lists.h"
 #include "native/native.h"
 #include "ops/numpy/index.h"
+#include "tensor/examples.h"
 #include "tensor/symbols.h"
 
 #define TENSOR_ARRAY(i) (tensor_array_argument(call, i).at)
 #define BOUND(i) (IS_NONE(i) ? AMBI_OPEN : ambi_py_to_dim(OBJECT(i), true))
 
-/* For stack and concatenate: `plain`, unless argument 0 is a tensor array. */
+/* For stack and concatenate: `plain`, unless argument 0 is a tensor array or its tuple. */
 #define JOIN(plain)                                                                                \
-    (ambi_py_is_tensor_array(OBJECT(0)) ? ambi_py_join_array(OBJECT(0), call->function, OBJECT(1)) \
-                                        : (plain))
+    (ambi_py_joins_itself(OBJECT(0)) ? ambi_py_join_array(OBJECT(0), call->function, OBJECT(1))    \
+                                     : (plain))
 
 /* An array in a struct has an address, even as the result of a call. */
 typedef struct {
@@ -56,6 +57,23 @@ static PyObject *wrap_item(ambi_tensor *item, bool is_number) {
     if (is_number)
         item->weak = item->read_only = true;
     return ambi_py_wrap(item);
+}
+
+static PyObject *array_items_row(const ambi_py_call *call) {
+    ambi_tensor_array array = *TENSOR_ARRAY(0);
+    bool is_number = FLAG(1);
+    int64_t length = ambi_dim_specialize(ambi_tensor_array_length(&array), "a list");
+    PyObject *items = ambi_ok() ? PyList_New(length) : NULL;
+    for (int64_t i = 0; items && i < length; i++) {
+        ambi_scope scope = ambi_scope_open();
+        PyObject *item = wrap_item(ambi_tensor_array_read(&array, i), is_number);
+        ambi_scope_close(scope);
+        if (item)
+            PyList_SET_ITEM(items, i, item);
+        else
+            Py_CLEAR(items);
+    }
+    return items;
 }
 
 /* The outermost open region in which all the tensors are as they are now. */
@@ -116,6 +134,14 @@ static void require_items(ambi_dim length) {
     if (!ambi_dim_require(
             (ambi_condition){1, length, .status = AMBI_CONVERSION_ERROR, .message = complaint}))
         ambi_fail(AMBI_CONVERSION_ERROR, complaint);
+}
+
+static void require_count(ambi_dim length, ambi_dim count) {
+    static const char few[] = "not enough values to unpack", many[] = "too many values to unpack";
+    if (!ambi_dim_require((ambi_condition){count, length, .message = few}))
+        ambi_fail(AMBI_VALUE_ERROR, few);
+    else if (!ambi_dim_require((ambi_condition){length, count, .message = many}))
+        ambi_fail(AMBI_VALUE_ERROR, many);
 }
 
 static PyObject *common_dtype_row(ambi_py_tensors values) {
