@@ -163,3 +163,56 @@ def test_an_input_that_a_block_writes_is_read_from_the_feed(function):
         [result] = ambi.static.Executor().run(program, {"x": feed}, y)
         assert_array_equal(result, function(np.float32(values)))
         assert_array_equal(feed, values)
+
+
+def count_after_a_lookup(state, x, labels):
+    found = x[0][labels]
+    state += 1
+    return found
+
+
+def average_after_a_loss(state, x, labels):
+    average = state * 0.9 + x.mean()
+    loss = F.cross_entropy(x, labels)
+    state[...] = average
+    return loss
+
+
+def store_after_a_scatter(state, x, labels):
+    doubled, row = state * 2, x[0] * 1
+    row[labels] = 0
+    state[...] = doubled
+    return row
+
+
+def store_a_scatter(state, x, labels):
+    row = x[0] * 2
+    row[labels] = 0
+    state[...] = row
+
+
+@pytest.mark.parametrize(
+    "function", [count_after_a_lookup, average_after_a_loss, store_after_a_scatter, store_a_scatter]
+)
+def test_no_write_is_made_after_a_line_that_fails(function):
+    state = ambi.ones(3)
+    with pytest.raises(IndexError):
+        ambi.to_static(function)(state, ambi.ones((1, 3)), ambi.array([7]))
+    assert state.tolist() == [1, 1, 1]
+
+
+def outer_products(x, turns):
+    total = x.sum()
+    for i in range(turns):
+        assert x[0] > 0, "not positive"
+        total = total + (x[:, None] * x)[i].sum()
+    return total
+
+
+@pytest.mark.parametrize("size", [1 << 21, "n"])
+def test_huge_work_in_a_loop_needs_no_memory_unless_it_is_reached(size):
+    spec = [ambi.TensorSpec((size,), "float32"), ambi.TensorSpec((), "int64")]
+    function, x = ambi.to_static(outer_products, input_spec=spec), ambi.zeros(1 << 21)
+    assert function(x, ambi.array(0)).item() == 0
+    with pytest.raises(AssertionError, match="not positive"):
+        function(x, ambi.array(1))

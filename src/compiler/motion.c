@@ -1,28 +1,19 @@
 /* Running nodes earlier than they stand.
  *
  * That must not show: a node that might fail passes no effect, and none passes a check of sizes
- * that it might rely on. */
+ * that it might rely on. One that might need much memory moves only if it would have run. */
 #include <string.h>
 
 #include "compiler/adjoint.h"
 #include "compiler/blocks.h"
 #include "dispatch/markers.h"
 #include "ir/attributes.h"
-#include "ops/primitives/matmul.h"
-#include "ops/primitives/reduce.h"
 #include "ops/primitives/views.h"
+#include "tensor/tensor.h"
 
-/* Given that its sizes have been checked. Any primitive that is not known here might. */
+/* Given that its sizes have been checked. A loop might also never end. */
 static bool might_fail(const ambi_node *node) {
-    static const ambi_primitive *const safe[] = {
-        &ambi_matmul_primitive, &ambi_sum_primitive,          &ambi_max_primitive,
-        &ambi_min_primitive,    &ambi_slice_update_primitive, &ambi_concatenate_primitive};
-    const ambi_primitive *primitive = node->primitive;
-    for (int i = 0; i < AMBI_COUNT(safe); i++)
-        if (primitive == safe[i])
-            return false;
-    return !(primitive->view || primitive->flags & (AMBI_ELEMENTWISE | AMBI_RESIZES) ||
-             (node->in_count == 0 && node->out_count > 0));
+    return node->primitive->flags & (AMBI_EFFECT | AMBI_CHECKS_DATA) || ambi_has_blocks(node);
 }
 
 static bool is_check(const ambi_node *node) {
@@ -95,8 +86,52 @@ static bool has_symbols(const ambi_node *node) {
     return ambi_attributes_have_symbols(node->primitive, node->attributes);
 }
 
-/* The values that must be computed in each turn. */
-static subset find_staying(const ambi_while_attributes *loop) {
+static double product_of_constants(const ambi_array *type) {
+    double product = 1;
+    for (int axis = 0; axis < type->ndim; axis++)
+        product *= ambi_dim_is_symbol(type->shape[axis]) ? 1 : (double)type->shape[axis];
+    return product;
+}
+
+static int count_axes(const ambi_array *type, ambi_dim size) {
+    int count = 0;
+    for (int axis = 0; axis < type->ndim; axis++)
+        count += type->shape[axis] == size;
+    return count;
+}
+
+static bool has_symbols_of(const ambi_array *type, const ambi_array *other) {
+    for (const ambi_dim *size = other->shape; size < other->shape + other->ndim; size++)
+        if (ambi_dim_is_symbol(*size) && count_axes(type, *size) < count_axes(other, *size))
+            return false;
+    return true;
+}
+
+/* Whether a result might be large, and many times the size of the inputs. */
+static bool might_swell(const ambi_node *node) {
+    enum { FEW_ELEMENTS = 1 << 16, FEW_TIMES = 8 };
+    if (node->primitive->view && node->primitive != &ambi_broadcast_primitive)
+        return false;
+    for (int i = 0; i < node->out_count; i++) {
+        const ambi_array *result = &node->out[i]->type;
+        double room = has_symbols_of(&(ambi_array){0}, result) ? FEW_ELEMENTS : 0;
+        for (int j = 0; j < node->in_count; j++)
+            if (has_symbols_of(&node->in[j]->type, result))
+                room += FEW_TIMES * product_of_constants(&node->in[j]->type);
+        if (product_of_constants(result) > room)
+            return true;
+    }
+    return false;
+}
+
+static bool surely_turns(const ambi_node *node) {
+    const ambi_tensor *go = ambi_constant_of(node->in[0]);
+    ambi_dim limit = ((const ambi_while_attributes *)node->attributes)->limit;
+    return go && *(const bool *)go->array.data && !ambi_dim_is_symbol(limit) && limit > 0;
+}
+
+/* The values that must be computed in each turn. `reached` says that the first node will be. */
+static subset find_staying(const ambi_while_attributes *loop, bool reached) {
     const ambi_block *block = &loop->body->block;
     subset staying = new_subset(loop->body);
     for (int i = 0; staying.values && i <= loop->carried; i++) {
@@ -111,8 +146,10 @@ static subset find_staying(const ambi_while_attributes *loop) {
         const ambi_node *node = block->nodes.at[n];
         bool changes = reads_any(&staying, node);
         checked |= is_check(node) && !changes;
-        if (changes || might_fail(node) || (checked && has_symbols(node)))
+        if (changes || might_fail(node) || (checked && has_symbols(node)) ||
+            (!reached && might_swell(node)))
             visit_outputs(&staying, node, true);
+        reached &= !is_visible(node);
     }
     return staying;
 }
@@ -122,7 +159,7 @@ ambi_draft *ambi_hoist(const ambi_node *node) {
         return NULL;
     const ambi_while_attributes *loop = node->attributes;
     const ambi_block *block = &loop->body->block;
-    subset staying = find_staying(loop);
+    subset staying = find_staying(loop, surely_turns(node));
     bool *read = AMBI_TEMPORARY(bool, loop->body->value_count); /* by the body that is left */
     ambi_value **inputs = AMBI_TEMPORARY(ambi_value *, loop->body->value_count);
     if (!staying.values || !read || !inputs)

@@ -84,6 +84,8 @@ enum {
     AMBI_DEFINES_SIZES = 512, /* `infer` may give AMBI_UNSET for a size that only a run can tell */
     AMBI_RESIZES = 1024,      /* output 0 is input 0 with rows added or removed at the end; the
                                  kernel also works if they begin at one address */
+    AMBI_CHECKS_DATA = 2048,  /* the kernel fails on some values, such as an index out of range; if
+                                 output 0 is input 0's memory, before it has written any */
 };
 
 #define AMBI_ANY_COUNT (-1)
@@ -104,7 +106,7 @@ struct ambi_primitive {
     void (*infer)(const ambi_launch *call, ambi_type *types);
 
     /* Fills the outputs, which are dense and uninitialised. It is not called if all are empty. It
-     * reports bad data, such as an index out of range, with ambi_fail. */
+     * reports bad data, such as an index out of range, with ambi_fail; see AMBI_CHECKS_DATA. */
     void (*kernel[AMBI_DEVICE_COUNT])(const ambi_launch *call);
     const ambi_view_rule *view; /* instead of a kernel */
     /* Optional: does once what the launches of a loop would repeat (kernels/routine.h). They differ

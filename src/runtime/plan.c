@@ -119,11 +119,19 @@ ambi_place ambi_place_in(const ambi_frame *frame, int buffer, const ambi_array *
     return place;
 }
 
+/* The arena is allocated even for the blocks that do not run, so it takes nothing huge of theirs.
+ */
+static bool needs_cell(const ambi_frame *frame, ambi_dim bytes) {
+    enum { HUGE_BYTES = 1 << 26 };
+    return ambi_dim_is_symbol(bytes) ||
+           (bytes >= HUGE_BYTES && frame->program != frame->executable->program);
+}
+
 static ambi_place place_in_new(const ambi_frame *frame, ambi_buffer buffer,
                                const ambi_array *type) {
     ambi_place place = ambi_place_in(frame, frame->executable->buffers.count, type);
     buffer.bytes = place.bytes;
-    buffer.is_cell = buffer.kind == AMBI_BUFFER_TEMPORARY && ambi_dim_is_symbol(place.bytes);
+    buffer.is_cell = buffer.kind == AMBI_BUFFER_TEMPORARY && needs_cell(frame, place.bytes);
     (void)AMBI_PUSH(frame->executable->buffers, buffer);
     return place;
 }

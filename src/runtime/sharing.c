@@ -15,7 +15,7 @@ typedef struct {
     ambi_buffer *buffers;
     ambi_lifetime *lifetimes;
     int *merged;   /* by buffer: the one that it has become, or itself */
-    int last_stop; /* the last instruction at which a run may be stopped on purpose */
+    int last_stop; /* the last instruction at which a run may end early */
 } sharing;
 
 static int root_of(const sharing *s, const ambi_place *place) {
@@ -86,10 +86,26 @@ static int first_use(const sharing *s, int buffer) {
     return s->lifetimes[buffer].at[s->lifetimes[buffer].count - 1].first / 2;
 }
 
-/* A variable must keep its old value if the run ends at an effect, or is interrupted. */
+/* By an effect, by bad data, or by an interruption. */
+static bool may_stop(const ambi_instruction *instruction, int position) {
+    if (instruction->opcode == AMBI_KERNEL)
+        return instruction->primitive->flags & (AMBI_EFFECT | AMBI_CHECKS_DATA);
+    return instruction->opcode == AMBI_MEASURE ||
+           (instruction->opcode == AMBI_JUMP && instruction->target < position);
+}
+
+/* Such a kernel has checked its data before it writes. */
+static bool updates(const sharing *s, const ambi_instruction *instruction, int buffer) {
+    return instruction->opcode == AMBI_KERNEL && may_overwrite(instruction, 0, 0) &&
+           root_of(s, instruction->operands) == buffer;
+}
+
+/* A variable must keep its old value if the run ends early. */
 static bool may_lie_in_port(const sharing *s, int temporary, int port) {
-    return first_use(s, temporary) > s->last_stop &&
-           s->buffers[temporary].bytes == s->buffers[port].bytes;
+    int first = first_use(s, temporary);
+    return s->buffers[temporary].bytes == s->buffers[port].bytes &&
+           (first > s->last_stop ||
+            (first == s->last_stop && updates(s, &s->instructions[first], port)));
 }
 
 static bool try_merge(const sharing *s, int temporary, int kept) {
@@ -211,12 +227,9 @@ void ambi_share_buffers(ambi_executable *executable, ambi_lifetime *lifetimes) {
         return;
     for (int i = 0; i < executable->buffers.count; i++)
         s.merged[i] = i;
-    for (int n = 0; n < executable->instructions.count; n++) {
-        const ambi_instruction *instruction = &s.instructions[n];
-        if ((instruction->opcode == AMBI_JUMP && instruction->target < n) ||
-            (instruction->opcode == AMBI_KERNEL && instruction->primitive->flags & AMBI_EFFECT))
+    for (int n = 0; n < executable->instructions.count; n++)
+        if (may_stop(&s.instructions[n], n))
             s.last_stop = n;
-    }
     /* Partial writes come first, as they have the most to lose. Elementwise kernels come last, as
      * they would tie a value to a temporary that is born too early to lie where it is moved. */
     run_in_place(&s, AMBI_ELEMENTWISE | AMBI_OVERWRITES_ANY);

@@ -5,6 +5,7 @@
 
 #include "check.h"
 #include "compiler/passes.h"
+#include "ops/primitives/gather.h"
 
 static ambi_tensor *counting(ambi_dims shape) {
     return ambi_reshape(ambi_arange(0, ambi_dim_product(shape.at, shape.count), 1, AMBI_FLOAT32),
@@ -138,6 +139,20 @@ static void updates_run_in_place(void) {
     CHECK(total(table) == 3 * 64 && total(sum) == 2 * 64);
 }
 
+static void a_scatter_that_ends_a_program_runs_in_place(void) {
+    ambi_tensor *table = ambi_zeros(AMBI_DIMS(1000), AMBI_FLOAT32);
+    ambi_trace_begin();
+    ambi_tensor *places = ambi_trace_input("places", AMBI_DIMS(2), AMBI_INT64);
+    ambi_assign(table, ambi_scatter_over(table, (ambi_gather_attributes){.axes = 1}, &places,
+                                         ambi_scalar(1)));
+    ambi_program *program = ambi_trace_end(NULL, 0);
+    const ambi_executable *executable = ambi_compile(program);
+    CHECK(executable && executable->arena_bytes < 1000);
+    call(program, ambi_from_data((int64_t[]){1, 1000}, AMBI_DIMS(2), AMBI_INT64));
+    CHECK_ERROR(AMBI_INDEX_ERROR, "1000");
+    CHECK(total(table) == 0);
+}
+
 static void filling_rows_keeps_one_version_of_the_buffer(void) {
     enum { ROWS = 40, BYTES = (ROWS + 1) * 64 * 4 };
     ambi_tensor *weight = ambi_ones(AMBI_DIMS(64), AMBI_FLOAT32);
@@ -189,6 +204,7 @@ int main(void) {
     RUN(threads_share_a_program_from_its_first_call);
     RUN(the_verifier_finds_damage);
     RUN(updates_run_in_place);
+    RUN(a_scatter_that_ends_a_program_runs_in_place);
     RUN(filling_rows_keeps_one_version_of_the_buffer);
     RUN(a_long_chain_reuses_two_buffers);
     RUN(a_failed_trace_ends_cleanly);

@@ -251,7 +251,7 @@ const ambi_primitive ambi_extent_primitive = {
     .name = "extent",
     .inputs = 1,
     .outputs = 1,
-    .flags = AMBI_DEFINES_SIZES,
+    .flags = AMBI_DEFINES_SIZES | AMBI_CHECKS_DATA,
     .infer = infer_extent,
     .unfold = unfold_extent,
 };

@@ -32,7 +32,7 @@ const ambi_primitive ambi_check_probabilities_primitive = {
     .name = "check_probabilities",
     .inputs = 1,
     .outputs = 1,
-    .flags = AMBI_DENSE_INPUTS,
+    .flags = AMBI_DENSE_INPUTS | AMBI_CHECKS_DATA,
     .infer = infer_check,
     .kernel = {[AMBI_CPU] = run_check},
 };

@@ -83,6 +83,7 @@ const ambi_primitive ambi_randint_primitive = {
     .fields = (const ambi_field[]){{"fits", AMBI_FIELD_DTYPE}, {"shape", AMBI_FIELD_DIMS}, {0}},
     .inputs = 3,
     .outputs = 1,
+    .flags = AMBI_CHECKS_DATA,
     .infer = infer_randint,
     .kernel = {[AMBI_CPU] = run_randint},
 };
