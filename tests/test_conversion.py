@@ -1,8 +1,10 @@
 """Each Python construct, on tensors: one capture gives what the eager function gives."""
 
+import collections
 import contextlib
 import functools
 import itertools
+import json
 
 import numpy as np
 import pytest
@@ -496,3 +498,73 @@ def test_guards_see_through_converted_code():
     assert static(one).item() == 3
     settings["scale"] = 5
     assert static(one).item() == 6
+
+
+# Generator expressions, iterators and managers
+
+
+@on((1, 3, 0))
+def test_a_list_is_extended_by_a_generator_of_lazy_length(x):
+    items, queue = [x], collections.deque()
+    items.extend(x * i for i in range(x) if i != 1)
+    queue.extend(x + i for i in range(2))
+    return items, list(queue)
+
+
+@on(SIGNS)
+def test_max_takes_each_key_before_the_next_item(x):
+    log = []
+    best = max((log.append(i) or i for i in range(3)), key=lambda i: log.append(-i) or x * i)
+    return best, log, min((i for i in range(x) if i), key=lambda i: -i, default=-1)
+
+
+@on(SIGNS)
+def test_a_generator_expression_lets_no_stop_iteration_out(x):
+    items = iter([x])
+    try:
+        return tuple(next(items) for _ in range(2))
+    except RuntimeError as error:
+        return str(error)
+
+
+@on(SIGNS)
+def test_a_fresh_iterator_may_be_left_by_a_lazy_break(x):
+    def pairs():
+        yield from zip(iter([1, 5, 9]), map(abs, (-1, -2, -3)), strict=True)
+
+    for index, (bound, step) in enumerate(pairs()):
+        if x < bound:
+            break
+        x = x + step + index
+    return x
+
+
+@on(SIGNS)
+def test_any_manager_may_stop_an_error(x):
+    def record():
+        return contextlib.suppress(KeyError)
+
+    with record():
+        if x > 0:  # noqa: SIM108
+            y = 1
+        else:
+            y = 2
+        y = {}[0]
+    return x + y
+
+
+@on(SIGNS)
+def test_a_lazy_string_matches_as_a_string(x):
+    match f"{x.item()}":
+        case int():
+            return 0
+        case str(text):
+            return text + "!"
+
+
+@on(SIGNS)
+def test_a_loop_is_unrolled_if_a_library_needs_its_counter(x):
+    count = 0
+    for _ in range(40):
+        x, count = x + 1, count + 1
+    return x, json.dumps({"steps": count})

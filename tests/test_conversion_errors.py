@@ -4,8 +4,11 @@ import contextlib
 import gc
 import importlib
 import itertools
+import json
 import linecache
+import logging
 import re
+import sys
 import traceback
 import weakref
 
@@ -206,6 +209,52 @@ def test_cleaning_up_that_an_error_of_the_run_would_skip_is_refused():
     assert "cleans up" in refusal_of(function)[0]
 
 
+def test_cleaning_up_that_only_an_error_would_start_is_refused():
+    class Noting:
+        def __enter__(self):
+            pass
+
+        def __exit__(self, *exception):
+            self.error = exception[1]
+
+    @contextlib.contextmanager
+    def transaction():
+        is_done = False
+        try:
+            yield
+            is_done = True
+        finally:
+            if not is_done:
+                print("rollback")
+
+    def rolling_back(x):
+        is_done = False
+        try:
+            check(x)
+            is_done = True
+        finally:
+            if not is_done:
+                print("rollback")
+
+    def under(x, manager):
+        with manager():
+            check(x)
+
+    for function in rolling_back, lambda x: under(x, Noting), lambda x: under(x, transaction):
+        assert "cleans up" in refusal_of(function)[0]
+
+
+def test_an_exit_comes_after_what_is_printed_before_it(capsys):
+    @ambi.to_static
+    def leave(x):
+        print("leaving", x.item())
+        sys.exit(3)
+
+    with pytest.raises(SystemExit, match="3"):
+        leave(positive)
+    assert capsys.readouterr().out == "leaving 2\n"
+
+
 def test_a_handler_around_a_check_inside_a_block_is_refused():
     def function(x):
         for i in range(x):
@@ -307,6 +356,43 @@ def test_what_has_no_static_meaning_is_refused_at_its_line():
         found = refusal_of(function)
         assert words in found[0] and found[1] == line
     assert "use `==`" in refusal_of(lambda x: x.item() is len(()))[0]
+
+
+def test_a_lazy_break_is_refused_where_its_iterator_would_show_it():
+    def used_again(x, wrap):
+        items = iter([1, 2, 3])
+        for item in wrap(items):
+            if x > item:
+                break
+        return list(items)
+
+    def relay(items):
+        yield from items
+
+    def closing():
+        try:
+            yield from (1, 2)
+        finally:
+            print("closed")
+
+    def left_open(x):
+        return any(x > item for item in closing())
+
+    for wrap in lambda items: items, relay, lambda items: map(abs, items):
+        assert "how far" in refusal_of(lambda x, wrap=wrap: used_again(x, wrap))[0]
+    assert "leaves a `try`" in refusal_of(left_open)[0]
+
+
+def test_what_a_library_cannot_do_is_put_in_the_users_terms():
+    def encoded(x):
+        try:
+            return json.dumps(x.item())
+        except TypeError:
+            return "no JSON"
+
+    assert "real value" in refusal_of(encoded)[0]
+    logger = logging.Logger("training")
+    assert "log outside" in refusal_of(lambda x: logger.warning("step"))[0]
 
 
 def test_a_traceback_shows_the_users_frames_alone():

@@ -129,9 +129,16 @@ def test_properties_classes_and_methods(monkeypatch):
     assert_follows(lambda: box.method(), lambda: setattr(box, "method", lambda: 2))
 
 
+BOXES = [Box(w0=1)]
+
+
 def test_attributes_by_computed_name():
     box = Box(w0=1, w1=2)
     assert_follows(lambda: getattr(box, f"w{1}"), lambda: setattr(box, "w1", 3))
+    name = f"w{0}"
+    assert_follows(lambda: getattr(BOXES[len(name) - 2], name), lambda: setattr(BOXES[0], name, 3))
+    assert_follows(lambda: next(map(getattr, [box], [name])), lambda: setattr(box, name, 4))
+    assert_follows(lambda: hasattr(box, name * 2), lambda: setattr(box, name * 2, 4))
     assert_follows(lambda: sum(vars(box).values()), lambda: setattr(box, "w2", 3))
 
 

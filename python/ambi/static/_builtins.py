@@ -2,14 +2,16 @@
 
 import functools
 import itertools
+import operator
 from collections.abc import Callable
 from types import BuiltinMethodType, FunctionType, MethodType
-from typing import Any
+from typing import Any, cast
 
 from ambi import _native
 from ambi.static import _choices as choices
 from ambi.static import _effects as effects
 from ambi.static import _folds as folds
+from ambi.static import _handlers as handlers
 from ambi.static import _lists as lists
 from ambi.static import _loops as loops
 from ambi.static import _merging as merging
@@ -62,6 +64,17 @@ def _getattr(*args: Any) -> Any:
     return attribute(*args) if len(args) == 2 and type(args[1]) is str else _with_default(*args)
 
 
+def _looking_up(function: Callable[..., Any]) -> Callable[..., Any]:
+    """For `getattr` and `hasattr`, whose attribute the capture must guard."""
+
+    def look_up(*args: Any, **kwargs: Any) -> Any:
+        if len(args) > 1 and issubclass(type(args[1]), str) and (active := watcher.current()):
+            active.note_attribute(str.__str__(args[1]))
+        return function(*args, **kwargs)
+
+    return look_up
+
+
 def _consuming(function: Callable[..., Any]) -> Callable[..., Any]:
     return lambda *args, **kwargs: function(*map(_whole, args[:1]), *args[1:], **kwargs)
 
@@ -98,12 +111,13 @@ _HIGHER_ORDER = (map, filter, functools.reduce, itertools.starmap)
 
 _REPLACEMENTS: dict[Any, Any] = (
     numbers.REPLACEMENTS
-    | {function: _asking_kind(function) for function in (isinstance, type, hasattr)}
+    | {function: _asking_kind(function) for function in (isinstance, type)}
+    | {getattr: _looking_up(_getattr), hasattr: _looking_up(_asking_kind(hasattr))}
     | {function: _consuming(found) for function, found in _CONSUMERS.items()}
     | {function: _calling_first(function) for function in _HIGHER_ORDER}
     | {f: functools.partial(_iterator, f) for f in (enumerate, zip, reversed)}
     | {f: functools.partial(effects.defer, f) for f in (str, repr, ascii, format)}
-    | {getattr: _getattr, range: _range, print: _print}
+    | {range: _range, print: _print}
 )
 _BY_ID = {id(function): found for function, found in _REPLACEMENTS.items()}
 
@@ -160,15 +174,53 @@ def _package(defined: Any) -> str:
 # Generator expressions that are used up at once
 
 
+def generating(run: Block) -> Block:
+    """The loops of a generator expression, which lets no StopIteration out."""
+
+    def generate(*args: Any) -> Any:
+        try:
+            with handlers.catching(lambda: (StopIteration,)):
+                return run(*args)
+        except StopIteration as error:
+            raise RuntimeError("generator raised StopIteration") from error
+
+    return generate
+
+
 def fold(function: Any, run: Block, source: Any, /, *args: Any, **kwargs: Any) -> Any:
     """A call of `sum`, `any` or `all`. `run` passes each item, with the total, to a function."""
     if function is sum:
         return run(source, sum((), *args, **kwargs), lambda total, item: total + item)
     if function is any or function is all:
         return run(source, function((), *args, **kwargs), lambda _, item: test(item))
-    items: list[Any] = []  # The name is another function's.
+    items: list[Any] = []  # The name is another function's, or the arguments are unusual.
     run(source, None, lambda _, item: items.append(item))
     return convert(function)(iter(items), *args, **kwargs)
+
+
+def extreme(function: Any, run: Block, source: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """A call of `min` or `max`, which takes the key of each item before it asks for the next."""
+    if function not in (min, max) or args or kwargs.get("key") is None:
+        return fold(function, run, source, *args, **kwargs)
+    key, pairs = kwargs["key"], list[Any]()
+
+    def take(_: None, item: Any) -> None:
+        pair = item, called(key)(item)  # first, as the list may become a tensor array meanwhile
+        pairs.append(pair)
+
+    run(source, None, take)
+    options = kwargs | {"key": operator.itemgetter(1)}
+    if "default" in options:
+        options["default"] = options["default"], merging.DEAD
+    return convert(function)(pairs, **options)[0]
+
+
+def extend(method: Any, run: Block, source: Any, generator: Block) -> Any:
+    """A call of a method named `extend`. `generator` makes the argument as it was written."""
+    items = method.__self__ if type(method) in (BuiltinMethodType, MethodType) else None
+    if (type(items) is list or lists.is_array(items)) and method.__name__ == "extend":
+        return run(source, None, lambda _, item: cast(Any, items).append(item))
+    return convert(method)(generator(source))
 
 
 def decides(word: str, total: Any) -> Any:

@@ -59,6 +59,7 @@ def run_converted(function: Any, args: Any, kwargs: Any) -> Any:
 
 def test(value: Any) -> Any:
     """The truth of a value, as a bool or a lazy one."""
+    handlers.note_condition()
     if value is True or value is False:
         return value
     if type(value) in ATOMS:

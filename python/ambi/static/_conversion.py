@@ -11,6 +11,7 @@ from types import BuiltinFunctionType, CodeType, FrameType, FunctionType, Method
 from typing import Any
 
 from ambi import _native
+from ambi.static import _bytecode as bytecode
 from ambi.static import _source as source
 from ambi.static import _watcher as watcher
 from ambi.static._holders import is_mutable_class
@@ -129,7 +130,7 @@ def _constructor(kind: Any) -> Any:
 def why_unconverted(frames: list[FrameType], line: int) -> str | None:
     """If the last frame's line has control flow that was left to Python: a clause that says why."""
     code = frames[-1].f_code
-    if not any(word.startswith(_BRANCHING) for word in source.mentions(code).lines.get(line, ())):
+    if not any(word.startswith(_BRANCHING) for word in bytecode.mentions(code).lines.get(line, ())):
         return None
     if origin := source.origin_of(code):
         culprit, reason = code, origin.obstacle

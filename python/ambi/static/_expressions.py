@@ -102,12 +102,18 @@ class ExpressionRewriter:
             return placed(helper("named", self.rewrite(node)), node)
         word = _called_name(node)
         if not isinstance(node, ast.Call) or word not in _SEQUENCE_WORDS | _ITERATOR_WORDS:
-            rewritten: ast.expr = self.rewrite(node)
-            return rewritten
+            return self._computed(self.rewrite(node), node)
         keeps_sequences &= word in _SEQUENCE_WORDS
         function = helper("iterate_with" if keeps_sequences else "convert", self.rewrite(node.func))
         arguments = [self.iterable(argument, keeps_sequences) for argument in node.args]
-        return placed(ast.Call(function, arguments, [*map(self.rewrite, node.keywords)]), node)
+        return self._computed(
+            ast.Call(function, arguments, [*map(self.rewrite, node.keywords)]), node
+        )
+
+    def _computed(self, iterable: ast.expr, node: ast.expr) -> ast.expr:
+        if isinstance(node, ast.Call | ast.IfExp | ast.BoolOp | ast.NamedExpr):
+            iterable = helper("computed", ast.List([iterable], ast.Load()))
+        return placed(iterable, node)
 
     # Names
 
@@ -164,6 +170,10 @@ class ExpressionRewriter:
         generator = flow.consumed_generator(node)
         if generator and self.scope.has_blocks and word not in self.scope.variables:
             return self._consumption(node, generator)
+        match node:
+            case ast.Call(ast.Attribute(_, "extend"), [ast.GeneratorExp() as generator], []):
+                if self.scope.has_blocks and not flow.bound_names([generator]):
+                    return self._extension(node.func, generator)
         arguments = [self.rewrite(argument) for argument in node.args]
         keywords = [self.rewrite(keyword) for keyword in node.keywords]
         callee = helper("called" if arguments or keywords else "convert", self.rewrite(node.func))
@@ -306,6 +316,8 @@ class ExpressionRewriter:
         names = [self.scope.generated.name("item") for _ in parts]
         add = ast.Call(ast.Attribute(load(items), method, ast.Load()), [*map(load, names)], [])
         function = self._loops(node, [*map(assign, names, parts), ast.Expr(add)], items)
+        if isinstance(node, ast.GeneratorExp):
+            function = helper("generating", function)
         return ast.Call(function, [self.iterable(node.generators[0].iter), empty], [])
 
     def _consumption(self, call: ast.Call, node: ast.GeneratorExp) -> ast.expr:
@@ -313,17 +325,33 @@ class ExpressionRewriter:
         assert isinstance(call.func, ast.Name)
         word, others = call.func.id, [self.rewrite(argument) for argument in call.args[1:]]
         keywords = [self.rewrite(keyword) for keyword in call.keywords]
-        if word not in ("sum", "any", "all"):
+        has_key = word in ("min", "max") and any(k.arg in ("key", None) for k in call.keywords)
+        if word not in ("sum", "any", "all") and not has_key:
             items = placed(self._collection(node), node)
             return ast.Call(helper("called", call.func), [items, *others], keywords)
+        function, source = self._stepping(node, word), self.iterable(node.generators[0].iter)
+        folding = helper("extreme" if has_key else "fold", call.func, function, source, *others)
+        return rebuilt(folding, keywords=keywords)
+
+    def _extension(self, method: ast.expr, node: ast.GeneratorExp) -> ast.expr:
+        """`a.extend(... for ...)`: as loops if `a` turns out to be a list, and else as written."""
+        first, *others = node.generators
+        source = self.scope.generated.name("source")
+        given = rebuilt(node, generators=[rebuilt(first, iter=placed(load(source), node)), *others])
+        generator = ast.Lambda(signature(source), self.rewrite(given))
+        function = self._stepping(node, "extend")
+        return helper(
+            "extend", self.rewrite(method), function, self.iterable(first.iter), generator
+        )
+
+    def _stepping(self, node: ast.GeneratorExp, word: str) -> ast.expr:
+        """A function of the first iterable, a total, and a step that takes in each item."""
         total, step = self.scope.generated.name("total"), self.scope.generated.name("step")
         body = [assign(total, ast.Call(load(step), [load(total), node.elt], []))]
-        if word != "sum":
+        if word in ("any", "all"):
             decided = helper("decides", ast.Constant(word), load(total))
             body.append(ast.If(decided, [ast.Return(load(total))], []))
-        function = self._loops(node, body, total, step)
-        source = self.iterable(node.generators[0].iter)
-        return rebuilt(helper("fold", call.func, function, source, *others), keywords=keywords)
+        return helper("generating", self._loops(node, body, total, step))
 
     def _loops(self, node: flow.Comprehension, body: list[ast.stmt], *state: str) -> ast.expr:
         """Hoist a function with a comprehension's loops around a body.

@@ -18,8 +18,6 @@ Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 # Built-in functions that use up a generator expression before they return.
 CONSUMERS = {"sum", "any", "all", "min", "max", "list", "tuple", "sorted"}
 
-_NEVER_SUPPRESSING = {"no_grad", "record"}
-
 
 def in_scope(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
     """These nodes and those under them, less the bodies of nested functions and classes."""
@@ -203,9 +201,7 @@ class Liveness:
         return self._block(node.body, live, targets._replace(on_error=on_error))
 
     def _with(self, node: ast.With, live: Names, targets: _Targets) -> Names:
-        functions = [getattr(item.context_expr, "func", None) for item in node.items]
-        if {getattr(f, "attr", getattr(f, "id", None)) for f in functions} - _NEVER_SUPPRESSING:
-            targets = targets._replace(on_error=targets.on_error | live)
+        targets = targets._replace(on_error=targets.on_error | live)  # a manager may stop an error
         live = self._block(node.body, live, targets)
         for item in reversed(node.items):
             live = self._before(item, live)

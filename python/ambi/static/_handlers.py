@@ -5,8 +5,6 @@ have stopped it, or has more for the program to do on its way out.
 """
 
 import contextlib
-import dis
-import itertools
 import re
 import sys
 from collections.abc import Callable
@@ -14,6 +12,7 @@ from types import CodeType, FrameType, FunctionType
 from typing import Any
 
 from ambi import _native
+from ambi.static import _bytecode as bytecode
 from ambi.static import _source as source
 from ambi.static import _watcher as watcher
 from ambi.static._conversion import class_attribute, special_method
@@ -29,9 +28,14 @@ class _Open(LOCAL):
     def __init__(self) -> None:
         self.statements: list[catching | managed] = []
         self.errors_left = 0  # to the run, so far
+        self.conditions = 0  # that converted code has tested, so far
 
 
 _open = _Open()
+
+
+def note_condition() -> None:
+    _open.conditions += 1
 
 
 class catching:
@@ -54,17 +58,20 @@ class catching:
 
 
 class cleaning:
-    """Made before a `try`, and entered around its `finally` block."""
+    """Made before a `try`, and entered around its `finally` block.
+
+    The block is traced only as it runs after no error. One that tests anything might do more then.
+    """
 
     def __init__(self) -> None:
         self._errors_left = _open.errors_left
 
     def __enter__(self) -> None:
-        self._is_skipped = _open.errors_left != self._errors_left  # in some runs
-        self._count = _native.traced_count()
+        self.is_skipped = _open.errors_left != self._errors_left  # in some runs
+        self._counts = _native.traced_count(), _open.conditions
 
     def __exit__(self, *exception: object) -> None:
-        if self._is_skipped and _native.traced_count() != self._count:
+        if self.is_skipped and (_native.traced_count(), _open.conditions) != self._counts:
             raise source.refusal(
                 "an error that depends on a tensor would end the program before it cleans up "
                 "here; test the condition before this statement, or clean up outside the function",
@@ -94,6 +101,8 @@ class managed:
         _open.statements.remove(self)
         refuse_artefact(exception[1])
         with self._cleaning:
+            if self._cleaning.is_skipped and _may_react(self._manager):
+                note_condition()
             return self._method("__exit__")(*exception)
 
     def _method(self, name: str) -> Any:
@@ -114,32 +123,48 @@ def _may_suppress(manager: Any, error: BaseException) -> bool:
         frame = vars(manager)["gen"].gi_frame
         return frame is None or _is_under_handler(frame, error)
     if type(manager) is contextlib.ExitStack:
-        exits = [getattr(call, "__self__", None) for _, call in vars(manager)["_exit_callbacks"]]
-        return any(inner is None or _may_suppress(inner, error) for inner in exits)
-    leave = class_attribute(type(manager), "__exit__")
-    return type(leave) is FunctionType and _may_be_true(leave.__code__)
+        return any(inner is None or _may_suppress(inner, error) for inner in _entered(manager))
+    code = _written(class_attribute(type(manager), "__exit__"))
+    return code is not None and bytecode.may_be_true(code)
 
 
-def _may_be_true(code: CodeType) -> bool:
-    """Whether a function may return anything but None and False."""
+def _written(function: Any) -> CodeType | None:
+    """The code of a function, as it was before conversion."""
+    if type(function) is not FunctionType:
+        return None
+    code = function.__code__
     origin = source.origin_of(code)
-    if origin and origin.code.co_name == code.co_name:
-        code = origin.code
-    instructions = list(dis.get_instructions(code))
-    for before, instruction in itertools.pairwise(instructions):
-        if instruction.opname == "RETURN_VALUE":
-            if before.opname != "LOAD_CONST" or before.argval or instruction.is_jump_target:
-                return True
-        elif instruction.opname == "RETURN_CONST" and instruction.argval:
-            return True
-    return False
+    if origin is None:
+        return code
+    return next(
+        (c for c in bytecode.nested_codes(origin.code) if c.co_qualname == code.co_qualname), code
+    )
+
+
+def _may_react(manager: Any) -> bool:
+    """Whether a manager may do something else on the way out if there has been an error."""
+    if type(manager) is contextlib._GeneratorContextManager:
+        frame = vars(manager)["gen"].gi_frame
+        is_users = frame and not source.is_library(frame.f_code.co_filename)
+        return bool(is_users) and bytecode.may_branch_in_cleanup(frame.f_code, frame.f_lasti)
+    if type(manager) is contextlib.ExitStack:
+        return any(map(_may_react, _entered(manager)))
+    code = _written(class_attribute(type(manager), "__exit__"))
+    if code is None or source.is_library(code.co_filename):
+        return False
+    return bytecode.reads_arguments(code)
+
+
+def _entered(stack: Any) -> list[Any]:
+    """The managers in an ExitStack, with None for a plain callback."""
+    return [getattr(call, "__self__", None) for _, call in vars(stack)["_exit_callbacks"]]
 
 
 def _is_under_handler(frame: FrameType, error: BaseException) -> bool:
     """For code that conversion has not marked. Its clauses are known only by their words."""
     built_in = type(error).__module__ == "builtins"
     name = type(error).__name__ if built_in else None
-    return frame.f_lineno in source.lines_that_catch(frame.f_code, name)
+    return frame.f_lineno in bytecode.lines_that_catch(frame.f_code, name)
 
 
 def _stopper(error: BaseException) -> str | None:

@@ -2,7 +2,7 @@
 
 # ruff: noqa: F401
 
-from ambi.static._builtins import called, decides, fold
+from ambi.static._builtins import called, decides, extend, extreme, fold, generating
 from ambi.static._choices import augmenting
 from ambi.static._constructs import (
     both,
@@ -18,7 +18,7 @@ from ambi.static._constructs import (
 )
 from ambi.static._conversion import convert
 from ambi.static._handlers import catching, cleaning, managed
-from ambi.static._iteration import iterate_with, loop_over, loop_while, named
+from ambi.static._iteration import computed, iterate_with, loop_over, loop_while, named
 from ambi.static._lists import extended
 from ambi.static._operators import (
     attribute,

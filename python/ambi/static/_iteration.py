@@ -6,11 +6,15 @@ of it is *rolled*: it becomes a `while` node.
 
 import functools
 import gc
+import sys
+from collections import Counter
 from collections.abc import Callable, Iterator
+from types import GeneratorType
 from typing import Any
 
 from ambi import _native
 from ambi._native import ConversionError, Tensor
+from ambi.static import _bytecode as bytecode
 from ambi.static import _heap as heap
 from ambi.static import _loops as loops
 from ambi.static import _sequences as sequences
@@ -219,23 +223,52 @@ def _over_iterator(loop: _Loop, iterator: Iterator[Any], body: Block, *owners: A
 
 def _held_by(iterator: Any) -> list[Any]:
     """What advancing an iterator may change. It will be used up, so no other code may hold it."""
+    parts, inner_references, held = _parts_of(iterator)
     active = watcher.current()
-    held, pending, seen = [], [iterator], set()
-    while pending:
-        value = pending.pop()
-        if id(value) in seen:
+    for address in parts:
+        if type(parts[address]) is tuple:
             continue
-        seen.add(id(value))
-        if active and id(value) in active.named_iterators:
+        is_shared = (
+            address != id(iterator) and _references(parts, address) > inner_references[address]
+        )
+        if is_shared or (active and address in active.named_iterators):
             raise ConversionError(
                 "a tensor decides when this loop ends, and so how far its iterator advances; "
                 "make a list of the items first"
             )
+        check_closing(parts[address])
+    return held
+
+
+def _parts_of(iterator: Any) -> tuple[dict[int, Any], Counter[int], list[Any]]:
+    """The iterators and tuples in one, by id; how often they refer to each; and all else there."""
+    parts, counts, held, pending = {}, Counter[int](), [], [iterator]
+    while pending:
+        value = pending.pop()
+        counts[id(value)] += 1
+        if counts[id(value)] > 1:
+            continue
         if hasattr(type(value), "__next__") or type(value) is tuple:
+            parts[id(value)] = value
             pending += gc.get_referents(value)
         else:
             held.append(value)
-    return held
+    return parts, counts, held
+
+
+def _references(holder: Any, key: int) -> int:
+    """How many references an item has, besides its holder's."""
+    return sys.getrefcount(holder[key]) - 2
+
+
+def check_closing(iterator: Any) -> None:
+    """Refuse a generator that has cleaning up to do, if only a run can tell whether it is left."""
+    frame = iterator.gi_frame if type(iterator) is GeneratorType else None
+    if frame and bytecode.waits_in_try(frame.f_code, frame.f_lasti):
+        raise ConversionError(
+            "a tensor decides when this loop ends, and so when its generator leaves a `try` or a "
+            "`with`; make a list of the items first"
+        )
 
 
 def named(iterable: Any) -> Any:
@@ -243,6 +276,11 @@ def named(iterable: Any) -> Any:
     if hasattr(type(iterable), "__next__") and (active := watcher.current()):
         active.named_iterators[id(iterable)] = iterable
     return iterable
+
+
+def computed(box: list[Any]) -> Any:
+    """The iterable in a list of one. If anything else refers to it, it is as good as named."""
+    return named(box[0]) if _references(box, 0) else box[0]
 
 
 def iterate_with(function: Any) -> Any:

@@ -162,8 +162,6 @@ class State:
         if (random := sys.modules.get("numpy.random")) and (named or id(random) in self.seen):
             self.visit(random.mtrand._rand, "numpy.random", "random")
 
-    watch_numpy_random = watch_modules
-
     def note_operand(self, memory: memoryview) -> None:
         """Take in that an array's contents have become a constant of the program."""
         for address in self.arrays.keys() - self.operands:

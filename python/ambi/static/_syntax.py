@@ -14,8 +14,8 @@ from collections.abc import Callable, Iterator
 from types import CodeType
 from typing import Any
 
+from ambi.static._bytecode import nested_codes
 from ambi.static._nodes import define, placed, rebuilt, signature, without_defaults
-from ambi.static._source import nested_codes
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
@@ -122,7 +122,8 @@ def _operations(code: CodeType) -> list[tuple[Any, str, str]]:
                 continue
             # Where a call begins depends on the same, as does where its keywords' tuple is.
             operand = _operand(instruction, part)
-            if instruction.positions and not operand.startswith("("):
+            is_tuple = instruction.opcode in dis.hasconst and operand.startswith("(")
+            if instruction.positions and not is_tuple:
                 end = instruction.positions.end_lineno, instruction.positions.end_col_offset
             found.append((end, name, operand))
     return found
