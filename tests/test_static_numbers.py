@@ -304,3 +304,50 @@ def test_replaced_builtins_are_themselves_on_plain_values():
     for wrong in (lambda: min(1), lambda: len(3), lambda: math.sqrt("4"), lambda: max(1, "a")):
         with pytest.raises(TypeError):
             ambi.to_static(wrong)()
+
+
+def test_an_int_to_the_negative_power_of_a_turn_is_a_float():
+    def f(x, n):
+        for i in range(40):
+            x = x + 2**-i
+        for i in range(n):
+            x = x + 10 ** (i - 2) + 3 ** (-i - 1)
+        return x
+
+    check(f, (0.5, 0), (1.5, 5))
+
+
+@pytest.mark.parametrize("wrap", [False, True])
+def test_a_search_cannot_leave_an_iterator_half_used(wrap):
+    def f(x):
+        items = iter([x[0], x[1], x[2]])
+        return any(map(abs, items)) if wrap else all(items), list(items)
+
+    with pytest.raises(ambi.ConversionError, match="how far its iterator advances"):
+        ambi.to_static(f)(ambi.ones(3))
+    check(lambda x: any(map(abs, [x[0], x[1]])), ([0, 1],), ([0, 0],))
+
+
+def test_numpy_reduces_lists_of_lazy_numbers():
+    def f(x):
+        losses = [value.item() for value in x if value > 0]
+        pair = [x[0].item(), int(x[1])]
+        return np.mean(losses), np.max(losses), np.array(losses), np.sum(pair), np.argmin(pair)
+
+    check(f, ([0.1, -2.0, 0.7],), ([3.0, 2.5, 1.0],))
+
+
+def test_the_line_of_a_late_error_is_a_note_unless_it_is_a_refusal():
+    def f(x, i):
+        return x[i.item()], x[i.item() - 3 :][:1].squeeze()
+
+    def g(x, i):
+        return x[i.item() : i.item() + 1][: i.item()].squeeze()
+
+    with pytest.raises(IndexError) as caught:
+        ambi.to_static(f)(ambi.ones(3), ambi.asarray(7))
+    assert "File" not in str(caught.value)
+    assert "return x[i.item()]" in caught.value.__notes__[0]
+    with pytest.raises(ambi.ConversionError) as caught:
+        ambi.to_static(g)(ambi.ones(3), ambi.asarray(1))
+    assert "+ 1][: i.item()].squeeze()" in str(caught.value)

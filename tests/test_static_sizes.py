@@ -144,7 +144,7 @@ def test_a_branch_that_only_python_can_take_is_guarded_by_its_outcome():
     [
         lambda n: "abcdef"[n],
         lambda n: {2: "a", 3: "b", 4: "c"}[n],
-        lambda n: [0] * n,
+        lambda n: (0,) * n,
         lambda n: math.factorial(n),
         lambda n: n.bit_length(),
         lambda n: np.ones(n).tolist(),
@@ -276,3 +276,50 @@ def test_what_the_algebra_of_sizes_concludes_is_true():
         function = functools.partial(lambda seed, x: expressions(seed, *x.shape), seed)
         shapes = itertools.product((0, 1, 2, 5), repeat=2)
         assert captures(function, *shapes, **declared(None, None)) == 1
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda x: ambi.stack(tuple(x)),
+        lambda x: (lambda first, *rest: (first, rest))(*x),
+        lambda x: sum(map(abs, x)),
+        lambda x: next(iter(x)),
+    ],
+)
+def test_pythons_own_iteration_fixes_a_found_length_and_refuses_a_declared_one(use):
+    assert captures(use, (2,), (3,), (4,), (3,)) == 3
+    with pytest.raises(ambi.ConversionError, match=r"x\.shape\[0\] is symbolic"):
+        ambi.to_static(use, **declared(None))(ramp(2))
+
+
+def test_whole_shapes_can_be_compared():
+    def f(x):
+        large = x[x > 2]
+        assert x.shape != (0, 2)
+        flags = large.shape == (1,), [x.shape] != [(2, 2)], x.shape == large.shape
+        return flags, x.shape in [(1, 2), (3, 2)], x if x.shape == x.T.shape else -x
+
+    assert captures(f, (2, 2), (3, 2), (1, 2), (4, 2), **declared(None, 2)) == 1
+    with pytest.raises(AssertionError):
+        ambi.to_static(f, **declared(None, 2))(ramp(0, 2))
+
+
+def test_a_comparison_that_python_needs_is_refused_in_the_users_terms():
+    with pytest.raises(ambi.ConversionError, match="comparison of sizes that input_spec leaves"):
+        ambi.to_static(lambda x: sorted(x.shape), **declared(None, None))(ramp(2, 3))
+
+
+@pytest.mark.parametrize("rows", [lambda x: x[:3][1:], lambda x: x[x > 0]])
+def test_unpacking_checks_a_lazy_length_when_the_program_runs(rows):
+    def f(x):
+        a, b = rows(x)
+        return a - b
+
+    static = ambi.to_static(f, **declared(None))
+    assert static(ramp(3)).item() == -1
+    with pytest.raises(ValueError, match="not enough values"):
+        static(ramp(2))
+    if rows(ramp(4)).shape == (3,):
+        with pytest.raises(ValueError, match="too many values"):
+            static(ramp(4))

@@ -266,6 +266,41 @@ def test_a_bound_method_follows_its_list():
     check(push_all)
 
 
+def test_an_argument_may_turn_the_list_of_its_method_into_an_array():
+    def f(x, n):
+        items, order = [x, x * 2, x * 3], [2, 0, 1]
+        items.append(items.pop(n))
+        return items, order[order.pop(n) - 1]
+
+    check(f)
+
+
+def test_a_list_is_repeated_a_lazy_number_of_times():
+    check(lambda x, n: ([0] * int(n), (int(n) - 2) * [x, x * 2], [] * int(n)))
+
+
+def test_a_list_of_none_is_filled_by_a_loop():
+    def f(x, n):
+        out = [None] * 40
+        for i in range(40):
+            out[i] = x * i + n
+        return ambi.stack(out)
+
+    check(f)
+
+
+def test_the_tuple_of_an_array():
+    def f(x, n):
+        out = powers(x, n)
+        items = tuple(out)
+        out.append(x)
+        doubled = [item * 2 for item in items[1:]]
+        return ambi.stack(items), ambi.concatenate(items), items[-1], len(items), doubled, items
+
+    check(f)
+    refuses(lambda x, n: tuple(powers(x, n)) == (), "length of this tuple")
+
+
 def test_a_loop_of_known_length_gives_a_list_of_known_length():
     def unzip(x, n):
         out = []

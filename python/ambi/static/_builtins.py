@@ -16,6 +16,7 @@ from ambi.static import _lists as lists
 from ambi.static import _loops as loops
 from ambi.static import _merging as merging
 from ambi.static import _numbers as numbers
+from ambi.static import _plain_lists as plain_lists
 from ambi.static import _sequences as sequences
 from ambi.static import _source as source
 from ambi.static import _watcher as watcher
@@ -81,7 +82,7 @@ def _consuming(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def _sum(items: Any, /, start: Any = 0) -> Any:
     if lists.is_array(items):
-        return lists.REPLACEMENTS[sum](items, start)
+        return lists.total(items, start)
     if not isinstance(items, Sequence):
         return folds.REPLACEMENTS[sum](items, start)
 
@@ -106,7 +107,7 @@ def _asking_kind(function: Callable[..., Any]) -> Callable[..., Any]:
 
 _with_default = _asking_kind(getattr)
 
-_CONSUMERS = folds.REPLACEMENTS | {list: lists.collect, sum: _sum}
+_CONSUMERS = folds.REPLACEMENTS | {list: plain_lists.collect, sum: _sum}
 _HIGHER_ORDER = (map, filter, functools.reduce, itertools.starmap)
 
 _REPLACEMENTS: dict[Any, Any] = (
@@ -127,7 +128,7 @@ def replacement(callee: Any) -> Any:
     if type(callee) is BuiltinMethodType:
         owner = type(callee.__self__)
         if issubclass(owner, list):
-            return lists.method(callee)
+            return plain_lists.method(callee)
         if owner is str and callee.__name__ in ("format", "format_map"):
             return functools.partial(effects.defer, callee)
         if owner is str and callee.__name__ == "join":

@@ -174,7 +174,10 @@ class ExpressionRewriter:
             case ast.Call(ast.Attribute(_, "extend"), [ast.GeneratorExp() as generator], []):
                 if self.scope.has_blocks and not flow.bound_names([generator]):
                     return self._extension(node.func, generator)
-        arguments = [self.rewrite(argument) for argument in node.args]
+        if word in ("any", "all"):  # which may stop before an iterator's end
+            arguments = [self.iterable(argument, False) for argument in node.args]
+        else:
+            arguments = [self.rewrite(argument) for argument in node.args]
         keywords = [self.rewrite(keyword) for keyword in node.keywords]
         callee = helper("called" if arguments or keywords else "convert", self.rewrite(node.func))
         return ast.Call(callee, arguments, keywords)
@@ -201,6 +204,8 @@ class ExpressionRewriter:
         return ast.Subscript(container, self.rewrite(node.slice), node.ctx)
 
     def _rewrite_BinOp(self, node: ast.BinOp) -> ast.expr:
+        if isinstance(node.op, ast.Mult) and ast.List in (type(node.left), type(node.right)):
+            return helper("repeated", self.rewrite(node.left), self.rewrite(node.right))
         if not isinstance(node.op, ast.Mod):
             return rebuilt(node, self.rewrite)
         return helper("modulo", self.rewrite(node.left), self.rewrite(node.right))
@@ -223,8 +228,10 @@ class ExpressionRewriter:
         first = self.rewrite(node.left), operators[0], self.rewrite(node.comparators[0])
         if len(operators) == 1:
             sides = node.left, *node.comparators
-            has_none = any(isinstance(s, ast.Constant) and s.value is None for s in sides)
-            if has_none or isinstance(node.ops[0], ast.Is | ast.IsNot | ast.In | ast.NotIn):
+            constants = [side.value for side in sides if isinstance(side, ast.Constant)]
+            may_be_tuples = not constants and isinstance(node.ops[0], ast.Eq | ast.NotEq)
+            is_special = isinstance(node.ops[0], ast.Is | ast.IsNot | ast.In | ast.NotIn)
+            if None in constants or may_be_tuples or is_special:
                 return helper("compare", *first)
             return ast.Compare(first[0], node.ops, [first[2]])
         if not self.scope.has_blocks:

@@ -16,7 +16,7 @@ from ambi.static import _numbers as numbers
 from ambi.static._arrays import LazyArray, LazyValue, lazy_array, of_tensor
 from ambi.static._branches import branch
 from ambi.static._conversion import convert
-from ambi.static._iteration import _held_by as held_by
+from ambi.static._iteration import held_by
 from ambi.static._loops import MAX_UNROLLED, loop
 from ambi.static._numbers import has_elements, is_symbolic, length, truth
 from ambi.static._sequences import Sequence

@@ -20,7 +20,7 @@ from ambi.static._holders import LOCAL
 from ambi.static._tracebacks import place_of
 
 # The types that stand in for values, and how Python's errors name them.
-_STAND_INS = "Number|Size|Text|Range|TensorArray|LazyArray|LazyScalar|Choice|_Augmenting"
+_STAND_INS = "Number|Size|Text|Range|TensorArray|LazyArray|LazyScalar|LazyTuple|Choice|_Augmenting"
 _NAMES_STAND_IN = re.compile(rf"(_native\.|'|not )({_STAND_INS})\b|(Text|Choice) found")
 
 

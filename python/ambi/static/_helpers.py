@@ -17,6 +17,7 @@ from ambi.static._constructs import (
     with_defaults,
 )
 from ambi.static._conversion import convert
+from ambi.static._folds import repeated
 from ambi.static._handlers import catching, cleaning, managed
 from ambi.static._iteration import computed, iterate_with, loop_over, loop_while, named
 from ambi.static._lists import extended
@@ -30,3 +31,4 @@ from ambi.static._operators import (
     modulo,
     text,
 )
+from ambi.static._tuples import unpacked

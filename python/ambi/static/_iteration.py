@@ -214,14 +214,14 @@ def _over_iterator(loop: _Loop, iterator: Iterator[Any], body: Block, *owners: A
     for _ in range(MAX_GUARDED):
         if has_ended or loop.stopped() is True:
             return
-        loop.unless_stopped(turn, *_held_by(iterator), *(o for o in owners if o is not iterator))
+        loop.unless_stopped(turn, *held_by(iterator), *(o for o in owners if o is not iterator))
     raise ConversionError(
         f"a tensor decides when this loop ends, and its iterator gives over {MAX_GUARDED} items; "
         "loop over a range or a tensor, or use `while`"
     )
 
 
-def _held_by(iterator: Any) -> list[Any]:
+def held_by(iterator: Any) -> list[Any]:
     """What advancing an iterator may change. It will be used up, so no other code may hold it."""
     parts, inner_references, held = _parts_of(iterator)
     active = watcher.current()

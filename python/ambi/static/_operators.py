@@ -15,7 +15,9 @@ from ambi.static import _effects as effects
 from ambi.static import _lists as lists
 from ambi.static import _merging as merging
 from ambi.static import _numbers as numbers
+from ambi.static import _plain_lists as plain_lists
 from ambi.static import _trees as trees
+from ambi.static import _tuples as tuples
 from ambi.static._constructs import choose, negate, test
 from ambi.static._conversion import class_attribute, convert, special_method
 from ambi.static._holders import is_mutable_class
@@ -109,13 +111,15 @@ class _Items:
 
 class _Sequence(_Items):
     def _get(self, key: Any) -> Any:
-        return self.container[key] if type(key) is int else lists.get_item(self.container, key)
+        if type(key) is int:
+            return self.container[key]
+        return plain_lists.get_item(self.container, key)
 
     def _set(self, key: Any, value: Any) -> None:
-        lists.set_item(self.container, key, value)
+        plain_lists.set_item(self.container, key, value)
 
     def _delete(self, key: Any) -> None:
-        lists.delete_item(self.container, key)
+        plain_lists.delete_item(self.container, key)
 
 
 class _Array(_Items):
@@ -165,7 +169,8 @@ def _in(item: Any, container: Any) -> Any:
         return Range(container.start, container.stop, container.step).holds(item)
     if numbers.has_elements(container):
         return test((container == item).any())
-    if kind in _COLLECTIONS and (is_lazy(item) or _has_lazy_item(container)):
+    parts = item if type(item) is tuple else (item,)
+    if kind in _COLLECTIONS and (_has_lazy_item(parts) or _has_lazy_item(container)):
         return _equals_any(item, container)
     if kind in _HASHED and numbers.is_symbolic(item):
         return _equals_any(item, [key for key in container if not isinstance(key, Tensor)])
@@ -193,11 +198,15 @@ def _is_about_none(left: Any, right: Any) -> bool:
 
 
 def _equal(left: Any, right: Any) -> Any:
-    return _is(left, right) if _is_about_none(left, right) else left == right
+    if _is_about_none(left, right):
+        return _is(left, right)
+    return left == right if (equal := tuples.equal(left, right)) is None else equal
 
 
 def _unequal(left: Any, right: Any) -> Any:
-    return negate(_is(left, right)) if _is_about_none(left, right) else left != right
+    if _is_about_none(left, right):
+        return negate(_is(left, right))
+    return left != right if (equal := tuples.equal(left, right)) is None else equal ^ True
 
 
 _COMPARISONS: dict[str, Any] = {

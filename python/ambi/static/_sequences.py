@@ -12,6 +12,7 @@ from ambi import _native
 from ambi._native import ConversionError, Tensor
 from ambi.static import _lists as lists
 from ambi.static import _numbers as numbers
+from ambi.static import _plain_lists as plain_lists
 from ambi.static._constructs import check_that, test
 from ambi.static._variables import any_set
 
@@ -125,7 +126,7 @@ class _Rows(Sequence):
 
     def item(self, turn: Any) -> Any:
         if type(turn) is not int and type(self._source) in (list, tuple):
-            return lists.get_item(self._source, turn)
+            return plain_lists.get_item(self._source, turn)
         return self._source[turn]
 
     def sources(self) -> list[Any]:

@@ -373,6 +373,14 @@ class _Rewriter(ExpressionRewriter):
             return [ast.Pass()]
         return [ast.Assign([self.rewrite(node.target)], self.rewrite(node.value))]
 
+    def _keep_Assign(self, node: ast.Assign) -> Block:
+        target, *others = node.targets
+        parts = target.elts if isinstance(target, ast.Tuple | ast.List) else []
+        if others or not parts or ast.Starred in map(type, parts) or type(node.value) is ast.Tuple:
+            return self._keep(node)
+        value = helper("unpacked", self.rewrite(node.value), ast.Constant(len(parts)))
+        return self._keep(node, value=placed(value, node))
+
     def _keep_AugAssign(self, node: ast.AugAssign) -> Block:
         value = self.rewrite(node.value)
         if not isinstance(value, ast.Constant):

@@ -5,12 +5,14 @@ import re
 from types import TracebackType
 from typing import TypeVar
 
+from ambi._native import ConversionError
 from ambi.static import _source as source
 from ambi.static._watcher import calling_place
 
 Error = TypeVar("Error", bound=BaseException)
 
 _PLACE_AT_END = re.compile(r'\n  File "(.*)", line (\d+)\Z')
+_PLACES_AT_END = re.compile(r'(\n  File ".*", line \d+)+\Z')
 
 
 def for_user(error: Error) -> Error:
@@ -21,8 +23,14 @@ def for_user(error: Error) -> Error:
         seen.add(id(link))
         link.__traceback__ = _users_frames(link.__traceback__)
         link = link.__cause__ or link.__context__
-    if len(error.args) == 1 and type(error.args[0]) is str:
-        error.args = (_with_source(error.args[0]),)
+    message = error.args[0] if len(error.args) == 1 else None
+    if type(message) is str and (found := _PLACES_AT_END.search(message)):
+        places = [_with_source(f"\n{place}")[1:] for place in found[0].splitlines()[1:]]
+        if isinstance(error, ConversionError):
+            error.args = ("\n".join([message[: found.start()], *places]),)
+        else:  # whose text is the eager one
+            error.args = (message[: found.start()],)
+            error.__notes__ = [*places, *getattr(error, "__notes__", ())]
     return error
 
 
