@@ -12,6 +12,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NoReturn
 
+from ambi import _native
 from ambi._native import ConversionError, Tensor
 
 MAX_CASES = 64  # combinations of options that one operation is traced for
@@ -83,6 +84,16 @@ def options_of(value: Any) -> tuple[Any, ...]:
     return value._options if is_choice(value) else (value,)
 
 
+def position_among(value: Any, positions: list[int]) -> Any:
+    """The position of a run's option in another choice, given that of each option."""
+    if is_choice(value) and positions == [*range(len(positions))]:
+        return value._which
+    chosen = positions[-1]
+    for index, position in enumerate(positions[:-1]):
+        chosen = _native.number_choose(value._which == index, position, chosen)
+    return chosen
+
+
 def augmenting(value: Any) -> Any:
     """What to use as the right operand of an augmented assignment, so that it is made in place."""
     return _Augmenting(value._which, value._options) if is_choice(value) else value
@@ -140,12 +151,11 @@ def _apply(function: Any, values: tuple[Any, ...], keys: tuple[str, ...], in_lis
 def _split(choice: Choice, case: Callable[[Any], Any], roots: list[Any], first: int = 0) -> Any:
     """The merged results of `case`, for the options from `first` on."""
     from ambi.static._branches import branch  # It builds on this module.
-    from ambi.static._numbers import truth
 
     if first == len(choice._options) - 1:
         return case(choice._options[first])
     (result,) = branch(
-        truth(choice._which == first),
+        _native.to_predicate(choice._which == first),
         lambda: [case(choice._options[first])],
         lambda: [_split(choice, case, roots, first + 1)],
         ["this expression"],
@@ -173,7 +183,7 @@ def narrowed(value: Any, purpose: str) -> Any:
 def _in_words(choice: Choice) -> str:
     from ambi.static._slots import describe
 
-    return " or ".join(map(describe, choice._options))
+    return describe(choice)
 
 
 def _call(function: Any, /, *args: Any, **kwargs: Any) -> Any:

@@ -23,6 +23,7 @@ from ambi.static import _holders as holders
 from ambi.static import _records as records
 from ambi.static import _ties as ties
 from ambi.static import _watcher as watcher
+from ambi.static._choices import Choice, options_of
 from ambi.static._holders import Holder, Whole
 from ambi.static._records import COLLECTIONS, Contents, Key, ListContents, Record, key_of
 from ambi.static._source import Place, refusal
@@ -204,7 +205,7 @@ class Snapshot:
 
     def has_streams(self) -> bool:
         """Whether the block can reach something whose change could not be undone."""
-        return any(whole.restore is None for whole, _ in self.wholes)
+        return any(not w.restore and type(w) is not records.Opaque for w, _ in self.wholes)
 
     def _walk(self, pending: list[tuple[str, Any]]) -> None:
         while pending:
@@ -218,6 +219,8 @@ class Snapshot:
         kind = type(value)
         if issubclass(kind, _native.StaticCallable):
             return [(path, value._function)]
+        if kind is Choice:
+            return [(path, option) for option in options_of(value)]
         if kind is _CACHED_FUNCTION:
             self._state.caches += [] if value in self._state.caches else [value]
             return [(path, value.__wrapped__)]

@@ -2,7 +2,8 @@
 
 A branch has two versions of the state. A loop has three: before it, and at the start and the end of
 a turn. A join walks the versions together. What is alike in all stays as it is, and containers are
-matched by structure. The rest goes into slots, whose tensors the node merges; `build` then makes
+matched by structure. Values of different kinds become a choice, with a join for each kind. The
+rest goes into slots, whose tensors the node merges; `build` then makes
 the one state from the node's results.
 """
 
@@ -19,6 +20,7 @@ import numpy as np
 
 from ambi import _native
 from ambi._native import ConversionError, Tensor, same
+from ambi.static import _choices as choices
 from ambi.static import _heap as heap
 from ambi.static import _holders as holders
 from ambi.static import _lists as lists
@@ -27,6 +29,7 @@ from ambi.static import _records as records
 from ambi.static import _slots as slots
 from ambi.static import _ties as ties
 from ambi.static._arrays import LazyValue
+from ambi.static._choices import Choice, is_choice, options_of
 from ambi.static._effects import Text, defer
 from ambi.static._holders import Holder
 from ambi.static._layouts import unify
@@ -64,6 +67,7 @@ class Join:
 
     paths = ("if the condition holds", "if not")  # where the first and the last version apply
     _runs = False
+    _most_options = 16
 
     def __init__(
         self,
@@ -92,13 +96,14 @@ class Join:
 
     def pack(self, index: int) -> list[Any]:
         """A version's tensors, with None for those that are never read. Call it in their block."""
-        return [
-            tensor
-            for slot in self.slots
-            for tensor in (
-                [None] * slot.width if slot.column[index] is DEAD else slot.pack(slot.column[index])
-            )
-        ]
+        tensors: list[Any] = []
+        for slot in self.slots:
+            value = slot.column[index]
+            tensors += self._filler(slot, index) if value is DEAD else slot.pack(value)
+        return tensors
+
+    def _filler(self, slot: Slot, index: int) -> Sequence[Any]:
+        return [None] * slot.width
 
     def check(self) -> None:
         if self.objection:
@@ -127,25 +132,43 @@ class Join:
         if any(value is UNDEFINED for value in values):
             reason = self._unassigned(path)
             return self._mark(Unmerged(reason, self._snapshot.place), column, path)
-        if any(map(slots.may_be_none, values)):
-            return self._join_optional(column, path)
-        if all(map(slots.number_type, values)):
+        if any(map(_native.may_be_none, values)) and self._are_gradients(values):
+            return self._join_tensors(column, path, slots.GradientSlot)
+        if any(map(is_choice, values)) or len(set(map(self._kind, values))) > 1:
+            return self._join_kinds(column, path)
+        if slots.number_type(first):
             number = slots.NumberSlot(column)
-            return self._add(number, path) if number.is_exact() else self._misfit(column, path)
-        if all(issubclass(type(value), tuple) for value in values):
+            return self._add(number, path) if number.fits() else self._misfit(column, path)
+        if issubclass(type(first), tuple):
             return self._join_tuples(column, path)
         key = tuple(map(id, column))
         if key in self._known:
             self.signature.append((path, self._known[key][0]))
             self._repeated.add(key)
             return self._known[key][1]
-        if all(slots.number_type(value) or self._is_data(value) for value in values):
-            return self._join_tensors(column, path)
-        if all(type(value) in (str, Text) for value in values):
+        if self._is_data(first):
+            return self._join_tensors(column, path, slots.TensorSlot)
+        if type(first) is Text:
             return self._join_texts(column, path)
-        if not others or all(_kind_of(v) is _kind_of(first) and self._can_copy(v) for v in values):
-            return self._join_objects(column, path)
-        return self._misfit(column, path)
+        return self._join_objects(column, path)
+
+    def _kind(self, value: Any) -> Any:
+        """What values have in common if one value can stand for them all."""
+        kind = type(value)
+        if slots.number_type(value):
+            return slots.number_type(value)
+        if self._is_data(value):
+            return slots.tensor_form(value)
+        if issubclass(kind, tuple) and _base_of(kind) is tuple:
+            return kind, len(value)
+        if kind is Text or self._can_copy(value):
+            return _kind_of(value)
+        return kind, value if kind in (str, bytes) else id(value)
+
+    def _are_gradients(self, values: Column) -> bool:
+        present = [value for value in values if value is not None]
+        are_tensors = all(issubclass(type(value), Tensor) for value in present)
+        return are_tensors and len(set(map(slots.tensor_form, present))) == 1
 
     def _outlives(self, column: Column) -> bool:
         """Whether the value of the one path that goes on is good outside its block as it is."""
@@ -153,8 +176,10 @@ class Join:
         kind = type(value)
         if kind is _native.Size:
             return not self._is_local(column, value, [value])
-        if numbers.is_symbolic(value) or issubclass(kind, (Tensor, LazyValue, Text, tuple)):
+        if numbers.is_symbolic(value) or issubclass(kind, (Tensor, LazyValue, Text, Choice)):
             return False
+        if issubclass(kind, tuple):
+            return _base_of(kind) is not tuple
         return kind is Unmerged or self._snapshot.is_old(value) or not self._can_copy(value, True)
 
     def _is_local(self, column: Column, value: Any, sizes: Sequence[Any]) -> bool:
@@ -187,34 +212,55 @@ class Join:
             if slot not in build.made:
                 merged = slot.unpack(build.tensors[start : start + slot.width], build.turns)
                 if not isinstance(slot, slots.ArraySlot):
-                    snapshot.note_sources(merged, alive(slot.column), build.has_run)
+                    sources = [value for value in alive(slot.column) if value is not None]
+                    snapshot.note_sources(merged, sources, build.has_run)
                 build.made[slot] = merged
             return build.made[slot]
 
         return unpack
 
-    def _join_tensors(self, column: Column, path: str) -> Recipe:
-        slot = slots.TensorSlot(column)
-        if not slot.is_exact() or (slot.numbers and self._is_local(column, slot.model, slot.shape)):
-            return self._misfit(column, path)
-        recipe = self._add(slot, path)
+    def _join_tensors(self, column: Column, path: str, kind: type[slots.TensorSlot]) -> Recipe:
+        model = next(value for value in alive(column) if value is not None)
+        shape = [0 if self._is_local(column, model, [size]) else size for size in model.shape]
+        recipe = self._add(kind(column, shape), path)
         self._known[tuple(map(id, column))] = path, recipe
         return recipe
 
-    def _join_optional(self, column: Column, path: str) -> Recipe:
-        """None beside tensors or numbers. `is None` can test the result, and a run checks a use."""
-        present = [DEAD if value is None else value for value in column]
-        tensors = [value for value in present if issubclass(type(value), Tensor)]
-        scalars = list(filter(slots.number_type, present))
-        if len(tensors) + len(scalars) < len(alive(present)):
+    def _join_kinds(self, column: Column, path: str) -> Recipe:
+        """A choice. The options of the first version keep their positions."""
+        rows = [{} if v is DEAD else {self._kind(o): o for o in options_of(v)} for v in column]
+        kinds = [*dict.fromkeys(kind for row in rows for kind in row)]
+        if any(len(row) < len(options_of(v)) for row, v in zip(rows, column, strict=True) if row):
+            return self._misfit(column, path)  # two objects that are both this block's to copy
+        if len(kinds) > self._most_options:
+            return self._join_many(column, path)
+        self.signature.append((path, kinds))
+        count = len(self.misfits)
+        options = self._join_options([[row.get(k, DEAD) for row in rows] for k in kinds], path)
+        if len(self.misfits) > count:
+            return self._misfit(column, path, self.misfits[-1])
+
+        def position(index: int) -> Any:
+            return choices.position_among(column[index], [*map(kinds.index, rows[index])])
+
+        which = self._join(self._in_each(column, position), path)
+        return lambda build: Choice(which(build), [option(build) for option in options])
+
+    def _join_options(self, columns: list[Column], path: str) -> list[Recipe]:
+        return [self._join(column, path) for column in columns]
+
+    def _in_each(self, column: Column, function: Callable[[int], Any]) -> Column:
+        """What a function gives for the index of each version, in that version's block."""
+        return [
+            DEAD if value is DEAD else self._within(index, functools.partial(function, index))
+            for index, value in enumerate(column)
+        ]
+
+    def _join_many(self, column: Column, path: str) -> Recipe:
+        """For more kinds than are worth a branch at each use."""
+        if any(type(o) not in (str, Text) for value in alive(column) for o in options_of(value)):
             return self._misfit(column, path)
-        inner = slots.TensorSlot(present) if tensors else slots.NumberSlot(present)
-        shape = tensors[0].shape if tensors else ()
-        local = [self._is_local(column, tensors[0], [size]) for size in shape]
-        if not inner.is_exact() or (scalars and any(local)):
-            return self._misfit(column, path)
-        filler = [0 if is_local else size for size, is_local in zip(shape, local, strict=True)]
-        return self._add(slots.OptionalSlot(column, inner, filler), path)
+        return self._join_texts(self._in_each(column, lambda i: defer(str, column[i])), path)
 
     def _join_texts(self, column: Column, path: str) -> Recipe:
         """Strings that differ can still be printed, raised and returned."""
@@ -233,12 +279,7 @@ class Join:
         return lambda build: Text(text._maker, list(operands(build)))
 
     def _join_tuples(self, column: Column, path: str) -> Recipe:
-        first, *others = alive(column)
-        kind = type(first)
-        if _base_of(kind) is not tuple or any(
-            type(other) is not kind or len(other) != len(first) for other in others
-        ):
-            return self._misfit(column, path) if others else lambda build: first
+        kind = type(alive(column)[0])
         items = self._join_items(column, path)
         return lambda build: tuple.__new__(kind, items(build))
 
@@ -445,6 +486,7 @@ class LoopJoin(Join):
     """
 
     paths = ("before the loop", "after a turn")
+    _most_options = 6  # each may take a try to find
 
     def __init__(
         self,
@@ -455,6 +497,9 @@ class LoopJoin(Join):
         generous: bool = False,
     ) -> None:
         self._runs, self._generous = runs, generous
+        self.changes_kind = False  # a value has a kind before the loop that no turn leaves it
+        self._is_filling = False  # the option that is being joined has no value before the loop
+        self._filled: list[Slot] = []
         initial, begin, end = versions
         kept = [b if e is DEAD else e for b, e in zip(begin.values, end.values, strict=True)]
         versions = [initial, begin, end._replace(values=kept)]
@@ -462,32 +507,65 @@ class LoopJoin(Join):
         self._credited = {id(tie.objects[0]) for tie in starts if tie.has_used_credit()}
         super().__init__(snapshot, names, versions, lambda index, function: function())
 
+    def _filler(self, slot: Slot, index: int) -> Sequence[Any]:
+        return slot.filler() if index == 0 and slot in self._filled else super()._filler(slot, index)
+
+    def outgrows_one(self) -> bool:
+        """Whether a size of 1 becomes another for good. As a symbol, it would not broadcast."""
+        for slot in self.slots:
+            if type(slot) is slots.TensorSlot and len(alive(slot.column)) == len(slot.column):
+                for first, begin, end in zip(*(x.shape for x in slot.column), strict=True):
+                    stays = same(begin, end) or not _native.is_local_size(end)
+                    if same(first, 1) and not same(begin, 1) and stays:
+                        return True
+        return False
+
     def _join(self, column: Column, path: str) -> Recipe:
+        if self._is_filling:  # what a turn merely hands on is still the loop's own
+            return super()._join((DEAD, DEAD, column[2]) if same(*column[1:]) else column, path)
         last = super()._join(column, path)
         return last if column[0] is not DEAD else lambda b: DEAD if b.entering else last(b)
 
+    def _join_options(self, columns: list[Column], path: str) -> list[Recipe]:
+        is_carried = any(column[0] is not DEAD for column in columns)
+        self.changes_kind |= any(first is not DEAD and end is DEAD for first, _, end in columns)
+        recipes = []
+        for first, begin, end in columns:
+            column = first, begin, begin if end is DEAD else end
+            fills = is_carried and first is DEAD
+            recipes.append((self._join_filled if fills else self._join)(column, path))
+        return recipes
+
+    def _join_filled(self, column: Column, path: str) -> Recipe:
+        """For an option that a turn must begin with, though nothing before the loop has it."""
+        known, count = self._known, len(self.slots)
+        self._is_filling, self._known = True, {}
+        recipe = self._join(column, path)
+        self._is_filling, self._known = False, known
+        self._filled += self.slots[count:]
+        return recipe
+
+    def _join_objects(self, column: Column, path: str) -> Recipe:
+        if not self._is_filling:
+            return super()._join_objects(column, path)
+        what = slots.describe(column[-1])
+        reason = f"only some turns of this loop make {path} {what}; use a tuple, or make it before"
+        return self._misfit(column, path, reason)
+
+    def _join_many(self, column: Column, path: str) -> Recipe:
+        return self._misfit(column, path)
+
     def _join_item(self, column: Column, path: str) -> Recipe:
-        slot: slots.NumberSlot | slots.TensorSlot | None = None
-        if any(map(slots.may_be_none, column)):
-            return self._join(column, path)
-        if self._generous and all(map(slots.number_type, column)):
-            slot = slots.NumberSlot(column)
-        elif self._generous and all(type(value) is Tensor for value in column):
-            slot = slots.TensorSlot(column)
-        return self._add(slot, path) if slot and slot.is_exact() else self._join(column, path)
+        if self._generous and all(type(value) is Tensor for value in column):
+            if not any(map(_native.may_be_none, column)) and len({*map(self._kind, column)}) == 1:
+                return self._join_tensors(column, path, slots.TensorSlot)
+        elif self._generous and {*map(slots.number_type, column)} in ({bool}, {int}, {float}):
+            if (slot := slots.NumberSlot(column)).fits():
+                return self._add(slot, path)
+        return self._join(column, path)
 
     def _leaves(self, index: int) -> bool:
         return index > 0
-
-    def _join_tensors(self, column: Column, path: str) -> Recipe:
-        if slots.number_type(column[0]) and slots.TensorSlot(column).shape:
-            return self._misfit(column, path)  # the first turn would see more elements
-        return super()._join_tensors(column, path)
-
-    def _join_optional(self, column: Column, path: str) -> Recipe:
-        if column[0] is None and not slots.may_be_none(column[-1]):
-            return self._misfit(column, path)  # so that later turns need no test
-        return super()._join_optional(column, path)
 
     def _join_texts(self, column: Column, path: str) -> Recipe:
         is_new = len(alive(column)) == 1

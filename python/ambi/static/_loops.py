@@ -79,7 +79,8 @@ class _Loop:
         given = list(values)
         heap.note_holders(given)
         go, values = self._body(turn, given)
-        return [*values, numbers.truth(go)]
+        go = numbers.truth(go)
+        return [*values, go if type(go) is bool else go.item()]
 
     def unroll(self, first: int, go: Any, values: Values) -> list[Any]:
         for turn in range(first, self._limit):
@@ -188,7 +189,7 @@ class _Loop:
         return again, [begin, Version(values, changes)], broken
 
     def _review(self, join: LoopJoin, first: int, always_goes: bool) -> None:
-        if join.misfits and first < MAX_PEELED:
+        if first < MAX_PEELED and (join.misfits or join.changes_kind or join.outgrows_one()):
             raise _Peel
         join.check()
         carried = [type(slot) for slot in join.slots if slot.column[0] is not DEAD]

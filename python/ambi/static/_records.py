@@ -39,6 +39,10 @@ class DictContents(holders.Items):
         return self.owner.copy()
 
 
+class Opaque(Whole):
+    """An object of an unknown built-in class. It cannot be restored, but seldom changes."""
+
+
 class Record(NamedTuple):
     """What a holder has held, with guards that it still does."""
 
@@ -146,4 +150,18 @@ def whole_of(value: Any) -> Whole | None:
         return Whole(holders.probe(value, lambda bits: repr(bits.state)))
     if kind.__module__ == "array":
         return Whole(holders.probe(value, bytes))
-    return None
+    return Opaque(holders.probe(value, _opaque_state)) if _is_opaque(kind) else None
+
+
+def _is_opaque(kind: Any) -> bool:
+    """Whether a class is from an extension module, and its instances may change."""
+    is_known = kind.__module__.partition(".")[0] in ("builtins", "ambi", "numpy", "types")
+    is_value = kind.__hash__ not in (None, object.__hash__)
+    is_container = issubclass(kind, (dict, list, tuple))
+    return not (is_known or is_value or is_container or holders.is_mutable_class(kind))
+
+
+def _opaque_state(value: Any) -> tuple[bytes, ...]:
+    """Its own memory, and the state that a hash keeps elsewhere."""
+    digest = value.hexdigest if getattr(value, "digest_size", 0) else str
+    return _native.fingerprint(value), digest().encode()

@@ -4,7 +4,6 @@ A slot is made from a *column*: what one place holds on each path, with DEAD whe
 """
 
 import enum
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,14 +15,13 @@ from ambi._native import Tensor
 from ambi.static import _lists as lists
 from ambi.static import _numbers as numbers
 from ambi.static._arrays import LazyArray, LazyScalar, LazyValue
+from ambi.static._choices import is_choice, options_of
 from ambi.static._merging import DEAD
 from ambi.static._packed import PARTS
 
 Column = Sequence[Any]
 
-_NUMBER_TYPES = (bool, int, float)  # each holds the values of those before it
-_NUMBER_TYPE_OF_KIND = {"b": bool, "i": int, "u": int}
-_HALF_PRECISION = {"float16": 11, "bfloat16": 8}  # in bits
+_NUMBER_TYPES = (bool, int, float)
 
 
 class Slot:
@@ -37,79 +35,68 @@ class Slot:
         """The tensors for one of the column's values. Call it in the block that made the value."""
         raise NotImplementedError
 
+    def filler(self) -> Sequence[Any]:
+        """Tensors that nothing will read, for a loop to begin with."""
+        raise NotImplementedError
+
     def unpack(self, tensors: Sequence[Any], turns: Any) -> Any:
         """The merged value. `turns` is None, except after a loop."""
         return tensors[0]
 
 
 class NumberSlot(Slot):
+    """Numbers of one type."""
+
     def __init__(self, column: Column) -> None:
         super().__init__(column)
-        self.form = max(map(number_type, alive(column)), key=_NUMBER_TYPES.index)
+        self.form = number_type(alive(column)[0])
 
     def pack(self, value: Any) -> Sequence[Any]:
-        if not numbers.is_symbolic(value):
-            return [self.form(value)]
-        return [
-            value
-            if number_type(value) is self.form
-            else _native.to_number(value, self.form.__name__)
-        ]
+        return [value]
 
-    def is_exact(self) -> bool:
-        constants = [value for value in alive(self.column) if type(value) is int]
-        if self.form is float:
-            return all(abs(value) <= 2**53 for value in constants)
-        return all(-(2**63) <= value < 2**63 for value in constants)
+    def filler(self) -> Sequence[Any]:
+        return [self.form()]
+
+    def fits(self) -> bool:
+        return all(-(2**63) <= value < 2**63 for value in self.column if type(value) is int)
 
 
 class TensorSlot(Slot):
-    """Tensors of one dtype and rank. Numbers beside them take the shape of the first."""
+    """Values of one `tensor_form`. `shape` is one that they may have outside their blocks."""
 
-    def __init__(self, column: Column) -> None:
+    def __init__(self, column: Column, shape: list[Any]) -> None:
         super().__init__(column)
-        self._tensors = [value for value in alive(column) if not number_type(value)]
-        self.numbers = [value for value in alive(column) if number_type(value)]
-        self.model = self._tensors[0]
-        self.shape, self.dtype = self.model.shape, _native.dtype(self.model.dtype)
-        self.form = self.dtype, len(self.shape)
+        self.form = tensor_form(next(value for value in alive(column) if value is not None))
+        self._shape = shape
 
     def pack(self, value: Any) -> Sequence[Any]:
-        if number_type(value):
-            return [ambi.full(self.shape, value, dtype=self.dtype)]
         return [ambi.asarray(value)]
 
+    def filler(self) -> Sequence[Any]:
+        return [ambi.zeros(self._shape, dtype=self.form[1])]
+
     def unpack(self, tensors: Sequence[Any], turns: Any) -> Any:
-        if any(issubclass(type(value), Tensor) for value in self._tensors):
-            return tensors[0]
-        is_array = any(type(value) in (np.ndarray, LazyArray) for value in self._tensors)
-        return (LazyArray if is_array else LazyScalar)(tensors[0])
-
-    def is_exact(self) -> bool:
-        if any((_native.dtype(x.dtype), x.ndim) != self.form for x in self._tensors):
-            return False
-        return all(holds(self.dtype, number) for number in self.numbers)
+        return tensors[0] if self.form[0] is Tensor else self.form[0](tensors[0])
 
 
-class OptionalSlot(Slot):
-    """A tensor or a number that is None on some paths. `filler` is the shape to give it there."""
+class GradientSlot(TensorSlot):
+    """Gradients that some runs leave as None, which C knows as a tensor with a flag."""
 
     width = 2
 
-    def __init__(self, column: Column, inner: NumberSlot | TensorSlot, filler: list[Any]) -> None:
-        super().__init__(column)
-        self.form = inner.form, None
-        self._inner, self._filler = inner, filler
+    def __init__(self, column: Column, shape: list[Any]) -> None:
+        super().__init__(column, shape)
+        self.form = *self.form, None
 
     def pack(self, value: Any) -> Sequence[Any]:
-        if value is None and isinstance(self._inner, TensorSlot):
-            return [False, ambi.zeros(self._filler, dtype=self._inner.dtype)]
         if value is None:
-            return [False, self._inner.form()]
+            return self.filler()
         if not _native.may_be_none(value):
-            return [True, *self._inner.pack(value)]
-        present = _native.absence(value) ^ True
-        return [present, *self._inner.pack(_native.gradient_or_zeros(value))]
+            return [True, value]
+        return [_native.absence(value) ^ True, _native.gradient_or_zeros(value)]
+
+    def filler(self) -> Sequence[Any]:
+        return [False, *super().filler()]
 
     def unpack(self, tensors: Sequence[Any], turns: Any) -> Any:
         return _native.only_if(tensors[1], tensors[0])
@@ -144,10 +131,6 @@ def number_type(value: Any) -> Any:
     return type(value) if type(value) in _NUMBER_TYPES else None
 
 
-def may_be_none(value: Any) -> bool:
-    return value is None or bool(_native.may_be_none(value))
-
-
 def is_tensor_like(value: Any) -> bool:
     kind = type(value)
     if kind is np.ndarray or issubclass(kind, (np.generic, LazyValue)):
@@ -155,28 +138,18 @@ def is_tensor_like(value: Any) -> bool:
     return issubclass(kind, Tensor)
 
 
-def holds(dtype: Any, number: Any) -> bool:
-    """Whether a tensor can stand for a number. Only float32 and wider may round it."""
-    widest = _NUMBER_TYPE_OF_KIND.get(dtype.kind, float)
-    wide = widest is float and dtype.name not in _HALF_PRECISION
-    if _NUMBER_TYPES.index(number_type(number)) > _NUMBER_TYPES.index(widest):
-        return False
-    if number_type(number) is bool:
-        return True
-    if numbers.is_symbolic(number):
-        return wide or dtype == ambi.int64
-    if widest is int:
-        return bool(np.iinfo(dtype.name).min <= number <= np.iinfo(dtype.name).max)
-    if number == 0 or (type(number) is float and not math.isfinite(number)):
-        return True
-    limits = np.finfo("float32" if dtype == ambi.bfloat16 else dtype.name)
-    if not float(limits.smallest_normal) <= abs(number) <= float(limits.max):
-        return False
-    return wide or (math.frexp(number)[0] * 2 ** _HALF_PRECISION[dtype.name]).is_integer()
+def tensor_form(value: Any) -> tuple[Any, ...]:
+    """The class that stands for a value in a trace, its dtype and its rank."""
+    kind = type(value)
+    is_array = kind is np.ndarray or kind is LazyArray
+    stand_in = Tensor if issubclass(kind, Tensor) else LazyArray if is_array else LazyScalar
+    return stand_in, _native.dtype(value.dtype), value.ndim
 
 
 def describe(value: Any) -> str:
     """A value in words, for a message about two that do not merge."""
+    if is_choice(value):
+        return " or ".join(map(describe, options_of(value)))
     if is_tensor_like(value):
         noun = "tensor" if issubclass(type(value), Tensor) else "NumPy value"
         return f"a {value.ndim}-d {value.dtype.name} {noun}"
