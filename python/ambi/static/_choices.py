@@ -40,6 +40,8 @@ class Choice:
         return Choice
 
     def __getattr__(self, name: str) -> Any:
+        if name == "__array_interface__":
+            self._refuse()
         if name.startswith(_PROBED) and name != "__name__":
             raise AttributeError(f"'Choice' object has no attribute {name!r}")
         return _converted(getattr, self, name)
@@ -76,6 +78,9 @@ class _Augmenting(Choice):
     __slots__ = ()
 
 
+_SEARCHED = {Choice, tuple, list, slice}
+
+
 def is_choice(value: Any) -> bool:
     return type(value) is Choice
 
@@ -110,6 +115,8 @@ def among(values: Any, in_lists: bool = False) -> list[Choice]:
     if kind is slice:
         return among((values.start, values.stop, values.step))
     if kind is tuple or (in_lists and kind is list):
+        if _SEARCHED.isdisjoint(map(type, values)):
+            return []
         return [choice for value in values for choice in among(value, in_lists)]
     return [values] if kind is Choice else []
 
@@ -214,7 +221,7 @@ def _add_methods() -> None:
     for name in _BINARY:
         setattr(Choice, f"__r{name}__", _reflected(getattr(operator, f"__{name}__")))
         setattr(_Augmenting, f"__r{name}__", _reflected(getattr(operator, f"__i{name}__")))
-    needing_one = "hash int float complex index contains next enter exit array repr str format"
+    needing_one = "hash int float complex index contains next enter exit repr str format"
     for name in (*needing_one.split(), "reduce_ex"):
         setattr(Choice, f"__{name}__", Choice._refuse)
 

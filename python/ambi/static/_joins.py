@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ambi import _native
-from ambi._native import ConversionError, Tensor, same
+from ambi._native import Tensor, same
 from ambi.static import _choices as choices
 from ambi.static import _heap as heap
 from ambi.static import _holders as holders
@@ -28,6 +28,7 @@ from ambi.static import _numbers as numbers
 from ambi.static import _records as records
 from ambi.static import _slots as slots
 from ambi.static import _ties as ties
+from ambi.static import _watcher as watcher
 from ambi.static._arrays import LazyValue
 from ambi.static._choices import Choice, is_choice, options_of
 from ambi.static._effects import Text, defer
@@ -397,14 +398,9 @@ class Join:
     def _array_mismatch(self, holder: Holder, column: Column) -> str | None:
         if _are_plain_alike(column):
             return None
-        refusals = heap.refusals()
-        count = len(refusals)
-        try:
+        with watcher.attempt() as attempt:
             self._layout(column)
-        except ConversionError as error:
-            del refusals[count:]
-            return f"{holder.path}: {error}"
-        return None
+        return f"{holder.path}: {attempt.error}" if attempt.error else None
 
     def _layout(self, column: Column) -> Any:
         layouts = (

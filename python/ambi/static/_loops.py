@@ -5,14 +5,13 @@ carries all that has changed so far. Where the first turns change what kind of t
 when `None` becomes a tensor, they are *peeled*: traced on their own, before the loop.
 """
 
-import contextlib
 import functools
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from ambi import _native
-from ambi._native import ConversionError, Tensor
+from ambi._native import Tensor
 from ambi.static import _handlers as handlers
 from ambi.static import _heap as heap
 from ambi.static import _numbers as numbers
@@ -99,17 +98,14 @@ class _Loop:
         begins = _both(go, self._limit is None or numbers.truth(self._limit > first))
         if begins is False:
             return list(values)
-        refusals = heap.refusals()
-        count = len(refusals)
-        try:
+        with watcher.attempt(_Peel, _Unroll) as attempt:
             return self._roll(first, go, values, begins is True)
-        except (_Peel, _Unroll, ConversionError) as failure:
-            peels = isinstance(failure, _Peel)
-            if not peels and not self._fix_limit():
-                raise
-        del refusals[count:]
-        if not peels:
+        if not isinstance(attempt.error, _Peel):
+            if not self._fix_limit():
+                attempt.insist()
+            del attempt  # whose traceback holds the values, which would keep their ties
             return self.unroll(first, go, values)
+        del attempt
         peeled = functools.partial(self._peel, first, values)
         if begins is True:
             return peeled()
@@ -117,12 +113,9 @@ class _Loop:
 
     def _fix_limit(self) -> bool:
         """Make the limit an int, if the capture can be tied to the sizes that it depends on."""
-        refusals = heap.refusals()
-        count = len(refusals)
         if self._limit is not None:
-            with contextlib.suppress(ConversionError):
+            with watcher.attempt():
                 self._limit = operator.index(self._limit)
-        del refusals[count:]
         return self._is_counted
 
     def _peel(self, turn: int, values: Values) -> list[Any]:
