@@ -135,6 +135,8 @@ def best_with_its_index(x, n):
     for i in range(n + 1):
         if x[i] > 0 and (best is None or x[i] > best[0]):
             best = x[i], i
+    if best is None:
+        return None
     value, index = best
     return value * 2, index
 
