@@ -292,7 +292,7 @@ def test_what_has_no_static_meaning_is_refused_at_its_line():
     def two_kinds(x):
         if x > 0:
             return x
-        return ()
+        return "text"
 
     def shared_iterator(x):
         items = iter([1, 2, 3])

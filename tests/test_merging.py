@@ -146,45 +146,23 @@ def test_numpy_values_merge(x):
     return x * scale, ambi.asarray(table)
 
 
-@pytest.mark.parametrize("number", [0, -2, 0.5, float("-inf")])
-def test_a_number_beside_a_tensor_takes_its_dtype_and_shape(number):
-    f = ambi.to_static(lambda x: x if x.sum() > 0 else number)
-    assert plain(f(-ambi.ones(2, dtype="float16"))) == ("float16", [number] * 2)
+@pytest.mark.parametrize("number, dtype", [(0.5, "int32"), (300, "uint8"), (0.1, "float16")])
+def test_a_number_beside_a_tensor_stays_a_number(number, dtype):
+    f = ambi.to_static(lambda x: x if x.any() else number)
+    assert plain(f(ambi.ones(2, dtype=dtype))) == (dtype, [1, 1])
+    assert plain(f(ambi.zeros(2, dtype=dtype))) == (type(number), number)
 
 
-@pytest.mark.parametrize(
-    "number, dtype",
-    [(0.5, "int32"), (300, "uint8"), (0.1, "float16"), (1e60, "float32"), (2, bool)],
-)
-def test_a_number_that_a_tensor_cannot_hold_is_refused(number, dtype):
-    with pytest.raises(ambi.ConversionError, match="no value for both"):
-        ambi.to_static(lambda x: x if x.any() else number)(ambi.ones(2, dtype=dtype))
+@either_sign
+def test_tensors_may_differ_in_dtype_and_rank(x):
+    out = {"a": x[None]} if x > 0 else {"a": x.astype("int32")}
+    return out, out["a"] + 1
 
 
-@refused("y is a 0-d float32 tensor if the condition holds and a 0-d int32 tensor if not")
-def test_another_dtype_is_refused(x):
-    if x > 0:  # here
-        y = x
-    else:
-        y = x.astype("int32")
-    return y + 1
-
-
-@refused(r"out\['a'\] is a 1-d float32 tensor .* a 0-d float32 tensor")
-def test_another_rank_is_refused_when_it_is_returned(x):
-    if x > 0:  # here
-        out = {"a": x[None]}
-    else:
-        out = {"a": x}
-    return out
-
-
-@refused("pair is a tuple of length 2 .* None")
+@refused("is 'text' if the condition holds and a 0-d float32 tensor if not")
 def test_what_cannot_merge_cannot_be_tested_for_none(x):
-    pair = None
-    if x > 0:  # here
-        pair = x, x
-    return pair is None
+    y = "text" if x > 0 else x  # here
+    return y is None
 
 
 @agrees([1.0, 3.0, 2.0] * 12, [-1.0] * 36, [-1.0] * 35 + [5.0])
@@ -197,21 +175,14 @@ def test_a_tensor_or_a_number_may_be_none(x):
     return best, place, last, x[0] if place is None else best * place
 
 
-def test_using_what_is_none_in_this_run_is_refused_then():
+def test_using_what_is_none_in_this_run_raises_then():
     f = ambi.to_static(lambda x: (x if x > 0 else None) * 2)
     x = ambi.asarray(3.0)
     x.attach_grad()
     f(x).backward()
     assert x.grad.item() == 2
-    with pytest.raises(ambi.ConversionError, match="has left as None"):
+    with pytest.raises(TypeError, match="NoneType"):
         f(-x)
-
-
-@refused("whether this value is a float or int")
-def test_the_type_of_a_widened_number_cannot_be_tested(x):
-    rate = 0.5 if x > 0 else 0
-    assert isinstance(rate, int | float)
-    return isinstance(rate, int)  # here
 
 
 @refused("y is assigned on only some paths")
@@ -247,12 +218,6 @@ def test_lists_that_are_one_on_one_path_cannot_be_changed(x):
         a, b = [x], [x]
     a[0] = -x
     return b
-
-
-@refused("but not looked at")
-def test_strings_that_differ_cannot_be_compared(x):
-    sign = "+" if x > 0 else "-"
-    return sign == "+"  # here
 
 
 @refused("`is` cannot tell")
@@ -538,10 +503,10 @@ def test_a_loop_that_surely_runs_may_assign_a_name_first(x):
     return last, turn
 
 
-@refused("x is a 0-d float32 tensor .* a 0-d int64 tensor")
-def test_a_dtype_that_depends_on_the_number_of_turns_is_refused(x):
+@any_turns
+def test_a_dtype_may_depend_on_the_number_of_turns(x):
     x = x.astype("int64")
-    while x > 1:  # here
+    while x > 1:
         x = x / 2
     return x
 

@@ -10,15 +10,16 @@ import math
 import operator
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from types import FrameType
 from typing import Any, NoReturn
 
 from ambi import _native
-from ambi._native import ConversionError, Tensor
+from ambi._native import ConversionError, Number, Size, Tensor
+from ambi.static._source import origin_of
 
 MAX_CASES = 64  # combinations of options that one operation is traced for
 
 _BINARY = "add sub mul matmul truediv floordiv mod pow lshift rshift and or xor".split()
-_PROBED = ("__", "_lazy_tensor")  # attributes by which libraries ask what an object is
 
 
 class Choice:
@@ -35,14 +36,18 @@ class Choice:
     @property  # type: ignore[misc]
     def __class__(self) -> type:
         """`isinstance` has no one answer, so only the capture's own code may ask."""
-        if not sys._getframe(1).f_globals.get("__name__", "").startswith("ambi.static"):
+        if not _is_ours(sys._getframe(1)):
             self._refuse()
         return Choice
 
     def __getattr__(self, name: str) -> Any:
         if name == "__array_interface__":
             self._refuse()
-        if name.startswith(_PROBED) and name != "__name__":
+        if name == "_lazy_tensor" and _tensors_in(self):  # C asks for it in place of a tensor
+            caller = sys._getframe(1)
+            if not _is_ours(caller) and not origin_of(caller.f_code):
+                return narrowed(self, "code that is not converted")
+        if name == "_lazy_tensor" or (name.startswith("__") and name != "__name__"):
             raise AttributeError(f"'Choice' object has no attribute {name!r}")
         return _converted(getattr, self, name)
 
@@ -177,14 +182,21 @@ def narrowed(value: Any, purpose: str) -> Any:
 
     if not is_choice(value):
         return value
-    tensors = [i for i, option in enumerate(value._options) if issubclass(type(option), Tensor)]
-    index = tensors[-1] if tensors else len(value._options) - 1
+    index = max(_tensors_in(value), default=len(value._options) - 1)
     refuse_unless(
         value._which == index,
         f"{purpose} needs one type, but a tensor condition decides whether this value is "
         f"{_in_words(value)}; give it one type, dtype and rank on every path",
     )
     return value._options[index]
+
+
+def _tensors_in(choice: Choice) -> list[int]:
+    return [i for i, option in enumerate(choice._options) if issubclass(type(option), Tensor)]
+
+
+def _is_ours(frame: FrameType) -> bool:
+    return str(frame.f_globals.get("__name__")).startswith("ambi.static")
 
 
 def _in_words(choice: Choice) -> str:
@@ -203,12 +215,19 @@ def _converted(function: Any, /, *args: Any) -> Any:
     return apply(functools.partial(_call, function), *args)
 
 
+def _operate(function: Any, *operands: Any) -> Any:
+    """With None, a number's value does not matter, and a real one gives the error's own words."""
+    if len(operands) == 2 and any(operand is None for operand in operands):
+        operands = tuple(x.__class__() if type(x) in (Number, Size) else x for x in operands)
+    return _call(function, *operands)
+
+
 def _method(function: Any) -> Callable[..., Any]:
-    return lambda *operands: _converted(function, *operands)
+    return lambda *operands: apply(functools.partial(_operate, function), *operands)
 
 
 def _reflected(function: Any) -> Callable[..., Any]:
-    return lambda self, other: apply(function, other, Choice(self._which, self._options))
+    return lambda self, other: _method(function)(other, Choice(self._which, self._options))
 
 
 def _add_methods() -> None:

@@ -233,11 +233,14 @@ class Join:
         kinds = [*dict.fromkeys(kind for row in rows for kind in row)]
         if any(len(row) < len(options_of(v)) for row, v in zip(rows, column, strict=True) if row):
             return self._misfit(column, path)  # two objects that are both this block's to copy
+        options = [option for row in rows for option in row.values()]
+        if {str, Text} & {*map(type, options)} and any(map(slots.is_tensor_like, options)):
+            return self._misfit(column, path)  # which is far more often a mistake than meant
         if len(kinds) > self._most_options:
             return self._join_many(column, path)
         self.signature.append((path, kinds))
         count = len(self.misfits)
-        options = self._join_options([[row.get(k, DEAD) for row in rows] for k in kinds], path)
+        parts = self._join_options([[row.get(k, DEAD) for row in rows] for k in kinds], path)
         if len(self.misfits) > count:
             return self._misfit(column, path, self.misfits[-1])
 
@@ -245,7 +248,7 @@ class Join:
             return choices.position_among(column[index], [*map(kinds.index, rows[index])])
 
         which = self._join(self._in_each(column, position), path)
-        return lambda build: Choice(which(build), [option(build) for option in options])
+        return lambda build: Choice(which(build), [part(build) for part in parts])
 
     def _join_options(self, columns: list[Column], path: str) -> list[Recipe]:
         return [self._join(column, path) for column in columns]
