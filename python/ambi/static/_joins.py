@@ -507,7 +507,9 @@ class LoopJoin(Join):
         super().__init__(snapshot, names, versions, lambda index, function: function())
 
     def _filler(self, slot: Slot, index: int) -> Sequence[Any]:
-        return slot.filler() if index == 0 and slot in self._filled else super()._filler(slot, index)
+        return (
+            slot.filler() if index == 0 and slot in self._filled else super()._filler(slot, index)
+        )
 
     def outgrows_one(self) -> bool:
         """Whether a size of 1 becomes another for good. As a symbol, it would not broadcast."""
