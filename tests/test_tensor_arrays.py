@@ -518,3 +518,16 @@ def test_options_may_depend_on_data():
 def test_a_squeeze_whose_rank_would_vary_is_refused():
     check(lambda x, n: x[x > n].squeeze(), (-2, 0, 5))
     refuses(lambda x, n: x[x > n * np.float64(1.5)].squeeze(), "give the axis", 1)
+
+
+def test_items_of_other_sizes_are_written_over_each_other():
+    def rewrite(x, n):
+        out = [x[:1], x[:0], x[1:3]]
+        for i in range(n):
+            out[i % 3] = x[: (i * 3 + 2) % 5] * out[(i + 1) % 3].sum() + 1
+            static.array_write(x[i % 4 :] * i, 3, out)
+            if i == 4:
+                out.pop()
+        return out
+
+    check(rewrite, (0, 1, 3, 5, 8))

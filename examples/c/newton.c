@@ -6,14 +6,13 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* The loop carries the latest guess, and then the parts of the array of all guesses. */
-enum { GUESS, PARTS, CARRIED = PARTS + AMBI_ARRAY_PARTS };
+enum { GUESS, PARTS };
 
 typedef struct {
     ambi_tensor *square;
-    ambi_tensor_array guesses;
+    ambi_tensor_array *first; /* holds the first guess */
 } search;
 
 static void start_at_square(void *context, ambi_tensor **guess) {
@@ -31,25 +30,29 @@ static ambi_tensor *is_far(void *context, ambi_tensor *const *carried) {
 
 static void improve(void *context, ambi_dim turn, ambi_tensor **carried) {
     (void)turn;
-    search s = *(search *)context;
+    const search *s = context;
     ambi_tensor *guess = carried[GUESS];
-    carried[GUESS] = ambi_divide(ambi_add(guess, ambi_divide(s.square, guess)), ambi_scalar(2));
-    memcpy(s.guesses.parts, carried + PARTS, sizeof s.guesses.parts);
-    ambi_tensor_array_append(&s.guesses, carried[GUESS]);
-    memcpy(carried + PARTS, s.guesses.parts, sizeof s.guesses.parts);
+    carried[GUESS] = ambi_divide(ambi_add(guess, ambi_divide(s->square, guess)), ambi_scalar(2));
+    ambi_tensor_array *guesses = ambi_tensor_array_with_parts(s->first, carried + PARTS);
+    ambi_tensor_array_get_parts(ambi_tensor_array_append(guesses, carried[GUESS]), carried + PARTS);
 }
 
 /* Stores the root and the guesses. Called outside a trace, the same code runs eagerly. */
 static void find_root(ambi_tensor *square, ambi_tensor **results) {
     search s = {square};
-    ambi_tensor *carried[CARRIED];
-    ambi_cond(ambi_greater(square, ambi_scalar(1)), start_at_square, start_at_one, &s, carried, 1);
-    s.guesses = ambi_tensor_array_new(AMBI_NO_DIMS, AMBI_FLOAT64, &carried[GUESS], 1);
-    memcpy(carried + PARTS, s.guesses.parts, sizeof s.guesses.parts);
-    ambi_while(is_far, improve, &s, carried, CARRIED);
-    memcpy(s.guesses.parts, carried + PARTS, sizeof s.guesses.parts);
+    ambi_tensor *guess;
+    ambi_cond(ambi_greater(square, ambi_scalar(1)), start_at_square, start_at_one, &s, &guess, 1);
+    s.first = ambi_tensor_array_new(AMBI_NO_DIMS, AMBI_FLOAT64, &guess, 1);
+    int count = PARTS + ambi_tensor_array_part_count(s.first);
+    ambi_tensor **carried = calloc((size_t)count, sizeof(ambi_tensor *));
+    if (!carried)
+        abort();
+    carried[GUESS] = guess;
+    ambi_tensor_array_get_parts(s.first, carried + PARTS);
+    ambi_while(is_far, improve, &s, carried, count);
     results[0] = carried[GUESS];
-    results[1] = ambi_tensor_array_stack(&s.guesses, 0);
+    results[1] = ambi_tensor_array_stack(ambi_tensor_array_with_parts(s.first, carried + PARTS), 0);
+    free(carried);
 }
 
 /* Runs the program, and says whether the root and its derivative are right. */

@@ -2,7 +2,6 @@
 #ifndef AMBI_AMBI_H
 #define AMBI_AMBI_H
 
-#include <ambi/array.h>
 #include <ambi/autograd.h>
 #include <ambi/base.h>
 #include <ambi/control.h>
@@ -23,5 +22,6 @@
 #include <ambi/shape.h>
 #include <ambi/sort.h>
 #include <ambi/tensor.h>
+#include <ambi/tensor_array.h>
 
 #endif

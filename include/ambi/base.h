@@ -58,7 +58,7 @@ void ambi_fail(ambi_status status, const char *format, ...) __attribute__((forma
 /* Warnings go to standard error until a handler is set. NULL restores that. */
 void ambi_set_warning_handler(void (*handler)(const char *message));
 
-/* Ownership. An object is a tensor, a program or a generator; NULL is ignored. */
+/* Ownership. An object is a tensor, or anything else of an opaque type; NULL is ignored. */
 
 typedef size_t ambi_scope;
 

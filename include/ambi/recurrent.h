@@ -1,7 +1,8 @@
 /* Recurrent cells and layers, with the equations and the order of gates of torch.nn.
  *
  * `state` holds h, and for an LSTM then c. Each is [batch, size], or NULL for zeros, and is
- * replaced by the new one. Inputs are real. Half types compute in float32 and round once. */
+ * replaced by the new one; a NULL cell makes h poison. Inputs are real. Half types compute in
+ * float32 and round once. */
 #ifndef AMBI_RECURRENT_H
 #define AMBI_RECURRENT_H
 
@@ -11,14 +12,20 @@ AMBI_BEGIN_API
 
 typedef enum { AMBI_CELL_TANH, AMBI_CELL_RELU, AMBI_CELL_GRU, AMBI_CELL_LSTM } ambi_cell_kind;
 
-/* A GRU has three gates, an LSTM four, and the others one. The last three tensors may be NULL. */
-typedef struct {
-    ambi_cell_kind kind;
-    ambi_tensor *weight_ih;         /* [gates * hidden, features] */
-    ambi_tensor *weight_hh;         /* [gates * hidden, size of h] */
-    ambi_tensor *bias_ih, *bias_hh; /* [gates * hidden] */
-    ambi_tensor *weight_hr;         /* [size of h, hidden], with which an LSTM projects h */
-} ambi_cell;
+/* An object (base.h) that holds its weights. */
+typedef struct ambi_cell ambi_cell;
+
+/* A cell with no biases, which belongs to the scope; or NULL after an error, which every function
+ * accepts until the error is taken. `weight_ih` is [gates * hidden, features], and `weight_hh` is
+ * [gates * hidden, size of h]. A GRU has three gates, an LSTM four, and the others one. Shapes are
+ * checked when the cell is used. */
+ambi_cell *ambi_cell_new(ambi_cell_kind kind, ambi_tensor *weight_ih, ambi_tensor *weight_hh);
+
+/* Each is [gates * hidden], or NULL for none. */
+void ambi_cell_set_biases(ambi_cell *cell, ambi_tensor *bias_ih, ambi_tensor *bias_hh);
+
+/* Makes an LSTM project h with `weight_hr`, which is [size of h, hidden], or NULL for none. */
+void ambi_cell_set_projection(ambi_cell *cell, ambi_tensor *weight_hr);
 
 /* One step on `x`, which is [batch, features]. */
 void ambi_cell_step(const ambi_cell *cell, ambi_tensor *x, ambi_tensor **state);

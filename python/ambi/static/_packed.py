@@ -1,6 +1,6 @@
 """The contents of a tensor array, as a value that never changes.
 
-Each column of the layout is an array of <ambi/array.h>. Branches and loops carry their tensors.
+Each column of the layout is an array of ops/control/items.h. Blocks carry their tensors.
 """
 
 import functools

@@ -79,16 +79,14 @@ static inline ambi_tensor *optional_item(PyObject *list, Py_ssize_t index) {
 /* A tuple of the new state, after the outputs of a scan. */
 static inline PyObject *cell_row(const ambi_py_call *call, bool scans) {
     PyObject *weights = OBJECT(1);
-    ambi_cell cell = {.kind = (ambi_cell_kind)CHOICE(0, "tanh", "relu", "gru", "lstm"),
-                      .weight_ih = optional_item(weights, 0),
-                      .weight_hh = optional_item(weights, 1),
-                      .bias_ih = optional_item(weights, 2),
-                      .bias_hh = optional_item(weights, 3),
-                      .weight_hr = optional_item(weights, 4)};
+    ambi_cell_kind kind = (ambi_cell_kind)CHOICE(0, "tanh", "relu", "gru", "lstm");
+    ambi_cell *cell = ambi_cell_new(kind, optional_item(weights, 0), optional_item(weights, 1));
+    ambi_cell_set_biases(cell, optional_item(weights, 2), optional_item(weights, 3));
+    ambi_cell_set_projection(cell, optional_item(weights, 4));
     ambi_tensor *results[] = {NULL, optional_item(OBJECT(3), 0), optional_item(OBJECT(3), 1)};
     if (scans)
-        results[0] = ambi_cell_scan(&cell, TENSOR(2), OPTIONAL_TENSOR(4), FLAG(5), results + 1);
+        results[0] = ambi_cell_scan(cell, TENSOR(2), OPTIONAL_TENSOR(4), FLAG(5), results + 1);
     else
-        ambi_cell_step(&cell, TENSOR(2), results + 1);
-    return ambi_py_wrap_tuple(results + !scans, scans + (cell.kind == AMBI_CELL_LSTM ? 2 : 1));
+        ambi_cell_step(cell, TENSOR(2), results + 1);
+    return ambi_py_wrap_tuple(results + !scans, scans + (kind == AMBI_CELL_LSTM ? 2 : 1));
 }

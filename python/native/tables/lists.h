@@ -1,12 +1,11 @@
-/* For the rows of lists.def. In Python an ambi_tensor_array is the tuple (shape, parts). */
+/* For the rows of lists.def. In Python an ambi_items is the tuple (shape, parts). */
 #pragma once
-
-#include <ambi/array.h>
 
 #include "dispatch/region.h"
 #include "dispatch/tape.h"
 #include "native/lists.h"
 #include "native/native.h"
+#include "ops/control/items.h"
 #include "ops/numpy/index.h"
 #include "tensor/examples.h"
 #include "tensor/symbols.h"
@@ -21,12 +20,12 @@
 
 /* An array in a struct has an address, even as the result of a call. */
 typedef struct {
-    ambi_tensor_array at[1];
+    ambi_items at[1];
 } held_array;
 
 static held_array tensor_array_argument(const ambi_py_call *call, int index) {
-    ambi_tensor_array array = {AMBI_NO_DIMS, {ambi_poison(), ambi_poison(), ambi_poison()}};
-    PyObject *shape, *parts[AMBI_ARRAY_PARTS];
+    ambi_items array = ambi_items_poison();
+    PyObject *shape, *parts[AMBI_ITEMS_PARTS];
     if (!ambi_ok())
         return (held_array){{array}};
     if (!PyArg_Parse(OBJECT(index), "(O(OOO))", &shape, &parts[0], &parts[1], &parts[2])) {
@@ -34,16 +33,16 @@ static held_array tensor_array_argument(const ambi_py_call *call, int index) {
         return (held_array){{array}};
     }
     array.shape = ambi_py_to_dims(shape);
-    for (int i = 0; i < AMBI_ARRAY_PARTS; i++)
+    for (int i = 0; i < AMBI_ITEMS_PARTS; i++)
         array.parts[i] = ambi_py_to_tensor(parts[i]);
     return (held_array){{array}};
 }
 
-static PyObject *wrap_tensor_array(ambi_tensor_array array) {
+static PyObject *wrap_tensor_array(ambi_items array) {
     PyObject *shape = ambi_ok() ? PyTuple_New(array.shape.count) : NULL;
     for (int64_t axis = 0; shape && axis < array.shape.count; axis++)
         PyTuple_SET_ITEM(shape, axis, ambi_py_wrap_dim(array.shape.at[axis]));
-    PyObject *parts = shape && ambi_ok() ? ambi_py_wrap_tuple(array.parts, AMBI_ARRAY_PARTS) : NULL;
+    PyObject *parts = shape && ambi_ok() ? ambi_py_wrap_tuple(array.parts, AMBI_ITEMS_PARTS) : NULL;
     PyObject *pair = parts ? PyTuple_Pack(2, shape, parts) : NULL;
     Py_XDECREF(shape);
     Py_XDECREF(parts);
@@ -60,13 +59,13 @@ static PyObject *wrap_item(ambi_tensor *item, bool is_number) {
 }
 
 static PyObject *array_items_row(const ambi_py_call *call) {
-    ambi_tensor_array array = *TENSOR_ARRAY(0);
+    ambi_items array = *TENSOR_ARRAY(0);
     bool is_number = FLAG(1);
-    int64_t length = ambi_dim_specialize(ambi_tensor_array_length(&array), "a list");
+    int64_t length = ambi_dim_specialize(ambi_items_length(&array), "a list");
     PyObject *items = ambi_ok() ? PyList_New(length) : NULL;
     for (int64_t i = 0; items && i < length; i++) {
         ambi_scope scope = ambi_scope_open();
-        PyObject *item = wrap_item(ambi_tensor_array_read(&array, i), is_number);
+        PyObject *item = wrap_item(ambi_items_read(&array, i), is_number);
         ambi_scope_close(scope);
         if (item)
             PyList_SET_ITEM(items, i, item);
@@ -95,25 +94,25 @@ static PyObject *array_new_row(const ambi_py_call *call) {
     ambi_py_tensors items = TENSORS(2);
     ambi_region *home = FLAG(3) ? home_of(items) : NULL;
     ambi_region *current = home ? ambi_region_visit(home) : NULL;
-    ambi_tensor_array array = ambi_tensor_array_new(shape, DTYPE(1), items.at, items.count);
+    ambi_items array = ambi_items_new(shape, DTYPE(1), items.at, items.count);
     if (current)
         ambi_region_visit(current);
     return wrap_tensor_array(array);
 }
 
 static PyObject *array_store_row(const ambi_py_call *call) {
-    static void (*const stores[])(ambi_tensor_array *, ambi_dim, ambi_tensor *) = {
-        ambi_tensor_array_write, ambi_tensor_array_put, ambi_tensor_array_insert};
-    ambi_tensor_array array = *TENSOR_ARRAY(0);
+    static void (*const stores[])(ambi_items *, ambi_dim, ambi_tensor *) = {
+        ambi_items_write, ambi_items_put, ambi_items_insert};
+    ambi_items array = *TENSOR_ARRAY(0);
     int how = CHOICE(1, "write", "put", "insert");
-    ambi_dim index = IS_NONE(2) ? ambi_tensor_array_length(&array) : BOUND(2);
+    ambi_dim index = IS_NONE(2) ? ambi_items_length(&array) : BOUND(2);
     stores[how](&array, index, TENSOR(3));
     return wrap_tensor_array(array);
 }
 
 static PyObject *array_pop_row(const ambi_py_call *call) {
-    ambi_tensor_array array = *TENSOR_ARRAY(0);
-    ambi_tensor *popped = ambi_tensor_array_pop(&array, BOUND(1));
+    ambi_items array = *TENSOR_ARRAY(0);
+    ambi_tensor *popped = ambi_items_pop(&array, BOUND(1));
     PyObject *item = wrap_item(popped, FLAG(2)), *rest = item ? wrap_tensor_array(array) : NULL;
     PyObject *pair = rest ? PyTuple_Pack(2, rest, item) : NULL;
     Py_XDECREF(item);
@@ -122,8 +121,8 @@ static PyObject *array_pop_row(const ambi_py_call *call) {
 }
 
 static PyObject *array_extend_row(const ambi_py_call *call) {
-    ambi_tensor_array array = *TENSOR_ARRAY(0);
-    ambi_tensor_array_extend(&array, TENSOR_ARRAY(1));
+    ambi_items array = *TENSOR_ARRAY(0);
+    ambi_items_extend(&array, TENSOR_ARRAY(1));
     return wrap_tensor_array(array);
 }
 

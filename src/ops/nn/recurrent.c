@@ -15,11 +15,57 @@ static const struct {
     [AMBI_CELL_LSTM] = {"LSTM", 4},
 };
 
+typedef struct {
+    ambi_cell_kind kind;
+    ambi_tensor *weight_ih, *weight_hh;
+    ambi_tensor *bias_ih, *bias_hh, *weight_hr; /* each may be NULL */
+} weights;
+
+struct ambi_cell {
+    ambi_object object;
+    weights owned;
+};
+
+static void destroy_cell(void *self) {
+    const weights *w = &((ambi_cell *)self)->owned;
+    ambi_tensor *tensors[] = {w->weight_ih, w->weight_hh, w->bias_ih, w->bias_hh, w->weight_hr};
+    for (int i = 0; i < AMBI_COUNT(tensors); i++)
+        ambi_release(tensors[i]);
+}
+
+ambi_cell *ambi_cell_new(ambi_cell_kind kind, ambi_tensor *weight_ih, ambi_tensor *weight_hh) {
+    if (kind < AMBI_CELL_TANH || kind > AMBI_CELL_LSTM || !weight_ih || !weight_hh)
+        ambi_fail(AMBI_VALUE_ERROR, "a recurrent cell needs a known kind, weight_ih and weight_hh");
+    ambi_cell *cell =
+        ambi_ok() ? ambi_scope_adopt(ambi_object_new(sizeof *cell, destroy_cell)) : NULL;
+    if (cell)
+        cell->owned = (weights){kind, ambi_retain(weight_ih), ambi_retain(weight_hh)};
+    return cell;
+}
+
+static bool is_usable(const ambi_cell *cell) {
+    if (!cell)
+        ambi_fail(AMBI_VALUE_ERROR, "the recurrent cell is NULL");
+    return cell && ambi_ok();
+}
+
+void ambi_cell_set_biases(ambi_cell *cell, ambi_tensor *bias_ih, ambi_tensor *bias_hh) {
+    if (!is_usable(cell))
+        return;
+    AMBI_REPLACE(cell->owned.bias_ih, bias_ih);
+    AMBI_REPLACE(cell->owned.bias_hh, bias_hh);
+}
+
+void ambi_cell_set_projection(ambi_cell *cell, ambi_tensor *weight_hr) {
+    if (is_usable(cell))
+        AMBI_REPLACE(cell->owned.weight_hr, weight_hr);
+}
+
 /* A call whose operands have been checked, and cast to the type that it computes in. */
 typedef struct {
     ambi_scope scope;
     const char *name;
-    ambi_cell cell;
+    weights cell;
     ambi_dtype dtype; /* of the results */
     ambi_dim hidden;
     ambi_tensor *x, *state[2];
@@ -30,7 +76,7 @@ static int state_count(const recurrence *r) {
 }
 
 static void check_weights(recurrence *r) {
-    const ambi_cell *cell = &r->cell;
+    const weights *cell = &r->cell;
     if (ambi_ndim(cell->weight_ih) != 2 || ambi_ndim(cell->weight_hh) != 2)
         ambi_fail(AMBI_VALUE_ERROR, "%s: the weights must be matrices, not of shapes %s and %s",
                   r->name, AMBI_SHAPE_TEXT(&cell->weight_ih->array),
@@ -57,7 +103,7 @@ static void check_input(const recurrence *r, int ndim) {
 }
 
 static void cast_operands(recurrence *r) {
-    ambi_cell *cell = &r->cell;
+    weights *cell = &r->cell;
     ambi_tensor **places[] = {&r->x,          &cell->weight_ih, &cell->weight_hh, &cell->bias_ih,
                               &cell->bias_hh, &cell->weight_hr, &r->state[0],     &r->state[1]};
     ambi_tensor *given[AMBI_COUNT(places)];
@@ -73,13 +119,12 @@ static void cast_operands(recurrence *r) {
 /* Opens the call's scope. `ndim` is the rank that `x` must have. */
 static bool begin(recurrence *r, const ambi_cell *cell, ambi_tensor *x, int ndim,
                   ambi_tensor *const *state) {
-    *r = (recurrence){.scope = ambi_scope_open(), .cell = *cell, .x = x};
-    if (cell->kind < AMBI_CELL_TANH || cell->kind > AMBI_CELL_LSTM || !cell->weight_ih ||
-        !cell->weight_hh) {
-        ambi_fail(AMBI_VALUE_ERROR, "a recurrent cell needs a known kind, weight_ih and weight_hh");
+    *r = (recurrence){.scope = ambi_scope_open(), .x = x};
+    if (cell) /* even after an error, its kind tells how many states to store */
+        r->cell = cell->owned;
+    if (!is_usable(cell))
         return false;
-    }
-    r->name = kinds[cell->kind].name;
+    r->name = kinds[r->cell.kind].name;
     for (int i = 0; i < state_count(r); i++)
         r->state[i] = state[i];
     check_weights(r);
@@ -87,7 +132,7 @@ static bool begin(recurrence *r, const ambi_cell *cell, ambi_tensor *x, int ndim
     cast_operands(r);
     for (int i = 0; i < state_count(r); i++) {
         ambi_dims shape =
-            AMBI_DIMS(ambi_axis_size(x, -2), i ? r->hidden : ambi_axis_size(cell->weight_hh, 1));
+            AMBI_DIMS(ambi_axis_size(x, -2), i ? r->hidden : ambi_axis_size(r->cell.weight_hh, 1));
         ambi_require_shape(r->name, i ? "c" : "h", r->state[i], shape);
         if (!r->state[i])
             r->state[i] = ambi_zeros(shape, ambi_dtype_of(r->x));
@@ -109,7 +154,7 @@ static ambi_tensor *end(const recurrence *r, ambi_tensor *output, ambi_tensor **
 
 /* The part of the gates that does not depend on the state, for any number of steps at once. A GRU
  * scales part of bias_hh by a gate, and so must add it step by step. */
-static ambi_tensor *drive_of(const ambi_cell *cell, ambi_tensor *x) {
+static ambi_tensor *drive_of(const weights *cell, ambi_tensor *x) {
     ambi_tensor *bias = cell->bias_ih;
     if (cell->bias_hh && cell->kind != AMBI_CELL_GRU)
         bias = bias ? ambi_add(bias, cell->bias_hh) : cell->bias_hh;
