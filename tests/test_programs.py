@@ -4,8 +4,12 @@ import copy
 import gc
 import re
 import threading
+import time
+import traceback
+import types
 import warnings
 import weakref
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -410,6 +414,95 @@ def test_state_that_python_would_have_to_carry_is_refused(main):
         with pytest.raises(ambi.ConversionError, match="random"):
             ambi.to_static(lambda: x + np.random.rand())()
     assert not holder["h"].is_lazy
+
+
+@pytest.mark.parametrize("first", [1, 0.5, True, "a", (1,), np.float32(1), np.ones(1)])
+def test_an_update_of_a_python_value_is_refused_and_undone(main, first):
+    items, box, counts = {"n": first}, types.SimpleNamespace(n=first), Counter()
+
+    def item(x):
+        items["n"] = items["n"] + first
+
+    def attribute(x):
+        box.n = [box.n, x]
+
+    def new_key(x):
+        counts["calls"] += 1
+
+    with static.program_guard(main):
+        for function in (item, attribute, new_key):
+            with pytest.raises(ambi.ConversionError, match=r"next run .*\n.*test_programs.py"):
+                ambi.to_static(function)(ambi.ones(2))
+    assert items["n"] is first and box.n is first and not counts
+
+
+def test_a_static_function_may_store_what_no_later_run_depends_on(main):
+    box, items = types.SimpleNamespace(rank=0, last=None), [0]
+
+    @ambi.to_static
+    def forward(x):
+        box.rank, box.last = x.ndim, layer.eval()(x)
+        if box.last.sum() > 0:
+            items.append(1)
+
+    layer = nn.Dropout(0.5)
+    with static.program_guard(main):
+        forward(static.data("x", [2]))
+    assert box.rank == 1 and fetch(main, box.last, x=[1, 2]) == [[1, 2]]
+    assert run(main, {"x": [1, 2]}, items) == [[0, 1]]
+
+
+def test_a_static_function_that_fails_leaves_lists_as_they_were(main):
+    items = []
+
+    @ambi.to_static
+    def collect(x):
+        if x > 0:
+            items.append(x)
+        time.time()
+
+    with static.program_guard(main), pytest.raises(ambi.ConversionError):
+        collect(static.data("x", []))
+    assert type(items) is list and items == []
+
+
+@pytest.mark.parametrize("count", [3, 40])
+def test_a_list_of_fixed_length_is_fetched_alike_however_long(main, count):
+    with static.program_guard(main):
+        x = static.data("x", [], "int64")
+        items = ambi.to_static(lambda: [x * i for i in range(count)])()
+    assert fetch(main, items, x=1) == [*range(count)]
+    assert run(main, {"x": 1}, [items]) == [[*range(count)]]
+
+
+def test_an_element_of_numpy_is_fetched_as_an_array(main):
+    with static.program_guard(main):
+        element = static.data("x", [2]).numpy()[1]
+    (value,) = run(main, {"x": [1, 2]}, element)
+    assert type(value) is np.ndarray and value == 2
+
+
+def test_errors_of_a_run_show_the_users_line_and_no_frame_of_ambi(main):
+    with static.program_guard(main):
+        y = ambi.to_static(lambda x: x[:1].squeeze())(static.data("x", [None]))
+    for feed in ({}, {"z": 1}, {"x": [[1]]}, {"x": [1, 2]}):
+        with pytest.raises((ValueError, ambi.ConversionError)) as caught:
+            run(main, feed, y)
+        assert {frame.filename for frame in traceback.extract_tb(caught.tb)} == {__file__}
+    assert "test_programs.py" in str(caught.value)
+
+
+def test_a_layer_in_a_loop_is_listed_once(main, startup):
+    def body(i, x):
+        return i + 1, nn.Linear(2, 2)(x) + static.get_variable("shift", [2])
+
+    with static.program_guard(main, startup):
+        n = static.data("n", [], "int64")
+        _, y = static.while_loop(lambda i, x: i < n, body, [0, ambi.ones(2)])
+    assert len(main.variables()) == 3 and main.variables().keys() == startup.variables().keys()
+    run(startup)
+    main.load_variables({name: np.ones(x.shape) for name, x in main.variables().items()})
+    assert fetch(main, y, n=2) == [[10, 10]]
 
 
 @pytest.mark.parametrize("with_startup", [True, False])

@@ -85,7 +85,7 @@ static bool reads_ports(ambi_value *value) {
     ambi_needs needs;
     bool reads = !ambi_find_needs(&(ambi_replay_plan){program, NULL, &value, 0, 1}, &needs);
     for (int i = 0; !reads && i < program->ports.count; i++)
-        reads = needs.uses[program->block.inputs.at[i]->id] && !program->ports.at[i].draws;
+        reads = needs.uses[program->block.inputs.at[i]->id] && program->ports.at[i].draws <= 0;
     return reads;
 }
 

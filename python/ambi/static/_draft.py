@@ -75,6 +75,33 @@ class Draft:
         return self._prefixes[id(owner)][1]
 
 
+class Mark:
+    """Where the guard's variables stand before a loop's body, which may be traced again."""
+
+    def __init__(self) -> None:
+        guard = current()
+        self._drafts = guard.drafts() if guard else []
+        self._sizes = [(len(draft.labels), len(draft._prefixes)) for draft in self._drafts]
+        self._unnamed = self._count_unnamed()
+
+    def _count_unnamed(self) -> int:
+        return sum(_native.draft_declared(d.handle) - len(d.named) for d in self._drafts[:1])
+
+    def has_new_variables(self) -> bool:
+        """Whether any were made since the last rewind that a second turn would make anew."""
+        return self._count_unnamed() > self._unnamed
+
+    def rewind(self) -> None:
+        """Free the names that were given since, for the layers of the next try."""
+        self._unnamed = self._count_unnamed()
+        for draft, (labels, prefixes) in zip(self._drafts, self._sizes, strict=True):
+            while len(draft.labels) > labels:
+                draft.labels.popitem()
+            while len(draft._prefixes) > prefixes:
+                _, (_, prefix) = draft._prefixes.popitem()
+                draft._kinds[prefix.rpartition("_")[0]] -= 1
+
+
 def name_all(tensors: Iterable[Tensor], labels: Mapping[Tensor, str]) -> dict[str, Tensor]:
     """Each tensor once, under its label if that is still free, or else under a number."""
     found: dict[str, Tensor] = {}

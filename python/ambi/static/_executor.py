@@ -12,6 +12,8 @@ from ambi.static import _draft, _lists, _watcher
 from ambi.static import _trees as trees
 from ambi.static._capture import _Steps
 from ambi.static._program import Program
+from ambi.static._source import refusal
+from ambi.static._tracebacks import for_user
 
 MAX_RUNS = 32  # kept by one program; the oldest goes first
 
@@ -44,24 +46,37 @@ class Executor:
         """Do what the fetches need, and every effect in order. Return a list of NumPy arrays.
 
         `feed` maps the names of inputs to arrays; one that nothing needs may be left out.
-        `fetch_list` is a tensor, a tensor array or a list of them. A variable is fetched as the run
-        leaves it, and a tensor array as a list. A captured program gives its own results instead.
+        `fetch_list` is a tensor, a tensor array or a list of them; any list whose length is fixed
+        counts as the last. A variable is fetched as the run leaves it, and a tensor array as a
+        list. A captured program gives its own results instead.
         """
-        if not isinstance(program, Program):
-            raise TypeError(f"Executor.run takes a Program, not {type(program).__name__}")
-        if feed is not None and not isinstance(feed, Mapping):
-            raise TypeError(f"the feed must map names to arrays, not be a {type(feed).__name__}")
-        if _watcher.current():
-            raise _native.ConversionError(
-                "a static function cannot use an Executor; run the program outside, or call it"
-            )
-        with _draft.outside(), ambi.no_grad():
-            inputs = _inputs(program._inputs(), feed or {})
-            if program._draft is None:
-                return _run_captured(program, inputs, fetch_list)
-            run = _prepared(program._draft, _as_list(fetch_list), inputs)
-            values = _native.run_steps(run.steps, run.program.call(list(inputs.values())))
-            return [_to_numpy(value, copy=False) for value in values]
+        try:
+            return _run(program, feed, fetch_list)
+        except Exception as error:
+            if isinstance(error, _native.ConversionError) and "\n  File " not in str(error):
+                error.args = refusal(str(error), _watcher.calling_place()).args
+            for_user(error)
+            raise
+
+
+def _run(program: Program, feed: Mapping[str, Any] | None, fetch_list: Any) -> list[Any]:
+    if not isinstance(program, Program):
+        raise TypeError(f"Executor.run takes a Program, not {type(program).__name__}")
+    if feed is not None and not isinstance(feed, Mapping):
+        raise TypeError(f"the feed must map names to arrays, not be a {type(feed).__name__}")
+    if _watcher.current():
+        raise _native.ConversionError(
+            "a static function cannot use an Executor; run the program outside, or call it"
+        )
+    with _draft.outside(), ambi.no_grad():
+        inputs = _inputs(program._inputs(), feed or {})
+        if program._draft is None:
+            return _run_captured(program, inputs, fetch_list)
+        # Whether a list of known length is an array depends only on how its loop was traced.
+        spread = _lists.is_array(fetch_list) and type(fetch_list._length()) is int
+        run = _prepared(program._draft, _as_list(fetch_list), inputs)
+        values = _native.run_steps(run.steps, run.program.call(list(inputs.values())))
+        return [_to_numpy(value, copy=False) for value in (values[0] if spread else values)]
 
 
 def _as_list(value: Any) -> list[Any]:
@@ -139,7 +154,11 @@ def _to_numpy(value: Any, copy: bool) -> Any:
     if isinstance(value, Tensor):
         return value.numpy().copy() if copy else value.numpy()
     if (contents := trees.contents_of(value)) is None:
-        return np.asarray(value) if isinstance(value, (int, float, complex)) else value
+        return (
+            np.asarray(value)
+            if isinstance(value, (int, float, complex, np.number, np.bool_))
+            else value
+        )
     items = tuple(_to_numpy(item, copy) for item in contents[1])
     if isinstance(value, tuple):
         return tuple.__new__(type(value), items)

@@ -1,22 +1,27 @@
 """Building a program by running code under `program_guard`."""
 
 import contextlib
+import enum
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+import numpy as np
+
 import ambi
 from ambi import _native
-from ambi._native import Tensor
+from ambi._native import MISSING, Tensor
 from ambi.init import Initializer
-from ambi.static import _draft, _heap, _watcher
+from ambi.static import _draft, _heap, _lists, _watcher
 from ambi.static import _trees as trees
 from ambi.static._conversion import convert
+from ambi.static._holders import Holder
 from ambi.static._program import Program, Size, TensorSpec
 from ambi.static._source import refusal
-from ambi.static._state import State
+from ambi.static._state import State, is_count
 from ambi.static._tracebacks import for_user
 
 _LONGEST_SIZE_NAME = 47  # in bytes
+_PLAIN = (bool, int, float, complex, str, bytes, np.ndarray)
 
 
 def _draft_of(program: Program, role: str) -> _draft.Draft:
@@ -127,19 +132,23 @@ def inline(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str
 
 
 def _watched(draft: Any, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
-    """As in a capture, but what the function does to Python's objects stays done."""
+    """As in a capture, but unless it fails, what the function does to Python's objects stays."""
     state = State()
     watcher = _watcher.Watcher(state, function)
     state.visit((args, kwargs), "an argument", "")
     state.visit(getattr(function, "__self__", None), "self", "self")
     state.visit(function, getattr(function, "__name__", "self"), "self")
     try:
-        result = watcher.run(function, args, kwargs)
-        _heap.finish(state)
-    except _native.ConversionError as error:
-        raise watcher.located(error) from None
-    _check_state(state, watcher)
-    watcher.check_handlers(draft)
+        try:
+            result = watcher.run(function, args, kwargs)
+            _heap.finish(state)
+        except _native.ConversionError as error:
+            raise watcher.located(error) from None
+        _check_state(state, watcher)
+        watcher.check_handlers(draft)
+    except BaseException:
+        state.restore()
+        raise
     return result
 
 
@@ -157,14 +166,34 @@ def _with_tensors(value: Any) -> Any:
 
 
 def _check_state(state: State, watcher: _watcher.Watcher) -> None:
-    """Refuse a tensor that Python hands from call to call, as none runs between the runs."""
+    """Refuse what Python hands from call to call, as none runs between the runs."""
     for holder in state.holders.values():
         for key, value in state.writes(holder).items():
-            old = holder.before.get(key)
+            old = holder.before.get(key, MISSING)
             if isinstance(old, Tensor) and not old.is_lazy and getattr(value, "is_lazy", False):
-                holder.store(key, old)
-                raise refusal(
-                    f"under a guard, the next run would not see the new tensor in "
-                    f"{holder.label(key)}; write into the old one, with `[...] =`",
-                    watcher.place_of(holder.owner, holder.name, key),
-                )
+                problem = f"tensor in {holder.label(key)}; write into the old one"
+            elif state.reads(holder, key) and _is_carried(holder, key, old, value):
+                problem = f"value of {holder.label(key)}; keep it in a tensor, and write into that"
+            else:
+                continue
+            raise refusal(
+                f"under a guard, the next run would not see the new {problem}, with `[...] =`",
+                watcher.place_of(holder.owner, holder.name, key),
+            )
+
+
+def _is_carried(holder: Holder, key: Any, old: Any, new: Any) -> bool:
+    """Whether a store may be an update of a Python value, such as a counter."""
+    if _lists.is_array(holder.owner):  # the list has become part of the program
+        return False
+    if isinstance(holder.owner, ambi.nn.Module) and key == "training":  # set whatever it was
+        return False
+    if old is MISSING:  # as `counts[key] += 1` does in a Counter
+        return isinstance(holder.owner, dict) and not holder.named and is_count(new)
+    return _is_plain(old)
+
+
+def _is_plain(value: Any) -> bool:
+    if type(value) is tuple:
+        return any(map(_is_plain, value))
+    return type(value) in _PLAIN or issubclass(type(value), (np.generic, enum.Enum))

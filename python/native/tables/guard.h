@@ -28,7 +28,7 @@ static inline PyObject *new_draft_row(void) {
 }
 
 static inline void switch_draft_row(const ambi_py_call *call) {
-    ambi_settle_requests();
+    ambi_settle_variables();
     ambi_draft_switch(IS_NONE(0) ? NULL : draft_in(OBJECT(0)),
                       IS_NONE(1) ? NULL : draft_in(OBJECT(1)));
 }
@@ -60,6 +60,10 @@ static inline void seed_draft_row(const ambi_py_call *call) {
     ambi_draft *draft = draft_in(OBJECT(0));
     if (ambi_ok())
         ambi_seed_draft(draft, IS_NONE(1) ? NULL : &seed);
+}
+
+static inline PyObject *declared_count_row(const ambi_draft *draft) {
+    return draft ? PyLong_FromLong(draft->variables.count) : NULL;
 }
 
 static inline PyObject *draft_variables_row(const ambi_draft *draft) {

@@ -13,6 +13,8 @@ typedef struct ambi_variable {
     ambi_object object;
     ambi_tensor *tensor;
     ambi_recipe *recipe; /* which outlasts the tensor's own; NULL if nothing resets the tensor */
+    const ambi_draft *in_block_of; /* only compared; NULL if it was made outside any block */
+    bool left_over;                /* by a block that was traced and thrown away */
 } ambi_variable;
 
 static void destroy_variable(void *self) {
@@ -57,6 +59,7 @@ void ambi_declare_variable(ambi_tensor *x) {
     if (!ambi_ok())
         return;
     variable->tensor = ambi_retain(x);
+    variable->in_block_of = ambi_context.region ? draft : NULL;
     variable->recipe = ambi_retain(recipe_to_keep(x));
     if (AMBI_PUSH(draft->variables, variable))
         ambi_retain(variable);
@@ -214,10 +217,40 @@ void ambi_record_initializers(void) {
     ambi_set_recording(recording);
 }
 
-void ambi_settle_requests(void) {
+/* Which ports a node reads. NULL after an error. */
+static bool *used_ports(const ambi_program *program) {
+    const ambi_block *block = &program->block;
+    bool *used = AMBI_TEMPORARY(bool, program->ports.count);
+    bool *read = AMBI_TEMPORARY(bool, program->value_count);
+    for (int n = 0; read && n < block->nodes.count; n++)
+        for (int i = 0; i < block->nodes.at[n]->in_count; i++)
+            read[block->nodes.at[n]->in[i]->id] = true;
+    for (int i = 0; used && read && i < program->ports.count; i++)
+        used[i] = read[block->inputs.at[i]->id];
+    return used;
+}
+
+/* A loop's body is traced several times, and makes its layers each time. Those that the program has
+ * no use for are not listed. They are still initialised, in case something else has kept them. */
+static void find_leftovers(const ambi_draft *draft) {
+    const ambi_trace *trace = draft->trace;
+    const bool *used = NULL;
+    for (int i = 0; trace->region->number == 0 && i < draft->variables.count; i++) {
+        ambi_variable *variable = draft->variables.at[i];
+        if (variable->in_block_of != draft)
+            continue;
+        if (!used && !(used = used_ports(trace->program)))
+            return;
+        int port = ambi_map_get(&trace->port_by_tensor, (uintptr_t)variable->tensor);
+        variable->left_over = port < 0 || !used[port];
+    }
+}
+
+void ambi_settle_variables(void) {
     const ambi_draft *draft = ambi_current_draft();
     if (!draft || ambi_context.region != 0)
         return;
+    find_leftovers(draft);
     const ambi_trace *trace = draft->trace;
     ambi_mode mode = ambi_suspend();
     for (int i = 0; i < draft->variables.count && ambi_ok(); i++) {
@@ -239,7 +272,7 @@ void ambi_settle_requests(void) {
 /* Listing */
 
 static bool is_listed(const ambi_port *port) {
-    return port->kind == AMBI_PORT_VARIABLE && !port->draws &&
+    return port->kind == AMBI_PORT_VARIABLE && port->draws <= 0 &&
            port->variable != ambi_default_random_state();
 }
 
@@ -256,12 +289,21 @@ ambi_tensor **ambi_draft_variables(const ambi_draft *draft, int *count) {
     const ambi_program *program = draft->trace->program;
     ambi_tensor **variables =
         AMBI_TEMPORARY(ambi_tensor *, draft->variables.count + program->ports.count);
+    bool *hidden = AMBI_TEMPORARY(bool, program->ports.count);
     *count = 0;
-    for (int i = 0; variables && i < draft->variables.count; i++)
-        if (!is_abandoned(draft->variables.at[i]))
-            variables[(*count)++] = draft->variables.at[i]->tensor;
-    for (int i = 0; variables && i < program->ports.count; i++)
-        if (is_listed(&program->ports.at[i]) &&
+    if (!variables || !hidden)
+        return NULL;
+    find_leftovers(draft);
+    for (int i = 0; i < draft->variables.count; i++) {
+        const ambi_variable *variable = draft->variables.at[i];
+        int port = ambi_map_get(&draft->trace->port_by_tensor, (uintptr_t)variable->tensor);
+        if (variable->left_over && port >= 0)
+            hidden[port] = true;
+        if (!variable->left_over && !is_abandoned(variable))
+            variables[(*count)++] = variable->tensor;
+    }
+    for (int i = 0; i < program->ports.count; i++)
+        if (is_listed(&program->ports.at[i]) && !hidden[i] &&
             ambi_map_get(&draft->private_ports, (uint64_t)i + 1) < 0)
             variables[(*count)++] = program->ports.at[i].variable;
     return variables;

@@ -31,8 +31,9 @@ int ambi_due_initializers(const ambi_draft *draft);
 void ambi_record_initializers(void);
 
 /* Gives the variables made in the current draft the gradient requests that they have in it, so that
- * other programs see them too. To be called before switching away. */
-void ambi_settle_requests(void);
+ * other programs see them too, and tells the startup which to list. Call it before switching away.
+ */
+void ambi_settle_variables(void);
 
 /* The tensors that a program reads from outside, other than generators' states; for a draft, after
  * those made in it. The array belongs to the scope, and may hold a tensor twice. */
