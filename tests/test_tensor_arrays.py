@@ -289,6 +289,24 @@ def test_a_list_of_none_is_filled_by_a_loop():
     check(f)
 
 
+@pytest.mark.parametrize("count", [lambda n: 3, lambda n: int(n) + 1])
+def test_items_may_be_none(count):
+    def f(x, n):
+        out, totals = [None] * count(n), [None] * count(n)
+        for i in range(n):
+            out[i], totals[i] = x[: i + 1] * i, x[i].item()
+        return out, totals, out[-1] is None, out[0], [x, *out]
+
+    def g(x, n):
+        out = powers(x, n)
+        out.append(None)
+        return out, ambi.stack(out[:-1]), ambi.concatenate(out[:-1])
+
+    check(f)
+    check(g)
+    refuses(lambda x, n: ambi.stack([*powers(x, n), None]), "holds None")
+
+
 def test_the_tuple_of_an_array():
     def f(x, n):
         out = powers(x, n)

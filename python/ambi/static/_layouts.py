@@ -16,6 +16,7 @@ from ambi.static import _choices as choices
 from ambi.static import _trees as trees
 
 ANY_SIZE = -1
+OPTIONAL = "optional"  # the tree of a tensor or number that may be None; a bool column comes first
 
 _NUMBERS = {bool: ambi.bool, int: ambi.int64, float: ambi.float64}
 _HOLDERS = {
@@ -40,6 +41,11 @@ class Column(NamedTuple):
         """A zero that promotes as its values do."""
         kinds = (kind for kind, dtype in _NUMBERS.items() if dtype == self.dtype)
         return next(kinds)() if self.is_number else ambi.zeros((), self.dtype)
+
+    def filler(self) -> Any:
+        """What it holds for an item that is None."""
+        shape = [0 if same(size, ANY_SIZE) else size for size in self.shape]
+        return self.example() if self.is_number else ambi.zeros(shape, self.dtype)
 
     def __str__(self) -> str:
         if self.is_number:
@@ -80,6 +86,12 @@ class Layout:
         """The item that has these tensors and numbers."""
         return _build(self.tree, iter(leaves))
 
+    def leaves_for(self, own: "Layout", leaves: list[Any]) -> list[Any]:
+        """An item's value for each column, given those for its own, narrower layout."""
+        if self.tree is not OPTIONAL:
+            return leaves
+        return [True, *leaves] if own.tree is None else [False, self.columns[1].filler()]
+
     def with_sizes(self, change: Callable[[Any], Any]) -> "Layout":
         columns = (c._replace(shape=tuple(map(change, c.shape))) for c in self.columns)
         return Layout(self.tree, tuple(columns))
@@ -103,7 +115,11 @@ def unify(a: Layout | None, b: Layout | None) -> Layout | None:
 
 
 def widen(a: Layout, b: Layout) -> Layout:
-    if same(a.tree, b.tree):
+    if not same(a.tree, b.tree) and all(map(_may_be_optional, (a, b))):
+        values = [x.columns[-1] for x in (a, b) if type(x.tree) is not _Constant]
+        if column := _widen_column(values[0], values[-1]):
+            return Layout(OPTIONAL, (_column_of(True), column))
+    elif same(a.tree, b.tree):
         pairs = zip(a.columns, b.columns, strict=True)
         columns = [column for pair in pairs if (column := _widen_column(*pair))]
         if len(columns) == len(a.columns):
@@ -112,6 +128,10 @@ def widen(a: Layout, b: Layout) -> Layout:
         f"a list whose length or index depends on a tensor cannot hold both {a} and {b}; give its "
         "items one structure, dtype and rank"
     )
+
+
+def _may_be_optional(layout: Layout) -> bool:
+    return layout.tree is None or layout.tree is OPTIONAL or same(layout.tree, _Constant(None))
 
 
 def _widen_column(a: Column, b: Column) -> Column | None:
@@ -155,6 +175,11 @@ def _tree_of(value: Any, leaves: list[Any], enclosing: tuple[int, ...]) -> Any:
 def _build(tree: Any, leaves: Iterator[Any]) -> Any:
     if tree is None:
         return next(leaves)
+    if tree is OPTIONAL:
+        is_present, value = leaves
+        if type(is_present) is bool:
+            return value if is_present else None
+        return _native.only_if(value, is_present)
     if type(tree) is _Constant:
         return tree.value
     items = tuple(_build(child, leaves) for child in tree.children)
@@ -174,6 +199,8 @@ def _fold(tree: Any, leaves: Iterator[Any], combine: Callable[[list[Any]], Any])
 def _describe(tree: Any, columns: Iterator[Column]) -> str:
     if tree is None:
         return str(next(columns))
+    if tree is OPTIONAL:
+        return f"None or {[*columns][1]}"
     if type(tree) is _Constant:
         return repr(tree.value)
     parts = [_describe(child, columns) for child in tree.children]

@@ -11,7 +11,7 @@ import ambi
 from ambi import _native
 from ambi._native import ConversionError, Tensor, same
 from ambi.static import _trees as trees
-from ambi.static._layouts import ANY_SIZE, Column, Layout, take_apart, widen
+from ambi.static._layouts import ANY_SIZE, OPTIONAL, Column, Layout, take_apart, widen
 
 PARTS = 3  # tensors for each column
 
@@ -57,8 +57,9 @@ class Packed:
         taken = [take_apart(item) for item in items]
         layouts = [own for own, _ in taken]
         layout = functools.reduce(widen, [layout, *layouts] if layout else layouts)
+        rows = [layout.leaves_for(*pair) for pair in taken]
         arrays = [
-            _native.array_new(c.shape, c.dtype, [leaves[index] for _, leaves in taken], early)
+            _native.array_new(c.shape, c.dtype, [row[index] for row in rows], early)
             for index, c in enumerate(layout.columns)
         ]
         _copied(tuple(items))
@@ -89,6 +90,8 @@ class Packed:
     def widened(self, other: Layout) -> "Packed":
         """The same items, with room for those of another layout."""
         layout = widen(self.layout, other)
+        if layout.tree is OPTIONAL and self.layout.tree is not OPTIONAL:
+            return self._optional(layout).widened(layout)
         arrays = [
             array if same(old, new) else _native.array_convert(array, new.shape, new.dtype)
             for array, old, new in zip(
@@ -96,6 +99,25 @@ class Packed:
             )
         ]
         return Packed(layout, arrays, self.length)
+
+    def _optional(self, layout: Layout) -> "Packed":
+        """With the column that it lacks: the values if all items are None, else the flags."""
+        flags, values = layout.columns
+        column, item = (flags, True) if self.layout.tree is None else (values, values.filler())
+        added = _native.array_repeat(column.shape, column.dtype, item, self.length)
+        if self.layout.tree is not None:
+            return Packed(layout, [*self.arrays, added], self.length)
+        own = Layout(OPTIONAL, (flags, *self.layout.columns))
+        return Packed(own, [added, *self.arrays], self.length)
+
+    def _present(self) -> "Packed":
+        """For code that needs every item's value. A run in which one is None is refused."""
+        if self.layout.tree is not OPTIONAL:
+            return self
+        flags, values = (Layout(None, (column,)) for column in self.layout.columns)
+        present = Packed(flags, self.arrays[:1], self.length).scalars()
+        _native.require_no_nones(_native.to_size((~present).sum()))
+        return Packed(values, self.arrays[1:], self.length)
 
     def _changed(self, arrays: Sequence[Array]) -> "Packed":
         growth = _native.array_length(arrays[0]) - _native.array_length(self.arrays[0])
@@ -122,7 +144,7 @@ class Packed:
         layout, leaves = take_apart(item)
         wide = self.widened(layout)
         _copied(item)
-        pairs = zip(wide.arrays, leaves, strict=True)
+        pairs = zip(wide.arrays, wide.layout.leaves_for(layout, leaves), strict=True)
         return wide._changed([_native.array_store(a, how, index, leaf) for a, leaf in pairs])
 
     def popped(self, index: Any) -> tuple["Packed", Any]:
@@ -132,6 +154,7 @@ class Packed:
 
     def extended(self, more: "Packed") -> "Packed":
         wide = self.widened(more.layout)
+        more = more.widened(wide.layout) if wide.layout.tree is OPTIONAL else more
         arrays = list(map(_native.array_extend, wide.arrays, more.arrays))
         return Packed(wide.layout, arrays, self.length + more.length)
 
@@ -175,10 +198,12 @@ class Packed:
         return self._with_zeros()._join(0, 0, True)[:-1]
 
     def stack(self, axis: int) -> Tensor:
-        joined = self._stack_all(None)
+        joined = self._present()._stack_all(None)
         return joined if same(axis, 0) else ambi.moveaxis(joined, 0, axis).copy()
 
     def concatenate(self, axis: int | None) -> Tensor:
+        if self.layout.tree is OPTIONAL:
+            return self._present().concatenate(axis)
         if self.layout.tree is None and axis is not None:
             return self._join(0, axis, False)
         if axis is None and not any(column.is_ragged() for column in self.layout.columns):
@@ -187,6 +212,8 @@ class Packed:
 
     def asarray(self, dtype: Any) -> Tensor:
         """An empty list gives a vector of the default dtype, whatever its items would have been."""
+        if self.layout.tree is OPTIONAL:
+            return self._present().asarray(dtype)
         first = self.layout.columns[0]
         own = _native.common_dtype([first.example()])
         if self.layout.tree is None and not first.shape and (dtype or own == ambi.float32):

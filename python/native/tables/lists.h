@@ -1,6 +1,8 @@
 /* For the rows of lists.def. In Python an ambi_items is the tuple (shape, parts). */
 #pragma once
 
+#include <ambi/control.h>
+
 #include "dispatch/region.h"
 #include "dispatch/tape.h"
 #include "native/lists.h"
@@ -100,6 +102,25 @@ static PyObject *array_new_row(const ambi_py_call *call) {
     return wrap_tensor_array(array);
 }
 
+typedef struct {
+    ambi_items array;
+    ambi_tensor *item;
+} repetition;
+
+static void repeat_once(void *context, ambi_dim Py_UNUSED(turn), ambi_tensor **carried) {
+    repetition own = *(repetition *)context;
+    memcpy(own.array.parts, carried, sizeof own.array.parts);
+    ambi_items_append(&own.array, own.item);
+    memcpy(carried, own.array.parts, sizeof own.array.parts);
+}
+
+static PyObject *array_repeat_row(const ambi_py_call *call) {
+    ambi_dims shape = DIMS(0);
+    repetition all = {ambi_items_new(shape, DTYPE(1), NULL, 0), TENSOR(2)};
+    ambi_for(SIZE(3), repeat_once, &all, all.array.parts, AMBI_ITEMS_PARTS);
+    return wrap_tensor_array(all.array);
+}
+
 static PyObject *array_store_row(const ambi_py_call *call) {
     static void (*const stores[])(ambi_items *, ambi_dim, ambi_tensor *) = {
         ambi_items_write, ambi_items_put, ambi_items_insert};
@@ -132,6 +153,13 @@ static void require_items(ambi_dim length) {
         "lengths; test the list first";
     if (!ambi_dim_require(
             (ambi_condition){1, length, .status = AMBI_CONVERSION_ERROR, .message = complaint}))
+        ambi_fail(AMBI_CONVERSION_ERROR, complaint);
+}
+
+static void require_no_nones(ambi_dim count) {
+    static const char complaint[] = "this list still holds None; fill it, or leave those items out";
+    if (!ambi_dim_require(
+            (ambi_condition){count, 0, .status = AMBI_CONVERSION_ERROR, .message = complaint}))
         ambi_fail(AMBI_CONVERSION_ERROR, complaint);
 }
 
