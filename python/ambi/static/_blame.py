@@ -13,6 +13,11 @@ from ambi.static._source import Place
 _WRITING = {"STORE_SUBSCR", "DELETE_SUBSCR", "STORE_SLICE", "STORE_ATTR", "DELETE_ATTR"}
 _WRITING |= {"STORE_GLOBAL", "STORE_DEREF", "FOR_ITER", "next"}
 
+_UNDER_GUARD = (
+    "under program_guard, put Python's control flow in a function decorated with ambi.to_static, "
+    "or use static.cond or static.while_loop"
+)
+
 
 class Blame:
     """What is known of the user's code that has run."""
@@ -60,6 +65,16 @@ class Blame:
                 if present.issuperset(words):
                     return code.co_filename, line
         return None
+
+
+def advise_under_guard(error: Exception) -> None:
+    """Say what to do about control flow in a guard's own block, which nothing converts."""
+    link = error.__traceback__
+    while link and link.tb_next:
+        link = link.tb_next
+    if link and _place_in(link) and bytecode.branches_at(link.tb_frame.f_code, link.tb_lineno):
+        is_placed = "_place" in vars(error)  # by a capture, which has given its own advice
+        error.args = error.args if is_placed else (f"{error}; {_UNDER_GUARD}",)
 
 
 def _place_in(link: TracebackType) -> Place | None:

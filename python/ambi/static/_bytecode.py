@@ -88,6 +88,12 @@ def reading(attribute: str) -> Mentions:
     return Mentions({attribute}, set(), set(), set(), {}, False, False)
 
 
+def branches_at(code: CodeType, line: int) -> bool:
+    """Whether a line has a condition or a loop."""
+    words = mentions(code).lines.get(line, ())
+    return any(word.startswith(("POP_JUMP", "JUMP_IF", "GET_ITER")) for word in words)
+
+
 def _may_name(error: str, words: set[str]) -> bool:
     """Whether a clause names a built-in error or a base of it, or a variable and no class."""
     classes = {word for word in words if word[:1].isupper() and not word.isupper()}

@@ -26,7 +26,6 @@ _CALLING_BACK = {
 _CALLED_FROM_OUTSIDE = (
     "Python or a library called it; call it yourself, or decorate it with to_static"
 )
-_BRANCHING = ("POP_JUMP", "JUMP_IF", "GET_ITER")
 
 # By the id of a code object, since equal ones may come from different files: the converted code,
 # or why there is none.
@@ -130,7 +129,7 @@ def _constructor(kind: Any) -> Any:
 def why_unconverted(frames: list[FrameType], line: int) -> str | None:
     """If the last frame's line has control flow that was left to Python: a clause that says why."""
     code = frames[-1].f_code
-    if not any(word.startswith(_BRANCHING) for word in bytecode.mentions(code).lines.get(line, ())):
+    if not bytecode.branches_at(code, line):
         return None
     if origin := source.origin_of(code):
         culprit, reason = code, origin.obstacle

@@ -212,7 +212,7 @@ def _blames_stand_in(error: BaseException) -> bool:
     texts = (text for text in error.args if type(text) is str)
     if type(error) is not ValueError and any(map(_NAMES_STAND_IN.search, texts)):
         return True
-    link, held = error.__traceback__, []
+    link, held = error.__traceback__, list[type]()
     while link:
         code = link.tb_frame.f_code
         if source.origin_of(code) or not source.is_installed(code.co_filename):

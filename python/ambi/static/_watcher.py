@@ -54,7 +54,7 @@ class attempt:
     """
 
     def __init__(self, *other_kinds: type[Exception]) -> None:
-        self._kinds = _native.ConversionError, *other_kinds
+        self._kinds: tuple[type[Exception], ...] = (_native.ConversionError, *other_kinds)
         self.error: Exception | None = None
 
     def __enter__(self) -> "attempt":
