@@ -236,11 +236,21 @@ def test_cleaning_up_that_only_an_error_would_start_is_refused():
             if not is_done:
                 print("rollback")
 
+    def undoing(x):
+        pending = ["step"]
+        try:
+            check(x)
+            pending.clear()
+        finally:
+            for step in pending:
+                print("undo", step)
+
     def under(x, manager):
         with manager():
             check(x)
 
-    for function in rolling_back, lambda x: under(x, Noting), lambda x: under(x, transaction):
+    managed = (lambda x: under(x, Noting)), (lambda x: under(x, transaction))
+    for function in rolling_back, undoing, *managed:
         assert "cleans up" in refusal_of(function)[0]
 
 

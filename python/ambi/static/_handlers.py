@@ -60,7 +60,7 @@ class catching:
 class cleaning:
     """Made before a `try`, and entered around its `finally` block.
 
-    The block is traced only as it runs after no error. One that tests anything might do more then.
+    The block is traced only as it runs after no error. One that tests or loops might do more then.
     """
 
     def __init__(self) -> None:

@@ -15,6 +15,7 @@ from typing import Any
 from ambi import _native
 from ambi._native import ConversionError, Tensor
 from ambi.static import _bytecode as bytecode
+from ambi.static import _handlers as handlers
 from ambi.static import _heap as heap
 from ambi.static import _loops as loops
 from ambi.static import _sequences as sequences
@@ -113,6 +114,7 @@ class _Loop:
 
 
 def loop_over(iterable: Any, body: Block, bound: Names, live: Live) -> None:
+    handlers.note_condition()
     loop = _Loop((body,), bound, live)
     sequence = sequences.sequence_of(iterable)
     if sequence is not None:
