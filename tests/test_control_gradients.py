@@ -325,6 +325,13 @@ def test_a_physics_informed_loss(wrap, inside):
         yield w.grad
 
 
+def on_all_rows_in_loops(function):
+    program = ambi.to_static(function).program(nn.Parameter(ambi.ones((777, 3))), count(5))
+    loops = re.findall(r"(?ms)^  \S[^\n]* = while\((.*?)^  }", program._compiled_text())
+    on_whole = re.findall(r"777, 3\] = (\w+)", "".join(loops))
+    return set(on_whole) - {"argument", "cond"}
+
+
 def test_a_turn_touches_rows_at_any_order():
     def curvature(rows, n):
         written = rows * 1
@@ -334,10 +341,38 @@ def test_a_turn_touches_rows_at_any_order():
         (slope,) = autograd.grad(written * 2 if n > 1 else rows, rows, create_graph=True)
         return autograd.grad(slope, rows)
 
-    program = ambi.to_static(curvature).program(nn.Parameter(ambi.ones((777, 3))), count(5))
-    loops = re.findall(r"(?ms)^  \S[^\n]* = while\((.*?)^  }", program._compiled_text())
-    on_whole = re.findall(r"777, 3\] = (\w+)", "".join(loops))
-    assert set(on_whole) - {"argument", "cond"} == {"slice_update"}
+    assert on_all_rows_in_loops(curvature) == {"slice_update"}
+
+
+def filled_until(rows, n):
+    written = rows * 1
+    for i in range(n):
+        written[i] = ambi.sin(written[i - 1] * written[i])
+        if written[i, 0] < 0:
+            return written
+    return written * 2
+
+
+def test_returning_the_array_does_not_make_a_turn_touch_all_of_it():
+    def curvature(rows, n):
+        (slope,) = autograd.grad(filled_until(rows, n), rows, create_graph=True)
+        return autograd.grad(slope, rows)
+
+    assert on_all_rows_in_loops(curvature) == {"slice_update"}
+
+
+@both_places
+@same_in_both_modes
+def test_the_returned_array_has_its_gradients(wrap, inside):
+    def loss(rows, n):
+        (slope,) = autograd.grad(filled_until(rows, n) ** 2, rows, create_graph=True)
+        return (slope * slope).sum()
+
+    step = with_backward(wrap, loss, inside)
+    for n in (0, 2, 4):
+        rows = nn.Parameter(ambi.asarray([[0.5], [1.0], [-1.0], [0.7]], dtype="float64"))
+        step(rows, count(n))
+        yield rows.grad
 
 
 def sines(x, n):
@@ -423,6 +458,17 @@ def test_backward_raises_on_a_path_without_a_history(wrap, function, inside):
         step(x, count(2))
     with_backward(wrap, lambda x, n: function(x, n) + x, inside)(x, count(2))
     yield x.grad
+
+
+@some_paths
+@same_in_both_modes
+def test_backward_can_be_guarded(wrap, function):
+    x = leaf(2)
+    for n in (2, 1):
+        loss = wrap(function)(x, count(n)).sum()
+        if loss.requires_grad:
+            loss.backward()
+        yield x.grad
 
 
 @both_places

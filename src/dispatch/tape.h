@@ -27,6 +27,7 @@ typedef struct ambi_tape_node {
     bool has_data;          /* some saved value is more than a ghost */
     bool freed;             /* that data is gone */
     bool kept;              /* no pass frees it, as it stands for graphs that may be separate */
+    bool promised;          /* a user was told that an output requires gradients */
     bool named;             /* the start of a turn, for a tensor that a variable carries; then: */
     bool crossed, sought;   /* a pass took it to be independent of another; or another of it */
     bool trusted, lasts;    /* an answer took each turn to have a history here; that is checked */

@@ -444,6 +444,7 @@ void ambi_backward(ambi_tensor *y, ambi_tensor *head, int flags) {
     ambi_scope scope = ambi_scope_open();
     y = ambi_prepare(y);
     pass p = {.delivers = true, .flags = flags};
+    p.arrived = y->history.node && y->history.node->promised;
     bool recording = ambi_set_recording(flags & AMBI_CREATE_GRAPH);
     ambi_gradient first = head_for(y, head);
     if (ambi_ok())

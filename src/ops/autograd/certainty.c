@@ -172,6 +172,8 @@ static ambi_edge lazy_history(ambi_tensor *x) {
 
 void ambi_check_history_is_known(const char *what, ambi_tensor *x) {
     ambi_edge history = lazy_history(x);
+    if (!x->value && x->history.node)
+        x->history.node->promised = true;
     if (history.node && !is_sure(history))
         refuse(what);
 }

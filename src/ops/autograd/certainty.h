@@ -6,7 +6,9 @@
 
 #include "dispatch/tape.h"
 
-/* Fails if only a run can tell whether `x` has a history. `what` names the question. */
+/* Fails if only a run can tell whether `x` has a history. `what` names the question. A program's
+ * result may have one that its run did not give it; after this, a pass from it does not complain,
+ * so that `if x.requires_grad: x.backward()` does what it does eagerly. */
 void ambi_check_history_is_known(const char *what, ambi_tensor *x);
 
 /* The same for whether `x` is a leaf. */

@@ -256,10 +256,25 @@ void ambi_loop_abandon(ambi_loop_builder *loop) {
 
 /* The node */
 
+/* For a name with no first value, another item that each turn ends with the same value, or NULL.
+ * A `return` of an array that the loop writes makes one. To carry both would cost a copy a turn. */
+static const ambi_carried *stand_in_for(const ambi_loop_builder *loop, const ambi_carried *name) {
+    if (name->kind != AMBI_CARRIED_NAME || !name->changes || name->start)
+        return NULL;
+    FOR_EACH_CARRIED (loop)
+        if (item->changes && item->start && item->output == name->output)
+            return item;
+    return NULL;
+}
+
+static bool is_output(const ambi_loop_builder *loop, const ambi_carried *item) {
+    return item->changes && !stand_in_for(loop, item);
+}
+
 /* Gives the body an input that it never reads, for each name that has no first value. */
 static void add_unread_inputs(ambi_loop_builder *loop) {
     FOR_EACH_CARRIED (loop) {
-        if (!item->changes || item->input || !ambi_ok())
+        if (!is_output(loop, item) || item->input || !ambi_ok())
             continue;
         const ambi_array *type = &item->output->type;
         ambi_dims shape = ambi_array_shape(type);
@@ -272,7 +287,7 @@ static void add_unread_inputs(ambi_loop_builder *loop) {
     }
 }
 
-/* Returns the node's outputs: the carrier of its turns, then each item that changes. */
+/* Returns the node's outputs: the carrier of its turns, then the items that are outputs. */
 static ambi_tensor **apply_while(ambi_loop_builder *loop, ambi_value *turn, ambi_value *go) {
     const ambi_region *region = loop->region;
     int most = 1 + loop->carried.count, count = 1;
@@ -286,7 +301,7 @@ static ambi_tensor **apply_while(ambi_loop_builder *loop, ambi_value *turn, ambi
     outputs[0] = go;
     starts[0] = loop->go;
     FOR_EACH_CARRIED (loop) {
-        if (!item->changes)
+        if (!is_output(loop, item))
             continue;
         inputs[count] = item->input;
         outputs[count] = item->output;
@@ -333,14 +348,32 @@ static ambi_tensor *with_known_sizes(const ambi_loop_builder *loop, const ambi_c
     return x;
 }
 
+/* What each item is after the loop. */
+static ambi_tensor **outcomes_of(const ambi_loop_builder *loop, ambi_tensor *const *outputs) {
+    const ambi_carried *first = loop->carried.at;
+    ambi_tensor **outcomes = AMBI_TEMPORARY(ambi_tensor *, loop->carried.count);
+    if (!outcomes)
+        return NULL;
+    FOR_EACH_CARRIED (loop)
+        outcomes[item - first] =
+            is_output(loop, item) ? with_known_sizes(loop, item, *++outputs) : item->given;
+    FOR_EACH_CARRIED (loop) {
+        const ambi_carried *other = stand_in_for(loop, item);
+        if (other && ambi_ok())
+            outcomes[item - first] = ambi_snapshot(outcomes[other - first]);
+    }
+    return outcomes;
+}
+
 static void take_outcomes(ambi_loop_builder *loop, ambi_tensor *const *outputs,
                           ambi_tensor **results) {
+    ambi_tensor **outcomes = outcomes_of(loop, outputs);
     bool turns = loop->begins && ambi_dim_min(loop->limit, 1) == 1;
     ambi_tensor *gradient = NULL;
     FOR_EACH_CARRIED (loop) {
-        ambi_tensor *x = item->changes ? with_known_sizes(loop, item, *++outputs) : item->given;
-        if (!ambi_ok())
+        if (!outcomes || !ambi_ok())
             return;
+        ambi_tensor *x = *outcomes++;
         if (item->kind == AMBI_CARRIED_NAME) {
             if (item->changes) {
                 x->weak = x->read_only = !item->strong && (!item->given || item->given->weak);
