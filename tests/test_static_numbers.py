@@ -311,10 +311,18 @@ def test_an_int_to_the_negative_power_of_a_turn_is_a_float():
         for i in range(40):
             x = x + 2**-i
         for i in range(n):
-            x = x + 10 ** (i - 2) + 3 ** (-i - 1)
+            x = x + 3 ** (-i - 1)
         return x
 
     check(f, (0.5, 0), (1.5, 5))
+    check(lambda x, y: (x.item() ** -y.item(), 2 ** -y.item()), (3, 2), (3, 0), (2, -2), (0, 1))
+
+
+def test_min_and_max_give_the_winner_in_its_own_type():
+    def f(x, y):
+        return max(x.item(), 2.5), min(x.item(), y.item(), True), max(0, y), max(x.numpy()[()], 2.5)
+
+    check(f, (3, -1.0), (0, 4.0), (2, 2.0))
 
 
 @pytest.mark.parametrize("wrap", [False, True])

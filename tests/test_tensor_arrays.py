@@ -460,7 +460,21 @@ def test_what_a_tensor_array_cannot_do_is_refused(function, text):
 
 def test_an_empty_list_does_not_take_the_shape_of_its_items():
     refuses(lambda x, n: ambi.asarray(powers(x, n)), "empty", 0)
-    refuses(lambda x, n: sum(powers(x, n)), "empty", 0)
+
+
+def test_the_sum_of_no_tensors_is_its_start():
+    check(lambda x, n: (sum(powers(x, n)), sum(prefixes(x, n)[:1], 0.5), sum(x[:n])))
+
+
+def test_a_scalar_of_either_kind_is_widened_in_an_array():
+    def f(x, n):
+        totals, total = [], 0
+        for i in range(n):
+            totals.append(total)
+            total = total + x[i]
+        return ambi.asarray(totals, "float64"), ambi.asarray([*totals, total], "float64")
+
+    check(f)
 
 
 # The public functions

@@ -202,8 +202,20 @@ static Py_hash_t number_hash(PyObject *self) {
     return hash;
 }
 
+/* Whether a lazy int is meant to be negative, as `-i` is. */
+static bool is_negated(PyObject *object) {
+    const ambi_py_number *self = (ambi_py_number *)object;
+    if (!ambi_py_is_symbolic(object) || class_of(object) != &PyLong_Type)
+        return false;
+    if (self->tensor) {
+        const ambi_node *producer = self->tensor->value->producer;
+        return producer && producer->primitive == AMBI_ROW_PRIMITIVE(negative);
+    }
+    return self->program->symbols == ambi_context.symbols && ambi_dim_max(self->symbol, 0) == 0;
+}
+
 /* The sign of the exponent decides whether that gives an int or a float. */
-static PyObject *int_to_size(PyObject *base, PyObject *exponent) {
+static PyObject *inverse_power(PyObject *base, PyObject *exponent) {
     static PyObject *function;
     PyObject *arguments = PyTuple_Pack(1, exponent);
     PyObject *result = arguments ? ambi_py_call_method(&function, "ambi.static._folds", "power",
@@ -215,8 +227,8 @@ static PyObject *int_to_size(PyObject *base, PyObject *exponent) {
 
 static PyObject *number_power(PyObject *a, PyObject *b, PyObject *modulus) {
     bool is_int = PyLong_Check(a) || (ambi_py_is_symbolic(a) && class_of(a) != &PyFloat_Type);
-    if (modulus == Py_None && is_int && is_size(b))
-        return int_to_size(a, b);
+    if (modulus == Py_None && is_int && is_negated(b))
+        return inverse_power(a, b);
     if (modulus == Py_None)
         return operate(AMBI_ROW_power, a, b);
     PyObject *x = real_value(a), *y = x ? real_value(b) : NULL, *m = y ? real_value(modulus) : NULL;

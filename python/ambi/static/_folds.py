@@ -13,7 +13,7 @@ from ambi import _native
 from ambi._native import MISSING, Size, Tensor, same
 from ambi.static import _lists as lists
 from ambi.static import _numbers as numbers
-from ambi.static._arrays import LazyArray, LazyValue, lazy_array, of_tensor
+from ambi.static._arrays import LazyArray, LazyScalar, LazyValue, lazy_array, of_tensor
 from ambi.static._branches import branch
 from ambi.static._conversion import convert
 from ambi.static._iteration import held_by
@@ -38,7 +38,7 @@ def _choose(predicate: Any, on_true: Any, on_false: Any, name: str) -> Any:
     is_one_kind = on_true.__class__ is on_false.__class__
     if is_one_kind and (type(on_true) in (bool, int, float) or is_symbolic(on_true)):
         return _native.number_choose(predicate, on_true, on_false)
-    if all(isinstance(x, LazyValue) and not x.ndim for x in (on_true, on_false)):
+    if is_one_kind and type(on_true) is type(on_false) is LazyScalar:
         return of_tensor(ambi.where(predicate, on_true, on_false))
     return branch(predicate, lambda: [on_true], lambda: [on_false], [name], [])[0]
 
@@ -113,9 +113,24 @@ def _sum(items: Any, /, start: Any = 0) -> Any:
     rows = _rows(items)
     if rows is None:
         return sum(items, start)
-    dtype = (start + items[:0]).dtype
-    total = rows.sum(0, dtype=dtype)
-    return start + (of_tensor(total) if type(items) is LazyArray else total)
+
+    def of_some() -> Any:
+        total = rows.sum(0, dtype=(start + items[:0]).dtype)
+        return start + (of_tensor(total) if type(items) is LazyArray else total)
+
+    return total_or_start(length(items), of_some, start, rows.shape[1:], [items])
+
+
+def total_or_start(
+    count: Any, total: Callable[[], Any], start: Any, shape: tuple[Any, ...], roots: list[Any]
+) -> Any:
+    """A sum of tensors, which has their type only if there are any, or `start` is like them."""
+    has_items = truth(count)
+    if has_items is True or (isinstance(start, Tensor) and same(start.shape, shape)):
+        return total()
+    if has_items is False:
+        return start
+    return branch(has_items, lambda: [total()], lambda: [start], ["the sum"], [start, *roots])[0]
 
 
 def _matches(item: Any, sought: bool) -> Any:
@@ -193,16 +208,15 @@ def repeated(left: Any, right: Any) -> Any:
 
 
 def power(base: Any, exponent: Any) -> Any:
-    """Called from C: an int to the power of a Size, which is a float if that is negative."""
+    """Called from C: `base ** -count` of ints, which is a float if the exponent is negative."""
 
     def whole() -> list[Any]:
-        return [base ** _native.to_number(exponent, "int")]
+        return [_native.whole_power(base, exponent)]
 
     def fraction() -> list[Any]:
         return [base ** _native.to_number(exponent, "float")]
 
-    may_invert = _native.is_local_size(exponent) or same(_native.size_extreme(exponent, 0, True), 0)
-    inverts = may_invert and truth(exponent < 0)
+    inverts = truth(exponent < 0)
     if type(inverts) is bool:
         return (fraction if inverts else whole)()[0]
     return branch(inverts, fraction, whole, ["the power"], [])[0]

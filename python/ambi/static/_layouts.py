@@ -5,6 +5,7 @@ else is the same in every item.
 """
 
 import enum
+import functools
 import types
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -154,9 +155,31 @@ def _column_of(leaf: Any) -> Column:
     return Column(_NUMBERS[leaf.__class__], (), True)
 
 
+def _of_one_kind(choice: Any) -> Any:
+    """A choice of scalars is widened, as it would be if a list held them all."""
+    options = choices.options_of(choice)
+    if all(_is_leaf(option) for option in options):
+        columns = [*map(_column_of, options)]
+        for wide in columns:
+            if all(other is wide or same(_widen_column(wide, other), wide) for other in columns):
+                return choices.apply(functools.partial(_cast, wide), choice)
+    return choices.narrowed(choice, "a list of lazy length")
+
+
+def _cast(column: Column, leaf: Any) -> Any:
+    if column.is_number:
+        return _native.to_number(leaf, type(column.example()).__name__)
+    return leaf if isinstance(leaf, Tensor) else ambi.asarray(leaf, column.dtype)
+
+
+def _is_leaf(value: Any) -> bool:
+    return isinstance(value, Tensor) or type(value) in (Number, Size, *_NUMBERS)
+
+
 def _tree_of(value: Any, leaves: list[Any], enclosing: tuple[int, ...]) -> Any:
-    value = choices.narrowed(value, "a list of lazy length")
-    if isinstance(value, Tensor) or type(value) in (Number, Size, *_NUMBERS):
+    if choices.is_choice(value):
+        value = _of_one_kind(value)
+    if _is_leaf(value):
         leaves.append(value)
         return None
     if isinstance(value, _CONSTANTS):

@@ -367,11 +367,12 @@ def extended(items: list[Any], more: Any) -> list[Any]:
 
 def total(items: list[Any], start: Any) -> Any:
     """Python's `sum` of a tensor array."""
-    from ambi.static import _loops  # which needs this module
+    from ambi.static import _folds, _loops  # which need this module
 
     packed = packed_of(items)
-    if packed.layout.tree is None and not packed.layout.columns[0].is_number:
-        return packed.total(start)
+    if packed.layout.tree is None and not (column := packed.layout.columns[0]).is_number:
+        of_some = functools.partial(packed.total, start)
+        return _folds.total_or_start(packed.length, of_some, start, column.shape, [])
 
     def turn(number: Any, values: list[Any]) -> tuple[bool, list[Any]]:
         return True, [values[0] + packed.read(number)]

@@ -10,6 +10,7 @@ from typing import Any
 import ambi
 from ambi import _native
 from ambi._native import ConversionError, Tensor, same
+from ambi.static import _choices as choices
 from ambi.static import _trees as trees
 from ambi.static._layouts import ANY_SIZE, OPTIONAL, Column, Layout, take_apart, widen
 
@@ -29,6 +30,8 @@ def _copied(item: Any, is_read: bool = False) -> Any:
 
     if isinstance(item, Tensor):
         _heap.note_item(item, is_read)
+    elif choices.is_choice(item):
+        _copied(choices.options_of(item), is_read)
     elif contents := trees.contents_of(item):
         if not isinstance(item, tuple):
             _heap.freeze(item, _COPIED.format(type(item).__name__))
@@ -222,11 +225,9 @@ class Packed:
         return self._stack_all(dtype)
 
     def total(self, start: Any) -> Any:
-        """Python's `sum`, of tensors."""
+        """Python's `sum`, of tensors. There are some, unless `start` has their shape."""
         column = self.layout.columns[0]
         like_start = isinstance(start, Tensor) and same(start.shape, column.shape)
-        if column.shape and not like_start:
-            _native.require_items(self.length)
-        terms = self._with_zeros() if like_start or not column.shape else self
+        terms = self._with_zeros() if like_start else self
         dtype = _native.common_dtype([start, column.example()])
         return start + terms._join(0, 0, True).sum(0, dtype)
