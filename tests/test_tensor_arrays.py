@@ -295,7 +295,7 @@ def test_items_may_be_none(count):
         out, totals = [None] * count(n), [None] * count(n)
         for i in range(n):
             out[i], totals[i] = x[: i + 1] * i, x[i].item()
-        return out, totals, out[-1] is None, out[0], [x, *out]
+        return out, totals, out[-1] is None, None in out, out[0], [x, *out]
 
     def g(x, n):
         out = powers(x, n)
@@ -305,6 +305,7 @@ def test_items_may_be_none(count):
     check(f)
     check(g)
     refuses(lambda x, n: ambi.stack([*powers(x, n), None]), "holds None")
+    refuses(lambda x, n: f(x, n)[0].count(None), "may hold None")
 
 
 def test_the_tuple_of_an_array():
@@ -315,7 +316,13 @@ def test_the_tuple_of_an_array():
         doubled = [item * 2 for item in items[1:]]
         return ambi.stack(items), ambi.concatenate(items), items[-1], len(items), doubled, items
 
+    def matches(x, n):
+        match tuple(powers(x, n)):
+            case (first, _):
+                return first
+
     check(f)
+    refuses(matches, "length of this tuple")
     refuses(lambda x, n: tuple(powers(x, n)) == (), "length of this tuple")
 
 

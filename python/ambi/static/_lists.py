@@ -17,7 +17,7 @@ import numpy as np
 import ambi
 from ambi import _native
 from ambi._native import ConversionError, Size, Tensor
-from ambi.static._layouts import ANY_SIZE, Layout, take_apart, unify
+from ambi.static._layouts import ANY_SIZE, OPTIONAL, Layout, take_apart, unify
 from ambi.static._numbers import has_elements, is_symbolic, to_size
 from ambi.static._packed import Packed
 
@@ -40,11 +40,18 @@ class _Seal:
     __eq__ = __lt__ = __le__ = __gt__ = __ge__ = __hash__ = refuse
 
 
+def _compared(items: list[Any]) -> list[Any]:
+    """The items for Python's own comparisons, which would miss one that is None in some runs."""
+    if packed_of(items).layout.tree is OPTIONAL:
+        raise ConversionError(f"{_WHAT} and may hold None cannot be compared; use `is None`")
+    return list(items)
+
+
 def _on_items(method: Callable[..., Any]) -> Any:
     """A method of list that needs every item of its operands."""
 
     def call(*args: Any) -> Any:
-        return method(*(list(value) if is_array(value) else value for value in args))
+        return method(*(_compared(value) if is_array(value) else value for value in args))
 
     return call
 
@@ -53,7 +60,7 @@ def _on_plain(method: Callable[..., Any]) -> Any:
     """The same for one that changes the list."""
 
     def call(self: "TensorArray", *args: Any, **kwargs: Any) -> Any:
-        restore(self, tuple(self))
+        restore(self, tuple(_compared(self)))
         return method(self, *args, **kwargs)
 
     return call
@@ -171,9 +178,11 @@ class TensorArray(list[Any]):
     def __contains__(self, value: Any) -> Any:
         """Converted code calls this itself, so it may give a lazy bool."""
         packed = packed_of(self)
+        if value is None and packed.layout.tree is OPTIONAL:
+            return packed.missing().any().item()
         is_number = is_symbolic(value) or type(value) in (bool, int, float)
         if not is_number or packed.layout.tree is not None or packed.layout.columns[0].shape:
-            return value in list(self)
+            return value in _compared(self)
         values = packed.scalars()
         exact = packed.layout.columns[0].is_number and isinstance(value, float)
         return ((values.astype("float64") if exact else values) == value).any().item()
@@ -181,7 +190,9 @@ class TensorArray(list[Any]):
     def __eq__(self, other: object) -> Any:
         if type(other) is list and not other:
             return self._length() == 0
-        return list(self) == other if isinstance(other, list) else NotImplemented
+        if not isinstance(other, list):
+            return NotImplemented
+        return _compared(self) == (_compared(other) if is_array(other) else other)
 
     def __ne__(self, other: object) -> Any:
         equal = self.__eq__(other)

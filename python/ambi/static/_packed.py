@@ -117,10 +117,13 @@ class Packed:
         """For code that needs every item's value. A run in which one is None is refused."""
         if self.layout.tree is not OPTIONAL:
             return self
-        flags, values = (Layout(None, (column,)) for column in self.layout.columns)
-        present = Packed(flags, self.arrays[:1], self.length).scalars()
-        _native.require_no_nones(_native.to_size((~present).sum()))
-        return Packed(values, self.arrays[1:], self.length)
+        _native.require_no_nones(_native.to_size(self.missing().sum()))
+        return Packed(Layout(None, self.layout.columns[1:]), self.arrays[1:], self.length)
+
+    def missing(self) -> Tensor:
+        """Which of its optional items are None."""
+        flags = Layout(None, self.layout.columns[:1])
+        return ~Packed(flags, self.arrays[:1], self.length).scalars()
 
     def _changed(self, arrays: Sequence[Array]) -> "Packed":
         growth = _native.array_length(arrays[0]) - _native.array_length(self.arrays[0])

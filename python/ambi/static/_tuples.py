@@ -1,5 +1,6 @@
 """Tuples that meet lazy values: comparing them, unpacking, and `tuple` of a tensor array."""
 
+from collections import abc
 from collections.abc import Callable
 from typing import Any, NoReturn
 
@@ -83,6 +84,9 @@ class LazyTuple(Sequence):
 
     __len__ = __eq__ = __hash__ = __repr__ = __reduce_ex__ = count = index = _refuse
     __add__ = __radd__ = __mul__ = __rmul__ = __lt__ = __le__ = __gt__ = __ge__ = _refuse
+
+
+abc.Sequence.register(LazyTuple)  # so that a pattern asks for its length
 
 
 def tuple_of(*args: Any, **kwargs: Any) -> Any:
