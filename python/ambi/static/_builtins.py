@@ -29,6 +29,7 @@ from ambi.static._variables import Block
 
 
 def _range(*bounds: Any) -> Any:
+    bounds = tuple(numbers.to_size(b) if choices.is_choice(b) else b for b in bounds)
     return Range.of(*bounds) if len(bounds) <= 3 and any(map(is_lazy, bounds)) else range(*bounds)
 
 
@@ -138,8 +139,8 @@ def replacement(callee: Any) -> Any:
 
 # Arguments whose kind only a run can tell
 
-_COMPUTING = {*map(id, (*numbers.REPLACEMENTS, *folds.REPLACEMENTS, isinstance, hasattr, range))}
-_COMPUTING -= {id(len)}
+_ASKING = (isinstance, issubclass, hasattr, getattr, callable)
+_COMPUTING = {*map(id, (*numbers.REPLACEMENTS, *_ASKING))} - {id(len)}
 
 
 def called(callee: Any) -> Any:
@@ -148,9 +149,18 @@ def called(callee: Any) -> Any:
     All else is still called from the user's frame, where the watcher and `locals` can see it.
     """
     function = convert(callee)
+    if any(callee is fold for fold in folds.REPLACEMENTS):
+        return functools.partial(_folding, function)
     if id(callee) in _COMPUTING or (function is callee and _computes(callee)):
         return functools.partial(choices.apply_reading, function)
     return function
+
+
+def _folding(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """Only a choice of iterables is taken apart. Items that are choices add and compare."""
+    if args and choices.is_choice(args[0]):
+        return choices.apply(lambda first: function(first, *args[1:], **kwargs), args[0])
+    return function(*args, **kwargs)
 
 
 def _computes(callee: Any) -> bool:

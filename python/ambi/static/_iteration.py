@@ -21,6 +21,7 @@ from ambi.static import _loops as loops
 from ambi.static import _sequences as sequences
 from ambi.static import _unrolling as unrolling
 from ambi.static import _watcher as watcher
+from ambi.static._choices import is_choice, options_of
 from ambi.static._constructs import Names, split, test, unless_lazily
 from ambi.static._conversion import convert, special_method
 from ambi.static._loops import MAX_UNROLLED
@@ -65,7 +66,7 @@ class _Loop:
         elif stopped is not True:
             unless_lazily(self._flags, action, self.variables(), *roots)
 
-    def only_if(self, condition: Any, action: Callable[[], None]) -> None:
+    def only_if(self, condition: Any, action: Callable[[], None], *roots: Any) -> None:
         """Go on with the loop if a condition holds, which rules out that a jump has left it."""
         if condition is True:
             action()
@@ -78,7 +79,7 @@ class _Loop:
                 action()
             return variables.export(checked=True)
 
-        split(condition, lambda: side(True), lambda: side(False), variables)
+        split(condition, lambda: side(True), lambda: side(False), variables, roots=roots)
 
     def roll(self, limit: Any, go: Any, turn: Callable[[Any], Any], roots: list[Any]) -> None:
         """Leave the rest to a `while` node. `turn` takes its number, and says whether to go on."""
@@ -116,8 +117,11 @@ class _Loop:
 def loop_over(iterable: Any, body: Block, bound: Names, live: Live) -> None:
     handlers.note_condition()
     loop = _Loop((body,), bound, live)
-    sequence = sequences.sequence_of(iterable)
-    if sequence is not None:
+    if is_choice(iterable):
+        for index, option in enumerate(options_of(iterable)):
+            over_option = functools.partial(loop_over, option, body, bound, live)
+            loop.only_if(iterable._which == index, over_option, iterable)
+    elif (sequence := sequences.sequence_of(iterable)) is not None:
         _over_sequence(loop, sequence, body)
     elif (method := special_method(iterable, "__iter__")) is not None:
         _over_iterator(loop, _checked_iterator(method()), body, iterable)
