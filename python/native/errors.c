@@ -122,11 +122,29 @@ static void warn(const char *message) {
     PyGILState_Release(state);
 }
 
+/* A refusal fails its capture even if it is caught, so the capture is told of each. */
+static int init_refusal(PyObject *self, PyObject *args, PyObject *kwargs) {
+    if (((PyTypeObject *)PyExc_RuntimeError)->tp_init(self, args, kwargs) < 0)
+        return -1;
+    PyObject *watcher = PyImport_ImportModule("ambi.static._watcher");
+    PyObject *result = watcher ? PyObject_CallMethod(watcher, "note_refusal", "O", self) : NULL;
+    int status = result ? 0 : -1;
+    Py_XDECREF(watcher);
+    Py_XDECREF(result);
+    return status;
+}
+
 int ambi_py_add_errors(PyObject *module) {
     ambi_set_warning_handler(warn);
-    conversion_error = PyErr_NewExceptionWithDoc(
-        "ambi.ConversionError", "Code cannot become a static program that does the same.",
-        PyExc_RuntimeError, NULL);
+    PyType_Slot slots[] = {
+        {Py_tp_doc, "Code cannot become a static program that does the same."},
+        {Py_tp_init, init_refusal},
+        {0, NULL},
+    };
+    PyType_Spec spec = {.name = "ambi.ConversionError",
+                        .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE,
+                        .slots = slots};
+    conversion_error = PyType_FromSpecWithBases(&spec, PyExc_RuntimeError);
     return conversion_error ? PyModule_AddObjectRef(module, "ConversionError", conversion_error)
                             : -1;
 }

@@ -15,11 +15,12 @@ from ambi._native import Tensor, same
 from ambi.static import _heap as heap
 from ambi.static import _lists as lists
 from ambi.static import _trees as trees
+from ambi.static._bytecode import IDENTITY_TEST
 from ambi.static._holders import Guard, Holder
 from ambi.static._inputs import disguise
 from ambi.static._program import TensorSpec
 from ambi.static._sizes import History, Plan
-from ambi.static._source import IDENTITY_TEST, Place, refusal
+from ambi.static._source import Place, refusal
 from ambi.static._state import Assumptions, Slot, State
 from ambi.static._steps import Steps
 from ambi.static._watcher import Watcher

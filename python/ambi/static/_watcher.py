@@ -37,14 +37,10 @@ def current() -> "Watcher | None":
     return getattr(_thread, "watcher", None)
 
 
-def _note_refusal(error: Exception, *message: object) -> None:
-    Exception.__init__(error, *message)
+def note_refusal(error: Exception) -> None:
+    """Called from C for each one made: code that catches it goes on as it never would eagerly."""
     if watcher := current():
         watcher.refusals.append(error)
-
-
-# A function that catches a refusal goes on as it never would eagerly, so each one is noted.
-_native.ConversionError.__init__ = _note_refusal  # type: ignore[method-assign, assignment]
 
 
 class attempt:
