@@ -492,6 +492,18 @@ def test_errors_of_a_run_show_the_users_line_and_no_frame_of_ambi(main):
     assert "test_programs.py" in str(caught.value)
 
 
+def test_each_turn_of_a_loop_with_constant_bounds_makes_its_own_layer(main):
+    @ambi.to_static
+    def deep(x):
+        for _ in range(40):
+            x = nn.Linear(2, 2, bias=False)(x)
+        return x
+
+    with static.program_guard(main):
+        deep(static.data("x", [2]))
+    assert list(main.variables()) == [f"linear_{i}.weight" for i in range(40)]
+
+
 def test_a_layer_in_a_loop_is_listed_once(main, startup):
     def body(i, x):
         return i + 1, nn.Linear(2, 2)(x) + static.get_variable("shift", [2])
@@ -499,7 +511,8 @@ def test_a_layer_in_a_loop_is_listed_once(main, startup):
     with static.program_guard(main, startup):
         n = static.data("n", [], "int64")
         _, y = static.while_loop(lambda i, x: i < n, body, [0, ambi.ones(2)])
-    assert len(main.variables()) == 3 and main.variables().keys() == startup.variables().keys()
+    names = {"shift", "linear_0.weight", "linear_0.bias"}
+    assert main.variables().keys() == startup.variables().keys() == names
     run(startup)
     main.load_variables({name: np.ones(x.shape) for name, x in main.variables().items()})
     assert fetch(main, y, n=2) == [[10, 10]]

@@ -18,6 +18,7 @@ from ambi.static import _numbers as numbers
 from ambi.static import _slots as slots
 from ambi.static import _watcher as watcher
 from ambi.static._branches import CAPTURE_ERRORS, branch, watched
+from ambi.static._draft import Mark
 from ambi.static._joins import LoopJoin, Version
 from ambi.static._merging import DEAD, Unreachable
 from ambi.static._source import refusal
@@ -132,8 +133,10 @@ class _Loop:
         builder = _native.loop_new(limit, None if go is True else go)
         initial = Version(values, heap.no_changes())
         assumed = LoopJoin(snapshot, self._names, [initial] * 3, runs)
+        mark = Mark()
         for tries in range(MAX_TRIES):
             try:
+                mark.rewind()
                 turn, carried = _native.loop_begin(builder, assumed.width)
                 again, versions, broken = self._try(snapshot, assumed, first, turn, carried)
                 with watcher.unwatched():
@@ -142,12 +145,16 @@ class _Loop:
                     self._review(found, first, go is True and again is True)
                     if broken and found.signature == assumed.signature:
                         raise refusal(broken.reason, broken.place)
+                    settled = found.signature == assumed.signature
+                    if settled and mark.has_new_variables() and self._fix_limit():
+                        raise _Unroll  # so that each turn has layers of its own
                     tensors = found.pack(2)
             except BaseException:
                 _native.loop_abandon(builder)
                 snapshot.undo()
+                mark.rewind()
                 raise
-            if found.signature != assumed.signature:
+            if not settled:
                 _native.loop_abandon(builder)
                 seen = [tensor if type(tensor) is Tensor else None for tensor in tensors]
                 _native.loop_carry(builder, found.pack(0), seen)
