@@ -24,6 +24,8 @@ def without_a_compiler(monkeypatch):
 def plain(value):
     if isinstance(value, ambi.Tensor):
         return "tensor", value.dtype.name, np.round(value.numpy().astype(float), 4).tolist()
+    if isinstance(value, dict):
+        return plain([*value.items()])
     if isinstance(value, tuple | list):
         return type(value), [*map(plain, value)]
     return type(value), value
@@ -116,8 +118,7 @@ def results_of_any_structure(x, n):
         return x.sum()
     if x[0] > 50:
         return 1
-    if x[0] > 60:
-        return x
+    return x if x[0] > 60 else None
 
 
 @case
@@ -216,6 +217,17 @@ def list_that_a_condition_chose(x, n):
     if chosen is not None:
         chosen[0] = x * 2
     return items[0]
+
+
+@case
+def keys_that_some_runs_add(x, n):
+    sums = {}
+    for i in range(n):
+        sums["all"] = sums.get("all", 0) + x
+        if x[i] < 0:
+            sums["negative"] = sums.get("negative", 0) + x[i]
+    count = sums.pop("negative", None)
+    return sums, "all" in sums, len(sums), count, {"a": x} if n else {"b": 1}
 
 
 @case

@@ -319,15 +319,15 @@ def test_a_refused_capture_leaves_outside_state_and_the_thread_as_they_were():
     assert not (ambi.ones(1) + 1).is_lazy
 
 
-@pytest.mark.parametrize("use", [len, list, dict, lambda d: "b" in d, lambda d: {**d}, lambda d: d])
-def test_a_dict_with_a_key_on_one_path_cannot_be_used(use):
+@pytest.mark.parametrize("use", [list, dict, lambda d: {**d}, lambda d: d.update({0.5: 1})])
+def test_the_keys_of_a_dict_that_differ_between_paths_cannot_be_listed(use):
     def f(x):
         table = {"a": x}
         if x > 0:
             table["b"] = x
         return use(table)
 
-    with pytest.raises(ambi.ConversionError, match=r"table\['b'\] is assigned on only some paths"):
+    with pytest.raises(ambi.ConversionError, match="a tensor condition decides whether"):
         ambi.to_static(f)(ambi.asarray(1.0))
 
 

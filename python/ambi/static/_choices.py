@@ -19,7 +19,9 @@ from ambi.static._source import origin_of
 
 MAX_CASES = 64  # combinations of options that one operation is traced for
 
-_BINARY = "add sub mul matmul truediv floordiv mod pow lshift rshift and or xor".split()
+_BINARY = "add sub mul matmul truediv floordiv mod pow lshift rshift and or xor"
+_AS_THEY_ARE = "neg pos abs invert lt le eq ne gt ge setitem delitem"
+_NEEDING_ONE = "hash int float complex index contains next enter exit str format reduce_ex"
 
 
 class Choice:
@@ -36,7 +38,7 @@ class Choice:
     @property  # type: ignore[misc]
     def __class__(self) -> type:
         """`isinstance` has no one answer, so only the capture's own code may ask."""
-        if not _is_ours(sys._getframe(1)):
+        if _native.is_tracing() and not _is_ours(sys._getframe(1)):
             self._refuse()
         return Choice
 
@@ -53,7 +55,10 @@ class Choice:
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         roots = [*args, *kwargs.values()]
-        return _split(self, lambda option: _call(option, *args, **kwargs), roots)
+        return split(self, lambda option: _call(option, *args, **kwargs), roots)
+
+    def __repr__(self) -> str:
+        return self._refuse() if _native.is_tracing() else f"<{_in_words(self)}>"
 
     def __bool__(self) -> Any:
         return _converted(bool, self)
@@ -62,8 +67,10 @@ class Choice:
         return _converted(len, self)
 
     def __iter__(self) -> Iterator[Any]:
-        items = apply(tuple, self)
-        return self._refuse() if is_choice(items) else iter(items)
+        items: tuple[Any, ...] = apply(tuple, self)
+        if is_choice(items):
+            self._refuse()
+        return iter(items)
 
     def __getitem__(self, key: Any) -> Any:
         from ambi.static._operators import indexed  # It builds on this module.
@@ -157,10 +164,10 @@ def _apply(function: Any, values: tuple[Any, ...], keys: tuple[str, ...], in_lis
     def case(option: Any) -> Any:
         return _apply(function, _replaced(values, found[0], option, in_lists), keys, in_lists)
 
-    return _split(found[0], case, [function, *values])
+    return split(found[0], case, [function, *values])
 
 
-def _split(choice: Choice, case: Callable[[Any], Any], roots: list[Any], first: int = 0) -> Any:
+def split(choice: Choice, case: Callable[[Any], Any], roots: list[Any], first: int = 0) -> Any:
     """The merged results of `case`, for the options from `first` on."""
     from ambi.static._branches import branch  # It builds on this module.
 
@@ -169,7 +176,7 @@ def _split(choice: Choice, case: Callable[[Any], Any], roots: list[Any], first: 
     (result,) = branch(
         _native.to_predicate(choice._which == first),
         lambda: [case(choice._options[first])],
-        lambda: [_split(choice, case, roots, first + 1)],
+        lambda: [split(choice, case, roots, first + 1)],
         ["this expression"],
         [choice, *roots],
     )
@@ -231,17 +238,17 @@ def _reflected(function: Any) -> Callable[..., Any]:
 
 
 def _add_methods() -> None:
-    for name in (*_BINARY, *(f"i{name}" for name in _BINARY), "neg", "pos", "abs", "invert"):
-        setattr(Choice, f"__{name}__", _method(getattr(operator, f"__{name}__")))
-    for name in "lt le eq ne gt ge setitem delitem".split():
+    for name in _BINARY.split():
+        plain, in_place = getattr(operator, f"__{name}__"), getattr(operator, f"__i{name}__")
+        setattr(Choice, f"__{name}__", _method(plain))
+        setattr(Choice, f"__i{name}__", _method(in_place))
+        setattr(Choice, f"__r{name}__", _reflected(plain))
+        setattr(_Augmenting, f"__r{name}__", _reflected(in_place))
+    for name in _AS_THEY_ARE.split():
         setattr(Choice, f"__{name}__", _method(getattr(operator, name)))
     for function in (divmod, round, setattr, delattr):
         setattr(Choice, f"__{function.__name__}__", _method(function))
-    for name in _BINARY:
-        setattr(Choice, f"__r{name}__", _reflected(getattr(operator, f"__{name}__")))
-        setattr(_Augmenting, f"__r{name}__", _reflected(getattr(operator, f"__i{name}__")))
-    needing_one = "hash int float complex index contains next enter exit repr str format"
-    for name in (*needing_one.split(), "reduce_ex"):
+    for name in _NEEDING_ONE.split():
         setattr(Choice, f"__{name}__", Choice._refuse)
 
 

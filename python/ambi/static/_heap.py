@@ -26,10 +26,10 @@ from ambi.static import _watcher as watcher
 from ambi.static._choices import Choice, options_of
 from ambi.static._holders import Holder, Whole
 from ambi.static._records import COLLECTIONS, Contents, Key, ListContents, Record, key_of
+from ambi.static._sealed import Row, SealedDict
 from ambi.static._source import Place, refusal
 from ambi.static._state import ATOMS, State
 from ambi.static._ties import Tie, Ties
-from ambi.static._trees import SealedDict
 
 Roots = Mapping[str, Any] | Iterable[Any]  # the values that a block's code mentions, or by name
 
@@ -224,7 +224,7 @@ class Snapshot:
         if kind is _CACHED_FUNCTION:
             self._state.caches += [] if value in self._state.caches else [value]
             return [(path, value.__wrapped__)]
-        if kind.__module__.startswith("ambi.static") and not issubclass(kind, (list, dict)):
+        if kind.__module__.startswith("ambi.static") and not issubclass(kind, (list, dict, Row)):
             return []
         if issubclass(kind, type) and "<locals>" not in value.__qualname__:
             return []

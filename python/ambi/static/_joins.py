@@ -26,6 +26,7 @@ from ambi.static import _holders as holders
 from ambi.static import _lists as lists
 from ambi.static import _numbers as numbers
 from ambi.static import _records as records
+from ambi.static import _sealed as sealed
 from ambi.static import _slots as slots
 from ambi.static import _ties as ties
 from ambi.static import _watcher as watcher
@@ -35,10 +36,10 @@ from ambi.static._effects import Text, defer
 from ambi.static._holders import Holder
 from ambi.static._layouts import unify
 from ambi.static._merging import DEAD, UNDEFINED, Unmerged
+from ambi.static._sealed import SealedDict
 from ambi.static._slots import Column, Slot, alive
 from ambi.static._source import refusal
 from ambi.static._ties import Tie
-from ambi.static._trees import SealedDict
 
 # The built-in classes of which an empty instance can be made, and filled through its holders.
 _FILLABLE = (object, list, dict, OrderedDict, types.SimpleNamespace)
@@ -53,14 +54,14 @@ class Version(NamedTuple):
     changes: heap.Changes | None  # None on a path that raises
 
 
-class _Build:
+class Build:
     def __init__(self, tensors: Sequence[Any], entering: bool, turns: Any, runs: bool) -> None:
         self.tensors, self.entering, self.turns = tensors, entering, turns
         self.has_run = runs and not entering  # so the last version is the one that applies
         self.made: dict[Any, Any] = {}  # by slot, or by the ids of a column of objects
 
 
-Recipe = Callable[[_Build], Any]
+Recipe = Callable[[Build], Any]
 
 
 class Join:
@@ -112,7 +113,7 @@ class Join:
 
     def build(self, tensors: Sequence[Any], entering: bool = False, turns: Any = None) -> list[Any]:
         """Give the old objects their merged contents, and return the merged values."""
-        build, snapshot = _Build(tensors, entering, turns, self._runs), self._snapshot
+        build, snapshot = Build(tensors, entering, turns, self._runs), self._snapshot
         values = [recipe(build) for recipe in self._values]
         for key, recipe in self._writes.items():
             snapshot.rewrite(key, snapshot.before[key].contents, recipe(build))
@@ -209,7 +210,7 @@ class Join:
         self.width += slot.width
         self.signature.append((path, slot.form))
 
-        def unpack(build: _Build) -> Any:
+        def unpack(build: Build) -> Any:
             if slot not in build.made:
                 merged = slot.unpack(build.tensors[start : start + slot.width], build.turns)
                 if not isinstance(slot, slots.ArraySlot):
@@ -334,7 +335,7 @@ class Join:
         first, *others = alive(column)
         key, parts = tuple(map(id, column)), list[Recipe]()
 
-        def make(build: _Build) -> Any:
+        def make(build: Build) -> Any:
             if key not in build.made:
                 kind = _kind_of(first)
                 made = build.made[key] = _base_of(kind).__new__(kind) if others else first
@@ -384,8 +385,10 @@ class Join:
         """Why the contents of an object differ in more than their values, if they do."""
         if isinstance(holder, records.ListContents):
             return self._array_mismatch(holder, column)
-        if isinstance(holder, holders.Cell) or _markers(column):
+        if isinstance(holder, holders.Cell) or _markers(column) or _are_rows(holder, column):
             return None
+        if any(map(is_choice, column)):
+            return f"a tensor decides which keys {holder.path} has; use strings or ints as keys"
         first, *others = alive(column)
         for other in others:
             for key in first | other:
@@ -424,6 +427,8 @@ class Join:
             return self._add(slots.ArraySlot(column, self._layout(column)), holder.path)
         if seal := _markers(column):
             return self._mark(seal[0], [DEAD] * len(column), holder.path)
+        if _are_rows(holder, column):
+            return self._join([*map(sealed.as_row, column)], holder.path)
         recipes = {
             key: self._join(
                 [DEAD if each is DEAD else each.get(key, UNDEFINED) for each in column],
@@ -447,7 +452,7 @@ class Join:
         before.restore()
         return first
 
-    def _tie_copies(self, build: _Build) -> None:
+    def _tie_copies(self, build: Build) -> None:
         """A copy that might eagerly be an object with other names cannot follow its changes."""
         snapshot = self._snapshot
         earlier: dict[int, list[Tie]] = {}
@@ -472,122 +477,8 @@ class Join:
             if old or tie.lasting:
                 snapshot.ties.add(tie)
 
-    def _adjust(self, tie: Tie, column: Column, build: _Build) -> None:
+    def _adjust(self, tie: Tie, column: Column, build: Build) -> None:
         """A chance to change the tie of a column's copy."""
-
-
-class LoopJoin(Join):
-    """The join of the state before a loop with those at the start and the end of a turn.
-
-    It is made while that turn's block is open. `runs` says that the loop surely makes a turn. A
-    `generous` join carries every number and tensor of a sequence that changes, where otherwise a
-    value that shifts along it would take a try for each place.
-    """
-
-    paths = ("before the loop", "after a turn")
-    _most_options = 6  # each may take a try to find
-
-    def __init__(
-        self,
-        snapshot: heap.Snapshot,
-        names: Sequence[str],
-        versions: list[Version],
-        runs: bool,
-        generous: bool = False,
-    ) -> None:
-        self._runs, self._generous = runs, generous
-        self.changes_kind = False  # a value has a kind before the loop that no turn leaves it
-        self._is_filling = False  # the option that is being joined has no value before the loop
-        self._filled: list[Slot] = []
-        initial, begin, end = versions
-        kept = [b if e is DEAD else e for b, e in zip(begin.values, end.values, strict=True)]
-        versions = [initial, begin, end._replace(values=kept)]
-        starts = [tie for tie in begin.changes.ties if tie.on_credit] if begin.changes else []
-        self._credited = {id(tie.objects[0]) for tie in starts if tie.has_used_credit()}
-        super().__init__(snapshot, names, versions, lambda index, function: function())
-
-    def _filler(self, slot: Slot, index: int) -> Sequence[Any]:
-        return (
-            slot.filler() if index == 0 and slot in self._filled else super()._filler(slot, index)
-        )
-
-    def outgrows_one(self) -> bool:
-        """Whether a size of 1 becomes another for good. As a symbol, it would not broadcast."""
-        for slot in self.slots:
-            if type(slot) is slots.TensorSlot and len(alive(slot.column)) == len(slot.column):
-                for first, begin, end in zip(*(x.shape for x in slot.column), strict=True):
-                    stays = same(begin, end) or not _native.is_local_size(end)
-                    if same(first, 1) and not same(begin, 1) and stays:
-                        return True
-        return False
-
-    def _join(self, column: Column, path: str) -> Recipe:
-        if self._is_filling:  # what a turn merely hands on is still the loop's own
-            return super()._join((DEAD, DEAD, column[2]) if same(*column[1:]) else column, path)
-        last = super()._join(column, path)
-        return last if column[0] is not DEAD else lambda b: DEAD if b.entering else last(b)
-
-    def _join_options(self, columns: list[Column], path: str) -> list[Recipe]:
-        is_carried = any(column[0] is not DEAD for column in columns)
-        self.changes_kind |= any(first is not DEAD and end is DEAD for first, _, end in columns)
-        recipes = []
-        for first, begin, end in columns:
-            column = first, begin, begin if end is DEAD else end
-            fills = is_carried and first is DEAD
-            recipes.append((self._join_filled if fills else self._join)(column, path))
-        return recipes
-
-    def _join_filled(self, column: Column, path: str) -> Recipe:
-        """For an option that a turn must begin with, though nothing before the loop has it."""
-        known, count = self._known, len(self.slots)
-        self._is_filling, self._known = True, {}
-        recipe = self._join(column, path)
-        self._is_filling, self._known = False, known
-        self._filled += self.slots[count:]
-        return recipe
-
-    def _join_objects(self, column: Column, path: str) -> Recipe:
-        if not self._is_filling:
-            return super()._join_objects(column, path)
-        what = slots.describe(column[-1])
-        reason = f"only some turns of this loop make {path} {what}; use a tuple, or make it before"
-        return self._misfit(column, path, reason)
-
-    def _join_many(self, column: Column, path: str) -> Recipe:
-        return self._misfit(column, path)
-
-    def _join_item(self, column: Column, path: str) -> Recipe:
-        if self._generous and all(type(value) is Tensor for value in column):
-            if not any(map(_native.may_be_none, column)) and len({*map(self._kind, column)}) == 1:
-                return self._join_tensors(column, path, slots.TensorSlot)
-        elif self._generous and {*map(slots.number_type, column)} in ({bool}, {int}, {float}):
-            if (slot := slots.NumberSlot(column)).fits():
-                return self._add(slot, path)
-        return self._join(column, path)
-
-    def _leaves(self, index: int) -> bool:
-        return index > 0
-
-    def _join_texts(self, column: Column, path: str) -> Recipe:
-        is_new = len(alive(column)) == 1
-        return super()._join_texts(column, path) if is_new else self._misfit(column, path)
-
-    def _mark(self, marker: Unmerged, column: Column, path: str) -> Recipe:
-        marked = super()._mark(marker, column, path)
-        if not self._runs or column[-1] is DEAD:
-            return marked
-        last = self._join((DEAD, DEAD, column[-1]), path)  # good, unless a turn reads it first
-        return lambda build: marker if build.entering else last(build)
-
-    def _adjust(self, tie: Tie, column: Column, build: _Build) -> None:
-        if not build.entering:
-            tie.owed = id(column[1]) in self._credited
-        elif not tie.lasting:
-            tie.on_credit = True
-            tie.held = None if tuple(map(id, column)) in self._repeated else 0
-
-    def _unassigned(self, path: str) -> str:
-        return f"{path} has no value unless a turn of the loop gives it one; assign it before"
 
 
 def _kind_of(value: Any) -> Any:
@@ -603,6 +494,14 @@ def _base_of(kind: type) -> Any:
 
 def _markers(column: Column) -> list[Unmerged]:
     return [value for value in column if type(value) is Unmerged]
+
+
+def _are_rows(holder: Holder, column: Column) -> bool:
+    """Whether these are contents of a dict that differ in their keys, and can be a choice."""
+    contents = alive(column)
+    if not isinstance(holder, records.DictContents) or not all(map(sealed.has_rows, contents)):
+        return False
+    return any(map(is_choice, contents)) or len(set(map(tuple, contents))) > 1
 
 
 def _are_plain_alike(column: Column) -> bool:

@@ -19,7 +19,8 @@ from ambi.static import _slots as slots
 from ambi.static import _watcher as watcher
 from ambi.static._branches import CAPTURE_ERRORS, branch, watched
 from ambi.static._draft import Mark
-from ambi.static._joins import LoopJoin, Version
+from ambi.static._joins import Version
+from ambi.static._loop_joins import LoopJoin
 from ambi.static._merging import DEAD, Unreachable
 from ambi.static._source import refusal
 from ambi.static._ties import Tie

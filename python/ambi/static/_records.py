@@ -14,8 +14,9 @@ from ambi import _native
 from ambi._native import MISSING, same
 from ambi.static import _holders as holders
 from ambi.static import _lists as lists
+from ambi.static import _sealed as sealed
 from ambi.static._holders import Guard, Holder, Whole
-from ambi.static._trees import SealedDict
+from ambi.static._sealed import SealedDict
 
 Key = tuple[type, int]
 Contents = Any  # a dict of an object's items, or what ListContents or DictContents reads
@@ -31,11 +32,11 @@ class ListContents(Holder):
 
 
 class DictContents(holders.Items):
-    """A plain dict of the function's own. If it is sealed, its contents are just the marker."""
+    """A plain dict of the function's own. If it is sealed, its contents are the one value."""
 
     def read(self) -> Contents:
         if type(self.owner) is SealedDict:
-            return dict.__getitem__(self.owner, None)
+            return sealed.content(self.owner)
         return self.owner.copy()
 
 
@@ -78,10 +79,7 @@ def write(holder: Holder, contents: Contents) -> None:
         lists.restore(holder.owner, contents)
         return
     if isinstance(holder, DictContents):
-        sealed = type(contents) is not dict
-        _native.retype_dict(holder.owner, SealedDict if sealed else dict)
-        dict.clear(holder.owner)
-        dict.update(holder.owner, {None: contents} if sealed else contents)
+        sealed.write(holder.owner, contents)
         return
     now = holder.read()
     if type(holder) is holders.Items and not same(tuple(now), tuple(contents)):
@@ -127,7 +125,7 @@ def stale(records: list[Record]) -> list[int]:
 def items_of(holder: Holder, contents: Contents) -> Iterable[tuple[Any, Any]]:
     if isinstance(holder, ListContents):
         return enumerate(contents if type(contents) is tuple else ())
-    return contents.items() if type(contents) is dict else ()
+    return contents.items() if type(contents) is dict else [(None, contents)]
 
 
 def _generator_position(generator: Any) -> tuple[Any, ...]:

@@ -18,6 +18,7 @@ from ambi.static._arrays import LazyArray, LazyScalar, LazyValue
 from ambi.static._choices import is_choice, options_of
 from ambi.static._merging import DEAD
 from ambi.static._packed import PARTS
+from ambi.static._sealed import Row
 
 Column = Sequence[Any]
 
@@ -150,6 +151,8 @@ def describe(value: Any) -> str:
     """A value in words, for a message about two that do not merge."""
     if is_choice(value):
         return " or ".join(map(describe, options_of(value)))
+    if issubclass(type(value), Row):
+        return f"a dict with the keys {list(value._fields)}"
     if is_tensor_like(value):
         noun = "tensor" if issubclass(type(value), Tensor) else "NumPy value"
         return f"a {value.ndim}-d {value.dtype.name} {noun}"

@@ -12,6 +12,7 @@ from ambi._native import MISSING, Tensor
 from ambi.static import _choices as choices
 from ambi.static import _effects as effects
 from ambi.static import _lists as lists
+from ambi.static import _sealed as sealed
 from ambi.static import _trees as trees
 from ambi.static._arrays import LazyArray, LazyScalar
 from ambi.static._numbers import is_symbolic
@@ -23,6 +24,7 @@ _VALUE_MODULES = ("datetime", "decimal", "fractions", "pathlib")
 _RECIPES: dict[type, Any] = {
     lists.TensorArray: lists.recipe,
     choices.Choice: choices.recipe,
+    sealed.SealedDict: sealed.recipe,
     LazyTuple: LazyTuple.recipe,
     effects.Text: effects.recipe,
 }

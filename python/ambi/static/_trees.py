@@ -7,27 +7,11 @@ from typing import Any
 import numpy as np
 
 from ambi import _native
+from ambi.static._sealed import SealedDict
 
 ARRAYS = (np.ndarray, np.memmap)
 
 Keys = tuple[Any, ...] | None
-
-
-class SealedDict(dict[Any, Any]):
-    """What a dict becomes if a tensor decides which keys it has. Using it is refused.
-
-    It holds only the marker that says why, which code that bypasses its methods meets.
-    """
-
-    __slots__ = ()
-
-    def _refuse(self, *arguments: Any, **keywords: Any) -> Any:
-        return dict.__getitem__(self, None)._refuse()
-
-
-for _name in (*vars(dict), "__reduce_ex__"):
-    if _name not in ("__new__", "__init__", "__getattribute__", "__doc__", "__class_getitem__"):
-        setattr(SealedDict, _name, SealedDict._refuse)
 
 
 def is_tensor(value: object) -> bool:
