@@ -354,7 +354,7 @@ def test_the_line_of_a_late_error_is_a_note_unless_it_is_a_refusal():
 
     with pytest.raises(IndexError) as caught:
         ambi.to_static(f)(ambi.ones(3), ambi.asarray(7))
-    assert "File" not in str(caught.value)
+    assert str(caught.value) == "index 7 is out of bounds for size 3"
     assert "return x[i.item()]" in caught.value.__notes__[0]
     with pytest.raises(ambi.ConversionError) as caught:
         ambi.to_static(g)(ambi.ones(3), ambi.asarray(1))

@@ -77,8 +77,10 @@ void ambi_condition_fail(ambi_condition condition) {
                   b);
     else if (condition.status == AMBI_ZERO_DIVISION_ERROR)
         ambi_fail(AMBI_ZERO_DIVISION_ERROR, "a size was divided by zero");
+    else if (condition.status == AMBI_INDEX_ERROR && a > 0) /* it takes index <= size - 1 */
+        ambi_fail(AMBI_INDEX_ERROR, "index %lld is out of bounds for size %lld", a, b + 1);
     else if (condition.status == AMBI_INDEX_ERROR)
-        ambi_fail(AMBI_INDEX_ERROR, "an index is out of range: it takes %lld <= %lld", a, b);
+        ambi_fail(AMBI_INDEX_ERROR, "an index is out of bounds");
     else
         ambi_fail(condition.status == AMBI_OK || condition.status == AMBI_CONVERSION_ERROR
                       ? AMBI_VALUE_ERROR

@@ -7,7 +7,7 @@
 ambi_dim ambi_from_start(ambi_dim index, ambi_dim size);
 
 /* False if `position` is known not to be on the axis. If only a run can tell, the program raises
- * an index error with the static text `complaint`. */
+ * an index error with the static text `complaint`, or for NULL with the index and the size. */
 bool ambi_require_position(ambi_dim position, ambi_dim size, const char *complaint);
 
 /* The same for a size that must be anything but 1, with an error of any kind. */

@@ -144,7 +144,7 @@ ambi_tensor *ambi_select(ambi_tensor *x, int64_t axis, ambi_dim index) {
     axis = ambi_check_axis("select", axis, ambi_ndim(x));
     ambi_dim size = ambi_axis_size(ambi_prepare(x), axis);
     ambi_dim start = ambi_from_start(index, size);
-    if (!ambi_require_position(start, size, "an index is out of bounds"))
+    if (!ambi_require_position(start, size, NULL))
         return AMBI_RAISE(AMBI_INDEX_ERROR, "index %s is out of bounds for axis %lld with size %s",
                           AMBI_DIM_TEXT(index), (long long)axis, AMBI_DIM_TEXT(size));
     return ambi_squeeze(ambi_slice(x, axis, start, 1, 1), AMBI_DIMS(axis));
