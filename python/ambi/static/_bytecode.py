@@ -143,10 +143,12 @@ def lines_that_catch(code: CodeType, error: str | None) -> frozenset[int]:
 def waits_in_try(code: CodeType, offset: int) -> bool:
     """Whether closing a generator at an offset reaches a `try` or a `with` of its own."""
     bytecode: Any = dis.Bytecode(code)
-    handlers = {i.offset for i in bytecode if i.opname == "PUSH_EXC_INFO"}
-    return any(
-        e.start <= offset < e.end and e.target in handlers for e in bytecode.exception_entries
-    )
+    names = {instruction.offset: instruction.opname for instruction in bytecode}
+    for entry in bytecode.exception_entries:
+        if entry.start <= offset < entry.end:
+            # Python adds handlers of its own, as for `yield from`, which pass the error on.
+            return names[entry.target] == "PUSH_EXC_INFO" or waits_in_try(code, entry.target)
+    return False
 
 
 def may_branch_in_cleanup(code: CodeType, offset: int) -> bool:
