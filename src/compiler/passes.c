@@ -8,8 +8,10 @@ const ambi_executable *ambi_compile(ambi_program *program) {
     if (executable)
         return executable;
     ambi_scope scope = ambi_scope_open();
-    executable = ambi_program_keep(program, AMBI_DERIVED_EXECUTABLE,
-                                   ambi_plan(ambi_fuse(ambi_simplify(program))));
+    /* The passes keep the table's conditions, and may add those of blocks that they inline. */
+    executable = ambi_program_keep(
+        program, AMBI_DERIVED_EXECUTABLE,
+        ambi_plan(ambi_fuse(ambi_simplify(program)), program->symbols->conditions.count));
     ambi_scope_close(scope);
     return executable;
 }

@@ -115,12 +115,19 @@ static void begin_learning(replayer *r, ambi_tensor *const *inputs) {
     for (int i = 0; i < plan->input_count; i++)
         if (inputs[i])
             ambi_sizes_learn(symbols, r->learnt, &plan->inputs[i]->type, &inputs[i]->array);
-    ambi_sizes_compute(symbols, r->learnt, r->needs.symbols);
 }
 
-static const void *attributes_for(const replayer *r, const ambi_node *node,
+// NOLINTNEXTLINE(readability-non-const-parameter): a visitor may change the size
+static void find_size(void *context, ambi_dim *size) {
+    const replayer *r = context;
+    ambi_sizes_find(r->plan->program->symbols, r->learnt, *size);
+}
+
+static const void *attributes_for(replayer *r, const ambi_node *node,
                                   ambi_attribute_buffer *buffer) {
     const ambi_primitive *primitive = node->primitive;
+    if (r->learnt)
+        ambi_visit_sizes(primitive, node->attributes, find_size, r);
     const void *attributes = ambi_attributes_resolve(primitive, node->attributes, r->sizes, buffer);
     ambi_program *nested;
     for (int i = 0;
@@ -158,8 +165,6 @@ static void replay_node(replayer *r, const ambi_node *node) {
             ambi_sizes_learn(plan->program->symbols, r->learnt, &node->out[i]->type,
                              &out[i]->array);
     }
-    if (learns)
-        ambi_sizes_compute(plan->program->symbols, r->learnt, r->needs.symbols);
     for (int i = 0; i < node->in_count; i++)
         if (--r->needs.uses[node->in[i]->id] == 0)
             AMBI_REPLACE(r->tensors[node->in[i]->id], NULL);

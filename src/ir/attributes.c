@@ -138,6 +138,17 @@ void ambi_attributes_mark(const ambi_primitive *primitive, const void *attribute
     }
 }
 
+void ambi_visit_sizes(const ambi_primitive *primitive, void *attributes,
+                      void (*visit)(void *context, ambi_dim *size), void *context) {
+    FOR_EACH_FIELD (primitive) {
+        int64_t *words = (int64_t *)attributes + offset / sizeof(int64_t);
+        if (field->kind == AMBI_FIELD_INT)
+            visit(context, words);
+        for (int64_t i = 1; field->kind == AMBI_FIELD_DIMS && i <= words[0]; i++)
+            visit(context, &words[i]);
+    }
+}
+
 void ambi_print_elements(ambi_text *text, const ambi_array *array, int64_t most) {
     int64_t count = ambi_array_count(array);
     ambi_print(text, "%s", array->ndim ? "[" : "");

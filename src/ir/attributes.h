@@ -45,6 +45,10 @@ void ambi_attributes_print(ambi_text *text, const ambi_symbols *symbols,
 void ambi_attributes_mark(const ambi_primitive *primitive, const void *attributes,
                           const ambi_symbols *symbols, bool *marks);
 
+/* Calls `visit` for each number in them that may be a size. */
+void ambi_visit_sizes(const ambi_primitive *primitive, void *attributes,
+                      void (*visit)(void *context, ambi_dim *size), void *context);
+
 /* The nested program of this index, or NULL if there are not so many. */
 ambi_program *ambi_attributes_program(const ambi_primitive *primitive, const void *attributes,
                                       int index);

@@ -80,12 +80,13 @@ enum {
     AMBI_ROW_COMPOSITE = 64,   /* decomposes into elementwise nodes and sums or maxima over the last
                                   axis of input 0, so it may join the loop that makes that input */
     AMBI_EFFECT = 128,         /* has no outputs; it is never dropped, merged or reordered */
-    AMBI_CHECKS_SIZES = 256,  /* an effect that matters only if its block runs for another reason */
-    AMBI_DEFINES_SIZES = 512, /* `infer` may give AMBI_UNSET for a size that only a run can tell */
-    AMBI_RESIZES = 1024,      /* output 0 is input 0 with rows added or removed at the end; the
-                                 kernel also works if they begin at one address */
-    AMBI_CHECKS_DATA = 2048,  /* the kernel fails on some values, such as an index out of range; if
-                                 output 0 is input 0's memory, before it has written any */
+    AMBI_CHECKS_SIZES = 256,   /* an effect that matters only if its block runs for another reason;
+                                  its attributes begin with a condition's `a`, `b` and `equal` */
+    AMBI_DEFINES_SIZES = 512,  /* `infer` may give AMBI_UNSET for a size that only a run can tell */
+    AMBI_RESIZES = 1024,       /* output 0 is input 0 with rows added or removed at the end; the
+                                  kernel also works if they begin at one address */
+    AMBI_CHECKS_DATA = 2048,   /* the kernel fails on some values, such as an index out of range; if
+                                  output 0 is input 0's memory, before it has written any */
 };
 
 #define AMBI_ANY_COUNT (-1)

@@ -1,4 +1,6 @@
-/* The verifier. */
+/* The verifier. A program that passes cannot make a kernel go out of bounds: each size has a value
+ * where it is used, and whatever a shape rule asks of sizes is proved, or is in the table, or has
+ * been tested by an earlier node. */
 #include "base/error.h"
 #include "ir/attributes.h"
 #include "ir/program.h"
@@ -7,6 +9,7 @@
 typedef struct {
     const ambi_program *program;
     const ambi_value **defined; /* by id */
+    bool *has_value;            /* by symbol: it is known to have one by now */
 } verifier;
 
 static bool require(bool condition, const char *fault) {
@@ -33,11 +36,69 @@ static bool use(const verifier *v, const ambi_value *value) {
 }
 
 static bool require_type(const ambi_array *expected, const ambi_array *actual) {
+    int tested = ambi_context.symbols->conditions.count;
     return require(expected->dtype == actual->dtype, "a value has the wrong dtype") &&
-           ambi_require_same_shape("a value has the wrong shape", expected, actual);
+           ambi_require_same_shape("a value has the wrong shape", expected, actual) &&
+           require(ambi_context.symbols->conditions.count == tested, "a value has the wrong shape");
 }
 
-static void verify_program(const ambi_program *program);
+/* Sizes */
+
+static bool is_in_table(const verifier *v, ambi_dim symbol) {
+    return require(symbol - INT64_MIN < v->program->symbols->list.count,
+                   "a size is no symbol of the program");
+}
+
+static bool has_value(const verifier *v, ambi_dim size) {
+    if (!ambi_dim_is_symbol(size))
+        return true;
+    if (!is_in_table(v, size))
+        return false;
+    bool *known = &v->has_value[ambi_symbol_index(size)];
+    const ambi_symbol *symbol = &v->program->symbols->list.at[ambi_symbol_index(size)];
+    if (*known || symbol->kind == AMBI_SYMBOL_FREE)
+        return *known;
+    *known = has_value(v, symbol->a) && has_value(v, symbol->b);
+    for (int i = 0; i < symbol->polynomial.count; i++)
+        for (int f = 0; f < AMBI_MAX_FACTORS; f++)
+            *known = *known && has_value(v, symbol->polynomial.terms[i].factors[f]);
+    return *known;
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): a visitor may change the size
+static void use_size(void *v, ambi_dim *size) {
+    require(has_value(v, *size), "a size is used before it is defined");
+}
+
+static void use_shape(verifier *v, const ambi_array *type) {
+    for (int axis = 0; axis < type->ndim; axis++)
+        use_size(v, &(ambi_dim){type->shape[axis]});
+}
+
+/* Returns whether `size` is a free symbol that had no value. Proofs would trust a bound of it. */
+static bool define_size(const verifier *v, ambi_dim size) {
+    const ambi_symbols *symbols = v->program->symbols;
+    if (has_value(v, size) || !ambi_ok() || !ambi_is_free_symbol(symbols, size))
+        return false;
+    v->has_value[ambi_symbol_index(size)] = true;
+    return require(symbols->list.at[ambi_symbol_index(size)].b == 0,
+                   "a size has a bound that nothing tests");
+}
+
+/* Gives the thread a table with the program's symbols, and with those of its conditions that are
+ * tested on entry. It is a copy, as shape rules add to it. */
+static void assume_conditions(const verifier *v) {
+    ambi_symbols all = *v->program->symbols, bare = all;
+    bare.conditions.count = 0;
+    ambi_symbols_use(ambi_scope_adopt(ambi_symbols_new(&bare)));
+    for (int i = 0; i < all.conditions.count && ambi_ok(); i++)
+        if (has_value(v, all.conditions.at[i].a) && has_value(v, all.conditions.at[i].b))
+            ambi_symbol_guard(all.conditions.at[i]);
+}
+
+/* Nodes */
+
+static void verify_program(const ambi_program *program, bool *outer_sizes);
 
 static void take_defined_sizes(const verifier *v, const ambi_node *node, int output,
                                ambi_dims *shape) {
@@ -45,7 +106,8 @@ static void take_defined_sizes(const verifier *v, const ambi_node *node, int out
     for (int axis = 0; axis < shape->count; axis++) {
         if (shape->at[axis] != AMBI_UNSET)
             continue;
-        bool defined = axis < type->ndim && ambi_node_defines(v->program, node, type->shape[axis]);
+        bool defined = axis < type->ndim && node->primitive->flags & AMBI_DEFINES_SIZES &&
+                       define_size(v, type->shape[axis]);
         require(defined, "a size that depends on data is not a new symbol");
         shape->at[axis] = defined ? type->shape[axis] : 1;
     }
@@ -53,16 +115,22 @@ static void take_defined_sizes(const verifier *v, const ambi_node *node, int out
 
 static void verify_nested(const verifier *v, const ambi_node *node) {
     const ambi_program *nested;
-    for (int i = 0; (nested = ambi_attributes_program(node->primitive, node->attributes, i)); i++) {
-        ambi_scope scope = ambi_scope_open();
-        ambi_symbols *outer = ambi_context.symbols;
-        if (nested->symbols != v->program->symbols)
-            ambi_symbols_use(ambi_scope_adopt(ambi_symbols_new(nested->symbols)));
-        if (ambi_ok())
-            verify_program(nested);
-        ambi_symbols_use(outer);
-        ambi_scope_close(scope);
+    for (int i = 0; (nested = ambi_attributes_program(node->primitive, node->attributes, i)); i++)
+        verify_program(nested, nested->symbols == v->program->symbols && !node->primitive->unfold
+                                   ? v->has_value
+                                   : NULL);
+}
+
+static bool infer(const ambi_launch *call, ambi_type *types) {
+    int tested = ambi_context.symbols->conditions.count;
+    if (!ambi_infer(call, types) || !require(ambi_context.symbols->conditions.count == tested,
+                                             "nothing tests a condition on sizes"))
+        return false;
+    if (call->primitive->flags & AMBI_CHECKS_SIZES) {
+        const ambi_dim *words = call->attributes;
+        ambi_symbol_guard((ambi_condition){words[0], words[1], words[2] != 0});
     }
+    return ambi_ok();
 }
 
 static void verify_node(verifier *v, const ambi_node *node) {
@@ -73,11 +141,13 @@ static void verify_node(verifier *v, const ambi_node *node) {
         in[i] = node->in[i]->type;
     ambi_launch call = {node->primitive, node->attributes, in, NULL,
                         node->in_count,  node->out_count};
-    if (ambi_ok() && ambi_infer(&call, types)) {
+    ambi_visit_sizes(node->primitive, node->attributes, use_size, v);
+    if (ambi_ok() && infer(&call, types)) {
         for (int i = 0; i < node->out_count; i++) {
             take_defined_sizes(v, node, i, &types[i].shape);
             ambi_array inferred = {NULL, types[i].dtype, (int)types[i].shape.count,
                                    types[i].shape.at};
+            use_shape(v, &node->out[i]->type);
             require_type(&inferred, &node->out[i]->type);
             define(v, node->out[i], node, i);
         }
@@ -87,6 +157,8 @@ static void verify_node(verifier *v, const ambi_node *node) {
         ambi_explain(", in a %s node", node->primitive->name);
     ambi_scope_close(scope);
 }
+
+/* Programs */
 
 static void verify_source(const ambi_program *program, ambi_source source) {
     int count = source.from == AMBI_FROM_PORT ? program->ports.count : program->block.outputs.count;
@@ -118,12 +190,28 @@ static void verify_port(const ambi_program *program, int index) {
     verify_gradient(program, port->gradient);
 }
 
-static void verify_program(const ambi_program *program) {
-    const ambi_block *block = &program->block;
-    verifier v = {program, AMBI_TEMPORARY(const ambi_value *, program->value_count)};
-    require(program->ports.count == block->inputs.count, "the ports do not match the inputs");
+static void verify_inputs(verifier *v) {
+    const ambi_block *block = &v->program->block;
+    require(v->program->ports.count == block->inputs.count, "the ports do not match the inputs");
+    for (int i = 0; i < block->inputs.count && ambi_ok(); i++) {
+        define(v, block->inputs.at[i], NULL, i);
+        for (int axis = 0; axis < block->inputs.at[i]->type.ndim; axis++)
+            define_size(v, block->inputs.at[i]->type.shape[axis]);
+    }
     for (int i = 0; i < block->inputs.count && ambi_ok(); i++)
-        define(&v, block->inputs.at[i], NULL, i);
+        use_shape(v, &block->inputs.at[i]->type);
+}
+
+/* `outer_sizes` is for the body of a fused loop, which goes on with the symbols around it. */
+static void verify_program(const ambi_program *program, bool *outer_sizes) {
+    const ambi_block *block = &program->block;
+    ambi_scope scope = ambi_scope_open();
+    ambi_symbols *outer = ambi_context.symbols;
+    verifier v = {program, AMBI_TEMPORARY(const ambi_value *, program->value_count)};
+    v.has_value = outer_sizes ? outer_sizes : AMBI_TEMPORARY(bool, program->symbols->list.count);
+    verify_inputs(&v);
+    if (!outer_sizes && ambi_ok())
+        assume_conditions(&v);
     for (int i = 0; i < block->nodes.count && ambi_ok(); i++)
         verify_node(&v, block->nodes.at[i]);
     for (int i = 0; i < block->outputs.count && ambi_ok(); i++)
@@ -134,18 +222,15 @@ static void verify_program(const ambi_program *program) {
         verify_source(program, program->results.at[i].source);
         verify_gradient(program, program->results.at[i].gradient);
     }
+    ambi_symbols_use(outer);
+    ambi_scope_close(scope);
 }
 
 bool ambi_program_verify(const ambi_program *program) {
     if (!ambi_ok())
         return false;
-    ambi_scope scope = ambi_scope_open();
-    /* Shape rules may add symbols, and the program must not change. */
-    ambi_symbols *outer = ambi_symbols_use(ambi_scope_adopt(ambi_symbols_new(program->symbols)));
-    verify_program(program);
+    verify_program(program, NULL);
     if (!ambi_ok())
         ambi_explain(", so the program is not valid");
-    ambi_symbols_use(outer);
-    ambi_scope_close(scope);
     return ambi_ok();
 }

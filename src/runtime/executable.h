@@ -97,9 +97,10 @@ typedef struct {
     int most_operands, most_assignments, most_geometry, repetition_count;
 } ambi_executable;
 
-/* Lays out a program that has no pass-through nodes, and takes it over. The result belongs to the
+/* Lays out a program that has no pass-through nodes, and takes it over. Callers answer for the
+ * first `tested` conditions of its table, and a run tests the others. The result belongs to the
  * scope; it is NULL after an error. */
-ambi_executable *ambi_plan(ambi_program *program);
+ambi_executable *ambi_plan(ambi_program *program, int tested);
 
 /* What an instruction cost in one run. */
 typedef struct {

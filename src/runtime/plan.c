@@ -24,26 +24,12 @@ bool ambi_frame_lacks(const ambi_frame *frame, ambi_dim dim) {
            frame->sizes[ambi_symbol_index(dim)] == AMBI_UNSET;
 }
 
-static ambi_dim translate(ambi_frame *frame, const ambi_symbol *symbol) {
-    if (symbol->kind == AMBI_SYMBOL_FREE) {
-        ambi_fail(AMBI_RUNTIME_ERROR, "the size %s is used before it has a value", symbol->name);
-        return 1;
-    }
-    ambi_frame_size(frame, symbol->a);
-    ambi_frame_size(frame, symbol->b);
-    for (int i = 0; i < symbol->polynomial.count; i++)
-        for (int f = 0; f < AMBI_MAX_FACTORS; f++)
-            ambi_frame_size(frame, symbol->polynomial.terms[i].factors[f]);
-    return ambi_symbol_value(symbol, frame->sizes);
-}
-
 ambi_dim ambi_frame_size(ambi_frame *frame, ambi_dim dim) {
-    if (!ambi_dim_is_symbol(dim))
-        return dim;
-    int index = ambi_symbol_index(dim);
-    if (frame->sizes[index] == AMBI_UNSET)
-        frame->sizes[index] = translate(frame, &frame->program->symbols->list.at[index]);
-    return frame->sizes[index];
+    ambi_dim size = ambi_sizes_find(frame->program->symbols, frame->sizes, dim);
+    if (size != AMBI_UNSET || !ambi_dim_is_symbol(dim))
+        return size;
+    ambi_fail(AMBI_RUNTIME_ERROR, "a size is used before it has a value");
+    return 1;
 }
 
 ambi_array ambi_frame_type(ambi_frame *frame, const ambi_value *value) {
@@ -53,18 +39,6 @@ ambi_array ambi_frame_type(ambi_frame *frame, const ambi_value *value) {
         shape[axis] = ambi_frame_size(frame, value->type.shape[axis]);
     type.shape = shape ? shape : type.shape;
     return type;
-}
-
-void ambi_visit_sizes(const ambi_primitive *primitive, void *attributes,
-                      void (*visit)(void *context, ambi_dim *size), void *context) {
-    ambi_dim *words = attributes;
-    for (const ambi_field *field = primitive->fields; field && field->name; field++) {
-        if (field->kind == AMBI_FIELD_INT)
-            visit(context, words);
-        for (int64_t i = 1; field->kind == AMBI_FIELD_DIMS && i <= words[0]; i++)
-            visit(context, &words[i]);
-        words += field->kind == AMBI_FIELD_DIMS ? sizeof(ambi_dims) / sizeof *words : 1;
-    }
 }
 
 static void translate_in_place(void *frame, ambi_dim *size) {
@@ -245,6 +219,28 @@ static void plan_node(ambi_frame *frame, const ambi_node *node) {
     }
 }
 
+void ambi_plan_conditions(ambi_frame *frame, int tested) {
+    const ambi_symbols *symbols = frame->program->symbols;
+    for (int i = 0; i < symbols->conditions.count && ambi_ok(); i++) {
+        ambi_condition condition = symbols->conditions.at[i];
+        if (condition.advisory)
+            continue;
+        condition.a = ambi_sizes_find(symbols, frame->sizes, condition.a);
+        condition.b = ambi_sizes_find(symbols, frame->sizes, condition.b);
+        /* The verifier lets no node rely on a condition whose sizes do not come in. */
+        if (condition.a == AMBI_UNSET || condition.b == AMBI_UNSET || ambi_dim_holds(condition))
+            continue;
+        ambi_require_attributes required = {condition.a, condition.b, condition.equal,
+                                            condition.status};
+        if (i < tested)
+            ambi_symbol_guard(condition);
+        else
+            ambi_emit(frame,
+                      (ambi_instruction){AMBI_KERNEL, .primitive = &ambi_require_primitive,
+                                         .attributes = keep(frame, &required, 1, sizeof required)});
+    }
+}
+
 void ambi_plan_nodes(ambi_frame *frame) {
     const ambi_block *block = &frame->program->block;
     const bool *pins = ambi_find_pinning_slices(frame->program);
@@ -333,7 +329,7 @@ static void destroy_executable(void *self) {
     free(executable->releases.at);
 }
 
-ambi_executable *ambi_plan(ambi_program *program) {
+ambi_executable *ambi_plan(ambi_program *program, int tested) {
     ambi_executable *executable =
         ambi_ok() ? ambi_scope_adopt(ambi_object_new(sizeof *executable, destroy_executable))
                   : NULL;
@@ -348,6 +344,7 @@ ambi_executable *ambi_plan(ambi_program *program) {
     ambi_frame frame;
     if (ambi_frame_open(&frame, &(ambi_frame){executable}, program)) {
         plan_ports(&frame);
+        ambi_plan_conditions(&frame, tested);
         ambi_plan_nodes(&frame);
         plan_return(&frame);
     }

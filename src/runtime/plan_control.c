@@ -5,7 +5,7 @@
  *          BRANCH else                       moves of the first values; JUMP head
  *          on_true; moves; JUMP end    head: TURN end
  *    else: on_false; moves; JUMP end         body; moves; JUMP head
- *    end:                              end:
+ *    end:                              end:  JUMP on, to keep the number of turns
  */
 #include "dispatch/markers.h"
 #include "ops/primitives/control.h"
@@ -83,6 +83,7 @@ static int plan_side(const ambi_frame *frame, const ambi_node *node, const ambi_
         return -1;
     for (int i = 1; i < node->in_count; i++)
         ambi_frame_bind(&side, i - 1, frame->places[node->in[i]->id]);
+    ambi_plan_conditions(&side, 0);
     ambi_plan_nodes(&side);
     for (int i = 0; i < node->out_count && ambi_ok(); i++)
         ambi_emit_move(frame, frame->places[node->out[i]->id].buffer, output_place(&side, i));
@@ -127,7 +128,7 @@ typedef struct {
     const ambi_node *node;
     int first, end; /* the range of the carried values */
     ambi_place *carried;
-    ambi_dim turn, limit;
+    ambi_dim turn, limit; /* proofs take `turn` to be below the limit, so only the body uses it */
 } loop;
 
 static bool varies(const loop *l, int value, int axis) {
@@ -195,6 +196,7 @@ static void plan_turn(loop *l) {
     for (int i = 1; i < l->node->in_count; i++)
         ambi_frame_bind(&l->body, i, i < l->end ? l->carried[i] : first_place(l, i));
     place_carrier(&l->body, counter);
+    ambi_plan_conditions(&l->body, 0);
     ambi_plan_nodes(&l->body);
 }
 
@@ -218,7 +220,9 @@ static void repeat_loop(const loop *l, int head) {
 
 static void leave_loop(const loop *l) {
     ambi_value *const *results = l->node->out;
-    define(l->frame, results[0]->type.shape[0], l->turn);
+    ambi_assignment turns = {ambi_symbol_free(NULL), l->turn};
+    land(l->frame, emit_jump(l->frame, -1, (assignment_list){&turns, 1}));
+    define(l->frame, results[0]->type.shape[0], turns.symbol);
     for (int i = 1; i < l->end; i++)
         for (int axis = 0; axis < results[i]->type.ndim; axis++)
             define(l->frame, results[i]->type.shape[axis], l->carried[i].array.shape[axis]);
@@ -233,13 +237,15 @@ static void plan_while(ambi_frame *frame, const ambi_node *node) {
     const ambi_while_attributes *how = node->attributes;
     const ambi_tensor *go = ambi_constant_of(node->in[0]);
     bool always_goes = go && *(const bool *)go->array.data && ambi_body_always_goes(how->body);
-    loop l = {frame,
-              .node = node,
-              .first = always_goes,
-              .end = 1 + (int)how->carried,
-              .carried = AMBI_TEMPORARY(ambi_place, 1 + how->carried),
-              .turn = ambi_symbol_free(NULL),
-              .limit = ambi_symbol_free(NULL)};
+    ambi_dim limit = ambi_frame_size(frame, how->limit);
+    loop l = {
+        frame,
+        .node = node,
+        .first = always_goes,
+        .end = 1 + (int)how->carried,
+        .carried = AMBI_TEMPORARY(ambi_place, 1 + how->carried),
+        .turn = ambi_symbol_from_data(ambi_dim_is_symbol(limit) || limit <= INT32_MAX ? limit : 0),
+        .limit = ambi_symbol_free(NULL)};
     if (!ambi_frame_open(&l.body, frame, how->body))
         return;
     enter_loop(&l);

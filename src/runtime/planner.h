@@ -61,6 +61,10 @@ void ambi_emit_birth(const ambi_frame *frame, ambi_place *place);
 bool ambi_try_view(ambi_frame *frame, const ambi_primitive *primitive, const void *attributes,
                    const ambi_value *value, ambi_place *place);
 
+/* Once the inputs are bound: tests the conditions in the block's table that cannot be proved where
+ * it is used, but for the first `tested`. */
+void ambi_plan_conditions(ambi_frame *frame, int tested);
+
 void ambi_plan_nodes(ambi_frame *frame);
 
 /* Returns false if the node is not one of control flow. */
@@ -76,10 +80,6 @@ ambi_place ambi_output_place(ambi_frame *frame, const ambi_value *value);
 
 /* By value: whether it is a slice that had better be a copy. It belongs to the scope. */
 const bool *ambi_find_pinning_slices(const ambi_program *program);
-
-/* Calls `visit` for each size in the attributes. */
-void ambi_visit_sizes(const ambi_primitive *primitive, void *attributes,
-                      void (*visit)(void *context, ambi_dim *size), void *context);
 
 /* Instruction n reads at moment 2n and writes at 2n + 1. A span includes both its ends. */
 typedef struct {

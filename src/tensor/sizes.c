@@ -53,6 +53,23 @@ ambi_dim ambi_symbol_value(const ambi_symbol *symbol, const ambi_dim *sizes) {
     return a == AMBI_UNSET || b == AMBI_UNSET ? AMBI_UNSET : operations[symbol->kind](a, b);
 }
 
+ambi_dim ambi_sizes_find(const ambi_symbols *symbols, ambi_dim *sizes, ambi_dim dim) {
+    if (ambi_dim_resolve(dim, sizes) != AMBI_UNSET || !ambi_dim_is_symbol(dim) ||
+        ambi_is_free_symbol(symbols, dim))
+        return ambi_dim_resolve(dim, sizes);
+    /* A copy, as the thread's table may be this one, and grow. */
+    ambi_symbol symbol = symbols->list.at[ambi_symbol_index(dim)];
+    bool found = ambi_sizes_find(symbols, sizes, symbol.a) != AMBI_UNSET &&
+                 ambi_sizes_find(symbols, sizes, symbol.b) != AMBI_UNSET;
+    for (int i = 0; i < symbol.polynomial.count; i++)
+        for (int f = 0; f < AMBI_MAX_FACTORS && found; f++)
+            found = ambi_sizes_find(symbols, sizes, symbol.polynomial.terms[i].factors[f]) !=
+                    AMBI_UNSET;
+    if (found)
+        sizes[ambi_symbol_index(dim)] = ambi_symbol_value(&symbol, sizes);
+    return sizes[ambi_symbol_index(dim)];
+}
+
 void ambi_sizes_compute(const ambi_symbols *symbols, ambi_dim *sizes, const bool *marks) {
     for (int i = 0; i < symbols->list.count; i++)
         if (sizes[i] == AMBI_UNSET && symbols->list.at[i].kind != AMBI_SYMBOL_FREE &&

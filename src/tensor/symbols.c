@@ -385,6 +385,14 @@ ambi_dim ambi_symbol_combine(ambi_symbol_kind kind, ambi_dim a, ambi_dim b) {
 
 /* Conditions */
 
+bool ambi_dim_holds(ambi_condition condition) {
+    ambi_dim a = condition.a, b = condition.b;
+    if (!ambi_dim_is_symbol(a) && !ambi_dim_is_symbol(b))
+        return condition.equal ? a == b : a <= b;
+    return a == b || (!condition.equal && is_at_most(a, b)) ||
+           has_condition(ambi_context.symbols, condition);
+}
+
 bool ambi_dim_require(ambi_condition condition) {
     ambi_dim a = condition.a, b = condition.b;
     if (!ambi_dim_is_symbol(a) && !ambi_dim_is_symbol(b))
@@ -393,9 +401,8 @@ bool ambi_dim_require(ambi_condition condition) {
         (condition.equal && is_below_by(a, b, 1)))
         return false;
     ambi_symbols *symbols = ambi_context.symbols;
-    if (a == b || (!condition.equal && is_at_most(a, b)) || has_condition(symbols, condition))
-        return true;
-    return (symbols->defer && symbols->defer(condition)) || add_condition(symbols, condition);
+    return ambi_dim_holds(condition) || (symbols->defer && symbols->defer(condition)) ||
+           add_condition(symbols, condition);
 }
 
 bool ambi_symbol_guard(ambi_condition condition) {

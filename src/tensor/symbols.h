@@ -66,7 +66,7 @@ typedef struct {
 typedef struct ambi_symbols {
     ambi_object object;
     AMBI_LIST(ambi_symbol) list;
-    AMBI_LIST(ambi_condition) conditions; /* tested before each run */
+    AMBI_LIST(ambi_condition) conditions; /* tested before each run, also of a nested program */
     AMBI_LIST(ambi_example) examples;     /* see examples.h */
     bool examples_decide;
     ambi_map by_hash, condition_by_hash;
@@ -115,6 +115,9 @@ ambi_dim ambi_dim_simpler(ambi_dim a, ambi_dim b);
 /* Applies an operation to dimensions of which at least one is a symbol. */
 ambi_dim ambi_symbol_combine(ambi_symbol_kind kind, ambi_dim a, ambi_dim b);
 
+/* Whether the condition can be proved, or is in the thread's table. */
+bool ambi_dim_holds(ambi_condition condition);
+
 /* False if the condition is known not to hold. If it is open, the program will check it. */
 bool ambi_dim_require(ambi_condition condition);
 
@@ -137,6 +140,9 @@ void ambi_sizes_learn(const ambi_symbols *symbols, ambi_dim *sizes, const ambi_a
 
 /* The value of a symbol that is not free; unset if an operand is. */
 ambi_dim ambi_symbol_value(const ambi_symbol *symbol, const ambi_dim *sizes);
+
+/* The value of `dim`, which is noted in `sizes` with those that it is computed from; or unset. */
+ambi_dim ambi_sizes_find(const ambi_symbols *symbols, ambi_dim *sizes, ambi_dim dim);
 
 /* Computes the unset symbols whose operands are set; with `marks`, only those marked. A division by
  * zero gives 0, as a condition reports it. */

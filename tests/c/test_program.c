@@ -5,6 +5,8 @@
 
 #include "check.h"
 #include "compiler/passes.h"
+#include "dispatch/markers.h"
+#include "ops/primitives/control.h"
 #include "ops/primitives/gather.h"
 
 static ambi_tensor *counting(ambi_dims shape) {
@@ -123,6 +125,71 @@ static void the_verifier_finds_damage(void) {
     CHECK_ERROR(AMBI_VALUE_ERROR, "wrong dtype, in a tanh node");
 }
 
+static void adds_a_row(void *x, ambi_dim turn, ambi_tensor **sum) {
+    *sum = ambi_add(*sum, ambi_slice(x, 0, turn, 1, 1));
+}
+
+/* Of a program that sums as many elements of a constant as its argument says. */
+static ambi_node *trace_summing_loop(ambi_program **program, ambi_dim limit) {
+    ambi_tensor *x = counting(AMBI_DIMS(3));
+    ambi_trace_begin();
+    ambi_tensor *count = ambi_trace_input("count", AMBI_NO_DIMS, AMBI_INT64);
+    ambi_tensor *sum = ambi_zeros(AMBI_DIMS(1), AMBI_FLOAT32);
+    ambi_for(limit ? limit : ambi_to_dim(count), adds_a_row, x, &sum, 1);
+    *program = ambi_trace_end(&sum, 1);
+    ambi_node **node = (*program)->block.nodes.at;
+    while ((*node)->primitive != &ambi_while_primitive)
+        node++;
+    return *node;
+}
+
+static void remove_nodes(ambi_program *program, const ambi_primitive *primitive) {
+    ambi_node_list *nodes = &program->block.nodes;
+    int kept = 0;
+    for (int n = 0; n < nodes->count; n++)
+        if (nodes->at[n]->primitive != primitive)
+            nodes->at[kept++] = nodes->at[n];
+    CHECK(kept < nodes->count);
+    nodes->count = kept;
+}
+
+static void the_verifier_misses_no_test_of_sizes(void) {
+    ambi_program *program;
+    const ambi_while_attributes *loop = trace_summing_loop(&program, 0)->attributes;
+    CHECK(ambi_program_verify(program));
+    remove_nodes(loop->body, &ambi_require_primitive);
+    CHECK(!ambi_program_verify(program));
+    CHECK_ERROR(AMBI_VALUE_ERROR, "nothing tests a condition on sizes, in a slice node");
+}
+
+static void a_size_is_defined_once_and_before_its_use(void) {
+    ambi_program *program;
+    ambi_node *node = trace_summing_loop(&program, 0);
+    ambi_while_attributes *loop = node->attributes;
+    ambi_dim *turns = (ambi_dim *)node->out[0]->type.shape, limit = loop->limit;
+    loop->limit = *turns;
+    CHECK(!ambi_program_verify(program));
+    CHECK_ERROR(AMBI_VALUE_ERROR, "a size is used before it is defined");
+    loop->limit = limit;
+    for (int n = 0; program->block.nodes.at[n] != node; n++)
+        if (program->block.nodes.at[n]->primitive == &ambi_extent_primitive)
+            *turns = program->block.nodes.at[n]->out[0]->type.shape[0];
+    CHECK(!ambi_program_verify(program));
+    CHECK_ERROR(AMBI_VALUE_ERROR, "not a new symbol");
+}
+
+static void a_block_tests_what_its_loop_does_not_prove(void) {
+    ambi_program *program;
+    trace_summing_loop(&program, 3);
+    const ambi_executable *executable = ambi_compile(program);
+    for (int n = 0; executable && n < executable->instructions.count; n++)
+        CHECK(executable->instructions.at[n].primitive != &ambi_require_primitive);
+    ambi_while_attributes *loop = trace_summing_loop(&program, 3)->attributes;
+    loop->limit = 4;
+    call(program, ambi_zeros(AMBI_NO_DIMS, AMBI_INT64));
+    CHECK_ERROR(AMBI_INDEX_ERROR, "3 <= 2");
+}
+
 static void updates_run_in_place(void) {
     ambi_tensor *table = ambi_zeros(AMBI_DIMS(100, 64), AMBI_FLOAT32);
     ambi_tensor *sum = ambi_zeros(AMBI_DIMS(64), AMBI_FLOAT32);
@@ -203,6 +270,9 @@ int main(void) {
     RUN(a_call_in_a_trace_is_inlined);
     RUN(threads_share_a_program_from_its_first_call);
     RUN(the_verifier_finds_damage);
+    RUN(the_verifier_misses_no_test_of_sizes);
+    RUN(a_size_is_defined_once_and_before_its_use);
+    RUN(a_block_tests_what_its_loop_does_not_prove);
     RUN(updates_run_in_place);
     RUN(a_scatter_that_ends_a_program_runs_in_place);
     RUN(filling_rows_keeps_one_version_of_the_buffer);
