@@ -596,7 +596,7 @@ def test_text_nodes_and_graph_show_blocks_and_leave_the_program_as_it_is(main):
         w = static.get_variable("w", [])
         w += static.cond(static.data(name, []) > 0, lambda: ambi.exp(w), lambda: ambi.sin(w))
     text, graph = str(main), main.to_dot()
-    assert "cond" in ops(main) and "exp" not in ops(main)
+    assert "cond" in ops(main) and "exp" not in ops(main) and "= variable w\n" in text
     assert "exp(" in text and "test_programs.py" in text and "write" in text and str(main) == text
     assert 'label="x\\" -> <b> &amp; \\\\\\nfloat32[]"' in graph and 'label="w\\n' in graph
     bare = re.sub(r'"(\\.|[^"\\])*"', "", graph)

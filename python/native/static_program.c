@@ -139,11 +139,11 @@ static PyObject *program_objection(PyObject *self, PyObject *list) {
     return ambi_py_finish(scope, accepted ? Py_NewRef(Py_None) : PyUnicode_FromString(reason));
 }
 
-static PyObject *program_text(PyObject *self, PyObject *compiled) {
+static PyObject *program_compiled_text(PyObject *self, PyObject *Py_UNUSED(nothing)) {
     if (!is_usable(self))
         return NULL;
     ambi_scope scope = ambi_scope_open();
-    const char *text = ambi_program_text(ambi_py_unwrap_program(self), compiled == Py_True);
+    const char *text = ambi_program_text(ambi_py_unwrap_program(self), true);
     return ambi_py_finish(scope, ambi_ok() ? PyUnicode_FromString(text) : NULL);
 }
 
@@ -210,7 +210,8 @@ static const char *name_in(PyObject *names, const ambi_tensor *variable) {
     return text;
 }
 
-static PyObject *program_dot(PyObject *self, PyObject *names) {
+static PyObject *describe(PyObject *self, PyObject *names,
+                          void (*write)(ambi_text *, const ambi_program *, const char *const *)) {
     if (!is_usable(self))
         return NULL;
     const ambi_program *program = ambi_py_unwrap_program(self);
@@ -219,9 +220,17 @@ static PyObject *program_dot(PyObject *self, PyObject *names) {
     for (int i = 0; i < program->ports.count && ambi_ok(); i++)
         labels[i] = name_in(names, program->ports.at[i].variable);
     ambi_text text = {0};
-    ambi_program_draw(&text, program, labels);
-    const char *graph = ambi_text_finish(&text);
-    return ambi_py_finish(scope, ambi_ok() ? PyUnicode_FromString(graph) : NULL);
+    write(&text, program, labels);
+    const char *written = ambi_text_finish(&text);
+    return ambi_py_finish(scope, ambi_ok() ? PyUnicode_FromString(written) : NULL);
+}
+
+static PyObject *program_text(PyObject *self, PyObject *names) {
+    return describe(self, names, ambi_program_print);
+}
+
+static PyObject *program_dot(PyObject *self, PyObject *names) {
+    return describe(self, names, ambi_program_draw);
 }
 
 static PyObject *program_profile(PyObject *self, PyObject *list) {
@@ -272,7 +281,8 @@ static void program_dealloc(PyObject *object) {
 static PyMethodDef program_methods[] = {
     {"call", program_call, METH_O, "Run on a list of tensors, and return a tuple."},
     {"objection", program_objection, METH_O, "Why a list of tensors is not accepted, or None."},
-    {"text", program_text, METH_O, "The program as traced, or as compiled if given True."},
+    {"text", program_text, METH_O, "The program as traced, given a dict of the variables' names."},
+    {"compiled_text", program_compiled_text, METH_NOARGS, "The program as compiled."},
     {"ops", program_ops, METH_NOARGS, "Each top-level node's primitive, with its file and line."},
     {"all_ops", program_all_ops, METH_NOARGS, "The same, with the nodes of nested programs."},
     {"dtypes", program_dtypes, METH_NOARGS, "The dtype of each argument."},

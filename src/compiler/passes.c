@@ -23,6 +23,6 @@ const char *ambi_program_text(ambi_program *program, bool compiled) {
     const ambi_executable *executable =
         compiled && program && ambi_ok() ? ambi_compile(program) : NULL;
     if (ambi_ok())
-        ambi_program_print(&text, executable ? executable->program : program);
+        ambi_program_print(&text, executable ? executable->program : program, NULL);
     return ambi_text_finish(&text);
 }

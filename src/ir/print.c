@@ -32,20 +32,22 @@ static int source_id(const ambi_program *program, ambi_source source) {
                                          : output_id(program, source.index);
 }
 
-static void print_port(ambi_text *text, const ambi_program *program, int index) {
+static void print_port(ambi_text *text, const ambi_program *program, int index, const char *name) {
     const ambi_port *port = &program->ports.at[index];
     print_typed(text, program, program->block.inputs.at[index]);
     if (port->kind == AMBI_PORT_ARGUMENT)
         ambi_print(text, " = argument%s%s\n", port->name ? " " : "", port->name ? port->name : "");
     else if (port->variable)
-        ambi_print(text, " = %s\n", port->kind == AMBI_PORT_VIEW ? "view" : "variable");
+        ambi_print(text, " = %s%s%s\n", port->kind == AMBI_PORT_VIEW ? "view" : "variable",
+                   name ? " " : "", name ? name : "");
     else
         ambi_print(text, " = %s of %%%d\n",
                    port->kind == AMBI_PORT_GRADIENT ? "gradient" : "has_gradient",
                    input_id(program, port->owner));
 }
 
-static void print_program(ambi_text *text, const ambi_program *program, int outer);
+static void print_program(ambi_text *text, const ambi_program *program, const char *const *names,
+                          int outer);
 
 static void print_node(ambi_text *text, const ambi_program *program, const ambi_node *node,
                        int indent) {
@@ -62,7 +64,7 @@ static void print_node(ambi_text *text, const ambi_program *program, const ambi_
     const ambi_program *nested;
     for (int i = 0; (nested = ambi_attributes_program(node->primitive, node->attributes, i)); i++) {
         ambi_print(text, "%s", i ? " else " : " ");
-        print_program(text, nested, indent);
+        print_program(text, nested, NULL, indent);
     }
     if (node->location.file) {
         const char *slash = strrchr(node->location.file, '/');
@@ -98,12 +100,13 @@ static void print_result(ambi_text *text, const ambi_program *program, const amb
     }
 }
 
-static void print_program(ambi_text *text, const ambi_program *program, int outer) {
+static void print_program(ambi_text *text, const ambi_program *program, const char *const *names,
+                          int outer) {
     int indent = outer + 2;
     ambi_print(text, "{\n");
     for (int i = 0; i < program->ports.count; i++) {
         ambi_print(text, "%*s", indent, "");
-        print_port(text, program, i);
+        print_port(text, program, i, names ? names[i] : NULL);
     }
     for (int i = 0; !outer && i < program->symbols->conditions.count; i++) {
         const ambi_condition *condition = &program->symbols->conditions.at[i];
@@ -129,7 +132,7 @@ static void print_program(ambi_text *text, const ambi_program *program, int oute
     ambi_print(text, "\n%*s}", outer, "");
 }
 
-void ambi_program_print(ambi_text *text, const ambi_program *program) {
+void ambi_program_print(ambi_text *text, const ambi_program *program, const char *const *names) {
     ambi_print(text, "program ");
-    print_program(text, program, 0);
+    print_program(text, program, names, 0);
 }

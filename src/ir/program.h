@@ -187,4 +187,5 @@ void *ambi_program_keep(ambi_program *program, ambi_derived what, void *object);
  * and a run tests the conditions on sizes that those rules leave open. */
 bool ambi_program_verify(const ambi_program *program);
 
-void ambi_program_print(ambi_text *text, const ambi_program *program);
+/* `names` is NULL, or has a variable's name or NULL for each port. */
+void ambi_program_print(ambi_text *text, const ambi_program *program, const char *const *names);

@@ -99,6 +99,9 @@ class Program:
     def _native_program(self) -> Any:
         return self._draft.whole() if self._draft else self._program
 
+    def _variable_names(self) -> dict[Tensor, str]:
+        return {tensor: name for name, tensor in self.variables().items()}
+
     def _arguments(self, inputs: tuple[Any, ...], named: dict[str, Any]) -> list[Any]:
         names, tensors = list(self._draft.inputs) if self._draft else self._names, [*inputs]
         if len(inputs) != len(names) or any(map(trees.contents_of, inputs)):
@@ -166,8 +169,7 @@ class Program:
 
     def to_dot(self) -> str:
         """The program as a graph in Graphviz's language, with each block as a cluster."""
-        names = {tensor: name for name, tensor in self.variables().items()}
-        return str(self._native_program().dot(names))
+        return str(self._native_program().dot(self._variable_names()))
 
     def profile(self, /, *inputs: Any, **named: Any) -> Profile:
         """Run the whole program once, with its effects, and give the time of each kernel."""
@@ -176,10 +178,10 @@ class Program:
             return Profile.of(program.profile(self._arguments(inputs, named)))
 
     def __str__(self) -> str:
-        return str(self._native_program().text(False))
+        return str(self._native_program().text(self._variable_names()))
 
     def __repr__(self) -> str:
         return f"<Program({', '.join(self._inputs())}) of {len(self.nodes)} nodes>"
 
     def _compiled_text(self) -> str:
-        return str(self._native_program().text(True))
+        return str(self._native_program().compiled_text())
