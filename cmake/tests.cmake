@@ -13,6 +13,7 @@ foreach(source IN LISTS test_sources)
   endforeach()
 endforeach()
 target_link_options(test_edges PRIVATE -Wl,--wrap=ambi_storage_new)
+target_link_options(test_exhaustion PRIVATE -Wl,--wrap=malloc,--wrap=realloc)
 
 file(GLOB example_sources CONFIGURE_DEPENDS examples/c/*.c)
 foreach(source IN LISTS example_sources)

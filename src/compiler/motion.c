@@ -4,6 +4,7 @@
  * that it might rely on. One that might need much memory moves only if it would have run. */
 #include <string.h>
 
+#include "base/memory.h"
 #include "compiler/adjoint.h"
 #include "compiler/blocks.h"
 #include "dispatch/markers.h"
@@ -154,7 +155,7 @@ static subset find_staying(const ambi_while_attributes *loop, bool reached) {
     return staying;
 }
 
-ambi_draft *ambi_hoist(const ambi_node *node) {
+ambi_replacement *ambi_hoist(const ambi_node *node) {
     if (!ambi_is_loop(node))
         return NULL;
     const ambi_while_attributes *loop = node->attributes;
@@ -178,17 +179,17 @@ ambi_draft *ambi_hoist(const ambi_node *node) {
             if (read[inner->out[i]->id])
                 inputs[count++] = inner->out[i];
     }
-    ambi_draft *draft = count > block->inputs.count ? ambi_plain_draft(node) : NULL;
-    if (!draft)
+    ambi_replacement *replacement = count > block->inputs.count ? ambi_unchanged(node) : NULL;
+    if (!replacement)
         return NULL;
     ambi_replay_plan rest = ambi_whole_block(loop->body, NULL);
     rest.inputs = inputs;
     rest.input_count = count;
-    draft->loop.body = ambi_extract(&rest);
-    draft->prologue =
+    replacement->loop.body = ambi_extract(&rest);
+    replacement->prologue =
         ambi_extract(&(ambi_replay_plan){loop->body, inputs + 1, inputs + block->inputs.count,
                                          block->inputs.count - 1, count - block->inputs.count});
-    return ambi_ok() ? draft : NULL;
+    return ambi_ok() ? replacement : NULL;
 }
 
 /* Twins: a gradient repeats its forward node, to keep what the way back needs. */
@@ -206,10 +207,21 @@ static void count_nodes(const ambi_node *node, census *total) {
             count_nodes(block->block.nodes.at[n], total);
 }
 
-static bool might_be_twins(const ambi_node *first, const ambi_node *second) {
-    const ambi_while_attributes *a = first->attributes, *b = second->attributes;
-    return first->primitive == second->primitive && first->in[0] == second->in[0] &&
-           (!ambi_is_loop(first) || a->limit == b->limit);
+/* Only nodes for which this is equal might be twins. */
+typedef struct {
+    const ambi_primitive *primitive;
+    const ambi_value *test;
+    ambi_dim limit;
+} family;
+
+static family family_of(const ambi_node *node) {
+    const ambi_while_attributes *loop = node->attributes;
+    return (family){node->primitive, node->in[0], ambi_is_loop(node) ? loop->limit : 0};
+}
+
+static bool is_of_family(const ambi_node *node, family f) {
+    return node && node->primitive == f.primitive && node->in[0] == f.test &&
+           family_of(node).limit == f.limit;
 }
 
 /* What it takes to bring the node at `to` back to `from`. */
@@ -221,7 +233,7 @@ typedef struct {
 static bool plan_journey(journey *j, const ambi_program *program, const ambi_node_list *nodes,
                          int from, int to) {
     subset late = new_subset(program), needed = new_subset(program);
-    *j = (journey){AMBI_TEMPORARY(bool, nodes->count)};
+    *j = (journey){AMBI_TEMPORARY(bool, to + 1)};
     if (!late.values || !needed.values || !j->moves)
         return false;
     for (int n = from; n < to; n++) {
@@ -265,7 +277,8 @@ static int count_distinct_results(const ambi_node *node) {
 }
 
 /* Results that turn out equal count too, as they may make later nodes equal. */
-static bool is_worth_merging(const ambi_use *pair, const ambi_draft *merged, const journey *j) {
+static bool is_worth_merging(const ambi_use *pair, const ambi_replacement *merged,
+                             const journey *j) {
     census first = {count_distinct_results(pair[0].node)};
     census second = {count_distinct_results(pair[1].node)};
     census both = {count_distinct_results(&merged->node)};
@@ -305,13 +318,13 @@ static bool try_merge(ambi_simplifier *simplifier, const ambi_program *program,
     if (simplifier->budget <= 0 || ambi_map_get(&simplifier->strangers, hash) >= 0 ||
         !plan_journey(&j, program, nodes, first, second))
         return false;
-    ambi_draft *merged = ambi_reblock_pair(simplifier, pair);
+    ambi_replacement *merged = ambi_reblock_pair(simplifier, pair);
     if (!merged || !is_worth_merging(pair, merged, &j)) {
         ambi_map_set(&simplifier->strangers, hash, 0);
         return false;
     }
     nodes->at[first] = &merged->node;
-    uses[first] = (ambi_use){0};
+    uses[first] = (ambi_use){.replacement = merged};
     for (int n = first + 1; n < second; n++)
         if (j.moves[n])
             move_back(nodes, uses, n, first++);
@@ -322,22 +335,39 @@ static bool try_merge(ambi_simplifier *simplifier, const ambi_program *program,
     return true;
 }
 
+/* Tries the nearest of the `relatives` that come before the node at `second`. */
+static bool find_twin(ambi_simplifier *simplifier, const ambi_program *program,
+                      ambi_node_list *nodes, ambi_use *uses, int second, int relatives) {
+    enum { MOST_TRIES = 4 }; /* which keeps many loops of one length from taking long */
+    family wanted = family_of(uses[second].node);
+    int tries = relatives < MOST_TRIES ? relatives : MOST_TRIES;
+    for (int first = second - 1; first >= 0 && tries > 0; first--) {
+        if (!is_of_family(uses[first].node, wanted))
+            continue;
+        ambi_scope scope = ambi_scope_open();
+        if (try_merge(simplifier, program, nodes, uses, first, second))
+            return true; /* the replacement lives on in the caller's scope */
+        ambi_scope_close(scope);
+        tries--;
+    }
+    return false;
+}
+
 bool ambi_merge_twins(ambi_simplifier *simplifier, const ambi_program *program,
                       ambi_node_list *nodes, ambi_use *uses) {
-    enum { TRIES = 4 }; /* for one node, which keeps many loops of one length from taking long */
+    ambi_map members = {0}; /* by a family's hash: how many so far have no twin */
     int count = nodes->count;
-    for (int second = 0; second < nodes->count && ambi_ok(); second++) {
-        const ambi_node *node = uses[second].node;
-        for (int first = second - 1, tries = 0;
-             node && !is_visible(node) && first >= 0 && tries < TRIES; first--) {
-            if (!uses[first].node || !might_be_twins(uses[first].node, node))
-                continue;
-            tries++;
-            if (try_merge(simplifier, program, nodes, uses, first, second)) {
-                second--;
-                break;
-            }
-        }
+    for (int n = 0; n < nodes->count && ambi_ok(); n++) {
+        if (!uses[n].node)
+            continue;
+        family own = family_of(uses[n].node);
+        uint64_t hash = ambi_hash(0, &own, sizeof own);
+        int relatives = (int)ambi_max64(ambi_map_get(&members, hash), 0);
+        bool merged =
+            !is_visible(uses[n].node) && find_twin(simplifier, program, nodes, uses, n, relatives);
+        ambi_map_set(&members, hash, merged ? relatives - 1 : relatives + 1);
+        n -= merged;
     }
+    ambi_map_free(&members);
     return nodes->count < count;
 }

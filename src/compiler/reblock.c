@@ -323,40 +323,40 @@ static ambi_program *trace_body(reblocking *r) {
     return ambi_extract(&plan);
 }
 
-/* Drafts */
+/* Replacements */
 
-static ambi_draft *new_draft(const ambi_node *node, int inputs, int outputs) {
-    ambi_draft *draft = AMBI_TEMPORARY(ambi_draft, 1);
+static ambi_replacement *new_replacement(const ambi_node *node, int inputs, int outputs) {
+    ambi_replacement *replacement = AMBI_TEMPORARY(ambi_replacement, 1);
     ambi_value **values = AMBI_TEMPORARY(ambi_value *, inputs + outputs);
     int *sources = AMBI_TEMPORARY(int, outputs);
     if (!ambi_ok())
         return NULL;
-    draft->node = (ambi_node){node->primitive, &draft->sides, values, values + inputs,
-                              .location = node->location};
-    draft->sources = sources;
-    memcpy(draft->node.attributes, node->attributes, ambi_attributes_size(node->primitive));
-    return draft;
+    replacement->node = (ambi_node){node->primitive, &replacement->sides, values, values + inputs,
+                                    .location = node->location};
+    replacement->sources = sources;
+    memcpy(replacement->node.attributes, node->attributes, ambi_attributes_size(node->primitive));
+    return replacement;
 }
 
-ambi_draft *ambi_plain_draft(const ambi_node *node) {
-    ambi_draft *draft = new_draft(node, 0, node->out_count);
-    if (!draft)
+ambi_replacement *ambi_unchanged(const ambi_node *node) {
+    ambi_replacement *replacement = new_replacement(node, 0, node->out_count);
+    if (!replacement)
         return NULL;
-    draft->node = *node;
-    draft->node.attributes = &draft->sides;
-    draft->in_count = node->in_count;
-    draft->out_count = node->out_count;
+    replacement->node = *node;
+    replacement->node.attributes = &replacement->sides;
+    replacement->in_count = node->in_count;
+    replacement->out_count = node->out_count;
     for (int i = 0; i < node->out_count; i++)
-        draft->sources[i] = i;
-    return draft;
+        replacement->sources[i] = i;
+    return replacement;
 }
 
-static int source_of(const reblocking *r, ambi_draft *draft, operand output) {
+static int source_of(const reblocking *r, ambi_replacement *replacement, operand output) {
     const ambi_use *use = &r->members[output.member];
     int input = handed_on(use->node, output.index), index = first_equal(use, output.index);
     if (input >= 0) {
-        draft->node.in[draft->node.in_count] = use->node->in[input];
-        return ~draft->node.in_count++;
+        replacement->node.in[replacement->node.in_count] = use->node->in[input];
+        return ~replacement->node.in_count++;
     }
     if (r->is_loop)
         return r->slots[output.member][index];
@@ -366,36 +366,39 @@ static int source_of(const reblocking *r, ambi_draft *draft, operand output) {
     return traced;
 }
 
-static ambi_draft *finish(reblocking *r) {
+static ambi_replacement *finish(reblocking *r) {
     ambi_program *first = r->is_loop ? trace_body(r) : trace_side(r, 0);
     ambi_program *second = r->is_loop ? first : trace_side(r, 1);
     int outputs = 0;
     for (int m = 0; m < r->member_count; m++)
         outputs += r->members[m].node->out_count;
-    ambi_draft *draft =
-        first && second ? new_draft(r->members->node, r->input_count + outputs, outputs) : NULL;
-    if (!draft)
+    ambi_replacement *replacement =
+        first && second ? new_replacement(r->members->node, r->input_count + outputs, outputs)
+                        : NULL;
+    if (!replacement)
         return NULL;
-    draft->in_count = draft->node.in_count = r->input_count;
-    draft->out_count = first->block.outputs.count;
+    replacement->in_count = replacement->node.in_count = r->input_count;
+    replacement->out_count = first->block.outputs.count;
     if (r->is_loop)
-        draft->loop = (ambi_while_attributes){first, draft->out_count - 1, draft->loop.limit};
+        replacement->loop =
+            (ambi_while_attributes){first, replacement->out_count - 1, replacement->loop.limit};
     else
-        draft->sides = (ambi_cond_attributes){first, second};
+        replacement->sides = (ambi_cond_attributes){first, second};
     for (int slot = 0; slot < r->input_count; slot++)
-        draft->node.in[slot] = node_of(r, r->inputs[slot])->in[r->inputs[slot].index];
+        replacement->node.in[slot] = node_of(r, r->inputs[slot])->in[r->inputs[slot].index];
     for (int m = 0; m < r->member_count; m++) {
         for (int i = 0; i < r->members[m].node->out_count; i++) {
             if (!r->members[m].out[i])
                 continue;
-            draft->sources[draft->node.out_count] = source_of(r, draft, (operand){m, i});
-            draft->node.out[draft->node.out_count++] = r->members[m].node->out[i];
+            replacement->sources[replacement->node.out_count] =
+                source_of(r, replacement, (operand){m, i});
+            replacement->node.out[replacement->node.out_count++] = r->members[m].node->out[i];
         }
     }
-    return draft;
+    return replacement;
 }
 
-ambi_draft *ambi_reblock(ambi_simplifier *simplifier, const ambi_use *use) {
+ambi_replacement *ambi_reblock(ambi_simplifier *simplifier, const ambi_use *use) {
     reblocking r;
     if (!begin(&r, simplifier, use, 1))
         return NULL;
@@ -405,7 +408,7 @@ ambi_draft *ambi_reblock(ambi_simplifier *simplifier, const ambi_use *use) {
     return simple ? NULL : finish(&r);
 }
 
-ambi_draft *ambi_reblock_pair(ambi_simplifier *simplifier, const ambi_use *pair) {
+ambi_replacement *ambi_reblock_pair(ambi_simplifier *simplifier, const ambi_use *pair) {
     reblocking r;
     return begin(&r, simplifier, pair, 2) ? finish(&r) : NULL;
 }

@@ -22,6 +22,8 @@
 typedef struct {
     const ambi_program *old;
     ambi_map by_hash; /* the new program's nodes, by their contents */
+    const ambi_use *uses;
+    ambi_map use_by_node; /* by address, for those with blocks */
     bool in_block;
     bool inlined; /* some nodes were copied as they were */
 } node_index;
@@ -131,9 +133,11 @@ static ambi_tensor *update_slice(node_index *known, const ambi_slice_attributes 
 
 static ambi_tensor *fold(node_index *known, const ambi_node *node, ambi_tensor *const *in) {
     ambi_tensor *constants[3];
-    for (int i = 0; i < node->in_count; i++)
-        if (!(constants[i] = ambi_constant_of(in[i]->value)) || ambi_ndim(in[i]) != 0)
+    for (int i = 0; i < node->in_count; i++) {
+        constants[i] = ambi_constant_of(in[i]->value);
+        if (!constants[i] || ambi_ndim(in[i]) != 0)
             return NULL;
+    }
     ambi_mode mode = ambi_suspend();
     ambi_tensor *value = ambi_apply(node->primitive, node->attributes, constants, node->in_count);
     ambi_resume(mode);
@@ -253,32 +257,37 @@ static bool defines_sizes(const ambi_program *program, const ambi_node *node) {
     return false;
 }
 
-static void carry_out(node_index *known, const ambi_draft *draft, const void *attributes,
-                      ambi_tensor *const *given, ambi_tensor **out) {
-    const ambi_node *node = &draft->node;
-    int count = draft->in_count + (draft->prologue ? draft->prologue->block.outputs.count : 0);
-    ambi_tensor **in = AMBI_TEMPORARY(ambi_tensor *, count + draft->out_count);
+static void carry_out(node_index *known, const ambi_replacement *replacement,
+                      const void *attributes, ambi_tensor *const *given, ambi_tensor **out) {
+    const ambi_node *node = &replacement->node;
+    int count = replacement->in_count +
+                (replacement->prologue ? replacement->prologue->block.outputs.count : 0);
+    ambi_tensor **in = AMBI_TEMPORARY(ambi_tensor *, count + replacement->out_count);
     if (!in)
         return;
     ambi_tensor **made = in + count, *go = ambi_constant_of(given[0]->value);
-    memcpy(in, given, (size_t)draft->in_count * sizeof(ambi_tensor *));
-    if (draft->prologue)
-        inline_block(known, draft->prologue, in + 1, in + draft->in_count);
+    memcpy(in, given, (size_t)replacement->in_count * sizeof(ambi_tensor *));
+    if (replacement->prologue)
+        inline_block(known, replacement->prologue, in + 1, in + replacement->in_count);
     if (go && !ambi_is_loop(node) && !defines_sizes(known->old, node))
-        inline_block(known, *(bool *)go->array.data ? draft->sides.on_true : draft->sides.on_false,
+        inline_block(known,
+                     *(bool *)go->array.data ? replacement->sides.on_true
+                                             : replacement->sides.on_false,
                      in + 1, made);
     else if (ambi_node_has_effects(node) || !ambi_ok())
-        ambi_apply_many(node->primitive, attributes, in, count, made, draft->out_count);
+        ambi_apply_many(node->primitive, attributes, in, count, made, replacement->out_count);
     else
-        emit_many(known, node->primitive, attributes, in, count, made, draft->out_count);
+        emit_many(known, node->primitive, attributes, in, count, made, replacement->out_count);
     for (int i = 0; i < node->out_count; i++)
-        out[i] = draft->sources[i] < 0 ? given[~draft->sources[i]] : made[draft->sources[i]];
+        out[i] = replacement->sources[i] < 0 ? given[~replacement->sources[i]]
+                                             : made[replacement->sources[i]];
 }
 
 static void simplify_node(void *context, const ambi_node *node, const void *attributes,
                           ambi_tensor *const *in, ambi_tensor **out) {
     node_index *known = context;
     const ambi_primitive *primitive = node->primitive;
+    int use = ambi_has_blocks(node) ? ambi_map_get(&known->use_by_node, (uintptr_t)node) : -1;
     if (primitive->flags & AMBI_PASSES_THROUGH || primitive == &ambi_copy_elementwise.primitive) {
         for (int i = 0; i < node->out_count; i++)
             out[i] = in[i];
@@ -295,8 +304,8 @@ static void simplify_node(void *context, const ambi_node *node, const void *attr
     } else if (primitive == &ambi_sum_primitive || primitive == &ambi_max_primitive ||
                primitive == &ambi_min_primitive) {
         *out = reduce(known, node, in[0]);
-    } else if (ambi_has_blocks(node)) {
-        carry_out(known, (const ambi_draft *)node, attributes, in, out);
+    } else if (use >= 0) {
+        carry_out(known, known->uses[use].replacement, attributes, in, out);
     } else if (primitive == &ambi_require_primitive) {
         if (!is_known_to_hold(attributes))
             emit_many(known, primitive, attributes, NULL, 0, NULL, 0);
@@ -318,9 +327,10 @@ static ambi_program *keep_only(ambi_scope scope, ambi_program *program) {
     return program ? ambi_scope_adopt(program) : NULL;
 }
 
-/* Gives the plan a list of nodes in which those with blocks are drafts. Returns whether any is an
- * improvement. Nodes move only once all blocks are simplified, when equal things look equal. */
-static bool draft_nodes(ambi_simplifier *simplifier, ambi_replay_plan *plan, bool may_move) {
+/* Makes the plan simplify, with a replacement for each node that has blocks. Returns whether any is
+ * an improvement. Nodes move only once all blocks are simplified, when equal things look equal. */
+static bool replace_nodes(ambi_simplifier *simplifier, node_index *known, ambi_replay_plan *plan,
+                          bool may_move) {
     const ambi_node_list *old = &plan->program->block.nodes;
     ambi_use *uses = ambi_find_uses(plan);
     ambi_node_list *nodes = AMBI_TEMPORARY(ambi_node_list, 1);
@@ -329,36 +339,46 @@ static bool draft_nodes(ambi_simplifier *simplifier, ambi_replay_plan *plan, boo
         return false;
     *nodes = (ambi_node_list){list};
     plan->nodes = nodes;
+    plan->rewrite = simplify_node;
+    plan->context = known;
+    known->uses = uses;
     bool improved = false;
     for (int n = 0; n < old->count; n++) {
         if (ambi_has_blocks(old->at[n]) && !uses[n].node)
             continue;
-        ambi_draft *draft = uses[n].node ? ambi_reblock(simplifier, &uses[n]) : NULL;
-        improved |= draft != NULL;
-        uses[nodes->count] = draft ? (ambi_use){0} : uses[n];
-        list[nodes->count++] = draft ? &draft->node : old->at[n];
+        ambi_replacement *better = uses[n].node ? ambi_reblock(simplifier, &uses[n]) : NULL;
+        improved |= better != NULL;
+        uses[nodes->count] = better ? (ambi_use){.replacement = better} : uses[n];
+        list[nodes->count++] = better ? &better->node : old->at[n];
     }
     if (may_move && !improved)
         improved = ambi_merge_twins(simplifier, plan->program, nodes, uses);
     bool hoists = may_move && !improved;
     for (int n = 0; n < nodes->count && ambi_ok(); n++) {
-        if (!uses[n].node)
-            continue;
-        ambi_draft *draft = hoists ? ambi_hoist(uses[n].node) : NULL;
-        improved |= draft != NULL;
-        list[n] = (ambi_node *)(draft ? draft : ambi_plain_draft(uses[n].node));
+        if (uses[n].node) {
+            ambi_replacement *better = hoists ? ambi_hoist(uses[n].node) : NULL;
+            improved |= better != NULL;
+            uses[n].replacement = better ? better : ambi_unchanged(uses[n].node);
+        }
+        if (uses[n].replacement) {
+            list[n] = &uses[n].replacement->node;
+            ambi_map_set(&known->use_by_node, (uintptr_t)list[n], n);
+        }
     }
     return improved;
+}
+
+static void free_index(node_index *known) {
+    ambi_map_free(&known->by_hash);
+    ambi_map_free(&known->use_by_node);
 }
 
 void ambi_replay_pruned(ambi_simplifier *simplifier, ambi_replay_plan plan,
                         ambi_tensor *const *inputs, ambi_tensor **outputs) {
     node_index known = {plan.program, .in_block = true};
-    plan.rewrite = simplify_node;
-    plan.context = &known;
-    draft_nodes(simplifier, &plan, false);
+    replace_nodes(simplifier, &known, &plan, false);
     ambi_replay(&plan, inputs, outputs);
-    ambi_map_free(&known.by_hash);
+    free_index(&known);
 }
 
 static ambi_program *simplify(ambi_simplifier *simplifier, const ambi_program *program,
@@ -369,15 +389,15 @@ static ambi_program *simplify(ambi_simplifier *simplifier, const ambi_program *p
     for (int round = 0; program && round < MOST_ROUNDS; round++) {
         node_index known = {program, .in_block = in_block};
         ambi_replay_plan plan = ambi_whole_block(program, NULL);
-        plan.rewrite = simplify_node;
-        plan.context = &known;
-        bool improved = draft_nodes(simplifier, &plan, true);
-        if (settled && !improved)
+        bool improved = replace_nodes(simplifier, &known, &plan, true);
+        if (settled && !improved) {
+            free_index(&known);
             break;
+        }
         simplifier->budget -= program->block.nodes.count;
         program = keep_only(scope, ambi_ok() ? ambi_rewrite_plan(&plan) : NULL);
         settled = !improved && !known.inlined;
-        ambi_map_free(&known.by_hash);
+        free_index(&known);
     }
     /* One more replay drops the nodes that the last made needless. */
     return keep_only(scope, ambi_rewrite(program, NULL, NULL));
