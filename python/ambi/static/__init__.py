@@ -1,10 +1,10 @@
 """Static programs. `ambi.to_static` makes them from eager code, and `program_guard` by hand."""
 
 from ambi._exports import publish
+from ambi.static._array_functions import array_length, array_read, array_write, create_array
 from ambi.static._control import cond, while_loop
 from ambi.static._executor import Executor
 from ambi.static._guard import data, get_variable, program_guard
-from ambi.static._lists import array_length, array_read, array_write, create_array
 from ambi.static._program import Program
 
 __all__ = [

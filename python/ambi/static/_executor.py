@@ -10,9 +10,9 @@ from ambi import _native
 from ambi._native import Tensor
 from ambi.static import _draft, _lists, _watcher
 from ambi.static import _trees as trees
-from ambi.static._capture import _Steps
 from ambi.static._program import Program
 from ambi.static._source import refusal
+from ambi.static._steps import Steps
 from ambi.static._tracebacks import for_user
 
 MAX_RUNS = 32  # kept by one program; the oldest goes first
@@ -135,7 +135,7 @@ def _prepared(draft: _draft.Draft, fetches: list[Any], inputs: Mapping[str, Tens
     if run and run.revision == draft.revision():
         return run
     with draft.resumed():
-        steps = _Steps({})
+        steps = Steps({})
         for x in kept:
             if isinstance(x, Tensor) and not x.is_lazy:  # it is read after the run, not by it
                 steps.known[id(x)] = steps.call(Tensor.copy, steps.constant(x))
