@@ -483,3 +483,10 @@ def test_code_shows_the_converted_source():
     code = ambi.to_static(check).code
     assert code.startswith("def check(x):") and "_ambi.branch(x < 0, then" in code
     compile(code, "<converted>", "exec")
+
+
+def test_a_guard_says_how_to_branch():
+    advised = pytest.raises(ambi.ConversionError, match=r"ambi\.to_static, or use static\.cond")
+    with advised, ambi.static.program_guard(ambi.static.Program()):
+        if ambi.static.data("x", ()) > 0:
+            pass

@@ -13,6 +13,7 @@ from ambi._native import MISSING, Tensor
 from ambi.init import Initializer
 from ambi.static import _draft, _heap, _lists, _watcher
 from ambi.static import _trees as trees
+from ambi.static._blame import advise_under_guard
 from ambi.static._conversion import convert
 from ambi.static._holders import Holder
 from ambi.static._program import Program, Size, TensorSpec
@@ -52,7 +53,11 @@ def program_guard(main: Program, startup: Program | None = None) -> Iterator[Non
     initializers = None if startup is None else _draft_of(startup, "the startup program")
     with _draft_of(main, "the main program").guarded(initializers):
         _note_caller()
-        yield
+        try:
+            yield
+        except _native.ConversionError as error:
+            advise_under_guard(error)
+            raise
 
 
 def _current(function: str, name: str) -> _draft.Guard:
