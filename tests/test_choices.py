@@ -143,6 +143,25 @@ def best_with_its_index(x, n):
 
 
 @case
+def best_as_a_dict(x, n):
+    best = None
+    for i in range(n):
+        if best is None or x[i] > best["value"]:
+            best = {"value": x[i], "index": i}
+    return best
+
+
+@case
+def iterables_and_bounds(x, n):
+    for value in x[:n] if n else (1, 2):
+        x = x + value
+    for _ in range(n if n > 1 else 2):
+        x = x * 2
+    last = x if n else None
+    return x, getattr(last, "ndim", 7), callable(abs if n else None)
+
+
+@case
 def rank_that_grows(x, n):
     s = ambi.asarray(0.0)
     for _ in range(n):
@@ -255,6 +274,18 @@ def test_a_choice_is_the_eager_value(function):
     for arguments in INPUTS:
         assert outcome(static, *arguments) == outcome(function, *arguments)
     assert static.capture_count == 1
+
+
+def test_an_accumulator_costs_no_branch_in_a_turn():
+    def total_of(x, n):
+        total = 0
+        for i in range(n):
+            total = total + x[i]
+        return total
+
+    program = ambi.to_static(total_of).get_program(ambi.ones(3), ambi.asarray(2))
+    outside, turn = str(program).split("while", 1)
+    assert "cond" in outside and "cond" not in turn
 
 
 def test_a_change_to_an_unknown_built_in_object_is_refused():

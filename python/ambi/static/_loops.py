@@ -122,7 +122,9 @@ class _Loop:
 
     def _peel(self, turn: int, values: Values) -> list[Any]:
         *values, go = self._turn(turn, values)
-        return self.run(turn + 1, go, values)
+        values = self.run(turn + 1, go, values)
+        heap.release()  # as nothing holds what the first turn made any more
+        return values
 
     def _roll(self, first: int, go: Any, values: Values, runs: bool) -> list[Any]:
         """Append the `while` node, or raise with everything undone."""
