@@ -16,11 +16,6 @@ INPUTS = [([1.0, -2.0, 3.0, 4.0], 3), ([-1.0, -2.0, -3.0, -0.5], 0), ([0.0, 200.
 CASES = []
 
 
-@pytest.fixture(autouse=True)
-def without_a_compiler(monkeypatch):
-    monkeypatch.setenv("AMBI_CC", "/bin/false")
-
-
 def plain(value):
     if isinstance(value, ambi.Tensor):
         return "tensor", value.dtype.name, np.round(value.numpy().astype(float), 4).tolist()
@@ -283,7 +278,7 @@ def test_an_accumulator_costs_no_branch_in_a_turn():
             total = total + x[i]
         return total
 
-    program = ambi.to_static(total_of).get_program(ambi.ones(3), ambi.asarray(2))
+    program = ambi.to_static(total_of).program(ambi.ones(3), ambi.asarray(2))
     outside, turn = str(program).split("while", 1)
     assert "cond" in outside and "cond" not in turn
 
