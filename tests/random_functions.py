@@ -11,7 +11,6 @@ MARK = re.compile(r"<(\w+)(?: (old|set|held|new|own) (\w+))?>")
 MAX_TURNS = 150  # of a statement, over all the loops around it
 MAX_NESTING = 4
 LISTS = {"vectors", "pieces", "ints", "pairs"}
-NOT_RETURNED = {"total": "v.sum() * 0 + {}", "test": "bool({})"}  # their types depend on the path
 
 
 class Unfit(Exception):
@@ -148,11 +147,11 @@ class Writer:
 
     def returning(self, scope, varied):
         values = [
-            NOT_RETURNED.get(kind, "{}").format(
-                f"({self.expression(kind, scope)})" if self.chance(varied) else name
-            )
+            f"({self.expression(kind, scope)})" if self.chance(varied) else name
             for kind, name in scope.results
         ]
+        if len(values) > 1 and self.chance(varied / 4):  # a result of another structure
+            values = self.random.choice([["None"], values[:1], values[1:]])
         return "return " + ", ".join(values)
 
     def callee(self, kind, outer):

@@ -389,6 +389,8 @@ EFFECTS = [
     (1, "state.last = ambi.tanh(<vector>).detach()"),
     (1, "print('at', <int>, <flag>)"),
     (0.5, "print(<vector>.detach())"),
+    (0.5, "print(max(0, <float>), <int> if <test> else <float>)"),
+    (1, "print(isinstance(<a old total>, int), <a> * 2 > 0.137)"),
     (1, "print(f'loss {<a old scalar>.item():.3f}, step {<b old int>}')"),
     (0.5, "assert <scalar> < 1.637, 'mine: too large'"),
     (0.3, "if <test> and <scalar> > 0.637:\n raise ValueError(f'mine: {int(n)} is wrong')"),

@@ -49,9 +49,13 @@ def loss_of(value):
     if isinstance(value, Point):
         return loss_of(value.position)
     total = 0
-    if isinstance(value, (tuple, list)):
+    if isinstance(value, list):
         for item in value:
             total = total + loss_of(item) * 0.75
+    if isinstance(value, tuple):
+        for i in range(7):  # its length may depend on the path
+            if i < len(value):
+                total = total + loss_of(value[i]) * 0.75
     return total
 
 

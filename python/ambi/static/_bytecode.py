@@ -36,7 +36,6 @@ class Mentions(NamedTuple):
     lines: dict[int, set[str]]  # all names, with the opcodes that tell a write or a loop
     reflects: bool  # whether it may read any attribute of anything
     looks_up: bool  # whether it calls getattr or hasattr, which reflects unless it is converted
-    opened: tuple[str, ...] = ()
 
 
 @functools.lru_cache(maxsize=4096)

@@ -11,7 +11,6 @@ import numpy as np
 
 import ambi
 from ambi import _native
-from ambi.static._bytecode import Mentions as Mentions
 
 Place = tuple[str, int]
 

@@ -23,9 +23,10 @@ from ambi._native import MISSING, same
 from ambi.static import _holders as holders
 from ambi.static import _lists as lists
 from ambi.static._arrays import LazyValue
+from ambi.static._bytecode import Mentions
 from ambi.static._holders import Guard, Holder, Whole
 from ambi.static._numbers import is_symbolic
-from ambi.static._source import Mentions, is_library
+from ambi.static._source import is_library
 from ambi.static._trees import ARRAYS
 
 BOUND_FUNCTIONS = "_static_methods_"  # where an instance keeps its static methods
@@ -106,8 +107,6 @@ class State:
             self._follow(self._hold(holders.Globals, namespace, "", ""), found.variables)
             if "globals" in found.variables:
                 self.open(namespace)
-            for value in map(namespace.get, found.opened):
-                self.open(vars(value) if isinstance(value, types.ModuleType) else value)
             self.imports.update(_imported(found, namespace.get("__package__") or ""))
             if {"environ", "getenv"} & (found.variables | found.attributes | found.methods):
                 self._pending.append((vars(os.environ)["_data"], "os.environ", "environ"))
