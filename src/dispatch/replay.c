@@ -170,12 +170,21 @@ static void replay_node(replayer *r, const ambi_node *node) {
             AMBI_REPLACE(r->tensors[node->in[i]->id], NULL);
 }
 
+/* A block's plan has few of its program's values. */
+static void release_tensors(const replayer *r) {
+    const ambi_node_list *nodes = nodes_of(r->plan);
+    for (int i = 0; i < r->plan->input_count; i++)
+        AMBI_REPLACE(r->tensors[r->plan->inputs[i]->id], NULL);
+    for (int n = 0; n < nodes->count; n++)
+        for (int i = 0; r->needs.nodes[n] && i < nodes->at[n]->out_count; i++)
+            AMBI_REPLACE(r->tensors[nodes->at[n]->out[i]->id], NULL);
+}
+
 void ambi_replay(const ambi_replay_plan *plan, ambi_tensor *const *inputs, ambi_tensor **outputs) {
     const ambi_node_list *nodes = nodes_of(plan);
-    int value_count = plan->program->value_count;
     for (int i = 0; i < plan->output_count; i++)
         outputs[i] = ambi_poison();
-    replayer r = {plan, .tensors = AMBI_TEMPORARY(ambi_tensor *, value_count),
+    replayer r = {plan, .tensors = AMBI_TEMPORARY(ambi_tensor *, plan->program->value_count),
                   .sizes = plan->sizes};
     if (!r.tensors || !ambi_find_needs(plan, &r.needs))
         return;
@@ -196,6 +205,5 @@ void ambi_replay(const ambi_replay_plan *plan, ambi_tensor *const *inputs, ambi_
         ambi_tensor *output = r.tensors[plan->outputs[i]->id];
         outputs[i] = ambi_scope_hold(output) ? output : ambi_poison();
     }
-    for (int i = 0; i < value_count; i++)
-        ambi_release(r.tensors[i]);
+    release_tensors(&r);
 }
