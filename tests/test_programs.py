@@ -461,8 +461,9 @@ def test_a_static_function_that_fails_leaves_lists_as_they_were(main):
             items.append(x)
         time.time()
 
-    with static.program_guard(main), pytest.raises(ambi.ConversionError):
+    with static.program_guard(main), pytest.raises(ambi.ConversionError) as caught:
         collect(static.data("x", []))
+    assert {frame.filename for frame in traceback.extract_tb(caught.tb)} == {__file__}
     assert type(items) is list and items == []
 
 

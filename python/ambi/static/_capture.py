@@ -218,6 +218,3 @@ def capture(
     checks = key, readers, tracer.rivals, assumptions.guards()
     sizes = dict(call.plan.history), call.plan.is_symbolic()
     return Capture(*checks, program, steps, *details, *sizes), nodes
-
-
-_Steps = Steps

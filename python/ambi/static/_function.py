@@ -102,8 +102,7 @@ class StaticFunction(_native.StaticCallable):
     def _name(self) -> str:
         return getattr(self._function, "__qualname__", type(self._function).__name__)
 
-    def _call_traced(self, args: tuple[Any, ...], kwargs: dict[str, Any] | None) -> Any:
-        return inline(self._function, args, kwargs or {})
+    _call_traced = inline  # with no frame of its own, which a traceback would show
 
     def _call_cold(self, args: tuple[Any, ...], kwargs: dict[str, Any] | None) -> Any:
         with self._lock:

@@ -124,8 +124,9 @@ def get_variable(
     return variable
 
 
-def inline(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+def inline(static: Any, args: tuple[Any, ...], kwargs: dict[str, Any] | None) -> Any:
     """Call a static function in a trace, which takes its operations and its control flow."""
+    function, kwargs = static._function, kwargs or {}
     guard = _draft.current()
     if guard is None or _watcher.current():
         return convert(function)(*args, **kwargs)

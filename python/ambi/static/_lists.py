@@ -389,14 +389,3 @@ def total(items: list[Any], start: Any) -> Any:
         return True, [values[0] + packed.read(number)]
 
     return _loops.loop(packed.length, True, turn, [start], ["the sum"], [])[0]
-
-
-def __getattr__(name: str) -> Any:
-    """Names that have moved, until their users import them from there."""
-    if name.startswith("__"):
-        raise AttributeError(name)
-    from ambi.static import _array_functions, _plain_lists
-
-    if name == "REPLACEMENTS":
-        return {sum: total}
-    return getattr(_array_functions if "array" in name else _plain_lists, name)
