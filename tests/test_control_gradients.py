@@ -375,6 +375,24 @@ def test_the_returned_array_has_its_gradients(wrap, inside):
         yield rows.grad
 
 
+@same_in_both_modes
+def test_a_result_is_not_made_up_in_each_turn_that_does_not_return(wrap):
+    def grown(x, n):
+        items = [x]
+        for _ in range(n):
+            items.append(items[-1] * x)
+            if items[-1].sum() > 10:
+                return ambi.stack(items)
+        return x[None]
+
+    for n in (0, 2, 9):
+        x = leaf(2)
+        wrap(grown)(x, count(n)).sum().backward()
+        yield x.grad
+    text = ambi.to_static(grown).program(x, count(1))._compiled_text()
+    assert not re.search(r"(?m)^      \S+ float32\[size.* = broadcast", text)
+
+
 def sines(x, n):
     items = []
     for i in range(n):

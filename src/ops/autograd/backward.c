@@ -149,8 +149,7 @@ static void accumulate(ambi_gradient *total, ambi_gradient gradient) {
          (ambi_gradient){ambi_add(total->value, gradient.value), total->present, total->unmasked});
 }
 
-/* A rule's result, in the shape and dtype of the input that it is for. */
-static ambi_tensor *fit(const char *name, ambi_tensor *gradient, const ambi_tensor *input) {
+ambi_tensor *ambi_fit_gradient(const char *name, ambi_tensor *gradient, const ambi_tensor *input) {
     if (ambi_ndim(gradient) >= ambi_ndim(input))
         gradient = ambi_sum_to_shape(gradient, ambi_shape(input));
     ambi_require_same_shape(name, &gradient->array, &input->array);
@@ -289,7 +288,7 @@ static void pass_on(const opened *o) {
                                      : outlet->gradient;
         if (!outlet->total || !gradient.value)
             continue;
-        gradient.value = fit(back->primitive->name, gradient.value, back->in[i]);
+        gradient.value = ambi_fit_gradient(back->primitive->name, gradient.value, back->in[i]);
         accumulate(outlet->total, gradient);
     }
 }

@@ -10,6 +10,9 @@ void ambi_pull_back(ambi_tensor *const *outputs, const ambi_gradient *heads, int
                     ambi_tensor *const *inputs, ambi_gradient *totals, int input_count, int flags,
                     struct ambi_nesting *nesting);
 
+/* A rule's result, in the shape and dtype of the input that it is for. */
+ambi_tensor *ambi_fit_gradient(const char *name, ambi_tensor *gradient, const ambi_tensor *input);
+
 /* Computes the outputs of `back` from `in`, with public operators. */
 typedef void (*ambi_function)(const ambi_pullback *back, ambi_tensor *const *in, ambi_tensor **out);
 

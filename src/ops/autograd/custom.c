@@ -3,7 +3,7 @@
 
 #include "dispatch/markers.h"
 #include "ir/attributes.h"
-#include "ops/autograd/presence.h"
+#include "ops/autograd/backward.h"
 #include "ops/control/blocks.h"
 #include "ops/ops.h"
 
@@ -47,6 +47,16 @@ static void custom_gradient(const ambi_pullback *back, ambi_tensor **gradients) 
         return;
     ambi_branches_enter(branches, true);
     run_rule(back, found);
+    for (int i = 0; i < back->in_count; i++)
+        found[i] = found[i] && back->needed[i]
+                       ? ambi_fit_gradient(back->primitive->name, found[i], back->in[i])
+                       : NULL;
+    ambi_branches_leave(branches);
+    ambi_branches_enter(branches, false);
+    for (int i = 0; i < back->in_count; i++)
+        if (found[i])
+            found[back->in_count + i] =
+                ambi_zeros_view(ambi_shape(back->in[i]), ambi_dtype_of(back->in[i]));
     ambi_branches_leave(branches);
     ambi_branches_merge(branches, found, found + back->in_count, back->in_count, gradients);
 }

@@ -9,6 +9,7 @@
 #include "ops/control/borders.h"
 #include "ops/ops.h"
 #include "ops/primitives/control.h"
+#include "tensor/symbols.h"
 
 struct ambi_branches {
     ambi_object object;
@@ -127,6 +128,18 @@ static void number_outputs(merger *m) {
     }
 }
 
+/* For a side that gives nothing. In a loop, each turn that does not `return` pays for this, so a
+ * result is empty where only a run could tell its size anyway. */
+static ambi_tensor *filler_for(const pair *p, int side, const ambi_region *region) {
+    ambi_array type = p->given[!side]->array;
+    ambi_dims shape = ambi_array_shape(&type);
+    for (int axis = 0; axis < type.ndim && p->kind == RESULT && region->parent->parent; axis++)
+        if (ambi_dim_is_from_data(shape.at[axis]))
+            shape.at[axis] = 0;
+    type.shape = shape.at;
+    return ambi_filler(&type, region);
+}
+
 static void hand_out_side(const merger *m, int side) {
     bool has_history;
     for (pair *p = m->pairs.at; p < m->pairs.at + m->pairs.count && ambi_ok(); p++) {
@@ -135,7 +148,7 @@ static void hand_out_side(const merger *m, int side) {
         p->prepared[side] = p->given[side] ? ambi_prepare(p->given[side]) : NULL;
         const ambi_tensor *x = p->prepared[side];
         if (!x)
-            x = ambi_filler(&p->given[!side]->array, m->branches->sides[side]);
+            x = filler_for(p, side, m->branches->sides[side]);
         if (ambi_ok())
             p->values[side] = ambi_hand_out(x, &has_history);
     }
