@@ -9,8 +9,9 @@ import textwrap
 
 import pytest
 
-from ambi.static import _compilation, _source
-from ambi.static._conversion import convert
+from ambi.static._code import source as _source
+from ambi.static._rewriting import compilation as _compilation
+from ambi.static._rewriting.conversion import convert
 
 CASES = []
 counter = 0
@@ -231,6 +232,6 @@ def test_converted_library_code_acts_as_the_original(monkeypatch):
 
     monkeypatch.setattr(_source, "is_library", is_library)
     monkeypatch.setattr(_compilation, "is_library", is_library)
-    monkeypatch.setattr("ambi.static._conversion._converted", converted := {})
+    monkeypatch.setattr("ambi.static._rewriting.conversion._converted", converted := {})
     assert convert(use_the_standard_library)() == use_the_standard_library()
     assert sum(map(inspect.iscode, converted.values())) > 25

@@ -14,7 +14,7 @@ import pytest
 
 import ambi
 from ambi import _native, nn, static
-from ambi.static import _watcher
+from ambi.static._outside import watcher as _watcher
 
 Pair = collections.namedtuple("Pair", "first second")
 

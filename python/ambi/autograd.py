@@ -148,7 +148,7 @@ class _Rule:
         ]
         backward = self.function.backward
         if _native.is_tracing():
-            from ambi.static._conversion import convert
+            from ambi.static._rewriting.conversion import convert
 
             backward = convert(backward)
         gradients = _as_list(backward(context, *filled))

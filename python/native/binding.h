@@ -38,8 +38,9 @@ typedef struct {
 #define INTEGER(i) ambi_py_integer_argument(call, i) /* never a symbol */
 #define SIZE(i) ambi_py_size_argument(call, i)       /* an ambi_dim */
 #define REAL(i) ambi_py_real_argument(call, i)
-#define FLOAT(i) ambi_py_float_argument(call, i) /* the same as a weak tensor, which may be lazy   \
-                                                  */
+#define FLOAT(i)                                                                                   \
+    ambi_py_float_argument(call, i) /* the same as a weak tensor, which may be lazy                \
+                                     */
 #define FLAG(i) ambi_py_flag_argument(call, i)
 #define DTYPE(i) ambi_py_dtype_argument(call, i) /* None gives AMBI_DEFAULT_DTYPE */
 #define DIMS(i) ambi_py_dims_argument(call, i)   /* one size, or a sequence of them */

@@ -231,8 +231,9 @@ static PyObject *list_from(const ambi_array *array, int axis, const char *start)
 
 static PyObject *listed_rows(ambi_tensor *x) {
     static PyObject *function;
-    PyObject *tensor =
-        ambi_py_import(&function, "ambi.static._folds", "listed_rows") ? ambi_py_wrap(x) : NULL;
+    PyObject *tensor = ambi_py_import(&function, "ambi.static._converted.folds", "listed_rows")
+                           ? ambi_py_wrap(x)
+                           : NULL;
     PyObject *list = tensor ? PyObject_CallOneArg(function, tensor) : NULL;
     Py_XDECREF(tensor);
     return list;

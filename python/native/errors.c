@@ -126,7 +126,7 @@ static void warn(const char *message) {
 static int init_refusal(PyObject *self, PyObject *args, PyObject *kwargs) {
     if (((PyTypeObject *)PyExc_RuntimeError)->tp_init(self, args, kwargs) < 0)
         return -1;
-    PyObject *watcher = PyImport_ImportModule("ambi.static._watcher");
+    PyObject *watcher = PyImport_ImportModule("ambi.static._outside.watcher");
     PyObject *result = watcher ? PyObject_CallMethod(watcher, "note_refusal", "O", self) : NULL;
     int status = result ? 0 : -1;
     Py_XDECREF(watcher);

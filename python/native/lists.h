@@ -1,4 +1,4 @@
-/* Python lists that have become tensor arrays. ambi.static._lists has their class. */
+/* Python lists that have become tensor arrays. ambi.static._values.lists has their class. */
 #pragma once
 
 #include "native/binding.h"

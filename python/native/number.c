@@ -218,8 +218,8 @@ static bool is_negated(PyObject *object) {
 static PyObject *inverse_power(PyObject *base, PyObject *exponent) {
     static PyObject *function;
     PyObject *arguments = PyTuple_Pack(1, exponent);
-    PyObject *result = arguments ? ambi_py_call_method(&function, "ambi.static._folds", "power",
-                                                       base, arguments, NULL)
+    PyObject *result = arguments ? ambi_py_call_method(&function, "ambi.static._converted.folds",
+                                                       "power", base, arguments, NULL)
                                  : NULL;
     Py_XDECREF(arguments);
     return result;
@@ -329,8 +329,8 @@ static PyObject *number_array(PyObject *self, PyObject *arguments, PyObject *key
 
 static PyObject *number_ufunc(PyObject *self, PyObject *arguments, PyObject *keywords) {
     static PyObject *function;
-    return ambi_py_call_method(&function, "ambi.static._arrays", "array_ufunc", self, arguments,
-                               keywords);
+    return ambi_py_call_method(&function, "ambi.static._values.arrays", "array_ufunc", self,
+                               arguments, keywords);
 }
 
 static PyMethodDef methods[] = {

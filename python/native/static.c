@@ -256,7 +256,7 @@ static PyObject *for_user(PyObject *result) {
     PyErr_Fetch(&type, &error, &traceback);
     PyErr_NormalizeException(&type, &error, &traceback);
     PyException_SetTraceback(error, traceback ? traceback : Py_None);
-    if (ambi_py_import(&tidy, "ambi.static._tracebacks", "for_user"))
+    if (ambi_py_import(&tidy, "ambi.static._outside.tracebacks", "for_user"))
         Py_XDECREF(PyObject_CallOneArg(tidy, error));
     ambi_take_error(NULL);
     Py_XSETREF(traceback, PyException_GetTraceback(error));

@@ -32,7 +32,7 @@ static bool is_usable(PyObject *self) {
 
 static void tell_watcher(PyObject **cache, const char *name, ambi_tensor *constant,
                          PyObject *object) {
-    if (ambi_py_import(cache, "ambi.static._watcher", name))
+    if (ambi_py_import(cache, "ambi.static._outside.watcher", name))
         Py_XDECREF(ambi_py_check(
             PyObject_CallFunction(*cache, "NO", PyLong_FromVoidPtr(constant->value), object)));
 }

@@ -5,11 +5,11 @@ from typing import Any
 
 import ambi
 from ambi._native import Tensor
-from ambi.static._layouts import take_apart
-from ambi.static._lists import is_array, packed_of, restore, settle
-from ambi.static._numbers import length, to_size
-from ambi.static._packed import Packed
-from ambi.static._plain_lists import get_item
+from ambi.static._converted.plain_lists import get_item
+from ambi.static._values.layouts import take_apart
+from ambi.static._values.lists import is_array, packed_of, restore, settle
+from ambi.static._values.numbers import length, to_size
+from ambi.static._values.packed import Packed
 
 
 def _one_index(index: Any) -> Any:

@@ -12,18 +12,17 @@ from typing import Any, NamedTuple
 import ambi
 from ambi import _native
 from ambi._native import Tensor, same
-from ambi.static import _heap as heap
-from ambi.static import _lists as lists
-from ambi.static import _trees as trees
-from ambi.static._bytecode import IDENTITY_TEST
-from ambi.static._holders import Guard, Holder
-from ambi.static._inputs import disguise
+from ambi.static._blocks import heap
+from ambi.static._code.bytecode import IDENTITY_TEST
+from ambi.static._code.source import Place, refusal
+from ambi.static._outside.holders import Guard, Holder
+from ambi.static._outside.inputs import disguise
+from ambi.static._outside.state import Assumptions, Slot, State
+from ambi.static._outside.watcher import Watcher
 from ambi.static._program import TensorSpec
 from ambi.static._sizes import History, Plan
-from ambi.static._source import Place, refusal
-from ambi.static._state import Assumptions, Slot, State
 from ambi.static._steps import Steps
-from ambi.static._watcher import Watcher
+from ambi.static._values import lists, trees
 
 
 class Capture(NamedTuple):

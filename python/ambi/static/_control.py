@@ -4,12 +4,11 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from ambi import _native
-from ambi.static import _loops as loops
-from ambi.static import _numbers as numbers
-from ambi.static import _trees as trees
-from ambi.static._branches import branch
-from ambi.static._conversion import convert
-from ambi.static._merging import check_usable
+from ambi.static._blocks import loops
+from ambi.static._blocks.branches import branch
+from ambi.static._blocks.merging import check_usable
+from ambi.static._rewriting.conversion import convert
+from ambi.static._values import numbers, trees
 
 T = TypeVar("T")
 

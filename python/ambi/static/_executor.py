@@ -8,12 +8,14 @@ import numpy as np
 import ambi
 from ambi import _native
 from ambi._native import Tensor
-from ambi.static import _draft, _lists, _watcher
-from ambi.static import _trees as trees
+from ambi.static import _draft
+from ambi.static._code.source import refusal
+from ambi.static._outside import watcher as _watcher
+from ambi.static._outside.tracebacks import for_user
 from ambi.static._program import Program
-from ambi.static._source import refusal
 from ambi.static._steps import Steps
-from ambi.static._tracebacks import for_user
+from ambi.static._values import lists as _lists
+from ambi.static._values import trees
 
 MAX_RUNS = 32  # kept by one program; the oldest goes first
 

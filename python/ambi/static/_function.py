@@ -12,17 +12,17 @@ from typing import Any, overload
 import ambi
 from ambi import _native
 from ambi._native import Tensor, same
-from ambi.static import _trees as trees
 from ambi.static._capture import Call, Capture, capture
-from ambi.static._conversion import converted_source
 from ambi.static._guard import inline
 from ambi.static._input_spec import Specs, describe, signature_of
-from ambi.static._inputs import capture_with_inputs
+from ambi.static._outside.inputs import capture_with_inputs
+from ambi.static._outside.state import ATOMS, BOUND_FUNCTIONS, Slot, State
+from ambi.static._outside.tracebacks import for_user
+from ambi.static._outside.unrolling import unrolling_if_refused
+from ambi.static._outside.watcher import calling_place
 from ambi.static._program import Program, TensorSpec
-from ambi.static._state import ATOMS, BOUND_FUNCTIONS, Slot, State
-from ambi.static._tracebacks import for_user
-from ambi.static._unrolling import unrolling_if_refused
-from ambi.static._watcher import calling_place
+from ambi.static._rewriting.conversion import converted_source
+from ambi.static._values import trees
 
 MAX_CAPTURES = 64  # kept by one function; the oldest goes first
 WARNING_CAPTURES = 10

@@ -11,15 +11,18 @@ import ambi
 from ambi import _native
 from ambi._native import MISSING, Tensor
 from ambi.init import Initializer
-from ambi.static import _draft, _heap, _lists, _watcher
-from ambi.static import _trees as trees
-from ambi.static._blame import advise_under_guard
-from ambi.static._conversion import convert
-from ambi.static._holders import Holder
+from ambi.static import _draft
+from ambi.static._blocks import heap as _heap
+from ambi.static._code.blame import advise_under_guard
+from ambi.static._code.source import refusal
+from ambi.static._outside import watcher as _watcher
+from ambi.static._outside.holders import Holder
+from ambi.static._outside.state import State, is_count
+from ambi.static._outside.tracebacks import for_user
 from ambi.static._program import Program, Size, TensorSpec
-from ambi.static._source import refusal
-from ambi.static._state import State, is_count
-from ambi.static._tracebacks import for_user
+from ambi.static._rewriting.conversion import convert
+from ambi.static._values import lists as _lists
+from ambi.static._values import trees
 
 _LONGEST_SIZE_NAME = 47  # in bytes
 _PLAIN = (bool, int, float, complex, str, bytes, np.ndarray)

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import ambi
-from ambi.static import _trees as trees
 from ambi.static._capture import Call
 from ambi.static._program import TensorSpec
 from ambi.static._sizes import History, Plan, Sizes
+from ambi.static._values import trees
 
 Specs = Sequence[Any] | None
 

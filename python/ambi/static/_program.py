@@ -8,9 +8,9 @@ import ambi
 from ambi import _native
 from ambi._native import Tensor
 from ambi._state import copy_into, fits
-from ambi.static import _trees as trees
 from ambi.static._draft import Draft, name_all, outside
 from ambi.static._profile import Profile
+from ambi.static._values import trees
 
 Size = int | str | None
 

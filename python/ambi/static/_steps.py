@@ -9,15 +9,12 @@ import numpy as np
 
 from ambi import _native
 from ambi._native import MISSING, Tensor
-from ambi.static import _choices as choices
-from ambi.static import _effects as effects
-from ambi.static import _lists as lists
-from ambi.static import _sealed as sealed
-from ambi.static import _trees as trees
-from ambi.static._arrays import LazyArray, LazyScalar
-from ambi.static._numbers import is_symbolic
-from ambi.static._state import ATOMS
-from ambi.static._tuples import LazyTuple
+from ambi.static._blocks import effects
+from ambi.static._converted.tuples import LazyTuple
+from ambi.static._outside.state import ATOMS
+from ambi.static._values import choices, lists, sealed, trees
+from ambi.static._values.arrays import LazyArray, LazyScalar
+from ambi.static._values.numbers import is_symbolic
 
 _CONSTANTS = (np.generic, np.dtype, _native.dtype, enum.Enum, type, types.ModuleType)
 _VALUE_MODULES = ("datetime", "decimal", "fractions", "pathlib")

@@ -1,0 +1,1 @@
+"""Branches and loops on lazy conditions: tracing them, and merging the state that they leave."""

@@ -1,0 +1,1 @@
+"""What converted code calls. Each helper acts as Python does on plain values."""

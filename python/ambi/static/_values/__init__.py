@@ -1,0 +1,1 @@
+"""Python values that only a run can tell: numbers, arrays, lists and choices among kinds."""
