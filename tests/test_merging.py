@@ -698,3 +698,30 @@ def test_wrong_arguments_are_named(run):
 def test_cond_refuses_results_that_do_not_match(run):
     with pytest.raises(ambi.ConversionError, match=r"the result\[1\] is 'a' if the condition"):
         run(lambda x: static.cond(x > 0, lambda: (x, "a"), lambda: (x, x)), 1.0)
+
+
+def rebinds_then_changes(x):
+    rows = [x[0], x[1]]
+    if x[0] > 0:
+        if x[1] > 0:
+            rows = rows[1:]
+        rows.append(x[2])
+    return rows
+
+
+def keeps_another_name(x):
+    rows = first = [x[0], x[1]]
+    if x[0] > 0:
+        if x[1] > 0:
+            rows = rows[1:]
+        rows.append(x[2])
+    return first
+
+
+def test_a_list_that_a_nested_branch_rebinds_can_change_once_the_old_one_is_gone():
+    static = ambi.to_static(rebinds_then_changes)
+    for values in ([1, 2, 3], [1, -2, 3], [-1, 2, 3]):
+        x = ambi.asarray(values)
+        assert list(map(int, static(x))) == list(map(int, rebinds_then_changes(x)))
+    with pytest.raises(ambi.ConversionError, match="which list"):
+        ambi.to_static(keeps_another_name)(x)

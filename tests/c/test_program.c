@@ -187,7 +187,7 @@ static void a_block_tests_what_its_loop_does_not_prove(void) {
     ambi_while_attributes *loop = trace_summing_loop(&program, 3)->attributes;
     loop->limit = 4;
     call(program, ambi_zeros(AMBI_NO_DIMS, AMBI_INT64));
-    CHECK_ERROR(AMBI_INDEX_ERROR, "3 <= 2");
+    CHECK_ERROR(AMBI_INDEX_ERROR, "index 3 is out of bounds for size 3");
 }
 
 static void updates_run_in_place(void) {

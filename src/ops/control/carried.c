@@ -128,7 +128,7 @@ void ambi_carried_tag(const ambi_carried *name, ambi_tensor *x, bool or_none) {
 static bool learn_tags(ambi_carried *names, ambi_aliases *const *tags, int index, int count) {
     ambi_carried *name = &names[index];
     bool grew = false;
-    for (int t = 0; tags[index] && t < tags[index]->tags.count; t++) {
+    for (int t = 0; name->tag && tags[index] && t < tags[index]->tags.count; t++) {
         ambi_tag *tag = tags[index]->tags.at[t];
         if (ambi_is_older(tag->region)) {
             grew |= ambi_aliases_add(&name->learnt, tag) && tag != name->tag &&

@@ -375,7 +375,7 @@ static void take_outcomes(ambi_loop_builder *loop, ambi_tensor *const *outputs,
             return;
         ambi_tensor *x = *outcomes++;
         if (item->kind == AMBI_CARRIED_NAME) {
-            if (item->changes) {
+            if (item->changes && x) {
                 x->weak = x->read_only = !item->strong && (!item->given || item->given->weak);
                 ambi_carried_tag(item, x, !turns);
             }

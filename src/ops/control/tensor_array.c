@@ -114,8 +114,7 @@ ambi_tensor *ambi_tensor_array_concatenate(const ambi_tensor_array *array, int64
 /* Parts */
 
 int ambi_tensor_array_part_count(const ambi_tensor_array *array) {
-    ambi_items items = items_of(array);
-    return AMBI_COUNT(items.parts);
+    return AMBI_COUNT(items_of(array).parts);
 }
 
 void ambi_tensor_array_get_parts(const ambi_tensor_array *array, ambi_tensor **parts) {

@@ -6,11 +6,12 @@ objects are many and seldom change, so their records are kept for the whole capt
 guards, in C. Only the function's own objects are walked for each block.
 """
 
+import contextlib
 import gc
 import itertools
 import types
 import weakref
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -118,6 +119,17 @@ def release() -> None:
     Call it when the variables have their merged values, and nothing holds their former ones.
     """
     _current_journal().ties.release()
+
+
+@contextlib.contextmanager
+def ignoring(references: Counter[int]) -> Iterator[None]:
+    """For a side of a branch: these references, by id, are there only to undo it."""
+    ties = _current_journal().ties
+    before, ties.ignored = ties.ignored, ties.ignored + references
+    try:
+        yield
+    finally:
+        ties.ignored = before
 
 
 def note_holders(values: list[Any]) -> None:

@@ -9,6 +9,7 @@ may use them *on credit*, as if those were gone, and the loop is refused if they
 """
 
 import sys
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -34,10 +35,10 @@ class Tie:
         parts = [records.holders_of(value, "") for value in self.objects]
         self.recorded = [[records.record_of(h, h.before) for h in holders] for holders in parts]
 
-    def drop_originals(self, starts: dict[int, "Tie"]) -> None:
+    def drop_originals(self, starts: dict[int, "Tie"], ignored: Counter[int]) -> None:
         """Forget those that are gone. `starts` has the ties on credit, by the id of the copy."""
         for index in range(len(self.objects) - 1, 0, -1):
-            others = _references(self.objects, index) - 1
+            others = _references(self.objects, index) - 1 - ignored[id(self.objects[index])]
             start = starts.get(id(self.objects[index]))
             if start and others == start.held:
                 start.taken, others = True, 0
@@ -54,7 +55,9 @@ class Tie:
 class Ties(list[Tie]):
     """Those in force, the oldest first."""
 
-    settled = 0  # how many are older than the latest block
+    def __init__(self) -> None:
+        self.settled = 0  # how many are older than the latest block
+        self.ignored = Counter[int]()  # references that open branches hold, by id
 
     def add(self, tie: Tie) -> None:
         tie.record()
@@ -78,7 +81,7 @@ class Ties(list[Tie]):
         for tie in recent:
             tie.recorded = []
         for tie in recent:  # a container comes before its items, which it keeps alive
-            tie.drop_originals(starts)
+            tie.drop_originals(starts, self.ignored)
             if tie.lasting or len(tie.objects) > 1:
                 tie.record()
             else:

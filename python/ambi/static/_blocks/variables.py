@@ -3,6 +3,8 @@
 Blocks share their function's variables through cells, which are found in the blocks' closures.
 """
 
+import sys
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from types import CellType
@@ -102,6 +104,11 @@ class Variables:
         values = {name: content(cell) for name, cell in self.cells.items()}
         roots = {_label(n): v.value if type(v) is Partly else v for n, v in values.items()}
         return roots | {f"<{type(v).__name__} {n}>": v for n, v in enumerate(others, start=1)}
+
+    def references(self, *, own: bool) -> Counter[int]:
+        """How many there are to each first value, by its id: with this object's own, or without."""
+        counts = Counter({id(value): sys.getrefcount(value) for value in self._before.values()})
+        return counts if own else counts - Counter(map(id, self._before.values()))
 
     def lacks_a_live_one(self) -> bool:
         return any(self._before[name] is UNDEFINED for name in self._live[None])

@@ -90,10 +90,12 @@ def split(
 
     def traced(side: Callable[[], list[Any]]) -> list[Any]:
         try:
-            return side()
+            with heap.ignoring(variables.references(own=True) - references):
+                return side()
         finally:
             variables.restore()
 
+    references = variables.references(own=False)
     count = len(variables.names)
     merged = branches.branch(
         numbers.truth(condition),
