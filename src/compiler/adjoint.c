@@ -23,10 +23,6 @@ const ambi_primitive ambi_head_primitive = {
     .infer = infer_head,
 };
 
-static ambi_tensor *new_argument(const ambi_array *type) {
-    return ambi_trace_port(ambi_plain_port(AMBI_PORT_ARGUMENT), type, NULL);
-}
-
 static void add_output(ambi_tensor *x) {
     ambi_program_add_output(ambi_context.trace->program, ambi_prepare(x)->value);
 }
@@ -43,7 +39,7 @@ static passes trace_forward(const ambi_program *program, const bool *needs, bool
     passes p = {inputs, outputs, AMBI_TEMPORARY(ambi_tensor *, inputs),
                 AMBI_TEMPORARY(ambi_tensor *, outputs), AMBI_TEMPORARY(ambi_gradient, outputs)};
     for (int i = 0; i < inputs && ambi_ok(); i++) {
-        p.in[i] = new_argument(&program->block.inputs.at[i]->type);
+        p.in[i] = ambi_trace_argument(&program->block.inputs.at[i]->type);
         if (needs[i])
             ambi_watch(p.in[i]);
     }
@@ -238,7 +234,7 @@ static ambi_tensor *new_head(const ambi_tensor *output) {
         if (ambi_dim_is_from_data(shape.at[axis]))
             shape.at[axis] = ambi_symbol_free(NULL);
     ambi_array type = {NULL, ambi_dtype_of(output), (int)shape.count, shape.at};
-    return ambi_reshape(new_argument(&type), ambi_shape(output));
+    return ambi_reshape(ambi_trace_argument(&type), ambi_shape(output));
 }
 
 ambi_program *ambi_differentiable_adjoint(const ambi_adjoint *adjoint, const ambi_program *program,

@@ -85,6 +85,11 @@ ambi_assumptions ambi_assumptions_about(const ambi_tensor *x);
  */
 ambi_tensor *ambi_trace_port(ambi_port port, const ambi_array *type, ambi_tensor *outside);
 
+/* The same for a plain argument with no name. */
+static inline ambi_tensor *ambi_trace_argument(const ambi_array *type) {
+    return ambi_trace_port(ambi_plain_port(AMBI_PORT_ARGUMENT), type, NULL);
+}
+
 /* Brings a variable's port up to date with sizes that were unknown when it was added. */
 void ambi_trace_resolve_port(int port);
 

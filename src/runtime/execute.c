@@ -41,11 +41,6 @@ static void make_outputs(const ambi_executable *executable, ambi_tensor **output
     }
 }
 
-static void free_adopted(void *context) {
-    const ambi_storage *storage = context;
-    ambi_buffer_free(storage->data, storage->bytes);
-}
-
 /* The tensor takes over the cell's memory, unless much of that would be wasted. */
 static ambi_tensor *output_from_cell(const ambi_machine *m, const ambi_place *place) {
     int64_t shape[AMBI_MAX_DIMS], *capacity = &m->capacities[place->buffer];
@@ -54,17 +49,16 @@ static ambi_tensor *output_from_cell(const ambi_machine *m, const ambi_place *pl
     ambi_tensor *x = ambi_tensor_ghost(place->array.dtype, shape, place->array.ndim);
     int64_t bytes = ambi_array_count(&x->array) * ambi_dtype_size(place->array.dtype);
     bool adopts = bytes > 0 && bytes >= *capacity / 2;
-    if (!ambi_ok() || !(x->storage = ambi_storage_new(adopts ? 0 : bytes, false)))
+    if (!ambi_ok())
         return ambi_poison();
-    if (adopts) {
-        x->storage->data = m->data[place->buffer];
-        x->storage->bytes = *capacity;
-        x->storage->release = free_adopted;
-        x->storage->context = x->storage;
+    x->storage = adopts ? ambi_storage_adopt(m->data[place->buffer], *capacity)
+                        : ambi_storage_new(bytes, false);
+    if (!x->storage)
+        return ambi_poison();
+    if (adopts)
         *capacity = 0;
-    } else {
+    else
         memcpy(x->storage->data, m->data[place->buffer], (size_t)bytes);
-    }
     x->array.data = x->storage->data;
     return x;
 }

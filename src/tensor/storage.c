@@ -9,7 +9,7 @@ static void destroy_storage(void *self) {
     ambi_storage *storage = self;
     if (storage->release)
         storage->release(storage->context);
-    else if (storage->bytes > INLINE_BYTES)
+    else if (!storage->foreign && storage->data != (char *)storage + HEADER_BYTES)
         ambi_buffer_free(storage->data, storage->bytes);
 }
 
@@ -27,6 +27,16 @@ ambi_storage *ambi_storage_new(int64_t bytes, bool zeroed) {
         return storage;
     ambi_release(storage);
     return NULL;
+}
+
+ambi_storage *ambi_storage_adopt(void *data, int64_t bytes) {
+    /* The spare byte keeps `data` from lying where inline elements would. */
+    ambi_storage *storage = ambi_object_new(HEADER_BYTES + 1, destroy_storage);
+    if (storage) {
+        storage->data = data;
+        storage->bytes = bytes;
+    }
+    return storage;
 }
 
 ambi_storage *ambi_storage_import(void *data, void (*release)(void *context), void *context) {

@@ -21,5 +21,8 @@ typedef struct ambi_storage {
 
 ambi_storage *ambi_storage_new(int64_t bytes, bool zeroed);
 
+/* Takes over a block of ambi_buffer_new, unless it fails. */
+ambi_storage *ambi_storage_adopt(void *data, int64_t bytes);
+
 /* `release(context)`, unless NULL, runs when the storage is freed or cannot be made. */
 ambi_storage *ambi_storage_import(void *data, void (*release)(void *context), void *context);

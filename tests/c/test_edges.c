@@ -2,7 +2,8 @@
  *
  * Sanitizers cannot show this: they change the code, and the danger is in the vector instructions
  * of the optimised build. So the linker sends ambi_storage_new here, and every tensor, whether an
- * input, a result or a gradient, lies flush against a page that faults. */
+ * input, a result or a gradient, lies flush against a page that faults. A program's results of
+ * symbolic size are the exception, as the executor allocates them. */
 #include <signal.h>
 #include <sys/mman.h>
 #include <unistd.h>

@@ -11,14 +11,10 @@
 
 /* Tracing */
 
-static ambi_tensor *new_argument(const ambi_array *type) {
-    return ambi_trace_port(ambi_plain_port(AMBI_PORT_ARGUMENT), type, NULL);
-}
-
 static ambi_gradient new_gradient(const ambi_tensor *of, ambi_presence_kind presence) {
-    ambi_gradient gradient = {presence == AMBI_ABSENT ? NULL : new_argument(&of->array)};
+    ambi_gradient gradient = {presence == AMBI_ABSENT ? NULL : ambi_trace_argument(&of->array)};
     if (presence == AMBI_UNDECIDED)
-        gradient.present = new_argument(&(ambi_array){.dtype = AMBI_BOOL});
+        gradient.present = ambi_trace_argument(&(ambi_array){.dtype = AMBI_BOOL});
     return gradient;
 }
 
@@ -53,7 +49,7 @@ static void trace_passes(ambi_joint *joint, bool higher_order) {
     ambi_tensor **out = in + inputs;
     ambi_gradient *heads = totals + inputs;
     for (int i = 0; i < inputs; i++) {
-        in[i] = new_argument(&request->block->block.inputs.at[i]->type);
+        in[i] = ambi_trace_argument(&request->block->block.inputs.at[i]->type);
         joint->in[i] = in[i]->value;
         joint->totals[i] = place_of(totals[i] = new_gradient(in[i], request->totals[i]));
         if (request->needed[i])
