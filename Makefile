@@ -12,6 +12,7 @@ BIN := $(CURDIR)/.venv/bin
 # CMake looks for Ninja on the path.
 export PATH := $(BIN):$(PATH)
 
+PYTEST = "$(BIN)/pytest" -q --numprocesses=auto --maxprocesses=4 --dist=worksteal
 C_FILES = $(shell git ls-files '*.c' '*.h' '*.inc')
 BEST_ISA = $(shell "$(BIN)/python" -c 'import ambi; print(ambi._native.configuration()[0])')
 BELOW_avx512 := avx2 baseline
@@ -40,9 +41,9 @@ demo: build
 
 test: build
 	"$(BIN)/cmake" --build build
-	"$(BIN)/ctest" --test-dir build --output-on-failure
-	"$(BIN)/pytest" -q
-	for isa in $(BELOW_$(BEST_ISA)); do AMBI_ISA=$$isa "$(BIN)/pytest" -q tests/operators || exit; done
+	"$(BIN)/ctest" --test-dir build --output-on-failure --parallel 2
+	$(PYTEST)
+	for isa in $(BELOW_$(BEST_ISA)); do AMBI_ISA=$$isa $(PYTEST) tests/operators || exit; done
 
 bench: build
 	"$(BIN)/python" bench/run.py $(ROWS) $(if $(PEERS),--peers "$(PEERS)")
