@@ -200,14 +200,13 @@ static ambi_tensor *next_of(const ambi_carried *item, ambi_tensor *named) {
     return item->input || !ambi_same_tensor(next, before) ? next : NULL;
 }
 
-/* Hands out each item from `first` on, and stores it in `prepared`. Returns whether there was
- * something to learn. */
-static bool learn(ambi_loop_builder *loop, ambi_tensor *const *named, int first,
-                  ambi_tensor **prepared) {
+/* Hands out each item, but for the names if `named` is NULL, and stores it in `prepared`. Returns
+ * whether there was something to learn. */
+static bool learn(ambi_loop_builder *loop, ambi_tensor *const *named, ambi_tensor **prepared) {
     bool learnt = false;
-    for (int i = first; i < loop->carried.count && ambi_ok(); i++) {
+    for (int i = named ? 0 : loop->name_count; i < loop->carried.count && ambi_ok(); i++) {
         ambi_carried *item = &loop->carried.at[i];
-        ambi_tensor *next = next_of(item, i < loop->name_count ? named[i] : NULL);
+        ambi_tensor *next = next_of(item, named && i < loop->name_count ? named[i] : NULL);
         ambi_tensor *before = item->inner ? item->inner : item->given;
         if (next && !item->input && item->prepared && ambi_current(next) == item->prepared)
             next = NULL;
@@ -244,7 +243,7 @@ void ambi_loop_abandon(ambi_loop_builder *loop) {
         list_changes(loop);
         ambi_tensor **prepared = AMBI_TEMPORARY(ambi_tensor *, loop->carried.count);
         if (prepared)
-            learn(loop, NULL, loop->name_count, prepared);
+            learn(loop, NULL, prepared);
         forget_writes_to_copied(loop);
         ambi_take_error(NULL); /* a try that is carried through will meet it again */
         loop->settled = false;
@@ -407,7 +406,7 @@ static void check_histories(const ambi_loop_builder *loop, ambi_tensor *const *n
 static bool has_settled(ambi_loop_builder *loop, ambi_tensor *const *next) {
     list_changes(loop);
     ambi_tensor **prepared = AMBI_TEMPORARY(ambi_tensor *, loop->carried.count);
-    bool learnt = prepared && learn(loop, next, 0, prepared);
+    bool learnt = prepared && learn(loop, next, prepared);
     bool wrote = ambi_aliases_time() != loop->began;
     check_histories(loop, next, prepared);
     if (ambi_ok())
