@@ -68,24 +68,6 @@ static ambi_tensor **result_list(const ambi_py_call *call, int64_t count) {
     return ambi_ok() ? AMBI_TEMPORARY(ambi_tensor *, count + 1) : NULL;
 }
 
-static PyObject *unstack_row(const ambi_py_call *call, ambi_tensor *x, int64_t axis) {
-    axis = ambi_check_axis(call->function, axis, ambi_ndim(x));
-    int64_t count = ambi_dim_specialize(ambi_axis_size(x, axis), call->function);
-    ambi_tensor **pieces = result_list(call, count);
-    if (!pieces)
-        return NULL;
-    for (int i = 0; i < count; i++)
-        pieces[i] = ambi_select(x, axis, i);
-    return ambi_py_wrap_tuple(pieces, (int)count);
-}
-
-static PyObject *nonzero_row(const ambi_py_call *call) {
-    ambi_tensor *x = OPERAND;
-    if (ambi_ndim(x) == 0)
-        ambi_fail(AMBI_VALUE_ERROR, "nonzero: a 0-d tensor has no coordinates; reshape it first");
-    return unstack_row(call, ambi_nonzero(x), 0);
-}
-
 /* The items of a sequence, as a new tuple. NULL after an error. */
 static PyObject *items_of(PyObject *sequence) {
     PyObject *items = ambi_ok() ? PySequence_Tuple(sequence) : NULL;
@@ -94,53 +76,10 @@ static PyObject *items_of(PyObject *sequence) {
     return items;
 }
 
-static PyObject *split_row(const ambi_py_call *call) {
-    ambi_dim *cuts = NULL, count = 0;
-    if (PySequence_Check(OBJECT(1))) {
-        PyObject *items = items_of(OBJECT(1));
-        count = items ? PyTuple_GET_SIZE(items) + 1 : 1;
-        cuts = AMBI_TEMPORARY(ambi_dim, count);
-        for (int64_t i = 0; i + 1 < count && cuts; i++)
-            cuts[i] = ambi_py_to_dim(PyTuple_GET_ITEM(items, i), true);
-        Py_XDECREF(items);
-    } else {
-        count = INTEGER(1);
-    }
-    ambi_tensor **pieces = result_list(call, count);
-    if (!pieces)
-        return NULL;
-    ambi_split(OPERAND, cuts, (int)count, INTEGER(2), pieces);
-    PyObject *tuple = ambi_py_wrap_tuple(pieces, (int)count);
-    PyObject *list = tuple ? PySequence_List(tuple) : NULL;
-    Py_XDECREF(tuple);
-    return list;
-}
-
-static ambi_tensor *embedding_row(const ambi_py_call *call) {
-    int64_t padding_row = IS_NONE(2) ? 0 : INTEGER(2);
-    return ambi_embedding(ambi_py_to_indices(OBJECT(0)), TENSOR(1),
-                          IS_NONE(2) ? NULL : &padding_row);
-}
-
 static ambi_tensor *dropout_row(const ambi_py_call *call) {
     double p = REAL(1);
     bool valid = p >= 0 && p <= 1;
     return ambi_dropout(OPERAND, FLAG(2) || !valid ? p : 0);
-}
-
-/* PyTorch lists the widths in pairs, from the last axis. */
-static ambi_tensor *pad_row(const ambi_py_call *call) {
-    ambi_dims widths = DIMS(1), before = {widths.count / 2, {0}}, after = before;
-    if (widths.count % 2)
-        return AMBI_RAISE(AMBI_VALUE_ERROR, "pad: widths come in pairs, and %s is an odd number",
-                          AMBI_DIMS_TEXT(widths));
-    for (int64_t i = 0; i < before.count; i++) {
-        before.at[before.count - 1 - i] = widths.at[2 * i];
-        after.at[after.count - 1 - i] = widths.at[2 * i + 1];
-    }
-    ambi_pad_mode mode = (ambi_pad_mode)CHOICE(2, "constant", "reflect", "replicate", "circular");
-    bool has_value = !IS_NONE(3) && (mode == AMBI_PAD_CONSTANT || REAL(3) != 0);
-    return ambi_pad(OPERAND, before, after, mode, has_value ? TENSOR(3) : NULL);
 }
 
 static ambi_tensor *scale_row(const ambi_py_call *call, ambi_tensor *x, int count,

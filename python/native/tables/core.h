@@ -7,7 +7,6 @@
 #include "native/native.h"
 #include "ops/autograd/backward.h"
 #include "ops/control/numbers.h"
-#include "ops/numpy/creation.h"
 #include "ops/state/state.h"
 
 /* For a function that may give its argument back. */
@@ -27,14 +26,6 @@ static ambi_tensor *asarray_row(const ambi_py_call *call) {
     return x;
 }
 
-static ambi_tensor *arange_row(const ambi_py_call *call) {
-    int stop = IS_NONE(1) ? 0 : 1;
-    if (ambi_is_kind(ambi_result_type(AMBI_TENSORS(TENSOR(0), TENSOR(stop), TENSOR(2))),
-                     AMBI_EXACT))
-        return ambi_arange(stop ? SIZE(0) : 0, SIZE(stop), INTEGER(2), DTYPE(3));
-    return ambi_arange_between(stop ? FLOAT(0) : ambi_scalar(0), FLOAT(stop), FLOAT(2), DTYPE(3));
-}
-
 static PyObject *item_row(ambi_tensor *x) {
     return ambi_is_tracing() ? ambi_py_wrap(ambi_number_of("item", x)) : ambi_py_item(x, "item");
 }
@@ -43,16 +34,6 @@ static PyObject *complex_row(ambi_tensor *x) {
     Py_complex value;
     return ambi_read_one("complex", x, &value, AMBI_COMPLEX128) ? PyComplex_FromCComplex(value)
                                                                 : NULL;
-}
-
-static ambi_tensor *concatenate_row(const ambi_py_call *call, ambi_py_tensors parts) {
-    for (int i = 0; IS_NONE(1) && i < parts.count; i++)
-        parts.at[i] = ambi_flatten(parts.at[i], 0, -1);
-    return ambi_concatenate(parts.at, parts.count, IS_NONE(1) ? 0 : INTEGER(1));
-}
-
-static ambi_tensor *stack_row(ambi_py_tensors parts, int64_t axis) {
-    return ambi_stack(parts.at, parts.count, axis);
 }
 
 static int graph_flags(bool retain, bool create) {
