@@ -128,3 +128,43 @@ void ambi_assert(ambi_tensor *condition, ambi_status status, const char *text,
                  ambi_tensor *const *tensors, int count) {
     ambi_cond(condition, go_on, fail, &(assertion){status, text, tensors, count}, NULL, 0);
 }
+
+static void infer_refusal(const ambi_launch *call, ambi_type *types) {
+    const effect_attributes *effect = call->attributes;
+    (void)types;
+    if (!effect->text || effect->kept || effect->status <= AMBI_OK ||
+        effect->status > AMBI_CALLBACK_ERROR || call->in_count < 1 || call->in->ndim != 0 ||
+        call->in->dtype != AMBI_BOOL)
+        ambi_fail(AMBI_VALUE_ERROR, "%s: needs a text, an error and a 0-d bool",
+                  call->primitive->name);
+}
+
+static void run_refusal(const ambi_launch *call) {
+    const effect_attributes *effect = call->attributes;
+    if (!*(const u8 *)call->in->data)
+        return;
+    ambi_scope scope = ambi_scope_open();
+    ambi_fail((ambi_status)effect->status, "%s",
+              fill_in(ambi_text_field(effect->text), call->in + 1, call->in_count - 1));
+    ambi_scope_close(scope);
+}
+
+static const ambi_primitive refuse_primitive = {
+    .name = "refuse_if",
+    .fields = fields,
+    .inputs = AMBI_ANY_COUNT,
+    .flags = AMBI_EFFECT | AMBI_DENSE_INPUTS,
+    .infer = infer_refusal,
+    .kernel = {[AMBI_CPU] = run_refusal},
+};
+
+void ambi_refuse_if(ambi_tensor *faults, ambi_status status, const char *name, const char *text,
+                    ambi_tensor *shown) {
+    ambi_scope scope = ambi_scope_open();
+    ambi_text message = {0};
+    ambi_print(&message, "%s: %s", name, text);
+    effect_attributes effect = {status, ambi_text_field_new(ambi_text_finish(&message))};
+    ambi_tensor *inputs[] = {ambi_any(faults, AMBI_ALL_AXES, false), shown};
+    ambi_apply_many(&refuse_primitive, &effect, inputs, shown ? 2 : 1, NULL, 0);
+    ambi_scope_close(scope);
+}

@@ -17,3 +17,9 @@ typedef struct {
  */
 void ambi_apply_effect(ambi_status status, const char *text, const ambi_effect_handler *handler,
                        ambi_tensor *const *tensors, int count);
+
+/* How an operator checks its data: fails with "name: text" if any of `faults` is true, now or when
+ * the program runs. In `text`, {0} stands for the elements of `shown`, which may be NULL. Unlike
+ * ambi_assert it needs no branch, and a capture can tell it from the user's own `raise`. */
+void ambi_refuse_if(ambi_tensor *faults, ambi_status status, const char *name, const char *text,
+                    ambi_tensor *shown);

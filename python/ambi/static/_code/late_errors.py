@@ -13,6 +13,7 @@ _LATE_ERRORS = {
     "randint": ("ValueError",),
     "check_probabilities": ("ValueError",),
     "check_number": ("ZeroDivisionError", "ValueError", "OverflowError"),
+    "refuse_if": ("IndexError", "ValueError", "ZeroDivisionError"),
     "require": ("IndexError", "ValueError"),
 }
 _LATE_KINDS = {error for errors in _LATE_ERRORS.values() for error in errors}
