@@ -1,10 +1,14 @@
 """Writes the type stubs of ambi._native from the built module. Run it after changing a binding.
 
-Names and parameters are read from the module. Arguments are `Any`, since a tensor argument also
-takes arrays, lists and numbers. A function or a property gives a Tensor unless it is listed here.
+A function's name, parameters, docstring and result type all come from its binding row. A parameter
+has a type if its name or its default tells it. The others are `Any`, since a tensor argument also
+takes arrays, lists and numbers.
 """
 
+import ast
 import inspect
+import re
+import textwrap
 import types
 from pathlib import Path
 
@@ -13,91 +17,154 @@ from ambi import _native
 FOLDER = Path(__file__).parent.parent / "python/ambi/_native"
 HEADER = """\
 # Written by tools/stubs.py.
-# mypy: disable-error-code="misc, override"
+# mypy: disable-error-code="misc, overload-overlap, override"
 import builtins
-from collections.abc import Iterator
-from typing import Any, Self
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal, NamedTuple, Self, SupportsIndex, TypeAlias, overload
 
 """
+TYPE_ALIASES = """\
+import numpy as _numpy
 
-_NAMES_BY_TYPE = {
-    "None": """__delitem__ __setitem__ attach_grad backward fill retain_grad seed set_initializer
-        set_num_threads set_state""",
-    "Self": "determine",
-    "builtins.bool": """__bool__ __contains__ is_determined is_global is_lazy is_leaf is_local
-        is_recording is_tracing requires_grad""",
-    "builtins.int": "__hash__ __index__ __int__ __len__ get_num_threads itemsize nbytes ndim size",
-    "builtins.float": "__float__",
-    "builtins.complex": "__complex__",
-    "builtins.str": "__format__ __repr__ __str__ device grad_req kind name",
-    "Iterator[Tensor]": "__iter__",
-    "tuple[builtins.int, ...]": "shape strides",
-    "tuple[Tensor, ...]": "__divmod__ __rdivmod__ nonzero topk unstack",
-    "list[Tensor]": "split",
-    "Any": """__array__ __array_function__ __array_ufunc__ __deepcopy__ __dlpack__ __dlpack_device__
-        __reduce__ __reduce_ex__ dtype grad item numpy promote_types tolist
-        adaptive_max_pool1d adaptive_max_pool2d max_pool1d max_pool2d""",
+_DType: TypeAlias = dtype
+_DTypeLike: TypeAlias = dtype | _numpy.dtype[Any] | builtins.type | builtins.str | None
+_Sizes: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
+"""
+IMPORTS = "from ambi._native import Tensor, _DType, _DTypeLike, _Sizes\n"
+
+PARAMETER_TYPES = {
+    "axis": "_Sizes | None",
+    "device": "str | None",
+    "dtype": "_DTypeLike",
+    "copy": "bool | None",
+    "keepdims": "bool",
+    "out": "Tensor | None",
 }
-TYPES = {name: kind for kind, names in _NAMES_BY_TYPE.items() for name in names.split()}
-# What is private gives Any, but for these.
-PRIVATE_TENSORS = """clip_grad_norm flatten generator_bernoulli generator_get_state generator_normal
-    generator_permutation generator_randint generator_random generator_uniform undetermined_like"""
+# Slots and properties have no row. Those of Tensor give a Tensor unless they are listed here.
+_MEMBERS_BY_TYPE = {
+    "None": "__delitem__ __setitem__",
+    "bool": "__bool__ __contains__ is_determined is_global is_lazy is_leaf is_local requires_grad",
+    "int": "__hash__ __index__ __int__ __len__ itemsize nbytes ndim size",
+    "float": "__float__",
+    "str": "__format__ __repr__ __str__ device grad_req kind name",
+    "Iterator[Tensor]": "__iter__",
+    "tuple[int, ...]": "shape strides",
+    "tuple[Tensor, Tensor]": "__divmod__ __rdivmod__",
+    "_numpy.ndarray[Any, Any]": "__array__ numpy",
+    "Any": "__array_function__ __array_ufunc__ __deepcopy__ __reduce__ dtype grad",
+}
+MEMBER_TYPES = {name: kind for kind, names in _MEMBERS_BY_TYPE.items() for name in names.split()}
 WRITABLE = ("grad", "grad_req", "requires_grad")
-# What every object has, or only some versions of Python add.
-SKIPPED = ("__buffer__", "__release_buffer__", "__getattribute__", "__init__", "__new__")
+# What every object has, what only some versions of Python add, and what only explains its absence.
+SKIPPED = ("__buffer__", "__release_buffer__", "__getattribute__", "__weakref__", "data")
 
 
-def parameters(function):
-    is_method = hasattr(function, "__objclass__")
-    try:
-        signature = inspect.signature(function)
-    except ValueError:
-        return f"({'self, ' if is_method else ''}*args: Any, **kwargs: Any)"
+def qualified(kind):
+    """A type in words that no function or property of the stubs hides."""
+    kind = re.sub(r"\b(bool|int|float|complex|str|bytes)\b", r"builtins.\1", kind)
+    return re.sub(r"\bdtype\b", "_DType", kind)
+
+
+def parameter_list(parameters, kinds):
+    """`kinds` has the types by name, with None for no annotation."""
     annotated = [
-        p.replace(name="self") if is_method and i == 0 else p.replace(annotation="Any")
-        for i, p in enumerate(signature.parameters.values())
+        p.replace(annotation=qualified(kind)) if (kind := kinds.get(p.name, "Any")) else p
+        for p in parameters
     ]
-    return str(signature.replace(parameters=annotated)).replace("'Any'", "Any")
+    return re.sub(r": '([^']*)'", r": \1", str(inspect.Signature(annotated)))
 
 
-def class_lines(cls):
-    default = "Tensor" if cls is _native.Tensor else "Any"
-    base = "" if cls.__base__ is object else f"({cls.__base__.__name__})"
-    yield f"class {cls.__name__}{base}:"
-    if "__new__" in vars(cls) and not base:
-        given = parameters(cls).removeprefix("(") if cls.__text_signature__ else "*args: Any)"
-        yield f"    def __new__(cls, {given} -> Self: ..."
+def variants(kind, parameters):
+    """The result type for each way of calling, with the types of the parameters that choose it.
+
+    A row may say `A if condition else B`. One side then holds while the parameters that the
+    condition names keep their defaults, and the other is taken to hold otherwise.
+    """
+    tree = ast.parse(kind, mode="eval").body
+    if isinstance(tree, ast.Call):
+        return [(tree.func.id, {})]
+    if not isinstance(tree, ast.IfExp):
+        return [(kind, {})]
+    named = {node.id for node in ast.walk(tree.test) if isinstance(node, ast.Name)}
+    defaults = {p.name: p.default for p in parameters if p.name in named}
+    holds = eval(ast.unparse(tree.test), {}, defaults)
+    usual, other = (tree.body, tree.orelse) if holds else (tree.orelse, tree.body)
+    literals = {name: f"Literal[{value!r}]" for name, value in defaults.items()}
+    return [(ast.unparse(usual), literals), (ast.unparse(other), {})]
+
+
+def definition(head, doc):
+    if not doc:
+        return f"{head} ..."
+    text = doc.replace("\\", "\\\\").replace('"', '\\"')
+    return head + "\n" + textwrap.indent(f'"""{text}"""', "    ")
+
+
+def function_lines(name, function, default, is_public):
+    kind = _native._result_types.get(function, default)
+    is_method = hasattr(function, "__objclass__")
+    doc = None if isinstance(function, types.WrapperDescriptorType) else function.__doc__
+    try:
+        parameters = list(inspect.signature(function).parameters.values())
+    except ValueError:
+        rest = f"{'self, ' if is_method else ''}*args: Any, **kwargs: Any"
+        yield definition(f"def {name}({rest}) -> {qualified(kind)}:", doc)
+        return
+    if is_method:
+        parameters[0] = parameters[0].replace(name="self")
+    known = (PARAMETER_TYPES if is_public else {}) | {"self": None}
+    ways = variants(kind, parameters)
+    for result, literals in ways:
+        head = f"def {name}{parameter_list(parameters, known | literals)} -> {qualified(result)}:"
+        yield "@overload\n" * (len(ways) > 1) + definition(head, doc)
+
+
+def member_lines(cls):
+    is_tensor = cls is _native.Tensor
+    if "__new__" in vars(cls) and cls.__base__ is object:
+        known = cls.__text_signature__ and inspect.signature(cls).parameters.values()
+        given = parameter_list(known, {}) if known else "(*args: Any)"
+        yield f"def __new__(cls, {given.removeprefix('(')} -> Self: ..."
     for name, member in sorted(vars(cls).items()):
-        kind = TYPES.get(name, default)
-        if name in WRITABLE:
-            yield f"    {name}: {kind}"
-        elif name in SKIPPED or name == "__weakref__":
+        kind = MEMBER_TYPES.get(name, "Tensor" if is_tensor else "Any")
+        if name in SKIPPED or name in ("__init__", "__new__"):
             continue
-        elif inspect.isdatadescriptor(member):
-            yield f"    @property\n    def {name}(self) -> {kind}: ..."
+        if inspect.isdatadescriptor(member):
+            kind = qualified("dtype" if is_tensor and name == "dtype" else kind)
+            yield "@property\n" + definition(f"def {name}(self) -> {kind}:", member.__doc__)
+            if name in WRITABLE:
+                yield f"@{name}.setter\ndef {name}(self, value: {kind}) -> None: ..."
         elif hasattr(member, "__objclass__"):
-            yield f"    def {name}{parameters(member)} -> {kind}: ..."
-    if base:
-        yield "    pass"
+            yield from function_lines(name, member, kind, is_tensor)
+
+
+def class_text(cls):
+    if issubclass(cls, tuple):
+        base, members = "(NamedTuple)", [f"{field}: Tensor" for field in cls._fields]
+    else:
+        base = "" if cls.__base__ is object else f"({cls.__base__.__name__})"
+        members = list(member_lines(cls))
+    head = definition(f"class {cls.__name__}{base}:", cls.__doc__ or cls.__name__)
+    return "\n".join([head, *(textwrap.indent(member, "    ") for member in members)])
 
 
 def module_lines(module):
-    private = module is _native
+    is_public = module is not _native
     members = {n: member for n, member in sorted(vars(module).items()) if not n.startswith("_")}
-    if not private:
-        yield "from ambi import _native\nfrom ambi._native import Tensor\n"
+    if is_public:
+        yield IMPORTS
         yield "__all__ = [\n" + "".join(f'    "{name}",\n' for name in members) + "]\n"
+    else:
+        yield TYPE_ALIASES
     for name, member in members.items():
         if isinstance(member, types.ModuleType):
             yield f"from ambi._native import {name} as {name}"
         elif isinstance(member, type):
-            yield from class_lines(member)
+            yield class_text(member)
         elif callable(member):
-            default = "Any" if private and name not in PRIVATE_TENSORS.split() else "Tensor"
-            yield f"def {name}{parameters(member)} -> {TYPES.get(name, default)}: ..."
+            yield from function_lines(name, member, "Any", is_public)
         else:
-            owner = "_native" if isinstance(member, _native.dtype) else "builtins"
-            yield f"{name}: {owner}.{type(member).__name__}"
+            yield f"{name}: {qualified(type(member).__name__)}"
 
 
 def stubs():

@@ -33,5 +33,8 @@ int64_t ambi_dtype_size(ambi_dtype dtype);
 /* NumPy's promotion, except that an integer with a floating type gives that floating type. */
 ambi_dtype ambi_promote_types(ambi_dtype a, ambi_dtype b);
 
+/* NumPy's "safe" rule: `to` holds every value of `from`, with float64 counted as holding int64. */
+bool ambi_can_cast(ambi_dtype from, ambi_dtype to);
+
 AMBI_END_API
 #endif

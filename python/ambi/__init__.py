@@ -14,6 +14,7 @@ from ambi._native.array import *  # noqa: F403
 # The rest is written with the array functions.
 from ambi import autograd as autograd
 from ambi import init as init
+from ambi import linalg as linalg
 from ambi import random as random
 from ambi import static as static
 from ambi._config import show_config as show_config

@@ -1,15 +1,5 @@
-/* What a row of a binding table is written with.
- *
- *     FUNCTION(namespace, name, "parameters", "docstring", result)
- *
- * `namespace` is ARRAY (ambi), METHOD (ambi, and a method of Tensor), RANDOM (ambi.random), NN
- * (ambi.nn.functional), ARRAY_AND_NN, METHOD_AND_NN, METHOD_ONLY, or PRIVATE (ambi._native alone).
- * "parameters" is a Python parameter list, from which keywords and defaults are read. `result` is a
- * C expression that gives a tensor, or a new reference to any Python object, from the converters
- * below.
- *
- * A row runs in a scope of its own. A converter that fails records the sticky error and returns a
- * harmless value, so a row needs no checks; the error is raised when the row ends. */
+/* Conversions between Python's objects and the library's, mostly for the rows of binding tables
+ * (see table.h). One that fails records the sticky error and returns a harmless value. */
 #pragma once
 
 #define PY_SSIZE_T_CLEAN
@@ -38,9 +28,7 @@ typedef struct {
 #define INTEGER(i) ambi_py_integer_argument(call, i) /* never a symbol */
 #define SIZE(i) ambi_py_size_argument(call, i)       /* an ambi_dim */
 #define REAL(i) ambi_py_real_argument(call, i)
-#define FLOAT(i)                                                                                   \
-    ambi_py_float_argument(call, i) /* the same as a weak tensor, which may be lazy                \
-                                     */
+#define FLOAT(i) ambi_py_float_argument(call, i) /* a REAL as a weak tensor, which may be lazy */
 #define FLAG(i) ambi_py_flag_argument(call, i)
 #define DTYPE(i) ambi_py_dtype_argument(call, i) /* None gives AMBI_DEFAULT_DTYPE */
 #define DIMS(i) ambi_py_dims_argument(call, i)   /* one size, or a sequence of them */
@@ -68,6 +56,7 @@ ambi_device ambi_py_device_argument(const ambi_py_call *call, int index);
 PyObject *ambi_py_wrap(ambi_tensor *tensor); /* None for NULL; a Number if lazy and weak */
 PyObject *ambi_py_wrap_dim(ambi_dim dim);    /* an int, or a symbolic size */
 PyObject *ambi_py_wrap_tuple(ambi_tensor *const *tensors, int count);
+PyObject *ambi_py_wrap_list(ambi_tensor *const *tensors, int count);
 
 /* Outside tables: conversions that record the sticky error, and the way back to Python's. */
 

@@ -55,6 +55,13 @@ PyObject *ambi_py_wrap_tuple(ambi_tensor *const *tensors, int count) {
     return tuple;
 }
 
+PyObject *ambi_py_wrap_list(ambi_tensor *const *tensors, int count) {
+    PyObject *tuple = ambi_py_wrap_tuple(tensors, count);
+    PyObject *list = tuple ? ambi_py_check(PySequence_List(tuple)) : NULL;
+    Py_XDECREF(tuple);
+    return list;
+}
+
 static PyObject *tensor_new(PyTypeObject *type, PyObject *arguments, PyObject *keywords) {
     PyObject *data;
     if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "O:Tensor", (char *[]){"data", NULL},

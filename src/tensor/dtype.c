@@ -74,6 +74,14 @@ ambi_dtype ambi_promote_types(ambi_dtype a, ambi_dtype b) {
     return low == AMBI_FLOAT64 && high == AMBI_COMPLEX64 ? AMBI_COMPLEX128 : high;
 }
 
+bool ambi_can_cast(ambi_dtype from, ambi_dtype to) {
+    if (ambi_promote_types(from, to) != to || !ambi_ok())
+        return false;
+    bool may_round = ambi_is_kind(from, AMBI_INTEGER) && ambi_is_kind(to, AMBI_INEXACT);
+    return !may_round ||
+           ambi_dtype_size(ambi_real_type(to)) >= ambi_min64(2 * ambi_dtype_size(from), 8);
+}
+
 static ambi_dtype default_of_category(ambi_dtype dtype) {
     return ambi_is_kind(dtype, AMBI_REAL)      ? AMBI_FLOAT32
            : ambi_is_kind(dtype, AMBI_COMPLEX) ? AMBI_COMPLEX64

@@ -1,4 +1,4 @@
-/* For the rows of effects.def. */
+/* Effects that Python carries out when a program runs. */
 #pragma once
 
 #include "native/binding.h"

@@ -1,4 +1,5 @@
-/* Reductions, scans, sorting, selection and resampling. */
+/* Reductions and scans. */
+#include "native/table.h"
 
 FUNCTION(METHOD, sum, "a, axis=None, dtype=None, out=None, keepdims=False",
          "The sum over the given axes. Bools and integers are summed in 64 bits.",
@@ -21,10 +22,8 @@ FUNCTION(METHOD, max, "a, axis=None, out=None, keepdims=False",
 FUNCTION(METHOD, min, "a, axis=None, out=None, keepdims=False",
          "The smallest element over the given axes. NaN wins, and ties share the gradient.",
          deliver(call, 2, ambi_min(OPERAND, AXES(1), FLAG(3))))
-FUNCTION(ARRAY, amax, "a, axis=None, out=None, keepdims=False", "NumPy's other name for `max`.",
-         deliver(call, 2, ambi_max(OPERAND, AXES(1), FLAG(3))))
-FUNCTION(ARRAY, amin, "a, axis=None, out=None, keepdims=False", "NumPy's other name for `min`.",
-         deliver(call, 2, ambi_min(OPERAND, AXES(1), FLAG(3))))
+ALIAS(ARRAY, amax, max)
+ALIAS(ARRAY, amin, min)
 FUNCTION(METHOD, any, "a, axis=None, out=None, keepdims=False",
          "Whether any element over the given axes is not zero.",
          deliver(call, 2, ambi_any(OPERAND, AXES(1), FLAG(3))))
@@ -47,21 +46,3 @@ FUNCTION(METHOD, cumsum, "a, axis=None, dtype=None, out=None",
 FUNCTION(METHOD, cumprod, "a, axis=None, dtype=None, out=None",
          "Running products along `axis`, or along the flattened tensor.",
          deliver(call, 3, ambi_cumprod(FLAT_UNLESS(1), AXIS_OR_FLAT(1), DTYPE(2))))
-
-FUNCTION(ARRAY, sort, "a, axis=-1, kind=None, *, descending=False, stable=None",
-         "A sorted copy. The sort is always stable, and NaN is above every number.",
-         ambi_sort(FLAT_UNLESS(1), AXIS_OR_FLAT(1), sorts_down(call)))
-FUNCTION(METHOD, argsort, "a, axis=-1, kind=None, *, descending=False, stable=None",
-         "The positions that sort a tensor. Equal elements keep their order.",
-         ambi_argsort(FLAT_UNLESS(1), AXIS_OR_FLAT(1), sorts_down(call)))
-FUNCTION(ARRAY, topk, "a, k, axis=-1, largest=True",
-         "The `k` most extreme elements along `axis`, in order, and their positions.",
-         topk_row(call))
-
-FUNCTION(NN, interpolate, "input, size=None, scale_factor=None, mode='nearest', align_corners=None",
-         "Resizes the axes that follow the batch and the channels.\n\n"
-         "`mode` is 'nearest', 'linear', 'bilinear' or 'trilinear'.",
-         interpolate_row(call))
-FUNCTION(NN, dropout, "input, p=0.5, training=True",
-         "In training, zeroes each element with probability `p` and divides the others by 1 - p.",
-         dropout_row(call))

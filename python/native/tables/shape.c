@@ -1,4 +1,34 @@
-/* Views, joins, splits and rearranged copies. */
+/* Views, joining, splitting and repeating. */
+#include "native/table.h"
+
+static ambi_tensor *concatenate_row(const ambi_py_call *call, ambi_py_tensors parts) {
+    for (int i = 0; IS_NONE(1) && i < parts.count; i++)
+        parts.at[i] = ambi_flatten(parts.at[i], 0, -1);
+    return ambi_concatenate(parts.at, parts.count, IS_NONE(1) ? 0 : INTEGER(1));
+}
+
+static ambi_tensor *stack_row(ambi_py_tensors parts, int64_t axis) {
+    return ambi_stack(parts.at, parts.count, axis);
+}
+
+static PyObject *split_row(const ambi_py_call *call) {
+    ambi_dim *cuts = NULL, count = 0;
+    if (PySequence_Check(OBJECT(1))) {
+        PyObject *items = items_of(OBJECT(1));
+        count = items ? PyTuple_GET_SIZE(items) + 1 : 1;
+        cuts = AMBI_TEMPORARY(ambi_dim, count);
+        for (int64_t i = 0; i + 1 < count && cuts; i++)
+            cuts[i] = ambi_py_to_dim(PyTuple_GET_ITEM(items, i), true);
+        Py_XDECREF(items);
+    } else {
+        count = INTEGER(1);
+    }
+    ambi_tensor **pieces = result_list(call, count);
+    if (!pieces)
+        return NULL;
+    ambi_split(OPERAND, cuts, (int)count, INTEGER(2), pieces);
+    return ambi_py_wrap_list(pieces, (int)count);
+}
 
 FUNCTION(ARRAY, reshape, "a, /, shape",
          "A view in another shape if the strides allow, else a copy.",
@@ -8,7 +38,8 @@ FUNCTION(METHOD, ravel, "a",
          ambi_flatten(ambi_contiguous(TENSOR(0)), 0, -1))
 FUNCTION(METHOD_ONLY, flatten, "self", "A copy of the elements in one axis.",
          ambi_flatten(ambi_copy(TENSOR(0)), 0, -1))
-FUNCTION(PRIVATE, flatten, "x, first, last", "", ambi_flatten(TENSOR(0), INTEGER(1), INTEGER(2)))
+FUNCTION(PRIVATE, flatten, "x, first, last -> Tensor", "",
+         ambi_flatten(TENSOR(0), INTEGER(1), INTEGER(2)))
 FUNCTION(ARRAY, transpose, "a, axes=None",
          "A view with the axes in this order, by default reversed.",
          ambi_transpose(TENSOR(0), AXES(1)))
@@ -24,16 +55,19 @@ FUNCTION(ARRAY, flip, "m, axis=None", "A view with the given axes, or all, rever
          ambi_flip(TENSOR(0), AXES(1)))
 FUNCTION(ARRAY, broadcast_to, "array, shape", "A read-only view in a larger shape.",
          ambi_broadcast_to(TENSOR(0), DIMS(1)))
+
 FUNCTION(ARRAY, concatenate, "arrays, /, axis=0, out=None",
          "Joins tensors along an axis that they have, or flattened if `axis` is None.",
          deliver(call, 2, JOIN(concatenate_row(call, TENSORS(0)))))
 FUNCTION(ARRAY, stack, "arrays, axis=0, out=None", "Joins tensors of one shape along a new axis.",
          deliver(call, 2, JOIN(stack_row(TENSORS(0), INTEGER(1)))))
-FUNCTION(ARRAY, split, "ary, indices_or_sections, axis=0",
+FUNCTION(ARRAY, split, "ary, indices_or_sections, axis=0 -> list[Tensor]",
          "A list of views: so many equal parts of `axis`, or the parts between the given indices.",
          split_row(call))
-FUNCTION(ARRAY, unstack, "x, *, axis=0", "A tuple of views, one for each position along `axis`.",
+FUNCTION(ARRAY, unstack, "x, *, axis=0 -> tuple[Tensor, ...]",
+         "A tuple of views, one for each position along `axis`.",
          unstack_row(call, OPERAND, INTEGER(1)))
+
 FUNCTION(ARRAY, tile, "A, reps", "Copies of a tensor side by side, `reps` along its last axes.",
          ambi_tile(OPERAND, DIMS(1)))
 FUNCTION(METHOD, repeat, "a, repeats, axis=None",
@@ -42,7 +76,3 @@ FUNCTION(METHOD, repeat, "a, repeats, axis=None",
 FUNCTION(ARRAY, roll, "a, shift, axis=None",
          "Shifts the elements along the given axes, or in C order, wrapping around.",
          ambi_roll(OPERAND, DIMS(1), AXES(2)))
-FUNCTION(NN, pad, "input, pad, mode='constant', value=None",
-         "Pads by pairs of widths, the last axis's first. A negative width crops.\n\n"
-         "`mode` is 'constant', 'reflect', 'replicate' or 'circular'.",
-         pad_row(call))

@@ -1,12 +1,9 @@
-/* For the rows of lists.def. In Python an ambi_items is the tuple (shape, parts). */
-#pragma once
-
-#include <ambi/control.h>
-
+/* Tensor arrays, for ambi.static. Each function leaves its argument as it is.
+ * In Python an ambi_items is the tuple (shape, parts). */
+#include "base/memory.h"
 #include "dispatch/region.h"
 #include "dispatch/tape.h"
-#include "native/lists.h"
-#include "native/native.h"
+#include "native/table.h"
 #include "ops/control/items.h"
 #include "ops/numpy/index.h"
 #include "tensor/examples.h"
@@ -14,11 +11,6 @@
 
 #define TENSOR_ARRAY(i) (tensor_array_argument(call, i).at)
 #define BOUND(i) (IS_NONE(i) ? AMBI_OPEN : ambi_py_to_dim(OBJECT(i), true))
-
-/* For stack and concatenate: `plain`, unless argument 0 is a tensor array or its tuple. */
-#define JOIN(plain)                                                                                \
-    (ambi_py_joins_itself(OBJECT(0)) ? ambi_py_join_array(OBJECT(0), call->function, OBJECT(1))    \
-                                     : (plain))
 
 /* An array in a struct has an address, even as the result of a call. */
 typedef struct {
@@ -174,3 +166,43 @@ static void require_count(ambi_dim length, ambi_dim count) {
 static PyObject *common_dtype_row(ambi_py_tensors values) {
     return ambi_ok() ? ambi_py_wrap_dtype(ambi_result_type(values.at, values.count)) : NULL;
 }
+
+FUNCTION(PRIVATE, retype_list, "items, kind", "Makes a list a tensor array, or a plain list again.",
+         NOTHING(ambi_py_retype_list(OBJECT(0), OBJECT(1))))
+FUNCTION(PRIVATE, is_local_size, "size", "Whether a size means nothing outside the open block.",
+         PyBool_FromLong(ambi_dim_is_local(SIZE(0))))
+
+FUNCTION(PRIVATE, array_new, "shape, dtype, items, early",
+         "An array; -1 is a size that may differ. With `early`, outside the blocks that it can be.",
+         array_new_row(call))
+FUNCTION(PRIVATE, array_repeat, "shape, dtype, item, count", "[item] * count",
+         array_repeat_row(call))
+FUNCTION(PRIVATE, array_convert, "array, shape, dtype", "The same items, in a wider type.",
+         wrap_tensor_array(ambi_items_convert(TENSOR_ARRAY(0), DIMS(1), DTYPE(2))))
+FUNCTION(PRIVATE, array_length, "array", "len(array)",
+         ambi_py_wrap_dim(ambi_items_length(TENSOR_ARRAY(0))))
+FUNCTION(PRIVATE, array_read, "array, index, is_number", "array[index]",
+         wrap_item(ambi_items_read(TENSOR_ARRAY(0), BOUND(1)), FLAG(2)))
+FUNCTION(PRIVATE, array_items, "array, is_number", "list(array)", array_items_row(call))
+FUNCTION(PRIVATE, array_store, "array, how, index, item",
+         "The array after a 'write', a 'put' or an 'insert'. The index None is its length.",
+         array_store_row(call))
+FUNCTION(PRIVATE, array_pop, "array, index, is_number", "The array without an item, and the item.",
+         array_pop_row(call))
+FUNCTION(PRIVATE, array_extend, "array, more", "array + more", array_extend_row(call))
+FUNCTION(PRIVATE, array_slice, "array, start, stop, step", "array[start:stop:step]",
+         wrap_tensor_array(ambi_items_slice(TENSOR_ARRAY(0), BOUND(1), BOUND(2), INTEGER(3))))
+FUNCTION(PRIVATE, array_stack, "array, axis", "stack(array, axis)",
+         ambi_items_stack(TENSOR_ARRAY(0), INTEGER(1)))
+FUNCTION(PRIVATE, array_concatenate, "array, axis", "concatenate(array, axis)",
+         ambi_items_concatenate(TENSOR_ARRAY(0), INTEGER(1)))
+FUNCTION(PRIVATE, slice_length, "length, start, stop, step", "len(range(length)[start:stop:step])",
+         ambi_py_wrap_dim(ambi_clip_slice(SIZE(0), BOUND(1), BOUND(2), INTEGER(3)).count))
+FUNCTION(PRIVATE, require_items, "length", "Refuses a run in which a list is empty.",
+         NOTHING(require_items(SIZE(0))))
+FUNCTION(PRIVATE, require_no_nones, "count", "Refuses a run in which a list has that many Nones.",
+         NOTHING(require_no_nones(SIZE(0))))
+FUNCTION(PRIVATE, require_count, "length, count", "Fails a run that cannot unpack `count` values.",
+         NOTHING(require_count(SIZE(0), SIZE(1))))
+FUNCTION(PRIVATE, common_dtype, "values", "The dtype that tensors and numbers are promoted to.",
+         common_dtype_row(TENSORS(0)))

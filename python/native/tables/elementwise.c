@@ -1,4 +1,11 @@
 /* Elementwise functions. */
+#include "native/table.h"
+
+/* For a function that may give its argument back. */
+static ambi_tensor *new_tensor(ambi_tensor *(*function)(ambi_tensor *), ambi_tensor *x) {
+    ambi_tensor *result = function(x);
+    return result == x ? ambi_copy(x) : result;
+}
 
 #define UNARY(space, name, doc)                                                                    \
     FUNCTION(space, name, "x, /, out=None", doc, deliver_each(call, 1, ambi_##name(TENSOR(0))))
@@ -78,7 +85,8 @@ FUNCTION(METHOD, conj, "x, /, out=None", "The complex conjugate.",
          deliver_each(call, 1, new_tensor(ambi_conj, TENSOR(0))))
 FUNCTION(ARRAY, real, "val", "The real part.", ambi_real(TENSOR(0)))
 FUNCTION(ARRAY, imag, "val", "The imaginary part.", ambi_imag(TENSOR(0)))
-FUNCTION(ARRAY, where, "condition, x=None, y=None, /",
+FUNCTION(ARRAY, where,
+         "condition, x=None, y=None, / -> tuple[Tensor, ...] if x is None else Tensor",
          "`x` where `condition` is not zero, otherwise `y`. Without those two, `nonzero`.",
          IS_NONE(1) && IS_NONE(2) ? nonzero_row(call)
                                   : ambi_py_wrap(ambi_where(TENSOR(0), TENSOR(1), TENSOR(2))))

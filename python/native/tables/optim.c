@@ -1,4 +1,17 @@
 /* What the classes of ambi.optim and the gradient clipping functions call. */
+#include "native/table.h"
+
+#define STATE(i) (IS_NONE(i) ? NULL : TARGET(i))
+
+static ambi_tensor *clip_grad_norm_row(const ambi_py_call *call) {
+    ambi_py_tensors parameters = TENSORS(0);
+    return ambi_clip_grad_norm(parameters.at, parameters.count, TENSOR(1), REAL(2));
+}
+
+static void clip_grad_value_row(const ambi_py_call *call) {
+    ambi_py_tensors parameters = TENSORS(0);
+    ambi_clip_grad_value(parameters.at, parameters.count, TENSOR(1));
+}
 
 FUNCTION(PRIVATE, sgd_step,
          "parameter, momentum_buffer, step, lr, momentum, dampening, weight_decay, nesterov",
@@ -19,7 +32,7 @@ FUNCTION(PRIVATE, rmsprop_step,
          NOTHING(ambi_rmsprop_step(TARGET(0), TARGET(1), STATE(2), STATE(3), STATE(4),
                                    &(ambi_rmsprop_options){TENSOR(5), TENSOR(6), TENSOR(7),
                                                            TENSOR(8), TENSOR(9)})))
-FUNCTION(PRIVATE, clip_grad_norm, "parameters, max_norm, norm_type",
+FUNCTION(PRIVATE, clip_grad_norm, "parameters, max_norm, norm_type -> Tensor",
          "Scales gradients down to a joint norm, and returns the norm that they had.",
          clip_grad_norm_row(call))
 FUNCTION(PRIVATE, clip_grad_value, "parameters, limit", "Clips each element of the gradients.",

@@ -1,4 +1,6 @@
 /* Printing and raising when a program runs. */
+#include "native/effects.h"
+#include "native/table.h"
 
 FUNCTION(PRIVATE, effect, "kind, text, function, tensors",
          "Makes the program call `function(tensors)`, which prints, or raises a `kind`.\n\n"

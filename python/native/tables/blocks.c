@@ -1,8 +1,8 @@
-/* For the rows of blocks.def. */
-#pragma once
-
-#include "native/binding.h"
+/* Building branches and loops, for ambi.static. See ops/control/blocks.h.
+ *
+ * A builder travels in a capsule. A sequence holds tensors and numbers, with None for NULL. */
 #include "ops/control/blocks.h"
+#include "native/table.h"
 
 static const char branches_capsule[] = "ambi.branches", loop_capsule[] = "ambi.loop";
 
@@ -108,3 +108,37 @@ static PyObject *fingerprint_row(PyObject *object) {
     return PyBytes_FromStringAndSize((const char *)(object + 1),
                                      Py_TYPE(object)->tp_basicsize - (Py_ssize_t)sizeof *object);
 }
+
+FUNCTION(PRIVATE, branches_new, "predicate", "A builder of a cond node.",
+         wrap_builder(ambi_branches_new(TENSOR(0)), branches_capsule))
+FUNCTION(PRIVATE, branches_enter, "branches, side", "Sends operations to one of the two blocks.",
+         NOTHING(ambi_branches_enter(BRANCHES(0), FLAG(1))))
+FUNCTION(PRIVATE, branches_leave, "branches", "Sends operations to the block around again.",
+         NOTHING(ambi_branches_leave(BRANCHES(0))))
+FUNCTION(PRIVATE, branches_merge, "branches, on_true, on_false",
+         "Appends the node, and gives the merged value of each pair.", branches_merge_row(call))
+
+FUNCTION(PRIVATE, loop_new, "limit, go", "A builder of a while node that carries nothing yet.",
+         wrap_builder(ambi_loop_new(IS_NONE(0) ? AMBI_NO_LIMIT : SIZE(0), OPTIONAL_TENSOR(1), NULL,
+                                    0),
+                      loop_capsule))
+FUNCTION(PRIVATE, loop_carry, "loop, initial, seen",
+         "Between tries, says what is carried, and what the last try gave for it.",
+         NOTHING(loop_carry_row(call)))
+FUNCTION(PRIVATE, loop_begin, "loop, count",
+         "Begins a try. Gives the turn's number, and the values that a turn begins with.",
+         loop_begin_row(call))
+FUNCTION(PRIVATE, loop_end, "loop, go, next",
+         "Ends a try. Gives the loop's results, or None if another try is needed.",
+         loop_end_row(call))
+FUNCTION(PRIVATE, loop_abandon, "loop", "Ends a try, and undoes what it did.",
+         NOTHING(ambi_loop_abandon(LOOP(0))))
+FUNCTION(PRIVATE, loop_turns, "loop", "How many turns the appended loop makes.",
+         ambi_py_wrap_dim(ambi_loop_turns(LOOP(0))))
+
+FUNCTION(PRIVATE, retype_dict, "mapping, kind",
+         "Gives a dict a subclass as its class, or dict again.",
+         NOTHING(retype_dict_row(OBJECT(0), OBJECT(1))))
+FUNCTION(PRIVATE, fingerprint, "iterator",
+         "The bytes of a built-in iterator, which change when it advances.",
+         fingerprint_row(OBJECT(0)))

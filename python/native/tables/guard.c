@@ -1,25 +1,22 @@
-/* For the rows of guard.def. */
-#pragma once
-
-#include <ambi/recurrent.h>
-
+/* Programs built under program_guard. A draft is a capsule; see dispatch/draft.h. */
 #include "native/static_program.h"
+#include "native/table.h"
 #include "ops/state/variables.h"
 
 #define DRAFT_CAPSULE "ambi.draft"
 
-static inline ambi_draft *draft_in(PyObject *capsule) {
+static ambi_draft *draft_in(PyObject *capsule) {
     if (PyCapsule_IsValid(capsule, DRAFT_CAPSULE))
         return PyCapsule_GetPointer(capsule, DRAFT_CAPSULE);
     ambi_fail(AMBI_TYPE_ERROR, "%s is not a draft", Py_TYPE(capsule)->tp_name);
     return NULL;
 }
 
-static inline void release_draft(PyObject *capsule) {
+static void release_draft(PyObject *capsule) {
     ambi_release(PyCapsule_GetPointer(capsule, DRAFT_CAPSULE));
 }
 
-static inline PyObject *new_draft_row(void) {
+static PyObject *new_draft_row(void) {
     ambi_draft *draft = ambi_draft_new(ambi_py_locate_node);
     PyObject *capsule = draft ? PyCapsule_New(draft, DRAFT_CAPSULE, release_draft) : NULL;
     if (capsule)
@@ -27,14 +24,14 @@ static inline PyObject *new_draft_row(void) {
     return capsule;
 }
 
-static inline void switch_draft_row(const ambi_py_call *call) {
+static void switch_draft_row(const ambi_py_call *call) {
     ambi_settle_variables();
     ambi_draft_switch(IS_NONE(0) ? NULL : draft_in(OBJECT(0)),
                       IS_NONE(1) ? NULL : draft_in(OBJECT(1)));
 }
 
 /* `fed` has a byte for each argument. */
-static inline PyObject *finish_draft_row(const ambi_py_call *call) {
+static PyObject *finish_draft_row(const ambi_py_call *call) {
     const ambi_draft *draft = ambi_current_draft();
     ambi_py_tensors fetches = IS_NONE(0) ? (ambi_py_tensors){0} : TENSORS(0);
     if (!draft || !PyBytes_Check(OBJECT(1)) ||
@@ -47,13 +44,13 @@ static inline PyObject *finish_draft_row(const ambi_py_call *call) {
                                            : ambi_draft_finish(fetches.at, fetches.count, fed));
 }
 
-static inline PyObject *revision_row(const ambi_draft *draft) {
+static PyObject *revision_row(const ambi_draft *draft) {
     return draft ? Py_BuildValue("Ki", (unsigned long long)ambi_draft_revision(draft),
                                  ambi_due_initializers(draft))
                  : NULL;
 }
 
-static inline void seed_draft_row(const ambi_py_call *call) {
+static void seed_draft_row(const ambi_py_call *call) {
     uint64_t seed = IS_NONE(1) ? 0 : PyLong_AsUnsignedLongLong(OBJECT(1));
     if (PyErr_Occurred())
         ambi_py_fail();
@@ -62,18 +59,18 @@ static inline void seed_draft_row(const ambi_py_call *call) {
         ambi_seed_draft(draft, IS_NONE(1) ? NULL : &seed);
 }
 
-static inline PyObject *declared_count_row(const ambi_draft *draft) {
+static PyObject *declared_count_row(const ambi_draft *draft) {
     return draft ? PyLong_FromLong(draft->variables.count) : NULL;
 }
 
-static inline PyObject *draft_variables_row(const ambi_draft *draft) {
+static PyObject *draft_variables_row(const ambi_draft *draft) {
     int count = 0;
     ambi_tensor **variables = draft ? ambi_draft_variables(draft, &count) : NULL;
     return ambi_py_wrap_tuple(variables, count);
 }
 
 /* Item `index` of a list, or NULL if that is None or missing. */
-static inline ambi_tensor *optional_item(PyObject *list, Py_ssize_t index) {
+static ambi_tensor *optional_item(PyObject *list, Py_ssize_t index) {
     if (!PyList_Check(list))
         return AMBI_RAISE(AMBI_TYPE_ERROR, "expected a list of tensors");
     PyObject *item = index < PyList_GET_SIZE(list) ? PyList_GET_ITEM(list, index) : Py_None;
@@ -81,7 +78,7 @@ static inline ambi_tensor *optional_item(PyObject *list, Py_ssize_t index) {
 }
 
 /* A tuple of the new state, after the outputs of a scan. */
-static inline PyObject *cell_row(const ambi_py_call *call, bool scans) {
+static PyObject *cell_row(const ambi_py_call *call, bool scans) {
     PyObject *weights = OBJECT(1);
     ambi_cell_kind kind = (ambi_cell_kind)CHOICE(0, "tanh", "relu", "gru", "lstm");
     ambi_cell *cell = ambi_cell_new(kind, optional_item(weights, 0), optional_item(weights, 1));
@@ -94,3 +91,20 @@ static inline PyObject *cell_row(const ambi_py_call *call, bool scans) {
         ambi_cell_step(cell, TENSOR(2), results + 1);
     return ambi_py_wrap_tuple(results + !scans, scans + (kind == AMBI_CELL_LSTM ? 2 : 1));
 }
+
+FUNCTION(PRIVATE, draft_new, "", "", new_draft_row())
+FUNCTION(PRIVATE, draft_switch, "draft=None, startup=None", "", NOTHING(switch_draft_row(call)))
+FUNCTION(PRIVATE, is_drafting, "", "", PyBool_FromLong(ambi_current_draft() != NULL))
+FUNCTION(PRIVATE, draft_finish, "fetches, fed", "", finish_draft_row(call))
+FUNCTION(PRIVATE, draft_revision, "draft", "", revision_row(draft_in(OBJECT(0))))
+FUNCTION(PRIVATE, draft_seed, "draft, seed", "", NOTHING(seed_draft_row(call)))
+FUNCTION(PRIVATE, draft_initialize, "", "", NOTHING(ambi_record_initializers()))
+FUNCTION(PRIVATE, draft_variables, "draft", "", draft_variables_row(draft_in(OBJECT(0))))
+FUNCTION(PRIVATE, draft_declared, "draft", "", declared_count_row(draft_in(OBJECT(0))))
+FUNCTION(PRIVATE, declare_variable, "x", "", NOTHING(ambi_declare_variable(TARGET(0))))
+FUNCTION(PRIVATE, variable_from, "x", "", ambi_variable_from(TARGET(0)))
+
+/* Recurrent cells. `weights` lists the tensors of an ambi_cell, and `state` is empty for zeros. */
+
+FUNCTION(PRIVATE, cell_step, "kind, weights, x, state", "", cell_row(call, false))
+FUNCTION(PRIVATE, cell_scan, "kind, weights, x, state, lengths, reverse", "", cell_row(call, true))

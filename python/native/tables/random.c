@@ -1,7 +1,6 @@
-/* What the rows of random.def call. */
-#pragma once
-
-#include "native/binding.h"
+/* Samplers. Each has a private twin, for the methods of ambi.random.Generator, whose last argument
+ * is the generator. */
+#include "native/table.h"
 
 #define GENERATOR_CAPSULE "ambi.random.Generator"
 #define GENERATOR(i) generator_in(OBJECT(i))
@@ -83,3 +82,46 @@ static ambi_tensor *permutation_row(const ambi_py_call *call, ambi_generator *ge
     ambi_tensor *shuffled = ambi_ndim(x) ? ambi_take(x, order, 0) : order;
     return ambi_astype(shuffled, ambi_dtype_or("permutation", dtype, ambi_dtype_of(shuffled)));
 }
+
+FUNCTION(RANDOM, seed, "seed=None -> None",
+         "Restarts the default generator from `seed`, or from one that the system gives.",
+         seed_row(call, NULL))
+FUNCTION(RANDOM, get_state, "", "A copy of the default generator's seed and number of draws.",
+         ambi_random_get_state(NULL))
+FUNCTION(RANDOM, set_state, "state -> None",
+         "Puts the default generator where `get_state` found it.",
+         NOTHING(ambi_random_set_state(NULL, TENSOR(0))))
+FUNCTION(RANDOM, random, "size=None, dtype=None, *, device=None", "Uniform values in [0, 1).",
+         random_row(call, NULL))
+FUNCTION(RANDOM, uniform, "low=0.0, high=1.0, size=None, dtype=None, *, device=None",
+         "Uniform values between `low` and `high`, which may be tensors.", uniform_row(call, NULL))
+FUNCTION(RANDOM, normal, "loc=0.0, scale=1.0, size=None, dtype=None, *, device=None",
+         "Normal values with mean `loc` and standard deviation `scale`, which may be tensors.",
+         normal_row(call, NULL))
+FUNCTION(RANDOM, randint, "low, high=None, size=None, dtype=None, *, device=None",
+         "Integers from `low` to `high` - 1, or with one bound, from 0 to below it.",
+         randint_row(call, NULL))
+FUNCTION(RANDOM, bernoulli, "p=0.5, size=None, dtype=None, *, device=None",
+         "True with probability `p`, which may be a tensor.", bernoulli_row(call, NULL))
+FUNCTION(RANDOM, permutation, "x, *, dtype=None, device=None",
+         "The integers below `x` in random order, or a copy of a tensor with its rows shuffled.",
+         permutation_row(call, NULL))
+
+FUNCTION(PRIVATE, generator_new, "seed", "", new_generator_row(call))
+FUNCTION(PRIVATE, generator_seed, "seed, generator", "", seed_row(call, GENERATOR(1)))
+FUNCTION(PRIVATE, generator_get_state, "generator -> Tensor", "",
+         ambi_random_get_state(GENERATOR(0)))
+FUNCTION(PRIVATE, generator_set_state, "state, generator", "",
+         NOTHING(ambi_random_set_state(GENERATOR(1), TENSOR(0))))
+FUNCTION(PRIVATE, generator_random, "size, dtype, device, generator -> Tensor", "",
+         random_row(call, GENERATOR(3)))
+FUNCTION(PRIVATE, generator_uniform, "low, high, size, dtype, device, generator -> Tensor", "",
+         uniform_row(call, GENERATOR(5)))
+FUNCTION(PRIVATE, generator_normal, "loc, scale, size, dtype, device, generator -> Tensor", "",
+         normal_row(call, GENERATOR(5)))
+FUNCTION(PRIVATE, generator_randint, "low, high, size, dtype, device, generator -> Tensor", "",
+         randint_row(call, GENERATOR(5)))
+FUNCTION(PRIVATE, generator_bernoulli, "p, size, dtype, device, generator -> Tensor", "",
+         bernoulli_row(call, GENERATOR(4)))
+FUNCTION(PRIVATE, generator_permutation, "x, dtype, device, generator -> Tensor", "",
+         permutation_row(call, GENERATOR(3)))
