@@ -4,6 +4,7 @@ project(ambi VERSION 0.1.0 LANGUAGES C)
 option(AMBI_PYTHON "Build the Python extension" OFF)
 option(AMBI_TESTS "Build the C tests and examples" OFF)
 option(AMBI_WERROR "Treat warnings as errors" OFF)
+set(AMBI_ONLY_ISA "" CACHE STRING "The one instruction set to build kernels for; the CPU must have it")
 set(AMBI_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE)

@@ -20,6 +20,20 @@ target_compile_definitions(ambi_internal INTERFACE _GNU_SOURCE)
 target_compile_options(ambi_internal INTERFACE -ffp-contract=off -fno-semantic-interposition)
 target_link_libraries(ambi_internal INTERFACE Threads::Threads m ${CMAKE_DL_LIBS})
 
+foreach(isa IN LISTS AMBI_INSTRUCTION_SETS)
+  set_property(SOURCE src/base/cpu.c APPEND
+               PROPERTY COMPILE_DEFINITIONS AMBI_FLAGS_${isa}="${flags_${isa}}")
+endforeach()
+if(AMBI_ONLY_ISA)
+  if(NOT AMBI_ONLY_ISA IN_LIST AMBI_INSTRUCTION_SETS)
+    message(FATAL_ERROR "AMBI_ONLY_ISA is ${AMBI_ONLY_ISA}, not one of ${AMBI_INSTRUCTION_SETS}")
+  endif()
+  set(AMBI_INSTRUCTION_SETS ${AMBI_ONLY_ISA})
+  string(TOUPPER AMBI_ISA_${AMBI_ONLY_ISA} enumerator)
+  target_compile_definitions(ambi_internal INTERFACE AMBI_ONLY_ISA=${enumerator}
+                                                     AMBI_ONLY_SUFFIX=${AMBI_ONLY_ISA})
+endif()
+
 # The text of the scalar math, which heads every generated kernel.
 file(GLOB scalar_headers CONFIGURE_DEPENDS src/kernels/scalar/*)
 set(prelude ${CMAKE_BINARY_DIR}/generated/prelude.c)
@@ -45,8 +59,6 @@ foreach(isa IN LISTS AMBI_INSTRUCTION_SETS)
   # Clang warns about each simd loop that calls libm, and so stays scalar.
   target_compile_options(ambi_${isa} PRIVATE ${options} $<$<C_COMPILER_ID:Clang>:-Wno-pass-failed>)
   target_compile_definitions(ambi_${isa} PRIVATE AMBI_ISA_SUFFIX=${isa})
-  set_property(SOURCE src/base/cpu.c APPEND
-               PROPERTY COMPILE_DEFINITIONS AMBI_FLAGS_${isa}="${flags_${isa}}")
   list(APPEND objects $<TARGET_OBJECTS:ambi_${isa}>)
 endforeach()
 

@@ -92,6 +92,9 @@ static int64_t cache_size(int name, int64_t fallback) {
 
 __attribute__((constructor(101))) static void read_cpu(void) {
     choose_isa();
+#if defined(AMBI_ONLY_ISA)
+    ambi_cpu.isa = AMBI_ONLY_ISA;
+#endif
     ambi_cpu.cores = usable_cores();
     ambi_cpu.l1_bytes = cache_size(_SC_LEVEL1_DCACHE_SIZE, 32 << 10);
     ambi_cpu.l2_bytes = cache_size(_SC_LEVEL2_CACHE_SIZE, 512 << 10);

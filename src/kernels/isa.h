@@ -11,7 +11,10 @@
 
 #include "base/cpu.h"
 
-#if defined(__x86_64__)
+#if defined(AMBI_ONLY_ISA)
+#define AMBI_ISA_DECLARE(type, name) extern const type AMBI_JOIN(name, AMBI_ONLY_SUFFIX)
+#define AMBI_ISA_PICK(name) (&AMBI_JOIN(name, AMBI_ONLY_SUFFIX))
+#elif defined(__x86_64__)
 #define AMBI_ISA_DECLARE(type, name) extern const type name##_baseline, name##_avx2, name##_avx512
 #define AMBI_ISA_PICK(name)                                                                        \
     (ambi_cpu.isa == AMBI_ISA_AVX512 ? &name##_avx512                                              \
