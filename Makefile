@@ -43,7 +43,7 @@ test: build
 	"$(BIN)/cmake" --build build
 	"$(BIN)/ctest" --test-dir build --output-on-failure --parallel 2
 	$(PYTEST)
-	for isa in $(BELOW_$(BEST_ISA)); do AMBI_ISA=$$isa $(PYTEST) tests/operators || exit; done
+	for isa in $(BELOW_$(BEST_ISA)); do AMBI_ISA=$$isa "$(BIN)/pytest" -q -m kernels || exit; done
 
 bench: build
 	"$(BIN)/python" bench/run.py $(ROWS) $(if $(PEERS),--peers "$(PEERS)")

@@ -42,12 +42,14 @@ class Row:
     """One operator with one choice of its attributes.
 
     name            Unique within its file.
-    function        From tensors to a tensor, or to a tuple or list of them.
+    function        From tensors to a tensor, or to a tuple or list of them. If it is one of Ambi's
+                    own or a `partial` of one, and takes `out`, that is checked too.
     reference       The same in NumPy. It gets floats as float64, complex numbers as complex128,
                     and integers and bools as they are, unless the result is a float.
     inputs          The arguments. An array stands for itself; if it is float64 it takes the row's
                     dtypes and is differentiated, as an Input with no dtype is.
-    dtypes          The dtypes to try. Derivatives are checked in float64, if that is among them.
+    dtypes          The dtypes to try. If float64 is among them, derivatives are checked in it, and
+                    in complex128 if that is among them too.
     differentiable  Whether first and second derivatives must match finite differences.
     empty           Positions of the inputs whose first axis may be made empty, all at once.
     scalar          Whether all the inputs may be made 0-d.
