@@ -3,6 +3,7 @@
 #   make demo      train a small network            DATA=folder of MNIST-style files
 #   make test      run the C and the Python tests
 #   make bench     time Ambi beside its peers       ROWS="mlp cnn" PEERS=/path/to/python
+#                  or its operators beside NumPy's  ROWS=operators, or ROWS="operators sum float32"
 #   make lint      check formatting and types; needs clang-format and clang-tidy
 #   make format    reformat the sources, and rewrite the type stubs
 
@@ -46,7 +47,11 @@ test: build
 	for isa in $(BELOW_$(BEST_ISA)); do AMBI_ISA=$$isa "$(BIN)/pytest" -q -m kernels || exit; done
 
 bench: build
+ifeq ($(firstword $(ROWS)),operators)
+	"$(BIN)/python" bench/operators.py $(filter-out operators,$(ROWS))
+else
 	"$(BIN)/python" bench/run.py $(ROWS) $(if $(PEERS),--peers "$(PEERS)")
+endif
 
 lint: configure
 	@clang-format --dry-run --Werror $(C_FILES)
