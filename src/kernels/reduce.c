@@ -4,6 +4,7 @@
 #include "kernels/reduce.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/threads.h"
 #include "kernels/convert.h"
@@ -16,6 +17,8 @@ enum {
     LEAF_FOLDS = 128,    /* rows, stretches or vectors that an accumulator takes in a leaf */
     NARROW = 64,         /* columns that are too few to keep the vectors busy */
     WIDENING = 16,       /* narrow rows that are folded as one */
+    SHORT = 8,           /* elements side by side that are too few to fold where they lie */
+    PROBE = 1024,        /* elements to try first, if a few may settle the result */
 };
 
 enum { INPUT, OUTPUT }; /* the walkers; the output's strides count elements */
@@ -25,7 +28,9 @@ typedef struct {
     const char *data;
     ambi_dtype dtype, lane, result; /* of the input, of the tiles, and in the accumulators */
     ambi_walk kept, reduced;
+    int64_t copies; /* of each element, along reduced axes of stride 0 that the walk leaves out */
     bool by_rows, staged, ordered; /* `ordered`: positions matter */
+    bool rounds;                   /* so the order of the folds matters */
     const ambi_array *out;
     char *partials; /* each part's accumulators, if threads share the reduced range */
 } plan;
@@ -52,10 +57,16 @@ static void lay_out(plan *p, const ambi_array *in, uint32_t axes) {
     ambi_axis kept[AMBI_MAX_DIMS], reduced[AMBI_MAX_DIMS];
     int kept_count = 0, reduced_count = 0;
     bool empty = ambi_array_count(in) == 0;
+    p->copies = 1;
     for (int axis = 0; axis < in->ndim; axis++) {
         int64_t size = in->shape[axis], stride = empty ? 0 : ambi_byte_stride(in, axis);
         if (!(axes >> axis & 1)) {
             kept[kept_count++] = (ambi_axis){size, {stride, p->out->strides[axis]}};
+            continue;
+        }
+        /* An extreme is first found in the first copy, and leading axes add nothing to where. */
+        if (stride == 0 && !empty && (!p->ordered || reduced_count == 0)) {
+            p->copies *= p->ordered ? 1 : size;
             continue;
         }
         if (stride < 0 && !p->ordered) {
@@ -67,6 +78,11 @@ static void lay_out(plan *p, const ambi_array *in, uint32_t axes) {
     walk_in_order(&p->kept, kept, kept_count, true);
     walk_in_order(&p->reduced, reduced, reduced_count, !p->ordered);
     p->by_rows = p->kept.count == 1 || distance(&p->reduced.inner) < distance(&p->kept.inner);
+    /* Short rows are transposed. So are a few columns, unless they can be widened. */
+    if (p->by_rows && p->reduced.inner.size < SHORT && p->kept.inner.size >= NARROW)
+        p->by_rows = false;
+    else if (p->ordered && p->kept.inner.size < SHORT && p->reduced.inner.size >= NARROW)
+        p->by_rows = true;
     const ambi_axis *columns = p->by_rows ? &p->reduced.inner : &p->kept.inner;
     p->staged = p->dtype != p->lane || columns->strides[INPUT] != ambi_dtypes[p->lane].size;
 }
@@ -102,7 +118,9 @@ static void fold_tile(const plan *p, char *accumulators, ambi_reduce_tile tile) 
 static void fold_staged(const plan *p, char *accumulators, ambi_reduce_tile whole, int64_t stride) {
     _Alignas(AMBI_ALIGNMENT) char stage[STAGE_BYTES];
     int64_t size = ambi_dtypes[p->lane].size;
-    int64_t width = ambi_min64(whole.columns, STAGE_BYTES / size);
+    bool transposes = whole.row_bytes != 0 && llabs(whole.row_bytes) < llabs(stride);
+    int64_t least_height = transposes ? ambi_min64(whole.rows, SHORT) : 1;
+    int64_t width = ambi_min64(whole.columns, STAGE_BYTES / size / least_height);
     int64_t height = STAGE_BYTES / size / width;
     for (int64_t row = 0; row < whole.rows; row += height) {
         for (int64_t column = 0; column < whole.columns; column += width) {
@@ -159,7 +177,7 @@ static void fold_range(const plan *p, const block *b, int64_t begin, int64_t end
 
 static int64_t leaf_length(const plan *p, int64_t results) {
     int64_t stretch = ambi_max64(p->reduced.inner.size, 1);
-    if (p->ordered) /* nothing is rounded */
+    if (!p->rounds)
         return INT64_MAX;
     int64_t row = LEAF_FOLDS * p->reducer->lanes;
     if (p->by_rows)
@@ -177,7 +195,21 @@ static ambi_stretch fold_block(const plan *p, int64_t first, int64_t last, int64
     return results;
 }
 
+/* Folds in the other copies by doubling, in as many steps as their number has bits. */
+static void fold_copies(const plan *p, char *accumulators, int64_t count) {
+    _Alignas(AMBI_ALIGNMENT) char once[BLOCK_BYTES];
+    memcpy(once, accumulators, (size_t)(count * p->reducer->size));
+    for (int bit = 62 - __builtin_clzll((u64)p->copies); bit >= 0; bit--) {
+        p->reducer->merge(accumulators, accumulators, count);
+        if (p->copies >> bit & 1)
+            p->reducer->merge(accumulators, once, count);
+    }
+}
+
+/* For at most a block of results. */
 static void store(const plan *p, ambi_stretch results, char *accumulators) {
+    if (p->copies > 1)
+        fold_copies(p, accumulators, results.length);
     int64_t size = ambi_dtypes[p->out->dtype].size;
     ambi_patch to = {(char *)p->out->data + results.offsets[OUTPUT] * size, p->out->dtype, 0,
                      p->kept.inner.strides[OUTPUT] * size};
@@ -220,11 +252,23 @@ static void reduce_by_partials(plan *p, int parts) {
     for (int part = 1; part < parts; part++)
         p->reducer->merge(p->partials, p->partials + part * bytes, p->kept.count);
     for (int64_t first = 0; first < p->kept.count;) {
-        ambi_stretch results = ambi_walk_at(&p->kept, first, p->kept.count - first);
+        ambi_stretch results = ambi_walk_at(&p->kept, first, BLOCK_BYTES / p->reducer->size);
         store(p, results, p->partials + first * p->reducer->size);
         first += results.length;
     }
     ambi_buffer_free(p->partials, parts * bytes);
+}
+
+/* Whether the first elements alone give the one result, as a true one does for "any". */
+static bool settles_early(const plan *p) {
+    if (!p->reducer->is_settled || p->kept.count != 1 || p->reduced.count < 8L * PROBE)
+        return false;
+    _Alignas(AMBI_ALIGNMENT) char accumulator[AMBI_ALIGNMENT];
+    ambi_stretch result = fold_block(p, 0, 1, 0, PROBE, accumulator);
+    if (!p->reducer->is_settled(accumulator))
+        return false;
+    store(p, result, accumulator);
+    return true;
 }
 
 void ambi_reduce(ambi_reduction reduction, const ambi_array *in, uint32_t axes,
@@ -235,13 +279,18 @@ void ambi_reduce(ambi_reduction reduction, const ambi_array *in, uint32_t axes,
     p.out = out;
     p.ordered = reduction == AMBI_REDUCE_ARGMAX || reduction == AMBI_REDUCE_ARGMIN;
     ambi_dtype compared = p.ordered ? in->dtype : out->dtype;
-    p.lane = compared == AMBI_BOOL ? AMBI_BOOL : ambi_dtypes[compared].lane;
+    const ambi_reduce_kernels *kernels = AMBI_ISA_PICK(ambi_reducers);
+    p.lane = kernels->of[compared][reduction] ? compared : ambi_dtypes[compared].lane;
+    p.rounds = reduction <= AMBI_REDUCE_PROD && ambi_is_kind(p.lane, AMBI_INEXACT);
     p.result = p.ordered ? AMBI_INT64 : p.lane;
-    p.reducer = AMBI_ISA_PICK(ambi_reducers)->of[p.lane][reduction];
+    p.reducer = kernels->of[p.lane][reduction];
     lay_out(&p, in, axes);
+    if (settles_early(&p))
+        return;
 
     /* Threads share the results, unless each would then have too few, or a sliver of every row. */
-    int parts = ambi_parts(p.kept.count * p.reduced.count, GRAIN);
+    int parts =
+        ambi_parts(p.kept.count * p.reduced.count, GRAIN * ambi_max64(4 / p.reducer->size, 1));
     int64_t enough = p.by_rows ? 8 : BLOCK_BYTES / p.reducer->size;
     if (parts > 1 && p.kept.count < enough * parts && p.reduced.count >= 16L * parts)
         reduce_by_partials(&p, parts);

@@ -34,10 +34,11 @@ typedef struct {
     void (*fold_rows)(void *accumulators, const ambi_reduce_tile *tile);    /* one for each row */
     void (*fold_columns)(void *accumulators, const ambi_reduce_tile *tile); /* and each column */
     void (*merge)(void *accumulators, const void *later, int64_t count);
+    bool (*is_settled)(const void *accumulator); /* optional: no element can change it any more */
 } ambi_reducer;
 
 typedef struct {
-    const ambi_reducer *of[AMBI_DTYPE_COUNT][AMBI_REDUCTION_COUNT]; /* by lane; bool is one here */
+    const ambi_reducer *of[AMBI_DTYPE_COUNT][AMBI_REDUCTION_COUNT]; /* by lane, or narrower */
 } ambi_reduce_kernels;
 
 AMBI_ISA_DECLARE(ambi_reduce_kernels, ambi_reducers);

@@ -128,14 +128,33 @@ static void nan_wins_wherever_it_is(void) {
     }
 }
 
+/* Overlapping windows give many elements from little memory. */
 static void long_sums_stay_accurate(void) {
-    const int64_t rows = (1 << 24) + (1 << 22);
-    float tenths[2] = {0.1F, 0.1F}, sums[2];
-    ambi_array x = {tenths, AMBI_FLOAT32, 2, (int64_t[]){rows, 2}, (int64_t[]){0, 1}};
-    int64_t strides[2];
-    ambi_array out = ambi_dense_array(sums, AMBI_FLOAT32, 2, (int64_t[]){1, 2}, strides);
-    ambi_reduce(AMBI_REDUCE_SUM, &x, 1, &out);
-    CHECK_CLOSE(sums[1], (double)rows * 0.1F, 5e-7);
+    enum { SIDE = 4500 };
+    static float tenths[2 * SIDE];
+    for (int i = 0; i < 2 * SIDE; i++)
+        tenths[i] = 0.1F;
+    float sums[2];
+    ambi_array x = {tenths, AMBI_FLOAT32, 3, (int64_t[]){SIDE, SIDE, 2}, (int64_t[]){1, 1, 1}};
+    int64_t strides[3];
+    ambi_array out = ambi_dense_array(sums, AMBI_FLOAT32, 3, (int64_t[]){1, 1, 2}, strides);
+    ambi_reduce(AMBI_REDUCE_SUM, &x, 3, &out);
+    CHECK_CLOSE(sums[1], (double)SIDE * SIDE * 0.1F, 5e-7);
+}
+
+static void copies_are_not_walked(void) {
+    const int64_t copies = (INT64_C(1) << 45) + 12345;
+    int64_t values[] = {3, -1, 5}, one[] = {1, 1}, result;
+    ambi_array x = {values, AMBI_INT64, 2, (int64_t[]){copies, 3}, (int64_t[]){0, 1}};
+    ambi_array out = {&result, AMBI_INT64, 2, one, one};
+    const int64_t answers[] = {7 * copies, 0, 5, -1, 2, 1};
+    for (int reduction = 0; reduction < AMBI_REDUCTION_COUNT; reduction++) {
+        ambi_reduce(reduction, &x, 3, &out);
+        CHECK(result == answers[reduction] || reduction == AMBI_REDUCE_PROD);
+    }
+    x.shape = (int64_t[]){11, 3};
+    ambi_reduce(AMBI_REDUCE_PROD, &x, 3, &out);
+    CHECK(result == -8649755859375); /* (-15)^11 */
 }
 
 int main(void) {
@@ -143,5 +162,6 @@ int main(void) {
     RUN(every_layout_and_axis);
     RUN(nan_wins_wherever_it_is);
     RUN(long_sums_stay_accurate);
+    RUN(copies_are_not_walked);
     return FINISH();
 }

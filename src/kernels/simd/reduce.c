@@ -1,6 +1,7 @@
 #include "kernels/reduce.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/memory.h"
 
@@ -17,35 +18,50 @@ AMBI_INLINE const void *row_of(const ambi_reduce_tile *tile, int64_t row) {
     return tile->data + row * tile->row_bytes;
 }
 
-#define T u8
+typedef u8 truth;
+
+#define T truth
+#define COUNTER u8
 #define LOWEST 0
 #define HIGHEST 1
+#define SETTLES
+#include "kernels/simd/reduce_lane.inc"
+
+#define T u8
+#define COUNTER u8
+#define LOWEST 0
+#define HIGHEST UINT8_MAX
 #include "kernels/simd/reduce_lane.inc"
 
 #define T i32
+#define COUNTER u32
 #define ARITHMETIC
 #define LOWEST INT32_MIN
 #define HIGHEST INT32_MAX
 #include "kernels/simd/reduce_lane.inc"
 
 #define T i64
+#define COUNTER u64
 #define ARITHMETIC
 #define LOWEST INT64_MIN
 #define HIGHEST INT64_MAX
 #include "kernels/simd/reduce_lane.inc"
 
 #define T u64
+#define COUNTER u64
 #define LOWEST 0
 #define HIGHEST UINT64_MAX
 #include "kernels/simd/reduce_lane.inc"
 
 #define T f32
+#define COUNTER u32
 #define ARITHMETIC
 #define LOWEST (-INFINITY)
 #define HIGHEST INFINITY
 #include "kernels/simd/reduce_lane.inc"
 
 #define T f64
+#define COUNTER u64
 #define ARITHMETIC
 #define LOWEST (-(f64)INFINITY)
 #define HIGHEST ((f64)INFINITY)
@@ -59,7 +75,8 @@ AMBI_INLINE const void *row_of(const ambi_reduce_tile *tile, int64_t row) {
 #define EXTREMES(T) &max_reducer_##T, &min_reducer_##T, &max_locator_##T, &min_locator_##T
 
 const ambi_reduce_kernels AMBI_ISA_NAME(ambi_reducers) = {{
-    [AMBI_BOOL] = {&max_reducer_u8, &min_reducer_u8, EXTREMES(u8)},
+    [AMBI_BOOL] = {&max_reducer_truth, &min_reducer_truth, EXTREMES(truth)},
+    [AMBI_UINT8] = {NULL, NULL, EXTREMES(u8)},
     [AMBI_INT32] = {TOTALS(i32), EXTREMES(i32)},
     [AMBI_INT64] = {TOTALS(i64), EXTREMES(i64)},
     [AMBI_UINT64] = {TOTALS(i64), EXTREMES(u64)},

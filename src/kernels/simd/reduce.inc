@@ -3,6 +3,13 @@
 
 #define LANES (AMBI_VECTOR_BYTES / (int64_t)sizeof(T))
 #define FEW_LANES (16 / (int64_t)sizeof(T))
+#define PIECE 256 /* elements that are folded between looks at the result */
+
+#ifdef SETTLES
+#define IS_SETTLED(x) ((x) == UNBEATABLE)
+#else
+#define IS_SETTLED(x) false
+#endif
 
 AMBI_INLINE T NAME(combine)(T a, T b) {
     return COMBINE(a, b);
@@ -60,8 +67,17 @@ AMBI_INLINE T NAME(fold)(const T *x, int64_t count) {
 static void NAME(fold_rows)(void *accumulators, const ambi_reduce_tile *tile) {
     T *totals = accumulators;
     const ambi_reduce_tile t = *tile;
-    for (int64_t row = 0; row < t.rows; row++)
-        totals[row] = NAME(combine)(totals[row], NAME(fold)(row_of(&t, row), t.columns));
+    for (int64_t row = 0; row < t.rows; row++) {
+        const T *x = row_of(&t, row);
+#ifdef SETTLES
+        /* The pieces double, so that a row that never settles pays for few looks. */
+        for (int64_t done = 0; done < t.columns && !IS_SETTLED(totals[row]); done += done + PIECE)
+            totals[row] = NAME(combine)(
+                totals[row], NAME(fold)(x + done, ambi_min64(done + PIECE, t.columns - done)));
+#else
+        totals[row] = NAME(combine)(totals[row], NAME(fold)(x, t.columns));
+#endif
+    }
 }
 
 static void NAME(fold_columns)(void *accumulators, const ambi_reduce_tile *tile) {
@@ -78,8 +94,23 @@ static void NAME(fold_columns)(void *accumulators, const ambi_reduce_tile *tile)
         NAME(merge)(totals, row_of(&t, row), t.columns);
 }
 
+#ifdef SETTLES
+static bool NAME(is_settled)(const void *accumulator) {
+    return IS_SETTLED(*(const T *)accumulator);
+}
+#endif
+
 static const ambi_reducer NAME(reducer) = {
-    sizeof(T), LANES, NAME(start), NAME(fold_rows), NAME(fold_columns), NAME(merge)};
+    .size = sizeof(T),
+    .lanes = LANES,
+    .start = NAME(start),
+    .fold_rows = NAME(fold_rows),
+    .fold_columns = NAME(fold_columns),
+    .merge = NAME(merge),
+#ifdef SETTLES
+    .is_settled = NAME(is_settled),
+#endif
+};
 
 #ifdef BEATS
 typedef struct {
@@ -88,8 +119,8 @@ typedef struct {
 } NAME(record);
 
 /* The first NaN is never beaten. */
-AMBI_INLINE bool NAME(improves)(T value, const NAME(record) * best) {
-    return BEATS(value, best->value) || (IS_NAN(value) && !IS_NAN(best->value));
+AMBI_INLINE bool NAME(improves)(T value, T best) {
+    return BEATS(value, best) | (IS_NAN(value) & !IS_NAN(best));
 }
 
 static void NAME(start_records)(void *accumulators, int64_t count) {
@@ -101,20 +132,19 @@ static void NAME(merge_records)(void *accumulators, const void *later, int64_t c
     NAME(record) *best = accumulators;
     const NAME(record) *others = later;
     for (int64_t i = 0; i < count; i++)
-        if (NAME(improves)(others[i].value, &best[i]))
+        if (NAME(improves)(others[i].value, best[i].value))
             best[i] = others[i];
 }
 
 /* Finds the piece that holds the extreme with vectors, and searches that piece alone. */
 static void NAME(locate_in_rows)(void *accumulators, const ambi_reduce_tile *tile) {
-    enum { PIECE = 256 };
     NAME(record) *best = accumulators;
     for (int64_t row = 0; row < tile->rows; row++) {
         const T *x = row_of(tile, row);
         NAME(record) found = {-1, best[row].value};
-        for (int64_t first = 0; first < tile->columns; first += PIECE) {
+        for (int64_t first = 0; first < tile->columns && !IS_SETTLED(found.value); first += PIECE) {
             T extreme = NAME(fold)(x + first, ambi_min64(PIECE, tile->columns - first));
-            if (NAME(improves)(extreme, &found))
+            if (NAME(improves)(extreme, found.value))
                 found = (NAME(record)){first, extreme};
         }
         if (found.position < 0)
@@ -126,19 +156,51 @@ static void NAME(locate_in_rows)(void *accumulators, const ambi_reduce_tile *til
     }
 }
 
+/* Keeps each column's extreme and its row in vectors, for as many rows as a COUNTER can number. */
 static void NAME(locate_in_columns)(void *accumulators, const ambi_reduce_tile *tile) {
-    NAME(record) *best = accumulators;
-    for (int64_t row = 0; row < tile->rows; row++) {
-        const T *x = row_of(tile, row);
-        for (int64_t i = 0; i < tile->columns; i++)
-            if (NAME(improves)(x[i], &best[i]))
-                best[i] = (NAME(record)){tile->position + row, x[i]};
+    enum { WIDTH = 256, HEIGHT = 256 };
+    for (int64_t column = 0; column < tile->columns; column += WIDTH) {
+        NAME(record) *best = (NAME(record) *)accumulators + column;
+        int64_t width = ambi_min64(WIDTH, tile->columns - column);
+        for (int64_t top = 0; top < tile->rows; top += HEIGHT) {
+            T extremes[WIDTH];
+            COUNTER rows[WIDTH];
+            memcpy(extremes, (const T *)row_of(tile, top) + column, (size_t)width * sizeof(T));
+            memset(rows, 0, (size_t)width * sizeof(COUNTER));
+            for (int64_t row = 1; row < ambi_min64(HEIGHT, tile->rows - top); row++) {
+                const T *x = (const T *)row_of(tile, top + row) + column;
+#pragma omp simd
+                for (int64_t i = 0; i < width; i++) {
+                    /* Rows only rise, so the later of two is the larger. */
+                    COUNTER found = NAME(improves)(x[i], extremes[i]) ? (COUNTER)row : 0;
+                    rows[i] = found > rows[i] ? found : rows[i];
+                    extremes[i] = NAME(combine)(extremes[i], x[i]);
+                }
+            }
+            for (int64_t i = 0; i < width; i++)
+                if (NAME(improves)(extremes[i], best[i].value))
+                    best[i] = (NAME(record)){tile->position + top + (int64_t)rows[i], extremes[i]};
+        }
     }
 }
 
-static const ambi_reducer NAME(locator) = {sizeof(NAME(record)),    LANES,
-                                           NAME(start_records),     NAME(locate_in_rows),
-                                           NAME(locate_in_columns), NAME(merge_records)};
+#ifdef SETTLES
+static bool NAME(is_located)(const void *accumulator) {
+    return IS_SETTLED(((const NAME(record) *)accumulator)->value);
+}
+#endif
+
+static const ambi_reducer NAME(locator) = {
+    .size = sizeof(NAME(record)),
+    .lanes = LANES,
+    .start = NAME(start_records),
+    .fold_rows = NAME(locate_in_rows),
+    .fold_columns = NAME(locate_in_columns),
+    .merge = NAME(merge_records),
+#ifdef SETTLES
+    .is_settled = NAME(is_located),
+#endif
+};
 #endif
 
 #undef LANES
@@ -147,3 +209,6 @@ static const ambi_reducer NAME(locator) = {sizeof(NAME(record)),    LANES,
 #undef COMBINE
 #undef IDENTITY
 #undef BEATS
+#undef UNBEATABLE
+#undef IS_SETTLED
+#undef PIECE

@@ -1,5 +1,6 @@
 /* The reducers of lane T: sums and products if ARITHMETIC is defined, and extremes if LOWEST and
- * HIGHEST are. */
+ * HIGHEST are. COUNTER is an unsigned integer as wide as T. SETTLES says that those two values are
+ * common enough to stop at. */
 
 #ifdef ARITHMETIC
 #define NAME(f) AMBI_JOIN(sum_##f, T)
@@ -18,16 +19,20 @@
 #define BEATS(a, b) ((a) > (b))
 #define COMBINE(a, b) KEEP_NAN(a, BEATS(a, b) ? (a) : (b))
 #define IDENTITY LOWEST
+#define UNBEATABLE HIGHEST
 #include "kernels/simd/reduce.inc"
 
 #define NAME(f) AMBI_JOIN(min_##f, T)
 #define BEATS(a, b) ((a) < (b))
 #define COMBINE(a, b) KEEP_NAN(a, BEATS(a, b) ? (a) : (b))
 #define IDENTITY HIGHEST
+#define UNBEATABLE LOWEST
 #include "kernels/simd/reduce.inc"
 #endif
 
 #undef T
+#undef COUNTER
+#undef SETTLES
 #undef ARITHMETIC
 #undef LOWEST
 #undef HIGHEST
