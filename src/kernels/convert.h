@@ -24,7 +24,12 @@ typedef void (*ambi_cast_loop)(void *to, const void *from, int64_t count);
 typedef struct {
     ambi_cast_loop load[AMBI_DTYPE_COUNT];         /* from a dtype to its lane */
     const ambi_cast_loop *store[AMBI_DTYPE_COUNT]; /* [lane][dtype] */
-    void (*move)(ambi_patch to, ambi_patch from, int64_t rows, int64_t columns); /* one dtype */
 } ambi_convert_kernels;
 
 AMBI_ISA_DECLARE(ambi_convert_kernels, ambi_converters);
+
+typedef struct {
+    void (*move)(ambi_patch to, ambi_patch from, int64_t rows, int64_t columns); /* one dtype */
+} ambi_move_kernels;
+
+AMBI_ISA_DECLARE(ambi_move_kernels, ambi_movers);

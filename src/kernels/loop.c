@@ -1,5 +1,6 @@
 #include "kernels/loop.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -10,6 +11,8 @@ enum {
     GRAIN = 24576,       /* additions that are worth a thread */
     STAGE_BYTES = 16384, /* all of a call's tiles together; a third of a small L1 cache */
     ROW_PIECE = 16384,   /* columns, where a few long rows are shared among threads */
+    SHORT_ROW = 16,      /* columns that are too few to keep a body's vectors busy */
+    SMALL_MATRIX = 64,   /* elements that take less time than finding them does */
 };
 
 /* The iteration space, with at least two axes: outer ones, then rows, then columns. */
@@ -17,6 +20,8 @@ typedef struct {
     const ambi_loop *loop;
     int count, ndim;
     int64_t shape[AMBI_MAX_DIMS + 2];
+    bool flat;           /* rows are short, so the body is given each tile as one row */
+    int64_t grain;       /* elements that are worth a thread */
     uint64_t staged;     /* operands that go through a tile, by bit */
     int64_t staged_size; /* bytes per element of all those together */
     struct {
@@ -54,8 +59,10 @@ static void choose_staging(space *s) {
     s->staged_size = 0;
     for (int i = 0; i < s->count && loop->body; i++) {
         int64_t size = ambi_dtypes[loop->dtypes[i]].size;
-        bool adjacent = is_per_row(loop, i) || s->shape[s->ndim - 1] == 1 ||
-                        s->operands[i].strides[s->ndim - 1] == size;
+        int64_t columns = s->shape[s->ndim - 1];
+        const int64_t *strides = s->operands[i].strides + s->ndim - 2;
+        bool adjacent = (is_per_row(loop, i) || columns == 1 || strides[1] == size) &&
+                        (!s->flat || strides[0] == columns * size);
         if (!adjacent || s->operands[i].dtype != loop->dtypes[i]) {
             s->staged |= UINT64_C(1) << i;
             s->staged_size += size;
@@ -63,7 +70,63 @@ static void choose_staging(space *s) {
     }
 }
 
-/* With `keep_last`, the columns are exactly the operands' last axis. Returns false if empty. */
+/* Lists the axes from the farthest apart in `array` to the closest. */
+static void order_axes(const ambi_array *array, int *order) {
+    int64_t distances[AMBI_MAX_DIMS];
+    for (int axis = 0; axis < array->ndim; axis++) {
+        int64_t distance = array->shape[axis] == 1 ? INT64_MAX : llabs(array->strides[axis]);
+        int slot = axis;
+        for (; slot > 0 && distances[slot - 1] < distance; slot--) {
+            distances[slot] = distances[slot - 1];
+            order[slot] = order[slot - 1];
+        }
+        distances[slot] = distance;
+        order[slot] = axis;
+    }
+}
+
+/* The axis that had best be the rows: one along which an input is closer than along the columns,
+ * so that the input is transposed in blocks; or a longer one, if the matrices would be tiny. */
+static int best_rows(const space *s) {
+    int last = s->ndim - 1, best = last;
+    for (int i = 0; i < s->loop->inputs && best == last; i++) {
+        const int64_t *strides = s->operands[i].strides;
+        for (int axis = 0; axis < last; axis++)
+            if (strides[axis] != 0 && llabs(strides[axis]) < llabs(strides[best]))
+                best = axis;
+    }
+    best = best == last ? last - 1 : best;
+    for (int axis = last - 1; axis >= 0 && s->shape[best] * s->shape[last] < SMALL_MATRIX; axis--)
+        best = s->shape[axis] > s->shape[best] ? axis : best;
+    return best;
+}
+
+static void move_inward(int64_t *items, int from, int to) {
+    int64_t moved = items[from];
+    memmove(items + from, items + from + 1, (size_t)(to - from) * sizeof *items);
+    items[to] = moved;
+}
+
+static void choose_rows(space *s) {
+    int best = best_rows(s), rows = s->ndim - 2;
+    if (best != rows) {
+        move_inward(s->shape, best, rows);
+        for (int i = 0; i < s->count; i++)
+            move_inward(s->operands[i].strides, best, rows);
+    }
+    s->flat = s->shape[rows + 1] < SHORT_ROW && s->shape[rows] >= SHORT_ROW;
+}
+
+/* A vector holds more elements that are narrow, so it takes more of them to be worth a thread. */
+static int64_t grain_of(const space *s) {
+    int64_t widest = 1;
+    for (int i = 0; i < s->count; i++)
+        widest = ambi_max64(widest, ambi_dtypes[s->operands[i].dtype].size);
+    return s->loop->cost == 1 && widest == 1 ? 4L * GRAIN : GRAIN / s->loop->cost;
+}
+
+/* With `keep_last`, the axes stay in order, and the columns are exactly the operands' last axis.
+ * Otherwise they follow the first output's memory. Returns false if there are no elements. */
 static bool lay_out(space *s, const ambi_loop *loop, const ambi_array *inputs,
                     const ambi_array *outputs, bool keep_last) {
     s->loop = loop;
@@ -78,7 +141,12 @@ static bool lay_out(space *s, const ambi_loop *loop, const ambi_array *inputs,
         s->operands[i].strides[0] = s->operands[i].strides[1] = 0;
         ndim = array->ndim > ndim ? array->ndim : ndim;
     }
-    for (int from_end = ndim; from_end > 0; from_end--) {
+    bool any_order = !keep_last && !loop->per_row, reordered = any_order && outputs->ndim == ndim;
+    int order[AMBI_MAX_DIMS];
+    if (reordered)
+        order_axes(outputs, order);
+    for (int turn = 0; turn < ndim; turn++) {
+        int from_end = ndim - (reordered ? order[turn] : turn);
         int64_t size = 1, strides[AMBI_MAX_OPERANDS];
         for (int i = 0; i < s->count; i++) {
             const ambi_array *array = operand_at(loop, inputs, outputs, i);
@@ -93,6 +161,10 @@ static bool lay_out(space *s, const ambi_loop *loop, const ambi_array *inputs,
         if (size != 1 || kept)
             add_axis(s, size, strides, !kept);
     }
+    s->flat = false;
+    if (any_order && s->ndim > 2)
+        choose_rows(s);
+    s->grain = grain_of(s);
     choose_staging(s);
     return true;
 }
@@ -117,15 +189,16 @@ static void run_tile(const space *s, char *const *data, int64_t rows, int64_t co
             continue;
         int64_t size = ambi_dtypes[loop->dtypes[i]].size;
         int64_t width = is_per_row(loop, i) ? 1 : columns;
-        bool one_row = source.row_stride == 0 && i < loop->inputs;
+        bool same_rows = source.row_stride == 0 && i < loop->inputs;
+        bool one_row = same_rows && !s->flat;
         seen[i] = next;
         next += ambi_round_up(capacity * size, 64);
         row_strides[i] = one_row ? 0 : width * size;
-        if (i < loop->inputs && (fresh || !one_row || source.stride != 0))
+        if (i < loop->inputs && (fresh || !same_rows || (source.stride != 0 && !s->flat)))
             ambi_convert_patch((ambi_patch){seen[i], loop->dtypes[i], row_strides[i], size}, source,
                                one_row ? 1 : rows, width);
     }
-    loop->body(seen, row_strides, rows, columns, memory);
+    loop->body(seen, row_strides, s->flat ? 1 : rows, s->flat ? rows * columns : columns, memory);
     for (int i = loop->inputs; i < s->count; i++) {
         if (!(s->staged >> i & 1))
             continue;
@@ -150,7 +223,7 @@ static extent tile_extent(const space *s, int64_t rows, int64_t columns) {
         if (block.row_stride == ambi_dtypes[block.dtype].size && block.stride != 0 && rows >= 16)
             width = ambi_max64(elements / 16 / 16 * 16, 16);
     }
-    width = s->loop->whole_rows ? columns : ambi_min64(width, columns);
+    width = s->loop->whole_rows || s->flat ? columns : ambi_min64(width, columns);
     return (extent){ambi_min64(ambi_max64(elements / width, 1), rows), width};
 }
 
@@ -246,7 +319,7 @@ static bool run_directly(const ambi_loop *loop, const ambi_array *inputs,
 
 static void run_space(space *s) {
     int64_t rows = row_count(s), columns = s->shape[s->ndim - 1];
-    int parts = ambi_parts(rows * columns, GRAIN / s->loop->cost);
+    int parts = ambi_parts(rows * columns, s->grain);
     if (parts == 1)
         run_block(s, 0, rows, 0, columns);
     else
@@ -288,7 +361,7 @@ static void run_single_copy(ambi_routine *self, char *const *data) {
 }
 
 static bool is_single_call(const space *s) {
-    if (s->ndim > 2 || ambi_parts(s->shape[0] * s->shape[1], GRAIN / s->loop->cost) > 1)
+    if (s->ndim > 2 || ambi_parts(s->shape[0] * s->shape[1], s->grain) > 1)
         return false;
     if (s->loop->body)
         return !s->staged;

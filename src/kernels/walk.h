@@ -68,3 +68,21 @@ static inline ambi_stretch ambi_walk_at(const ambi_walk *walk, int64_t place, in
             stretch.offsets[i] += rest % walk->outer[axis].size * walk->outer[axis].strides[i];
     return stretch;
 }
+
+/* That stretch, and those like it that follow along the next axis out within the limit. */
+static inline ambi_axis ambi_walk_rows(const ambi_walk *walk, int64_t place, int64_t limit) {
+    int64_t length = walk->inner.size;
+    if (walk->outer_count == 0 || limit / 2 < length || place % length != 0)
+        return (ambi_axis){1, {0}};
+    ambi_axis rows = walk->outer[walk->outer_count - 1];
+    rows.size = ambi_min64(rows.size - place / length % rows.size, limit / length);
+    return rows;
+}
+
+/* Makes a walk over one array, broadcast to `shape`. */
+void ambi_walk_over(ambi_walk *walk, const ambi_array *array, int ndim, const int64_t *shape);
+
+/* The elements at `count` places of such a walk, adjacent and as `dtype`. They are where they lie
+ * if that will do, and otherwise in `tile`. */
+const void *ambi_walk_read(const ambi_walk *walk, const ambi_array *array, int64_t first,
+                           int64_t count, void *tile, ambi_dtype dtype);

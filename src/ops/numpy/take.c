@@ -1,5 +1,5 @@
 /* Selections along one axis or by position. index.c has NumPy's subscripts. */
-#include "kernels/gather.h"
+#include "kernels/nonzero.h"
 #include "ops/ops.h"
 #include "ops/primitives/gather.h"
 

@@ -1,6 +1,7 @@
 #include "ops/primitives/gather.h"
 
 #include "kernels/gather.h"
+#include "kernels/nonzero.h"
 #include "ops/ops.h"
 #include "tensor/symbols.h"
 
