@@ -13,9 +13,8 @@ ambi_tensor *ambi_argsort(ambi_tensor *x, int64_t axis, bool descending) {
 }
 
 ambi_tensor *ambi_sort(ambi_tensor *x, int64_t axis, bool descending) {
-    ambi_scope scope = ambi_scope_open();
-    ambi_tensor *positions = ambi_argsort(x, axis, descending);
-    return ambi_scope_return(scope, ambi_take_along_axis(x, positions, axis));
+    int along = ambi_check_axis("sort", axis, ambi_ndim(x));
+    return ambi_order_statistics(x, along, descending, 0, ambi_axis_size(x, along));
 }
 
 void ambi_topk(ambi_tensor *x, ambi_dim k, int64_t axis, bool largest, ambi_tensor **values,
