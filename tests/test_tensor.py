@@ -221,7 +221,7 @@ BLOCK = ambi.ones((2, 3))
         (lambda: BLOCK.sum(dim=0), TypeError, "the word is 'axis'"),
         (lambda: setattr(ambi.nn.Parameter(BLOCK), "data", 0), AttributeError, "no_grad"),
         (lambda: (BLOCK * 1j).real.fill(0), ValueError, "read-only"),
-        (lambda: ambi.linspace(ambi.nn.Parameter(1.0), 2), TypeError, "start.*no gradient"),
+        (lambda: ambi.arange(ambi.nn.Parameter(1.0), 2), TypeError, "start.*no gradient"),
         (lambda: BLOCK.item(), ValueError, "one element"),
         (lambda: bool(BLOCK), ValueError, "ambiguous"),
         (lambda: len(BLOCK[0, 0]), TypeError, "0-d"),

@@ -6,11 +6,14 @@
 #include <ambi/base.h>
 #include <ambi/control.h>
 #include <ambi/conv.h>
+#include <ambi/creation.h>
+#include <ambi/diagonal.h>
 #include <ambi/dims.h>
 #include <ambi/dtype.h>
 #include <ambi/elementwise.h>
 #include <ambi/index.h>
 #include <ambi/init.h>
+#include <ambi/join.h>
 #include <ambi/linalg.h>
 #include <ambi/nn.h>
 #include <ambi/optim.h>

@@ -6,7 +6,7 @@
 #ifndef AMBI_INDEX_H
 #define AMBI_INDEX_H
 
-#include <ambi/tensor.h>
+#include <ambi/shape.h>
 
 AMBI_BEGIN_API
 
@@ -45,15 +45,27 @@ ambi_tensor *ambi_index(ambi_tensor *x, const ambi_index_item *items, int count)
 ambi_tensor *ambi_index_assign(ambi_tensor *x, const ambi_index_item *items, int count,
                                ambi_tensor *value);
 
-/* The coordinates of the elements that are not zero, as [ndim, count]. In a trace the count is a
- * symbol, as it is for what a mask selects. */
-ambi_tensor *ambi_nonzero(ambi_tensor *x);
+/* By indices */
+
+/* What becomes of an index outside the axis. Clipping takes a negative one to 0. */
+typedef enum { AMBI_INDEX_CHECK, AMBI_INDEX_WRAP, AMBI_INDEX_CLIP } ambi_index_mode;
 
 /* `axis` is replaced by the axes of `indices`. */
 ambi_tensor *ambi_take(ambi_tensor *x, ambi_tensor *indices, int64_t axis);
+ambi_tensor *ambi_take_with(ambi_tensor *x, ambi_tensor *indices, int64_t axis,
+                            ambi_index_mode mode);
+
+/* Writes `values`, repeated as needed, at positions that count in C order. Returns `x`. */
+ambi_tensor *ambi_put(ambi_tensor *x, ambi_tensor *indices, ambi_tensor *values,
+                      ambi_index_mode mode);
 
 /* `indices` has the rank of `x`, and the two broadcast along every other axis. */
 ambi_tensor *ambi_take_along_axis(ambi_tensor *x, ambi_tensor *indices, int64_t axis);
+
+/* Writes `values`, broadcast, where that would read. With no `axis`, `x` counts as the vector of
+ * its elements. Returns `x`. */
+ambi_tensor *ambi_put_along_axis(ambi_tensor *x, ambi_tensor *indices, ambi_tensor *values,
+                                 const int64_t *axis);
 
 /* A copy of `x` with `values` added where ambi_take would read. Duplicates add up. */
 ambi_tensor *ambi_index_add(ambi_tensor *x, ambi_tensor *indices, ambi_tensor *values,
@@ -65,13 +77,47 @@ ambi_tensor *ambi_one_hot(ambi_tensor *indices, ambi_dim classes, ambi_dtype dty
 /* Rows of a matrix. No index may be negative. Row `*padding_row`, if given, gets no gradient. */
 ambi_tensor *ambi_embedding(ambi_tensor *indices, ambi_tensor *weight, const int64_t *padding_row);
 
-/* Zeros above, or below, the given diagonal of the last two axes. */
-ambi_tensor *ambi_tril(ambi_tensor *x, ambi_dim diagonal);
-ambi_tensor *ambi_triu(ambi_tensor *x, ambi_dim diagonal);
+/* In the next three, a checked index that is negative or too large is an AMBI_VALUE_ERROR. */
 
-/* Stores `count` views of equal size along `axis`, or else those between `count` - 1 `cuts`. */
-void ambi_split(ambi_tensor *x, const ambi_dim *cuts, int count, int64_t axis,
-                ambi_tensor **pieces);
+/* Each element from the choice that its index names. All broadcast together. */
+ambi_tensor *ambi_choose(ambi_tensor *indices, ambi_tensor *const *choices, int count,
+                         ambi_index_mode mode);
+
+/* Positions in `shape`, from a coordinate and a mode for each of its axes. */
+ambi_tensor *ambi_ravel_multi_index(ambi_tensor *const *coordinates, ambi_dims shape,
+                                    const ambi_index_mode *modes, ambi_element_order order);
+
+/* The reverse: stores a coordinate for each axis. */
+void ambi_unravel_index(ambi_tensor *positions, ambi_dims shape, ambi_element_order order,
+                        ambi_tensor **coordinates);
+
+/* By masks, in which any element that is not zero is true. In a trace, the number of elements that
+ * a mask selects is a symbol. */
+
+/* The coordinates of the true elements, as [ndim, count], and as [count, ndim]. */
+ambi_tensor *ambi_nonzero(ambi_tensor *x);
+ambi_tensor *ambi_argwhere(ambi_tensor *x);
+
+/* Their positions in C order. */
+ambi_tensor *ambi_flatnonzero(ambi_tensor *x);
+
+/* The slices along `axis` for which the vector `mask`, which may be shorter, is true. */
+ambi_tensor *ambi_compress(ambi_tensor *mask, ambi_tensor *x, int64_t axis);
+
+/* Each element from the first choice whose mask, of bools, is true there, or else from `otherwise`.
+ */
+ambi_tensor *ambi_select_first(ambi_tensor *const *masks, ambi_tensor *const *choices, int count,
+                               ambi_tensor *otherwise);
+
+/* These write into `x` where `mask` is true, and return `x`. */
+
+/* `mask` and `values` broadcast to the shape of `x`. */
+ambi_tensor *ambi_assign_where(ambi_tensor *x, ambi_tensor *mask, ambi_tensor *values);
+
+/* `mask` has as many elements as `x`, and `values` repeat as needed: ambi_putmask lays them over
+ * all of `x`, while ambi_deal, NumPy's place, hands them to the true elements in turn. */
+ambi_tensor *ambi_putmask(ambi_tensor *x, ambi_tensor *mask, ambi_tensor *values);
+ambi_tensor *ambi_deal(ambi_tensor *x, ambi_tensor *mask, ambi_tensor *values);
 
 AMBI_END_API
 #endif

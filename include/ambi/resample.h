@@ -7,14 +7,32 @@
 AMBI_BEGIN_API
 
 typedef enum {
-    AMBI_PAD_CONSTANT,  /* 0 0 | a b c | 0 0 */
-    AMBI_PAD_REFLECT,   /* c b | a b c | b a */
-    AMBI_PAD_REPLICATE, /* a a | a b c | c c */
-    AMBI_PAD_CIRCULAR,  /* b c | a b c | a b */
+    AMBI_PAD_CONSTANT,      /* 0 0 | a b c | 0 0 */
+    AMBI_PAD_REFLECT,       /* c b | a b c | b a */
+    AMBI_PAD_REPLICATE,     /* a a | a b c | c c */
+    AMBI_PAD_CIRCULAR,      /* b c | a b c | a b */
+    AMBI_PAD_SYMMETRIC,     /* b a | a b c | c b */
+    AMBI_PAD_REFLECT_ODD,   /* twice the edge, less the reflection */
+    AMBI_PAD_SYMMETRIC_ODD, /* likewise */
+    AMBI_PAD_RAMP,          /* a straight line from the edge to a given end */
+    AMBI_PAD_MAXIMUM,       /* a statistic of the elements at that end, rounded for integers */
+    AMBI_PAD_MINIMUM,
+    AMBI_PAD_MEAN,
 } ambi_pad_mode;
 
-/* Pads the last `before.count` axes, listed in their order. A negative width crops. `value` is the
- * constant, or NULL for zero. */
+/* Of each pair, the first is for the front of the axes and the second for their back. */
+typedef struct {
+    ambi_pad_mode mode;
+    ambi_dims widths[2];  /* one for each axis */
+    ambi_dims lengths[2]; /* how many elements a statistic covers at most; if empty, all */
+    ambi_tensor *values;  /* constants or ends of ramps, broadcast to [ndim, 2]; NULL for zeros */
+} ambi_padding;
+
+/* As NumPy's: axis by axis, so that later ones fill the corners, and by any width. */
+ambi_tensor *ambi_pad_with(ambi_tensor *x, const ambi_padding *padding);
+
+/* As PyTorch's, in the first four modes: pads the last `before.count` axes, listed in their order,
+ * by no more than they have. A negative width crops. `value` is the constant, or NULL for zero. */
 ambi_tensor *ambi_pad(ambi_tensor *x, ambi_dims before, ambi_dims after, ambi_pad_mode mode,
                       ambi_tensor *value);
 
@@ -32,6 +50,13 @@ ambi_tensor *ambi_interpolate_by(ambi_tensor *x, const double *factors, int coun
 ambi_tensor *ambi_tile(ambi_tensor *x, ambi_dims repeats);
 ambi_tensor *ambi_repeat(ambi_tensor *x, ambi_dim repeats, int64_t axis);
 ambi_tensor *ambi_roll(ambi_tensor *x, ambi_dims shifts, ambi_dims axes);
+
+/* Repeats each element along `axis` as often as its own item of `counts` says, or all as often as
+ * the only item does. In a trace the new size is a symbol. */
+ambi_tensor *ambi_repeat_each(ambi_tensor *x, ambi_tensor *counts, int64_t axis);
+
+/* The elements in C order, repeated or cut short to fill `shape`; zeros if there are none. */
+ambi_tensor *ambi_resize(ambi_tensor *x, ambi_dims shape);
 
 AMBI_END_API
 #endif

@@ -40,11 +40,6 @@ ambi_tensor *ambi_zeros_like(ambi_tensor *x, ambi_dtype dtype);
 ambi_tensor *ambi_ones_like(ambi_tensor *x, ambi_dtype dtype);
 ambi_tensor *ambi_full_like(ambi_tensor *x, ambi_tensor *value, ambi_dtype dtype);
 ambi_tensor *ambi_iota(ambi_dim count); /* 0, 1, ... count - 1 as int64 */
-ambi_tensor *ambi_arange(ambi_dim start, ambi_dim stop, int64_t step, ambi_dtype dtype);
-ambi_tensor *ambi_arange_real(double start, double stop, double step, ambi_dtype dtype);
-ambi_tensor *ambi_linspace(double start, double stop, int64_t count, bool endpoint,
-                           ambi_dtype dtype);
-ambi_tensor *ambi_eye(ambi_dim rows, ambi_dim columns, int64_t diagonal, ambi_dtype dtype);
 
 /* Copies C-contiguous `data`. */
 ambi_tensor *ambi_from_data(const void *data, ambi_dims shape, ambi_dtype dtype);

@@ -17,6 +17,13 @@ from ambi import init as init
 from ambi import linalg as linalg
 from ambi import random as random
 from ambi import static as static
+from ambi._builders import apply_along_axis as apply_along_axis
+from ambi._builders import c_ as c_
+from ambi._builders import fromfunction as fromfunction
+from ambi._builders import mgrid as mgrid
+from ambi._builders import ogrid as ogrid
+from ambi._builders import r_ as r_
+from ambi._builders import s_ as s_
 from ambi._config import show_config as show_config
 from ambi._transforms import grad as grad
 from ambi._transforms import value_and_grad as value_and_grad
@@ -37,6 +44,7 @@ nan = _math.nan
 newaxis = None
 pi = _math.pi
 
+_exports.publish(globals(), "apply_along_axis", "fromfunction")
 _exports.publish(globals(), "TensorSpec", "grad", "show_config", "to_static", "value_and_grad")
 
 

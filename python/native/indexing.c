@@ -1,6 +1,7 @@
 #include "native/indexing.h"
 
 #include "native/number.h"
+#include "native/options.h"
 
 /* Each axis can be removed, and then as many made anew, around one ellipsis. */
 enum { MAX_ITEMS = 2 * AMBI_MAX_DIMS + 1 };
@@ -22,7 +23,7 @@ static ambi_index_item read_slice(const PySliceObject *slice) {
     return AMBI_RANGE(start, stop, ambi_dim_specialize(step, "the step of a slice"));
 }
 
-static ambi_index_item read_item(PyObject *key) {
+ambi_index_item ambi_py_to_index_item(PyObject *key) {
     if (PySlice_Check(key))
         return read_slice((PySliceObject *)key);
     if (key == Py_None)
@@ -49,14 +50,14 @@ static ambi_index_item read_item(PyObject *key) {
 
 static int read_key(PyObject *key, ambi_index_item *items) {
     if (!PyTuple_Check(key)) {
-        items[0] = read_item(key);
+        items[0] = ambi_py_to_index_item(key);
         return 1;
     }
     if (PyTuple_GET_SIZE(key) > MAX_ITEMS)
         ambi_fail(AMBI_INDEX_ERROR, "index: too many indices: %zd", PyTuple_GET_SIZE(key));
     int count = 0;
     for (; count < PyTuple_GET_SIZE(key) && ambi_ok(); count++)
-        items[count] = read_item(PyTuple_GET_ITEM(key, count));
+        items[count] = ambi_py_to_index_item(PyTuple_GET_ITEM(key, count));
     return count;
 }
 
@@ -75,8 +76,9 @@ int ambi_py_setitem(PyObject *self, PyObject *key, PyObject *value) {
     ambi_scope scope = ambi_scope_open();
     ambi_index_item items[MAX_ITEMS];
     int count = read_key(key, items);
+    ambi_tensor *x = ambi_py_unwrap(self);
     if (ambi_ok())
-        ambi_index_assign(ambi_py_unwrap(self), items, count, ambi_py_to_tensor(value));
+        ambi_index_assign(x, items, count, ambi_py_to_values(value, ambi_dtype_of(x)));
     PyObject *result = ambi_py_finish(scope, Py_NewRef(Py_None));
     Py_XDECREF(result);
     return result ? 0 : -1;

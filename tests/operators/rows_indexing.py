@@ -1,9 +1,9 @@
-"""Reading and writing by indices and masks, and rearranged copies."""
+"""Reading and writing by indices and masks."""
 
 from functools import partial
 
 import numpy as np
-from table import ALL, BOOL, NUMBERS, Input, Row
+from table import ALL, BOOL, Input, Row
 
 import ambi
 import ambi.nn.functional as F
@@ -35,6 +35,13 @@ def written(write):
         return y
 
     return function
+
+
+def writes(label, inputs, empty=(), **arguments):
+    """Like `alike`, for a function that writes into its first argument."""
+    name = label.split("-")[0]
+    ours, theirs = (written(partial(getattr(module, name), **arguments)) for module in (ambi, np))
+    return Row(label, ours, theirs, inputs, empty=empty)
 
 
 def index_add(x, index, values):
@@ -71,8 +78,6 @@ ROWS = [
         [Input((2, 5), 0, 4, dtype="int32"), Input((4, 3))],
         empty=[0],
     ),
-    alike("tril", [CUBE], {"k": 1}, dtypes=ALL, empty=[0]),
-    alike("triu", [CUBE], {"k": -1}, dtypes=ALL),
     generic("slices", lambda x: x[-1, None, ::-2, 1:9], [CUBE]),
     generic(
         "arrays-adjacent",
@@ -108,35 +113,48 @@ ROWS = [
     ),
     alike("nonzero", [WITH_ZEROS], {}, dtypes=ALL, differentiable=False),
     alike("where-alone", [Input((3, 4))], {}, dtypes=BOOL, empty=[0]),
-    alike("split", [CUBE], {"indices_or_sections": 2, "axis": 1}, empty=[0]),
-    alike("split-at", [CUBE], {"indices_or_sections": [1, -1, 9], "axis": -1}),
+    alike("argwhere", [WITH_ZEROS], {}, differentiable=False),
+    alike("flatnonzero", [WITH_ZEROS], {}, differentiable=False),
+    alike("take-wrap", [CUBE, indices((6,), 20)], {"axis": 1, "mode": "wrap"}),
+    alike("take-clip", [CUBE, indices((6,), 20)], {"axis": -1, "mode": "clip"}),
+    alike("compress", [Input((4,), dtype="bool"), CUBE], {"axis": 1}),
+    alike("extract", [Input((3, 4), dtype="bool"), Input((3, 4))], {}, empty=[0, 1]),
     Row(
-        "unstack",
-        partial(ambi.unstack, axis=1),
-        lambda x: list(x.swapaxes(0, 1)),
-        [CUBE],
-        symbolic=False,
+        "choose",
+        lambda i, *choices: ambi.choose(i, choices),
+        lambda i, *choices: np.choose(i, choices),
+        [Input((3, 4), 0, 2, dtype="int8"), Input((4,)), Input((3, 1))],
+        scalar=True,
     ),
-    alike("tile", [Input((3, 1))], {"reps": (2, 1, 3)}, dtypes=ALL, empty=[0], scalar=True),
-    alike("repeat", [CUBE], {"repeats": 2, "axis": 1}, dtypes=ALL, empty=[0]),
-    alike("roll", [CUBE], {"shift": (-1, 7), "axis": (0, 2)}, dtypes=ALL, empty=[0]),
-    alike("roll-flat", [CUBE], {"shift": 7}, scalar=True),
     Row(
-        "pad-constant",
-        partial(F.pad, pad=(1, 2, -1, 1), value=2),
-        lambda x: np.pad(x[:, 1:], [(0, 0), (0, 1), (1, 2)], constant_values=2),
-        [CUBE],
-        dtypes=NUMBERS,
+        "select",
+        lambda x, y: ambi.select([x > 1, y > 0], [x, y], 7),
+        lambda x, y: np.select([x > 1, y > 0], [x, y], 7),
+        [Input((3, 4)), Input((4,))],
+        empty=[0],
+        scalar=True,
+    ),
+    Row(
+        "ravel_multi_index",
+        lambda *at: ambi.ravel_multi_index(at, (3, 4), ("wrap", "raise"), "F"),
+        lambda *at: np.ravel_multi_index(at, (3, 4), ("wrap", "raise"), "F"),
+        [Input((5, 1), -9, 9), Input((6,), 0, 4)],
+        dtypes=("int8", "uint32", "int64"),
         empty=[0],
     ),
-    *(
-        Row(
-            f"pad-{mode}",
-            partial(F.pad, pad=(4, 1, 0, 2), mode=mode),
-            partial(np.pad, pad_width=[(0, 0), (0, 2), (4, 1)], mode=theirs),
-            [CUBE],
-            empty=[0],
-        )
-        for mode, theirs in [("reflect", "reflect"), ("replicate", "edge"), ("circular", "wrap")]
+    alike("unravel_index", [Input((2, 5), 0, 60)], {"shape": (3, 4, 5)}, dtypes=("int8", "int64")),
+    writes("put", [CUBE, indices((9,), 60), Input((4,))], empty=[2]),
+    writes("put_along_axis", [CUBE, indices((3, 6, 1), 4), Input((5,))], axis=1),
+    writes("putmask", [Input((3, 4)), Input((3, 4), dtype="bool"), Input((5,))], empty=[2]),
+    writes("place", [Input((3, 4)), Input((3, 4), dtype="bool"), Input((2,))], empty=[0, 1]),
+    writes("fill_diagonal", [Input((4, 5)), Input((3,))], empty=[1]),
+    writes("fill_diagonal-wrap", [Input((7, 2)), Input((3,))], wrap=True, empty=[0]),
+    Row(
+        "copyto",
+        written(lambda y, v, mask: ambi.copyto(y, v, where=mask)),
+        written(lambda y, v, mask: np.copyto(y, v, where=mask)),
+        [CUBE, Input((4, 1)), Input((5,), dtype="bool")],
+        empty=[0],
+        scalar=True,
     ),
 ]

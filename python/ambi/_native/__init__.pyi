@@ -262,8 +262,12 @@ class Tensor:
         """Delivers gradients to the leaves that this was computed from.
 
         `grad` defaults to ones. `create_graph` records the pass, for a higher derivative."""
+    def choose(self, /, choices: Any, out: Tensor | None = None, mode: Any = 'raise') -> Tensor:
+        """Each element from the choice that `a` names there. All broadcast together."""
     def clip(self, /, min: Any = None, max: Any = None, out: Tensor | None = None) -> Tensor:
         """Limits the elements to a range. One on a bound keeps its whole gradient."""
+    def compress(self, /, condition: Any, axis: _Sizes | None = None, out: Tensor | None = None) -> Tensor:
+        """The slices along `axis`, or the elements, for which the vector `condition` is true."""
     def conj(self, /, out: Tensor | None = None) -> Tensor:
         """The complex conjugate."""
     def copy(self, /) -> Tensor:
@@ -279,12 +283,14 @@ class Tensor:
     @property
     def device(self) -> builtins.str:
         """Where the elements are."""
+    def diagonal(self, /, offset: Any = 0, axis1: Any = 0, axis2: Any = 1) -> Tensor:
+        """A read-only view in which two axes give way to a last one that runs along a diagonal."""
     @property
     def dtype(self) -> _DType:
         """The element type."""
     def fill(self, /, value: Any) -> None:
         """Sets every element to `value`."""
-    def flatten(self, /) -> Tensor:
+    def flatten(self, /, order: Any = 'C') -> Tensor:
         """A copy of the elements in one axis."""
     @property
     def grad(self) -> Any:
@@ -340,13 +346,17 @@ class Tensor:
         """A NumPy array on the same memory. Gradients do not see its writes."""
     def prod(self, /, axis: _Sizes | None = None, dtype: _DTypeLike = None, out: Tensor | None = None, keepdims: builtins.bool = False) -> Tensor:
         """The product over the given axes. Bools and integers are multiplied in 64 bits."""
-    def ravel(self, /) -> Tensor:
+    def put(self, /, ind: Any, v: Any, mode: Any = 'raise') -> None:
+        """Writes `v`, repeated as needed, at positions that count in C order. `mode` is `take`'s."""
+    def ravel(self, /, order: Any = 'C') -> Tensor:
         """The elements in one axis: a view if they are contiguous, else a copy."""
     @property
     def real(self) -> Tensor:
         """The real part."""
     def repeat(self, /, repeats: Any, axis: _Sizes | None = None) -> Tensor:
-        """Each element `repeats` times, along `axis` or along the flattened tensor."""
+        """Repeats each element, along `axis` or along the flattened tensor.
+
+        `repeats` is one count for all, or a vector with a count for each."""
     @property
     def requires_grad(self) -> builtins.bool:
         """Whether operations on it are recorded. Turning it on makes `grad_req` 'add'."""
@@ -375,10 +385,14 @@ class Tensor:
         """The sum over the given axes. Bools and integers are summed in 64 bits."""
     def swapaxes(self, /, axis1: Any, axis2: Any) -> Tensor:
         """A view with two axes swapped."""
-    def take(self, /, indices: Any, axis: _Sizes | None = None, out: Tensor | None = None) -> Tensor:
-        """The elements at `indices` along `axis`, or along the flattened tensor."""
+    def take(self, /, indices: Any, axis: _Sizes | None = None, out: Tensor | None = None, mode: Any = 'raise') -> Tensor:
+        """The elements at `indices` along `axis`, or along the flattened tensor.
+
+        `mode` says what an index outside the axis does: 'raise', 'wrap' or 'clip'."""
     def tolist(self, /) -> Any:
         """The elements as nested lists of Python numbers."""
+    def trace(self, /, offset: Any = 0, axis1: Any = 0, axis2: Any = 1, dtype: _DTypeLike = None, out: Tensor | None = None) -> Tensor:
+        """The sum along a diagonal of two axes."""
     def transpose(self, /, *axes: Any) -> Tensor:
         """A view with the axes in this order, by default reversed."""
     def var(self, /, axis: _Sizes | None = None, dtype: _DTypeLike = None, out: Tensor | None = None, ddof: Any = 0, keepdims: builtins.bool = False) -> Tensor:

@@ -15,11 +15,14 @@ __all__ = [
     "amax",
     "amin",
     "any",
+    "append",
     "arange",
     "argmax",
     "argmin",
     "argsort",
+    "argwhere",
     "array",
+    "array_split",
     "asarray",
     "ascontiguousarray",
     "asin",
@@ -28,25 +31,46 @@ __all__ = [
     "atan",
     "atan2",
     "atanh",
+    "atleast_1d",
+    "atleast_2d",
+    "atleast_3d",
+    "bartlett",
     "bfloat16",
     "bitwise_and",
     "bitwise_or",
     "bitwise_xor",
+    "blackman",
+    "block",
     "bool",
+    "broadcast_arrays",
+    "broadcast_shapes",
     "broadcast_to",
     "ceil",
+    "choose",
     "clip",
+    "column_stack",
     "complex128",
     "complex64",
+    "compress",
+    "concat",
     "concatenate",
     "conj",
     "copy",
     "copysign",
+    "copyto",
     "cos",
     "cosh",
     "cumprod",
     "cumsum",
+    "delete",
+    "diag",
+    "diag_indices",
+    "diag_indices_from",
+    "diagflat",
+    "diagonal",
     "divide",
+    "dsplit",
+    "dstack",
     "empty",
     "empty_like",
     "equal",
@@ -55,8 +79,13 @@ __all__ = [
     "exp",
     "expand_dims",
     "expm1",
+    "extract",
     "eye",
+    "fill_diagonal",
+    "flatnonzero",
     "flip",
+    "fliplr",
+    "flipud",
     "float16",
     "float32",
     "float64",
@@ -64,11 +93,19 @@ __all__ = [
     "floor_divide",
     "full",
     "full_like",
+    "geomspace",
     "get_num_threads",
     "greater",
     "greater_equal",
+    "hamming",
+    "hanning",
+    "hsplit",
+    "hstack",
+    "identity",
     "imag",
     "index_add",
+    "indices",
+    "insert",
     "int16",
     "int32",
     "int64",
@@ -77,6 +114,7 @@ __all__ = [
     "isfinite",
     "isinf",
     "isnan",
+    "ix_",
     "left_shift",
     "less",
     "less_equal",
@@ -89,11 +127,14 @@ __all__ = [
     "logical_not",
     "logical_or",
     "logical_xor",
+    "logspace",
     "logsumexp",
     "matmul",
+    "matrix_transpose",
     "max",
     "maximum",
     "mean",
+    "meshgrid",
     "min",
     "minimum",
     "moveaxis",
@@ -104,19 +145,30 @@ __all__ = [
     "one_hot",
     "ones",
     "ones_like",
+    "pad",
+    "permute_dims",
+    "place",
     "power",
     "prod",
     "promote_types",
+    "put",
+    "put_along_axis",
+    "putmask",
     "ravel",
+    "ravel_multi_index",
     "real",
     "reciprocal",
     "remainder",
     "repeat",
     "reshape",
+    "resize",
     "right_shift",
     "rint",
     "roll",
+    "rollaxis",
+    "rot90",
     "rsqrt",
+    "select",
     "set_num_threads",
     "sign",
     "signbit",
@@ -138,17 +190,28 @@ __all__ = [
     "tanh",
     "tile",
     "topk",
+    "trace",
     "transpose",
+    "tri",
     "tril",
+    "tril_indices",
+    "tril_indices_from",
+    "trim_zeros",
     "triu",
+    "triu_indices",
+    "triu_indices_from",
     "trunc",
     "uint16",
     "uint32",
     "uint64",
     "uint8",
     "undetermined",
+    "unravel_index",
     "unstack",
+    "vander",
     "var",
+    "vsplit",
+    "vstack",
     "where",
     "zeros",
     "zeros_like",
@@ -170,7 +233,9 @@ def amin(a: Any, axis: _Sizes | None = None, out: Tensor | None = None, keepdims
     """The smallest element over the given axes. NaN wins, and ties share the gradient."""
 def any(a: Any, axis: _Sizes | None = None, out: Tensor | None = None, keepdims: builtins.bool = False) -> Tensor:
     """Whether any element over the given axes is not zero."""
-def arange(start: Any, stop: Any = None, step: Any = 1, dtype: _DTypeLike = None, *, device: builtins.str | None = None) -> Tensor:
+def append(arr: Any, values: Any, axis: _Sizes | None = None) -> Tensor:
+    """A copy with `values` after the end of `axis`, or of the flattened tensor."""
+def arange(start: Any = None, stop: Any = None, step: Any = 1, dtype: _DTypeLike = None, *, device: builtins.str | None = None) -> Tensor:
     """Numbers from `start` to below `stop`, or with one bound, from 0 to below it."""
 def argmax(a: Any, axis: _Sizes | None = None, out: Tensor | None = None, *, keepdims: builtins.bool = False) -> Tensor:
     """The position of the first largest element or NaN, along `axis` or in C order."""
@@ -178,8 +243,12 @@ def argmin(a: Any, axis: _Sizes | None = None, out: Tensor | None = None, *, kee
     """The position of the first smallest element or NaN, along `axis` or in C order."""
 def argsort(a: Any, axis: _Sizes | None = -1, kind: Any = None, *, descending: Any = False, stable: Any = None) -> Tensor:
     """The positions that sort a tensor. Equal elements keep their order."""
+def argwhere(a: Any) -> Tensor:
+    """The coordinates of the elements that are not zero, a row for each."""
 def array(object: Any, dtype: _DTypeLike = None, *, device: builtins.str | None = None) -> Tensor:
     """A copy of `object` as a tensor."""
+def array_split(ary: Any, indices_or_sections: Any, axis: _Sizes | None = 0) -> list[Tensor]:
+    """As `split`, but if the axis does not divide evenly, the first parts have one more."""
 def asarray(a: Any, dtype: _DTypeLike = None, *, device: builtins.str | None = None, copy: builtins.bool | None = None) -> Tensor:
     """`a` as a tensor, sharing memory with an array if the dtype allows.
 
@@ -198,6 +267,14 @@ def atan2(x1: Any, x2: Any, /, out: Tensor | None = None) -> Tensor:
     """The angle of the point (x2, x1)."""
 def atanh(x: Any, /, out: Tensor | None = None) -> Tensor:
     """The inverse hyperbolic tangent."""
+def atleast_1d(*arys: Any) -> Any:
+    """A view of each with at least one axis; a tuple for several."""
+def atleast_2d(*arys: Any) -> Any:
+    """A view of each with at least two axes, so that a vector is a row; a tuple for several."""
+def atleast_3d(*arys: Any) -> Any:
+    """As `atleast_2d`, and then with a third axis at the end if there is none."""
+def bartlett(M: Any, *, dtype: _DTypeLike = None, device: builtins.str | None = None) -> Tensor:
+    """A triangular window of `M` points."""
 bfloat16: _DType
 def bitwise_and(x1: Any, x2: Any, /, out: Tensor | None = None) -> Tensor:
     """x1 & x2."""
@@ -205,16 +282,32 @@ def bitwise_or(x1: Any, x2: Any, /, out: Tensor | None = None) -> Tensor:
     """x1 | x2."""
 def bitwise_xor(x1: Any, x2: Any, /, out: Tensor | None = None) -> Tensor:
     """x1 ^ x2."""
+def blackman(M: Any, *, dtype: _DTypeLike = None, device: builtins.str | None = None) -> Tensor:
+    """Blackman's window of `M` points."""
+def block(arrays: Any) -> Tensor:
+    """Joins nested lists: the innermost along the last axis, the next along the one before."""
 bool: _DType
+def broadcast_arrays(*args: Any) -> tuple[Tensor, ...]:
+    """Each in the shape that all broadcast to, as a read-only view unless it has that shape."""
+def broadcast_shapes(*args: Any) -> tuple[builtins.int, ...]:
+    """The shape that the given shapes broadcast to."""
 def broadcast_to(array: Any, shape: Any) -> Tensor:
     """A read-only view in a larger shape."""
 def ceil(x: Any, /, out: Tensor | None = None) -> Tensor:
     """Rounds up."""
+def choose(a: Any, choices: Any, out: Tensor | None = None, mode: Any = 'raise') -> Tensor:
+    """Each element from the choice that `a` names there. All broadcast together."""
 def clip(a: Any, min: Any = None, max: Any = None, out: Tensor | None = None) -> Tensor:
     """Limits the elements to a range. One on a bound keeps its whole gradient."""
+def column_stack(tup: Any, *, dtype: _DTypeLike = None, casting: Any = 'same_kind') -> Tensor:
+    """Joins tensors along axis 1. A vector counts as a column."""
 complex128: _DType
 complex64: _DType
-def concatenate(arrays: Any, /, axis: _Sizes | None = 0, out: Tensor | None = None) -> Tensor:
+def compress(condition: Any, a: Any, axis: _Sizes | None = None, out: Tensor | None = None) -> Tensor:
+    """The slices along `axis`, or the elements, for which the vector `condition` is true."""
+def concat(arrays: Any, /, axis: _Sizes | None = 0, out: Tensor | None = None, *, dtype: _DTypeLike = None, casting: Any = 'same_kind') -> Tensor:
+    """Joins tensors along an axis that they have, or flattened if `axis` is None."""
+def concatenate(arrays: Any, /, axis: _Sizes | None = 0, out: Tensor | None = None, *, dtype: _DTypeLike = None, casting: Any = 'same_kind') -> Tensor:
     """Joins tensors along an axis that they have, or flattened if `axis` is None."""
 def conj(x: Any, /, out: Tensor | None = None) -> Tensor:
     """The complex conjugate."""
@@ -222,6 +315,8 @@ def copy(a: Any) -> Tensor:
     """A C-contiguous copy, through which gradients flow."""
 def copysign(x1: Any, x2: Any, /, out: Tensor | None = None) -> Tensor:
     """The magnitude of x1 with the sign of x2."""
+def copyto(dst: Any, src: Any, casting: Any = 'same_kind', where: Any = True) -> None:
+    """Writes `src`, broadcast, into `dst` where `where` is true."""
 def cos(x: Any, /, out: Tensor | None = None) -> Tensor:
     """The cosine."""
 def cosh(x: Any, /, out: Tensor | None = None) -> Tensor:
@@ -230,11 +325,27 @@ def cumprod(a: Any, axis: _Sizes | None = None, dtype: _DTypeLike = None, out: T
     """Running products along `axis`, or along the flattened tensor."""
 def cumsum(a: Any, axis: _Sizes | None = None, dtype: _DTypeLike = None, out: Tensor | None = None) -> Tensor:
     """Running sums along `axis`, or along the flattened tensor."""
+def delete(arr: Any, obj: Any, axis: _Sizes | None = None) -> Tensor:
+    """A copy without the positions `obj`: an integer, a slice, indices or a mask."""
+def diag(v: Any, k: Any = 0) -> Tensor:
+    """Diagonal `k` of a matrix, or the matrix that has a vector as that diagonal."""
+def diag_indices(n: Any, ndim: Any = 2) -> tuple[Tensor, ...]:
+    """Indices of the main diagonal of `ndim` axes of size `n`."""
+def diag_indices_from(arr: Any) -> tuple[Tensor, ...]:
+    """Indices of the main diagonal of `arr`, whose axes have one size."""
+def diagflat(v: Any, k: Any = 0) -> Tensor:
+    """A square matrix with the elements of `v` on diagonal `k`."""
+def diagonal(a: Any, offset: Any = 0, axis1: Any = 0, axis2: Any = 1) -> Tensor:
+    """A read-only view in which two axes give way to a last one that runs along a diagonal."""
 def divide(x1: Any, x2: Any, /, out: Tensor | None = None) -> Tensor:
     """x1 / x2. Integers give float32."""
-def empty(shape: Any, dtype: _DTypeLike = None, *, device: builtins.str | None = None) -> Tensor:
+def dsplit(ary: Any, indices_or_sections: Any) -> list[Tensor]:
+    """`split` along axis 2."""
+def dstack(tup: Any, *, dtype: _DTypeLike = None, casting: Any = 'same_kind') -> Tensor:
+    """Joins tensors along axis 2, after `atleast_3d`."""
+def empty(shape: Any, dtype: _DTypeLike = None, order: Any = 'C', *, device: builtins.str | None = None) -> Tensor:
     """A tensor to be filled later."""
-def empty_like(prototype: Any, dtype: _DTypeLike = None, *, device: builtins.str | None = None) -> Tensor:
+def empty_like(prototype: Any, dtype: _DTypeLike = None, order: Any = 'C', *, shape: Any = None, device: builtins.str | None = None) -> Tensor:
     """A tensor to be filled later, with the shape and dtype of `prototype`."""
 def equal(x1: Any, x2: Any, /, out: Tensor | None = None) -> Tensor:
     """x1 == x2."""
@@ -248,10 +359,22 @@ def expand_dims(a: Any, axis: _Sizes | None) -> Tensor:
     """A view with new axes of size 1."""
 def expm1(x: Any, /, out: Tensor | None = None) -> Tensor:
     """exp(x) - 1, accurate near 0."""
+def extract(condition: Any, arr: Any) -> Tensor:
+    """The elements of `arr` for which `condition` is true, both flattened."""
 def eye(N: Any, M: Any = None, k: Any = 0, dtype: _DTypeLike = None, *, device: builtins.str | None = None) -> Tensor:
     """A matrix with ones on diagonal `k`."""
+def fill_diagonal(a: Any, val: Any, wrap: Any = False) -> None:
+    """Writes `val`, repeated as needed, to a[i, i, ...].
+
+    With `wrap`, the diagonal of a tall matrix starts again below each square."""
+def flatnonzero(a: Any) -> Tensor:
+    """The positions, in C order, of the elements that are not zero."""
 def flip(m: Any, axis: _Sizes | None = None) -> Tensor:
     """A view with the given axes, or all, reversed."""
+def fliplr(m: Any) -> Tensor:
+    """A view with axis 1 reversed."""
+def flipud(m: Any) -> Tensor:
+    """A view with axis 0 reversed."""
 float16: _DType
 float32: _DType
 float64: _DType
@@ -259,20 +382,40 @@ def floor(x: Any, /, out: Tensor | None = None) -> Tensor:
     """Rounds down."""
 def floor_divide(x1: Any, x2: Any, /, out: Tensor | None = None) -> Tensor:
     """x1 // x2. An integer divided by 0 gives 0."""
-def full(shape: Any, fill_value: Any, dtype: _DTypeLike = None, *, device: builtins.str | None = None) -> Tensor:
+def full(shape: Any, fill_value: Any, dtype: _DTypeLike = None, order: Any = 'C', *, device: builtins.str | None = None) -> Tensor:
     """`fill_value`, broadcast to `shape`."""
-def full_like(a: Any, fill_value: Any, dtype: _DTypeLike = None, *, device: builtins.str | None = None) -> Tensor:
+def full_like(a: Any, fill_value: Any, dtype: _DTypeLike = None, order: Any = 'C', *, shape: Any = None, device: builtins.str | None = None) -> Tensor:
     """`fill_value` with the shape and dtype of `a`."""
+def geomspace(start: Any, stop: Any, num: Any = 50, endpoint: Any = True, dtype: _DTypeLike = None, axis: _Sizes | None = 0, *, device: builtins.str | None = None) -> Tensor:
+    """`num` values from `start` to `stop`, each the same multiple of the one before."""
 def get_num_threads() -> builtins.int:
     """How many threads the kernels use."""
 def greater(x1: Any, x2: Any, /, out: Tensor | None = None) -> Tensor:
     """x1 > x2."""
 def greater_equal(x1: Any, x2: Any, /, out: Tensor | None = None) -> Tensor:
     """x1 >= x2."""
+def hamming(M: Any, *, dtype: _DTypeLike = None, device: builtins.str | None = None) -> Tensor:
+    """Hamming's window of `M` points."""
+def hanning(M: Any, *, dtype: _DTypeLike = None, device: builtins.str | None = None) -> Tensor:
+    """A raised cosine of `M` points."""
+def hsplit(ary: Any, indices_or_sections: Any) -> list[Tensor]:
+    """`split` along axis 1, or along a vector."""
+def hstack(tup: Any, *, dtype: _DTypeLike = None, casting: Any = 'same_kind') -> Tensor:
+    """Joins tensors along axis 1, or vectors end to end."""
+def identity(n: Any, dtype: _DTypeLike = None, *, device: builtins.str | None = None) -> Tensor:
+    """The identity matrix."""
 def imag(val: Any) -> Tensor:
     """The imaginary part."""
 def index_add(a: Any, indices: Any, values: Any, axis: _Sizes | None = 0) -> Tensor:
     """A copy of `a` with `values` added at `indices` along `axis`. Duplicates add up."""
+@overload
+def indices(dimensions: Any, dtype: _DTypeLike = None, sparse: Literal[False] = False, *, device: builtins.str | None = None) -> Tensor:
+    """The coordinates of each element of a shape: stacked, or with `sparse` a range an axis."""
+@overload
+def indices(dimensions: Any, dtype: _DTypeLike = None, sparse: Any = False, *, device: builtins.str | None = None) -> tuple[Tensor, ...]:
+    """The coordinates of each element of a shape: stacked, or with `sparse` a range an axis."""
+def insert(arr: Any, obj: Any, values: Any, axis: _Sizes | None = None) -> Tensor:
+    """A copy with `values` before the positions `obj`: an integer, a slice or an array."""
 int16: _DType
 int32: _DType
 int64: _DType
@@ -285,14 +428,24 @@ def isinf(x: Any, /, out: Tensor | None = None) -> Tensor:
     """Whether each element is infinite."""
 def isnan(x: Any, /, out: Tensor | None = None) -> Tensor:
     """Whether each element is NaN."""
+def ix_(*args: Any) -> tuple[Tensor, ...]:
+    """Indices that select each combination of the vectors, which hold integers or are masks."""
 def left_shift(x1: Any, x2: Any, /, out: Tensor | None = None) -> Tensor:
     """x1 << x2."""
 def less(x1: Any, x2: Any, /, out: Tensor | None = None) -> Tensor:
     """x1 < x2."""
 def less_equal(x1: Any, x2: Any, /, out: Tensor | None = None) -> Tensor:
     """x1 <= x2."""
-def linspace(start: Any, stop: Any, num: Any = 50, endpoint: Any = True, *, dtype: _DTypeLike = None, device: builtins.str | None = None) -> Tensor:
-    """`num` evenly spaced numbers from `start` to `stop`."""
+@overload
+def linspace(start: Any, stop: Any, num: Any = 50, endpoint: Any = True, retstep: Literal[False] = False, dtype: _DTypeLike = None, axis: _Sizes | None = 0, *, device: builtins.str | None = None) -> Tensor:
+    """`num` evenly spaced values from `start` to `stop`, and with `retstep` their distance.
+
+    The bounds may be tensors, which broadcast; the values then run along `axis`."""
+@overload
+def linspace(start: Any, stop: Any, num: Any = 50, endpoint: Any = True, retstep: Any = False, dtype: _DTypeLike = None, axis: _Sizes | None = 0, *, device: builtins.str | None = None) -> tuple[Tensor, Tensor]:
+    """`num` evenly spaced values from `start` to `stop`, and with `retstep` their distance.
+
+    The bounds may be tensors, which broadcast; the values then run along `axis`."""
 def log(x: Any, /, out: Tensor | None = None) -> Tensor:
     """The natural logarithm."""
 def log10(x: Any, /, out: Tensor | None = None) -> Tensor:
@@ -309,22 +462,30 @@ def logical_or(x1: Any, x2: Any, /, out: Tensor | None = None) -> Tensor:
     """Whether either is not zero."""
 def logical_xor(x1: Any, x2: Any, /, out: Tensor | None = None) -> Tensor:
     """Whether exactly one is not zero."""
+def logspace(start: Any, stop: Any, num: Any = 50, endpoint: Any = True, base: Any = 10.0, dtype: _DTypeLike = None, axis: _Sizes | None = 0, *, device: builtins.str | None = None) -> Tensor:
+    """`base` to the power of `num` evenly spaced values from `start` to `stop`."""
 def logsumexp(a: Any, axis: _Sizes | None = None, *, keepdims: builtins.bool = False) -> Tensor:
     """log(sum(exp(a))) over the given axes, without overflow."""
 def matmul(x1: Any, x2: Any, /) -> Tensor:
     """The matrix product. Leading axes broadcast, and a vector counts as a row or a column."""
+def matrix_transpose(x: Any, /) -> Tensor:
+    """A view with the last two axes swapped."""
 def max(a: Any, axis: _Sizes | None = None, out: Tensor | None = None, keepdims: builtins.bool = False) -> Tensor:
     """The largest element over the given axes. NaN wins, and ties share the gradient."""
 def maximum(x1: Any, x2: Any, /, out: Tensor | None = None) -> Tensor:
     """The larger of each pair. NaN wins, and ties share the gradient."""
 def mean(a: Any, axis: _Sizes | None = None, dtype: _DTypeLike = None, out: Tensor | None = None, keepdims: builtins.bool = False) -> Tensor:
     """The mean over the given axes. That of integers is float32."""
+def meshgrid(*xi: Any, copy: builtins.bool | None = True, sparse: Any = False, indexing: Any = 'xy') -> tuple[Tensor, ...]:
+    """For each vector, its elements along an axis of its own, repeated along the others.
+
+    With `indexing='xy'` the first two vectors swap axes, and with 'ij' they do not."""
 def min(a: Any, axis: _Sizes | None = None, out: Tensor | None = None, keepdims: builtins.bool = False) -> Tensor:
     """The smallest element over the given axes. NaN wins, and ties share the gradient."""
 def minimum(x1: Any, x2: Any, /, out: Tensor | None = None) -> Tensor:
     """The smaller of each pair. NaN wins, and ties share the gradient."""
 def moveaxis(a: Any, source: Any, destination: Any) -> Tensor:
-    """A view with one axis moved."""
+    """A view with one or several axes moved, and the others in their order."""
 def multiply(x1: Any, x2: Any, /, out: Tensor | None = None) -> Tensor:
     """x1 * x2."""
 def negative(x: Any, /, out: Tensor | None = None) -> Tensor:
@@ -335,18 +496,42 @@ def not_equal(x1: Any, x2: Any, /, out: Tensor | None = None) -> Tensor:
     """x1 != x2."""
 def one_hot(indices: Any, num_classes: Any, *, dtype: _DTypeLike = None) -> Tensor:
     """Adds a last axis that holds 1 at each index and 0 elsewhere, by default as int64."""
-def ones(shape: Any, dtype: _DTypeLike = None, *, device: builtins.str | None = None) -> Tensor:
+def ones(shape: Any, dtype: _DTypeLike = None, order: Any = 'C', *, device: builtins.str | None = None) -> Tensor:
     """Ones, by default float32."""
-def ones_like(a: Any, dtype: _DTypeLike = None, *, device: builtins.str | None = None) -> Tensor:
+def ones_like(a: Any, dtype: _DTypeLike = None, order: Any = 'C', *, shape: Any = None, device: builtins.str | None = None) -> Tensor:
     """Ones with the shape and dtype of `a`."""
+def pad(array: Any, pad_width: Any, mode: Any = 'constant', *, constant_values: Any = None, end_values: Any = None, stat_length: Any = None, reflect_type: Any = None) -> Tensor:
+    """A copy with margins before and after each axis.
+
+    `pad_width` is one width, a (before, after) pair, a pair for each axis, or a dict from
+    axes to either. The values and lengths of these modes take the same forms but the last:
+
+    - 'constant': `constant_values`, by default 0. 'empty' leaves the margins to be filled.
+    - 'edge', 'wrap': the nearest element, or those from the other end.
+    - 'reflect', 'symmetric': a mirror image, without or with the edge repeated. With
+      `reflect_type='odd'`, it is subtracted from twice the edge.
+    - 'linear_ramp': a line from the edge to `end_values`, by default 0.
+    - 'maximum', 'minimum', 'mean': that of the nearest `stat_length`, or of all."""
+def permute_dims(a: Any, axes: Any = None) -> Tensor:
+    """A view with the axes in this order, by default reversed."""
+def place(arr: Any, mask: Any, vals: Any) -> None:
+    """Writes `vals` in turn, repeated as needed, to the elements where `mask` is true."""
 def power(x1: Any, x2: Any, /, out: Tensor | None = None) -> Tensor:
     """x1 ** x2."""
 def prod(a: Any, axis: _Sizes | None = None, dtype: _DTypeLike = None, out: Tensor | None = None, keepdims: builtins.bool = False) -> Tensor:
     """The product over the given axes. Bools and integers are multiplied in 64 bits."""
 def promote_types(type1: Any, type2: Any) -> _DType:
     """The dtype that an operation on the two gives."""
-def ravel(a: Any) -> Tensor:
+def put(a: Any, ind: Any, v: Any, mode: Any = 'raise') -> None:
+    """Writes `v`, repeated as needed, at positions that count in C order. `mode` is `take`'s."""
+def put_along_axis(arr: Any, indices: Any, values: Any, axis: _Sizes | None) -> None:
+    """Writes `values`, broadcast, where `take_along_axis` would read."""
+def putmask(a: Any, /, mask: Any, values: Any) -> None:
+    """Lays `values` over `a` in C order, repeated as needed, and writes where `mask` is true."""
+def ravel(a: Any, order: Any = 'C') -> Tensor:
     """The elements in one axis: a view if they are contiguous, else a copy."""
+def ravel_multi_index(multi_index: Any, dims: Any, mode: Any = 'raise', order: Any = 'C') -> Tensor:
+    """Flat positions in the shape `dims`, from a coordinate for each axis."""
 def real(val: Any) -> Tensor:
     """The real part."""
 def reciprocal(x: Any, /, out: Tensor | None = None) -> Tensor:
@@ -354,17 +539,30 @@ def reciprocal(x: Any, /, out: Tensor | None = None) -> Tensor:
 def remainder(x1: Any, x2: Any, /, out: Tensor | None = None) -> Tensor:
     """x1 % x2, with the sign of x2. An integer divided by 0 leaves 0."""
 def repeat(a: Any, repeats: Any, axis: _Sizes | None = None) -> Tensor:
-    """Each element `repeats` times, along `axis` or along the flattened tensor."""
-def reshape(a: Any, /, shape: Any) -> Tensor:
-    """A view in another shape if the strides allow, else a copy."""
+    """Repeats each element, along `axis` or along the flattened tensor.
+
+    `repeats` is one count for all, or a vector with a count for each."""
+def reshape(a: Any, /, shape: Any, order: Any = 'C', *, copy: builtins.bool | None = None) -> Tensor:
+    """A view in another shape if the strides allow, else a copy. One size may be -1.
+
+    With `order='F'`, the first axis runs fastest. `copy=True` always copies, and
+    `copy=False` never does."""
+def resize(a: Any, new_shape: Any) -> Tensor:
+    """The elements in C order, repeated or cut short to fill `new_shape`."""
 def right_shift(x1: Any, x2: Any, /, out: Tensor | None = None) -> Tensor:
     """x1 >> x2."""
 def rint(x: Any, /, out: Tensor | None = None) -> Tensor:
     """Rounds to the nearest integer, and halves to the even one."""
 def roll(a: Any, shift: Any, axis: _Sizes | None = None) -> Tensor:
     """Shifts the elements along the given axes, or in C order, wrapping around."""
+def rollaxis(a: Any, axis: _Sizes | None, start: Any = 0) -> Tensor:
+    """A view with `axis` moved to just before the one that is at `start`."""
+def rot90(m: Any, k: Any = 1, axes: Any = (0, 1)) -> Tensor:
+    """A view turned `k` times by a quarter, from the first of two axes toward the second."""
 def rsqrt(x: Any, /, out: Tensor | None = None) -> Tensor:
     """1 / sqrt(x)."""
+def select(condlist: Any, choicelist: Any, default: Any = 0) -> Tensor:
+    """Each element from the first choice whose condition is true there, or from `default`."""
 def set_num_threads(count: Any) -> None:
     """Sets how many threads the kernels use."""
 def sign(x: Any, /, out: Tensor | None = None) -> Tensor:
@@ -385,7 +583,7 @@ def square(x: Any, /, out: Tensor | None = None) -> Tensor:
     """x * x."""
 def squeeze(a: Any, axis: _Sizes | None = None) -> Tensor:
     """A view without the given axes of size 1, or all such."""
-def stack(arrays: Any, axis: _Sizes | None = 0, out: Tensor | None = None) -> Tensor:
+def stack(arrays: Any, axis: _Sizes | None = 0, out: Tensor | None = None, *, dtype: _DTypeLike = None, casting: Any = 'same_kind') -> Tensor:
     """Joins tensors of one shape along a new axis."""
 def std(a: Any, axis: _Sizes | None = None, dtype: _DTypeLike = None, out: Tensor | None = None, ddof: Any = 0, keepdims: builtins.bool = False) -> Tensor:
     """The standard deviation over the given axes: the square root of `var`."""
@@ -395,8 +593,10 @@ def sum(a: Any, axis: _Sizes | None = None, dtype: _DTypeLike = None, out: Tenso
     """The sum over the given axes. Bools and integers are summed in 64 bits."""
 def swapaxes(a: Any, axis1: Any, axis2: Any) -> Tensor:
     """A view with two axes swapped."""
-def take(a: Any, indices: Any, axis: _Sizes | None = None, out: Tensor | None = None) -> Tensor:
-    """The elements at `indices` along `axis`, or along the flattened tensor."""
+def take(a: Any, indices: Any, axis: _Sizes | None = None, out: Tensor | None = None, mode: Any = 'raise') -> Tensor:
+    """The elements at `indices` along `axis`, or along the flattened tensor.
+
+    `mode` says what an index outside the axis does: 'raise', 'wrap' or 'clip'."""
 def take_along_axis(arr: Any, indices: Any, axis: _Sizes | None = -1) -> Tensor:
     """From each line along `axis`, the elements that the same line of `indices` names."""
 def tan(x: Any, /, out: Tensor | None = None) -> Tensor:
@@ -407,12 +607,26 @@ def tile(A: Any, reps: Any) -> Tensor:
     """Copies of a tensor side by side, `reps` along its last axes."""
 def topk(a: Any, k: Any, axis: _Sizes | None = -1, largest: Any = True) -> tuple[Tensor, Tensor]:
     """The `k` most extreme elements along `axis`, in order, and their positions."""
+def trace(a: Any, offset: Any = 0, axis1: Any = 0, axis2: Any = 1, dtype: _DTypeLike = None, out: Tensor | None = None) -> Tensor:
+    """The sum along a diagonal of two axes."""
 def transpose(a: Any, axes: Any = None) -> Tensor:
     """A view with the axes in this order, by default reversed."""
+def tri(N: Any, M: Any = None, k: Any = 0, dtype: _DTypeLike = None, *, device: builtins.str | None = None) -> Tensor:
+    """A matrix with ones on and below diagonal `k`."""
 def tril(m: Any, k: Any = 0) -> Tensor:
     """A copy with zeros above diagonal `k` of the last two axes."""
+def tril_indices(n: Any, k: Any = 0, m: Any = None) -> tuple[Tensor, Tensor]:
+    """Indices of the elements on and below diagonal `k` of an `n` by `m` matrix."""
+def tril_indices_from(arr: Any, k: Any = 0) -> tuple[Tensor, Tensor]:
+    """Indices of the elements of a matrix on and below diagonal `k`."""
+def trim_zeros(filt: Any, trim: Any = 'fb', axis: _Sizes | None = None) -> Tensor:
+    """A view without the zeros at the front ('f'), the back ('b') or both ends of the axes."""
 def triu(m: Any, k: Any = 0) -> Tensor:
     """A copy with zeros below diagonal `k` of the last two axes."""
+def triu_indices(n: Any, k: Any = 0, m: Any = None) -> tuple[Tensor, Tensor]:
+    """Indices of the elements on and above diagonal `k` of an `n` by `m` matrix."""
+def triu_indices_from(arr: Any, k: Any = 0) -> tuple[Tensor, Tensor]:
+    """Indices of the elements of a matrix on and above diagonal `k`."""
 def trunc(x: Any, /, out: Tensor | None = None) -> Tensor:
     """Rounds toward zero."""
 uint16: _DType
@@ -423,17 +637,25 @@ def undetermined(shape: Any, dtype: _DTypeLike = None, initializer: Any = None, 
     """A tensor that is only a recipe, by default for float32 zeros, until its data is needed.
 
     A size of None is filled in later, by the layer that owns the tensor."""
-def unstack(x: Any, *, axis: _Sizes | None = 0) -> tuple[Tensor, ...]:
+def unravel_index(indices: Any, shape: Any, order: Any = 'C') -> tuple[Tensor, ...]:
+    """A coordinate for each axis of `shape`, from flat positions in it."""
+def unstack(x: Any, /, *, axis: _Sizes | None = 0) -> tuple[Tensor, ...]:
     """A tuple of views, one for each position along `axis`."""
+def vander(x: Any, N: Any = None, increasing: Any = False) -> Tensor:
+    """The powers of a vector from `N` - 1 down to 0, or upward, as the columns of a matrix."""
 def var(a: Any, axis: _Sizes | None = None, dtype: _DTypeLike = None, out: Tensor | None = None, ddof: Any = 0, keepdims: builtins.bool = False) -> Tensor:
     """The variance over the given axes. The divisor is the number of elements less `ddof`."""
+def vsplit(ary: Any, indices_or_sections: Any) -> list[Tensor]:
+    """`split` along axis 0."""
+def vstack(tup: Any, *, dtype: _DTypeLike = None, casting: Any = 'same_kind') -> Tensor:
+    """Joins tensors along axis 0. A vector counts as a row."""
 @overload
 def where(condition: Any, x: Literal[None] = None, y: Any = None, /) -> tuple[Tensor, ...]:
     """`x` where `condition` is not zero, otherwise `y`. Without those two, `nonzero`."""
 @overload
 def where(condition: Any, x: Any = None, y: Any = None, /) -> Tensor:
     """`x` where `condition` is not zero, otherwise `y`. Without those two, `nonzero`."""
-def zeros(shape: Any, dtype: _DTypeLike = None, *, device: builtins.str | None = None) -> Tensor:
+def zeros(shape: Any, dtype: _DTypeLike = None, order: Any = 'C', *, device: builtins.str | None = None) -> Tensor:
     """Zeros, by default float32."""
-def zeros_like(a: Any, dtype: _DTypeLike = None, *, device: builtins.str | None = None) -> Tensor:
+def zeros_like(a: Any, dtype: _DTypeLike = None, order: Any = 'C', *, shape: Any = None, device: builtins.str | None = None) -> Tensor:
     """Zeros with the shape and dtype of `a`."""

@@ -1,78 +1,120 @@
-/* Views, joining, splitting and repeating. */
+/* Views. */
+#include "native/options.h"
 #include "native/table.h"
 
-static ambi_tensor *concatenate_row(const ambi_py_call *call, ambi_py_tensors parts) {
-    for (int i = 0; IS_NONE(1) && i < parts.count; i++)
-        parts.at[i] = ambi_flatten(parts.at[i], 0, -1);
-    return ambi_concatenate(parts.at, parts.count, IS_NONE(1) ? 0 : INTEGER(1));
+static ambi_copying copying_of(const ambi_py_call *call, int index) {
+    return IS_NONE(index) ? AMBI_VIEW_OR_COPY : FLAG(index) ? AMBI_ALWAYS_COPY : AMBI_ALWAYS_VIEW;
 }
 
-static ambi_tensor *stack_row(ambi_py_tensors parts, int64_t axis) {
-    return ambi_stack(parts.at, parts.count, axis);
+static ambi_tensor *flattened_copy(ambi_tensor *x, ambi_element_order order) {
+    return ambi_reshape_with(x, AMBI_DIMS(-1), order, AMBI_ALWAYS_COPY);
 }
 
-static PyObject *split_row(const ambi_py_call *call) {
-    ambi_dim *cuts = NULL, count = 0;
-    if (PySequence_Check(OBJECT(1))) {
-        PyObject *items = items_of(OBJECT(1));
-        count = items ? PyTuple_GET_SIZE(items) + 1 : 1;
-        cuts = AMBI_TEMPORARY(ambi_dim, count);
-        for (int64_t i = 0; i + 1 < count && cuts; i++)
-            cuts[i] = ambi_py_to_dim(PyTuple_GET_ITEM(items, i), true);
-        Py_XDECREF(items);
-    } else {
-        count = INTEGER(1);
+static ambi_tensor *rot90_row(const ambi_py_call *call) {
+    ambi_dims plane = DIMS(2);
+    if (plane.count != 2)
+        return AMBI_RAISE(AMBI_VALUE_ERROR, "rot90: needs two axes, not %s", AMBI_DIMS_TEXT(plane));
+    return ambi_rot90(OPERAND, INTEGER(1), plane.at[0], plane.at[1]);
+}
+
+static ambi_tensor *flip_row(const ambi_py_call *call, int axis) {
+    ambi_tensor *x = OPERAND;
+    return ambi_flip(x, AMBI_DIMS(ambi_check_axis(call->function, axis, ambi_ndim(x))));
+}
+
+static ambi_tensor *trim_zeros_row(const ambi_py_call *call) {
+    int ends = CHOICE(1, "f", "b", "fb", "bf", "F", "B", "FB", "BF") % 4;
+    return ambi_trim_zeros(OPERAND, ends != 1, ends != 0, AXES(2));
+}
+
+static PyObject *atleast_row(ambi_py_tensors tensors, int ndim) {
+    for (int i = 0; i < tensors.count; i++)
+        tensors.at[i] = ambi_atleast(tensors.at[i], ndim);
+    return tensors.count == 1 ? ambi_py_wrap(tensors.at[0])
+                              : ambi_py_wrap_tuple(tensors.at, tensors.count);
+}
+
+static PyObject *broadcast_arrays_row(ambi_py_tensors tensors) {
+    ambi_broadcast_arrays(tensors.at, tensors.count);
+    return ambi_py_wrap_tuple(tensors.at, tensors.count);
+}
+
+static PyObject *broadcast_shapes_row(PyObject *shapes) {
+    ambi_dims common = AMBI_NO_DIMS;
+    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(shapes) && ambi_ok(); i++) {
+        ambi_dims known = common, next = ambi_py_to_dims(PyTuple_GET_ITEM(shapes, i));
+        ambi_array pair[] = {{.ndim = (int)known.count, .shape = known.at},
+                             {.ndim = (int)next.count, .shape = next.at}};
+        if (ambi_check_shape("broadcast_shapes", &next))
+            ambi_broadcast_shapes("broadcast_shapes", pair, 2, &common);
     }
-    ambi_tensor **pieces = result_list(call, count);
-    if (!pieces)
-        return NULL;
-    ambi_split(OPERAND, cuts, (int)count, INTEGER(2), pieces);
-    return ambi_py_wrap_list(pieces, (int)count);
+    PyObject *tuple = PyTuple_New(common.count);
+    for (int axis = 0; tuple && axis < common.count; axis++) {
+        PyObject *size = ambi_py_wrap_dim(common.at[axis]);
+        if (size)
+            PyTuple_SET_ITEM(tuple, axis, size);
+        else
+            Py_CLEAR(tuple);
+    }
+    return tuple;
 }
 
-FUNCTION(ARRAY, reshape, "a, /, shape",
-         "A view in another shape if the strides allow, else a copy.",
-         ambi_reshape(TENSOR(0), DIMS(1)))
-FUNCTION(METHOD, ravel, "a",
+FUNCTION(ARRAY, reshape, "a, /, shape, order='C', *, copy=None",
+         "A view in another shape if the strides allow, else a copy. One size may be -1.\n\n"
+         "With `order='F'`, the first axis runs fastest. `copy=True` always copies, and\n"
+         "`copy=False` never does.",
+         ambi_reshape_with(OPERAND, DIMS(1), ELEMENT_ORDER(2), copying_of(call, 3)))
+FUNCTION(METHOD, ravel, "a, order='C'",
          "The elements in one axis: a view if they are contiguous, else a copy.",
-         ambi_flatten(ambi_contiguous(TENSOR(0)), 0, -1))
-FUNCTION(METHOD_ONLY, flatten, "self", "A copy of the elements in one axis.",
-         ambi_flatten(ambi_copy(TENSOR(0)), 0, -1))
+         ambi_ravel(OPERAND, ELEMENT_ORDER(1)))
+FUNCTION(METHOD_ONLY, flatten, "self, order='C'", "A copy of the elements in one axis.",
+         flattened_copy(TENSOR(0), ELEMENT_ORDER(1)))
 FUNCTION(PRIVATE, flatten, "x, first, last -> Tensor", "",
          ambi_flatten(TENSOR(0), INTEGER(1), INTEGER(2)))
+
 FUNCTION(ARRAY, transpose, "a, axes=None",
          "A view with the axes in this order, by default reversed.",
-         ambi_transpose(TENSOR(0), AXES(1)))
+         ambi_transpose(OPERAND, AXES(1)))
+ALIAS(ARRAY, permute_dims, transpose)
+FUNCTION(ARRAY, matrix_transpose, "x, /", "A view with the last two axes swapped.",
+         ambi_matrix_transpose(OPERAND))
 FUNCTION(METHOD, swapaxes, "a, axis1, axis2", "A view with two axes swapped.",
-         ambi_swapaxes(TENSOR(0), INTEGER(1), INTEGER(2)))
-FUNCTION(ARRAY, moveaxis, "a, source, destination", "A view with one axis moved.",
-         ambi_moveaxis(TENSOR(0), INTEGER(1), INTEGER(2)))
+         ambi_swapaxes(OPERAND, INTEGER(1), INTEGER(2)))
+FUNCTION(ARRAY, moveaxis, "a, source, destination",
+         "A view with one or several axes moved, and the others in their order.",
+         ambi_moveaxes(OPERAND, DIMS(1), DIMS(2)))
+FUNCTION(ARRAY, rollaxis, "a, axis, start=0",
+         "A view with `axis` moved to just before the one that is at `start`.",
+         ambi_rollaxis(OPERAND, INTEGER(1), INTEGER(2)))
+
 FUNCTION(ARRAY, expand_dims, "a, axis", "A view with new axes of size 1.",
-         ambi_expand_dims(TENSOR(0), DIMS(1)))
+         ambi_expand_dims(OPERAND, DIMS(1)))
 FUNCTION(METHOD, squeeze, "a, axis=None", "A view without the given axes of size 1, or all such.",
-         ambi_squeeze(TENSOR(0), AXES(1)))
+         ambi_squeeze(OPERAND, AXES(1)))
+FUNCTION(ARRAY, atleast_1d, "*arys -> Any",
+         "A view of each with at least one axis; a tuple for several.", atleast_row(TENSORS(0), 1))
+FUNCTION(ARRAY, atleast_2d, "*arys -> Any",
+         "A view of each with at least two axes, so that a vector is a row; a tuple for several.",
+         atleast_row(TENSORS(0), 2))
+FUNCTION(ARRAY, atleast_3d, "*arys -> Any",
+         "As `atleast_2d`, and then with a third axis at the end if there is none.",
+         atleast_row(TENSORS(0), 3))
+
 FUNCTION(ARRAY, flip, "m, axis=None", "A view with the given axes, or all, reversed.",
-         ambi_flip(TENSOR(0), AXES(1)))
+         ambi_flip(OPERAND, AXES(1)))
+FUNCTION(ARRAY, flipud, "m", "A view with axis 0 reversed.", flip_row(call, 0))
+FUNCTION(ARRAY, fliplr, "m", "A view with axis 1 reversed.", flip_row(call, 1))
+FUNCTION(ARRAY, rot90, "m, k=1, axes=(0, 1)",
+         "A view turned `k` times by a quarter, from the first of two axes toward the second.",
+         rot90_row(call))
+FUNCTION(ARRAY, trim_zeros, "filt, trim='fb', axis=None",
+         "A view without the zeros at the front ('f'), the back ('b') or both ends of the axes.",
+         trim_zeros_row(call))
+
 FUNCTION(ARRAY, broadcast_to, "array, shape", "A read-only view in a larger shape.",
-         ambi_broadcast_to(TENSOR(0), DIMS(1)))
-
-FUNCTION(ARRAY, concatenate, "arrays, /, axis=0, out=None",
-         "Joins tensors along an axis that they have, or flattened if `axis` is None.",
-         deliver(call, 2, JOIN(concatenate_row(call, TENSORS(0)))))
-FUNCTION(ARRAY, stack, "arrays, axis=0, out=None", "Joins tensors of one shape along a new axis.",
-         deliver(call, 2, JOIN(stack_row(TENSORS(0), INTEGER(1)))))
-FUNCTION(ARRAY, split, "ary, indices_or_sections, axis=0 -> list[Tensor]",
-         "A list of views: so many equal parts of `axis`, or the parts between the given indices.",
-         split_row(call))
-FUNCTION(ARRAY, unstack, "x, *, axis=0 -> tuple[Tensor, ...]",
-         "A tuple of views, one for each position along `axis`.",
-         unstack_row(call, OPERAND, INTEGER(1)))
-
-FUNCTION(ARRAY, tile, "A, reps", "Copies of a tensor side by side, `reps` along its last axes.",
-         ambi_tile(OPERAND, DIMS(1)))
-FUNCTION(METHOD, repeat, "a, repeats, axis=None",
-         "Each element `repeats` times, along `axis` or along the flattened tensor.",
-         ambi_repeat(FLAT_UNLESS(2), SIZE(1), AXIS_OR_FLAT(2)))
-FUNCTION(ARRAY, roll, "a, shift, axis=None",
-         "Shifts the elements along the given axes, or in C order, wrapping around.",
-         ambi_roll(OPERAND, DIMS(1), AXES(2)))
+         ambi_broadcast_to(OPERAND, DIMS(1)))
+FUNCTION(ARRAY, broadcast_arrays, "*args -> tuple[Tensor, ...]",
+         "Each in the shape that all broadcast to, as a read-only view unless it has that shape.",
+         broadcast_arrays_row(TENSORS(0)))
+FUNCTION(ARRAY, broadcast_shapes, "*args -> tuple[int, ...]",
+         "The shape that the given shapes broadcast to.", broadcast_shapes_row(OBJECT(0)))

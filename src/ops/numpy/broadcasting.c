@@ -33,3 +33,19 @@ void ambi_settle_ones(ambi_tensor **operands, int count, int kept) {
         for (int j = 0; j < count; j++)
             operands[i] = ambi_settle_ones_for(operands[i], ambi_shape(operands[j]), kept);
 }
+
+ambi_dims ambi_common_shape(const char *name, ambi_tensor **operands, int count) {
+    ambi_dims shape = AMBI_NO_DIMS;
+    if (ambi_context.trace)
+        ambi_settle_ones(operands, count, 0);
+    ambi_array *arrays = AMBI_TEMPORARY(ambi_array, count + 1);
+    for (int i = 0; arrays && i < count; i++)
+        arrays[i] = ambi_prepare(operands[i])->array;
+    return ambi_ok() && ambi_broadcast_shapes(name, arrays, count, &shape) ? shape : AMBI_NO_DIMS;
+}
+
+ambi_tensor *ambi_with_leading_ones(ambi_tensor *x, int ndim) {
+    while (ambi_ndim(x) < ndim && ambi_ok())
+        x = ambi_expand_dims(x, AMBI_DIMS(0));
+    return x;
+}

@@ -9,3 +9,9 @@ ambi_tensor *ambi_settle_ones_for(ambi_tensor *x, ambi_dims shape, int kept);
 
 /* The same for operands that are broadcast together, in their array. */
 void ambi_settle_ones(ambi_tensor **operands, int count, int kept);
+
+/* The shape that operands broadcast to, which are settled for it in their array. */
+ambi_dims ambi_common_shape(const char *name, ambi_tensor **operands, int count);
+
+/* `x` with axes of size 1 in front, until it has `ndim`. */
+ambi_tensor *ambi_with_leading_ones(ambi_tensor *x, int ndim);

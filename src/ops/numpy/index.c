@@ -2,7 +2,10 @@
  * view with one gather or scatter. */
 #include "ops/numpy/index.h"
 
+#include <math.h>
+
 #include "base/memory.h"
+#include "ops/control/numbers.h"
 #include "ops/ops.h"
 #include "ops/primitives/gather.h"
 #include "tensor/symbols.h"
@@ -151,6 +154,12 @@ static int add_mask(selection *s, int axis, ambi_tensor *mask, bool keep_whole) 
         s->view = ambi_expand_dims(s->view, AMBI_DIMS(axis));
         mask = ambi_expand_dims(mask, AMBI_DIMS(0));
     }
+    /* Merged axes need one index for each element, instead of several. */
+    if (!keep_whole && ambi_ndim(mask) > 1 &&
+        ambi_has_dense_strides(&ambi_prepare(s->view)->array)) {
+        s->view = ambi_flatten(s->view, axis, axis + ambi_ndim(mask) - 1);
+        mask = ambi_flatten(mask, 0, -1);
+    }
     if (keep_whole) {
         s->mask = mask;
         s->mask_end = axis + ambi_ndim(mask);
@@ -173,6 +182,14 @@ static bool arrays_are_adjacent(const subscript *sub) {
         inside = selects;
     }
     return groups == 1;
+}
+
+/* No kernel runs where an axis that is not indexed is empty, yet a bad index is still an error. */
+static void check_unused_indices(const selection *s) {
+    ambi_dims shape = ambi_shape(s->view);
+    for (int axis = 0; axis < shape.count; axis++)
+        shape.at[axis] = s->how.axes >> axis & 1 ? shape.at[axis] : 1;
+    ambi_gather_from(ambi_zeros_view(shape, AMBI_BOOL), s->how, s->indices);
 }
 
 static void select_items(selection *s, ambi_tensor *x, const subscript *sub, bool keep_mask) {
@@ -209,6 +226,8 @@ static void select_items(selection *s, ambi_tensor *x, const subscript *sub, boo
     }
     if (s->index_count && arrays_are_adjacent(sub))
         s->how.position = __builtin_ctzll((uint64_t)s->how.axes);
+    if (s->index_count && ambi_element_count(s->view) == 0)
+        check_unused_indices(s);
 }
 
 ambi_tensor *ambi_index(ambi_tensor *x, const ambi_index_item *items, int count) {
@@ -243,16 +262,40 @@ static void fill_mask(const selection *s, ambi_tensor *value) {
         ambi_dims_push("index", &shape, 1);
         ambi_dims_push("index", &trailing, ambi_axis_size(s->view, axis));
     }
-    value = ambi_broadcast_to(ambi_astype(value, ambi_dtype_of(s->view)), trailing);
-    ambi_assign(s->view, ambi_where(ambi_reshape(s->mask, shape), value, s->view));
+    ambi_assign_where(s->view, ambi_reshape(s->mask, shape), ambi_broadcast_to(value, trailing));
 }
 
-/* NumPy lets a value have more leading axes of size 1 than its target. */
-static ambi_tensor *without_leading_ones(ambi_tensor *value) {
+ambi_tensor *ambi_without_leading_ones(ambi_tensor *value) {
     ambi_dims axes = AMBI_NO_DIMS;
     for (; axes.count < ambi_ndim(value) && ambi_axis_size(value, axes.count) == 1; axes.count++)
         axes.at[axes.count] = axes.count;
     return axes.count ? ambi_squeeze(value, axes) : value;
+}
+
+ambi_tensor *ambi_as_written(const char *name, ambi_tensor *value, ambi_dtype dtype) {
+    ambi_dtype own = ambi_dtype_of(value);
+    if (!value->weak || !ambi_ok())
+        return value;
+    if (ambi_is_kind(own, AMBI_COMPLEX) && ambi_is_kind(dtype, AMBI_INTEGER | AMBI_REAL))
+        return AMBI_RAISE(AMBI_TYPE_ERROR,
+                          "%s: a complex number cannot be written as %s; take its real part", name,
+                          ambi_dtype_name(dtype));
+    if (!ambi_is_kind(own, AMBI_REAL) || !ambi_is_kind(dtype, AMBI_INTEGER))
+        return ambi_astype(value, dtype);
+    if (!value->literal)
+        return ambi_astype(ambi_number_cast(value, AMBI_INT64), dtype);
+    double whole = trunc(ambi_item(value));
+    int bits = 8 * (int)ambi_dtype_size(dtype) - ambi_is_kind(dtype, AMBI_SIGNED);
+    double end = ldexp(1, bits), lowest = ambi_is_kind(dtype, AMBI_SIGNED) ? -end : 0;
+    if (!(whole >= lowest && whole < end))
+        return AMBI_RAISE(isnan(whole) ? AMBI_VALUE_ERROR : AMBI_OVERFLOW_ERROR,
+                          "%s: %g cannot be written as %s", name, whole, ambi_dtype_name(dtype));
+    return ambi_astype(value, dtype);
+}
+
+ambi_tensor *ambi_end_write(ambi_scope scope, ambi_tensor *x) {
+    ambi_scope_close(scope);
+    return ambi_ok() ? x : ambi_poison();
 }
 
 ambi_tensor *ambi_index_assign(ambi_tensor *x, const ambi_index_item *items, int count,
@@ -260,37 +303,16 @@ ambi_tensor *ambi_index_assign(ambi_tensor *x, const ambi_index_item *items, int
     ambi_scope scope = ambi_scope_open();
     subscript sub = survey(x, items, count);
     if (sub.arrays)
-        value = without_leading_ones(value);
+        value = ambi_without_leading_ones(value);
     bool fills = fills_mask(&sub, value);
     selection s;
     select_items(&s, x, &sub, fills);
+    value = ambi_as_written("index", value, ambi_dtype_of(x));
     if (!sub.arrays)
-        ambi_assign(s.view,
-                    ambi_ndim(value) > ambi_ndim(s.view) ? without_leading_ones(value) : value);
+        ambi_assign(s.view, value);
     else if (!fills)
         ambi_scatter_into(s.view, s.how, s.indices, value);
     else if (ambi_ok())
         fill_mask(&s, value);
-    ambi_scope_close(scope);
-    return ambi_ok() ? x : ambi_poison();
-}
-
-void ambi_split(ambi_tensor *x, const ambi_dim *cuts, int count, int64_t axis,
-                ambi_tensor **pieces) {
-    int along = ambi_check_axis("split", axis, ambi_ndim(x));
-    ambi_dim size = ambi_axis_size(x, along), each = count > 0 ? ambi_dim_divide(size, count) : 0;
-    if (count < 1 || (!cuts && !ambi_dim_require_equal(ambi_dim_multiply(each, count), size)))
-        ambi_fail(AMBI_VALUE_ERROR,
-                  "split: axis %d of shape %s does not divide into %d equal parts", along,
-                  AMBI_SHAPE_TEXT(&x->array), count);
-    ambi_index_item items[AMBI_MAX_DIMS];
-    for (int other = 0; other < along; other++)
-        items[other] = AMBI_RANGE(AMBI_OPEN, AMBI_OPEN, 1);
-    for (int i = 0; i < count; i++) {
-        if (cuts)
-            items[along] =
-                AMBI_RANGE(i ? cuts[i - 1] : AMBI_OPEN, i + 1 < count ? cuts[i] : AMBI_OPEN, 1);
-        pieces[i] = cuts ? ambi_index(x, items, along + 1)
-                         : ambi_slice(x, along, ambi_dim_multiply(each, i), each, 1);
-    }
+    return ambi_end_write(scope, x);
 }

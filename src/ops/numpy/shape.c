@@ -1,4 +1,4 @@
-/* The public views and joins. */
+/* The public views. */
 #include "ops/numpy/broadcasting.h"
 #include "ops/numpy/index.h"
 #include "ops/ops.h"
@@ -37,6 +37,34 @@ ambi_tensor *ambi_reshape(ambi_tensor *x, ambi_dims shape) {
         shape.at[open] = size;
     }
     return view(&ambi_reshape_primitive, x, &shape);
+}
+
+static ambi_tensor *reshape_and_copy(ambi_tensor *x, ambi_dims shape, ambi_copying copying) {
+    x = copying == AMBI_ALWAYS_COPY ? ambi_copy(x) : ambi_prepare(x);
+    ambi_tensor *y = ambi_reshape(x, shape);
+    if (copying == AMBI_ALWAYS_VIEW && !(y->value ? y->view != NULL : y->storage == x->storage))
+        return AMBI_RAISE(AMBI_VALUE_ERROR,
+                          "reshape: shape %s with strides %s has no view in shape %s; allow a copy",
+                          AMBI_SHAPE_TEXT(&x->array), AMBI_DIMS_TEXT(ambi_strides(x)),
+                          AMBI_SHAPE_TEXT(&y->array));
+    return y;
+}
+
+ambi_tensor *ambi_reshape_with(ambi_tensor *x, ambi_dims shape, ambi_element_order order,
+                               ambi_copying copying) {
+    if (order == AMBI_LAST_AXIS_FASTEST || shape.count > AMBI_MAX_DIMS)
+        return reshape_and_copy(x, shape, copying);
+    ambi_dims reversed = shape;
+    for (int64_t axis = 0; axis < shape.count; axis++)
+        reversed.at[axis] = shape.at[shape.count - 1 - axis];
+    ambi_tensor *y = reshape_and_copy(ambi_transpose(x, AMBI_ALL_AXES), reversed, copying);
+    return ambi_transpose(y, AMBI_ALL_AXES);
+}
+
+ambi_tensor *ambi_ravel(ambi_tensor *x, ambi_element_order order) {
+    if (order == AMBI_FIRST_AXIS_FASTEST)
+        x = ambi_transpose(x, AMBI_ALL_AXES);
+    return ambi_flatten(ambi_contiguous(ambi_prepare(x)), 0, -1);
 }
 
 ambi_tensor *ambi_flatten(ambi_tensor *x, int64_t first, int64_t last) {
@@ -78,14 +106,41 @@ ambi_tensor *ambi_swapaxes(ambi_tensor *x, int64_t a, int64_t b) {
     return view(&ambi_transpose_primitive, x, &axes);
 }
 
-ambi_tensor *ambi_moveaxis(ambi_tensor *x, int64_t source, int64_t destination) {
-    ambi_dims axes = identity_axes(ambi_ndim(x));
-    source = ambi_check_axis("moveaxis", source, ambi_ndim(x));
-    destination = ambi_check_axis("moveaxis", destination, ambi_ndim(x));
-    for (int64_t i = source, step = source < destination ? 1 : -1; i != destination; i += step)
-        axes.at[i] = i + step;
-    axes.at[destination] = source;
+ambi_tensor *ambi_matrix_transpose(ambi_tensor *x) {
+    if (ambi_ndim(x) < 2)
+        return AMBI_RAISE(AMBI_VALUE_ERROR,
+                          "matrix_transpose: needs at least two axes, not shape %s",
+                          AMBI_SHAPE_TEXT(&x->array));
+    return ambi_swapaxes(x, -2, -1);
+}
+
+ambi_tensor *ambi_moveaxes(ambi_tensor *x, ambi_dims sources, ambi_dims destinations) {
+    int ndim = ambi_ndim(x);
+    if (sources.count != destinations.count || sources.count < 0)
+        return AMBI_RAISE(AMBI_VALUE_ERROR, "moveaxis: axes %s cannot move to as many places in %s",
+                          AMBI_DIMS_TEXT(sources), AMBI_DIMS_TEXT(destinations));
+    uint32_t moved = ambi_check_axes("moveaxis", &sources, ndim);
+    uint32_t taken = ambi_check_axes("moveaxis", &destinations, ndim);
+    ambi_dims axes = {ndim, {0}};
+    for (int i = 0; i < sources.count && ambi_ok(); i++)
+        axes.at[(destinations.at[i] + ndim) % ndim] = (sources.at[i] + ndim) % ndim;
+    for (int place = 0, next = 0; place < ndim; place++) {
+        while (moved >> next & 1)
+            next++;
+        if (!(taken >> place & 1))
+            axes.at[place] = next++;
+    }
     return view(&ambi_transpose_primitive, x, &axes);
+}
+
+ambi_tensor *ambi_moveaxis(ambi_tensor *x, int64_t source, int64_t destination) {
+    return ambi_moveaxes(x, AMBI_DIMS(source), AMBI_DIMS(destination));
+}
+
+ambi_tensor *ambi_rollaxis(ambi_tensor *x, int64_t axis, int64_t start) {
+    int ndim = ambi_ndim(x), source = ambi_check_axis("rollaxis", axis, ndim);
+    int before = start == ndim ? ndim : ambi_check_axis("rollaxis", start, ndim);
+    return ambi_moveaxis(x, source, before - (source < before));
 }
 
 ambi_tensor *ambi_expand_dims(ambi_tensor *x, ambi_dims axes) {
@@ -96,6 +151,14 @@ ambi_tensor *ambi_expand_dims(ambi_tensor *x, ambi_dims axes) {
     for (int axis = 0, next = 0; axis < shape.count && ambi_ok(); axis++)
         shape.at[axis] = added >> axis & 1 ? 1 : x->array.shape[next++];
     return view(&ambi_reshape_primitive, x, &shape);
+}
+
+ambi_tensor *ambi_atleast(ambi_tensor *x, int ndim) {
+    if (x->weak)
+        x = ambi_full(AMBI_NO_DIMS, x, AMBI_DEFAULT_DTYPE);
+    while (ambi_ndim(x) < ndim && ambi_ok())
+        x = ambi_expand_dims(x, AMBI_DIMS(ambi_ndim(x) < 2 ? 0 : -1));
+    return x;
 }
 
 ambi_tensor *ambi_squeeze(ambi_tensor *x, ambi_dims axes) {
@@ -127,10 +190,29 @@ ambi_tensor *ambi_flip(ambi_tensor *x, ambi_dims axes) {
     return x;
 }
 
+ambi_tensor *ambi_rot90(ambi_tensor *x, int64_t turns, int64_t axis1, int64_t axis2) {
+    ambi_dims plane = AMBI_DIMS(axis1, axis2);
+    if (!ambi_check_axes("rot90", &plane, ambi_ndim(x)))
+        return ambi_poison();
+    if (turns % 2 == 0)
+        return ambi_flip(x, turns % 4 ? plane : AMBI_NO_DIMS);
+    return ambi_swapaxes(ambi_flip(x, AMBI_DIMS(turns & 2 ? axis1 : axis2)), axis1, axis2);
+}
+
 ambi_tensor *ambi_broadcast_to(ambi_tensor *x, ambi_dims shape) {
     if (ambi_context.trace && shape.count <= AMBI_MAX_DIMS)
         x = ambi_settle_ones_for(x, shape, 0);
     return view(&ambi_broadcast_primitive, x, &shape);
+}
+
+void ambi_broadcast_arrays(ambi_tensor **tensors, int count) {
+    ambi_dims shape = ambi_common_shape("broadcast_arrays", tensors, count);
+    for (int i = 0; i < count; i++) {
+        ambi_array wanted = {.ndim = (int)shape.count, .shape = shape.at};
+        tensors[i] = ambi_atleast(tensors[i], 0);
+        if (!ambi_ok() || !ambi_same_shape(&tensors[i]->array, &wanted))
+            tensors[i] = ambi_broadcast_to(tensors[i], shape);
+    }
 }
 
 ambi_tensor *ambi_slice(ambi_tensor *x, int64_t axis, ambi_dim start, ambi_dim count,
@@ -150,31 +232,30 @@ ambi_tensor *ambi_select(ambi_tensor *x, int64_t axis, ambi_dim index) {
     return ambi_squeeze(ambi_slice(x, axis, start, 1, 1), AMBI_DIMS(axis));
 }
 
-/* Joins the tensors along `axis`; with `stacked`, a new one. */
-static ambi_tensor *join(const char *name, ambi_tensor *const *tensors, int count, int64_t axis,
-                         bool stacked) {
-    if (count < 1)
-        return AMBI_RAISE(AMBI_VALUE_ERROR, "%s: needs at least one tensor", name);
+/* How many elements of a mask are false before the first that is true. */
+static ambi_dim count_leading_false(ambi_tensor *mask) {
+    ambi_tensor *ended =
+        ambi_concatenate(AMBI_TENSORS(mask, ambi_ones(AMBI_DIMS(1), AMBI_BOOL)), 0);
+    return ambi_dim_max(ambi_to_dim(ambi_argmax(ended, AMBI_ALL_AXES, false)), 0);
+}
+
+ambi_tensor *ambi_trim_zeros(ambi_tensor *x, bool front, bool back, ambi_dims axes) {
     ambi_scope scope = ambi_scope_open();
-    ambi_tensor **parts = AMBI_TEMPORARY(ambi_tensor *, count);
-    if (!parts)
-        return ambi_poison();
-    axis = ambi_check_axis(name, axis, ambi_ndim(tensors[0]) + stacked);
-    for (int i = 0; i < count; i++)
-        parts[i] = tensors[i];
-    ambi_promote(parts, count, false);
-    for (int i = 0; stacked && i < count; i++) {
-        ambi_require_same_shape(name, &tensors[0]->array, &tensors[i]->array);
-        parts[i] = ambi_expand_dims(parts[i], AMBI_DIMS(axis));
+    uint32_t chosen = ambi_check_axes("trim_zeros", &axes, ambi_ndim(x));
+    ambi_tensor *trimmed = x;
+    for (int axis = 0; axis < ambi_ndim(x); axis++) {
+        if (!(chosen >> axis & 1))
+            continue;
+        ambi_dims others = AMBI_NO_DIMS;
+        for (int other = 0; other < ambi_ndim(x); other++)
+            if (other != axis)
+                others.at[others.count++] = other;
+        ambi_tensor *used = ambi_any(x, others, false);
+        ambi_dim start = front ? count_leading_false(used) : 0;
+        ambi_dim dropped = back ? count_leading_false(ambi_flip(used, AMBI_ALL_AXES)) : 0;
+        ambi_dim stop = ambi_dim_subtract(ambi_axis_size(x, axis), dropped);
+        trimmed =
+            ambi_slice(trimmed, axis, start, ambi_dim_max(ambi_dim_subtract(stop, start), 0), 1);
     }
-    return ambi_scope_return(scope, ambi_apply(&ambi_concatenate_primitive,
-                                               &(ambi_concatenate_attributes){axis}, parts, count));
-}
-
-ambi_tensor *ambi_concatenate(ambi_tensor *const *tensors, int count, int64_t axis) {
-    return join("concatenate", tensors, count, axis, false);
-}
-
-ambi_tensor *ambi_stack(ambi_tensor *const *tensors, int count, int64_t axis) {
-    return join("stack", tensors, count, axis, true);
+    return ambi_scope_return(scope, ambi_ok() ? trimmed : ambi_poison());
 }

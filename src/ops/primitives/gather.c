@@ -23,6 +23,11 @@ static const char *caller_name(const ambi_gather_attributes *how) {
         [AMBI_FOR_INDEX_ADD] = "index_add",
         [AMBI_FOR_ONE_HOT] = "one_hot",
         [AMBI_FOR_EMBEDDING] = "embedding",
+        [AMBI_FOR_PUT] = "put",
+        [AMBI_FOR_PUT_ALONG_AXIS] = "put_along_axis",
+        [AMBI_FOR_CHOOSE] = "choose",
+        [AMBI_FOR_COMPRESS] = "compress",
+        [AMBI_FOR_DELETE] = "delete",
     };
     return names[how->caller];
 }

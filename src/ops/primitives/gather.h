@@ -13,6 +13,11 @@ typedef enum {
     AMBI_FOR_INDEX_ADD,
     AMBI_FOR_ONE_HOT,
     AMBI_FOR_EMBEDDING,
+    AMBI_FOR_PUT,
+    AMBI_FOR_PUT_ALONG_AXIS,
+    AMBI_FOR_CHOOSE,
+    AMBI_FOR_COMPRESS,
+    AMBI_FOR_DELETE,
 } ambi_gather_caller;
 
 typedef struct {
@@ -21,6 +26,12 @@ typedef struct {
     int64_t add; /* a scatter adds instead of overwriting; 0 for a gather */
     int64_t caller;
 } ambi_gather_attributes;
+
+/* For one array of indices, whose axes take the place of `axis`. */
+static inline ambi_gather_attributes ambi_along(int axis, ambi_gather_caller caller) {
+    return (ambi_gather_attributes){
+        .axes = INT64_C(1) << axis, .position = axis, .wraps = true, .caller = caller};
+}
 
 /* (x, indices...) gives the selected elements. */
 extern const ambi_primitive ambi_gather_primitive;

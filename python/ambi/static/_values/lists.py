@@ -211,7 +211,7 @@ class TensorArray(list[Any]):
     sort = _on_plain(list.sort)
 
     def _join_items(self, function: str, option: Any) -> Tensor:
-        """What ambi's "stack" or "concatenate" gives for an axis, or "asarray" for a dtype."""
+        """What ambi's `function` gives: `option` is the axis of a join, or a dtype for asarray."""
         joined: Tensor = getattr(packed_of(self), function)(option)
         return joined
 

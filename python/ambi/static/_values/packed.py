@@ -215,6 +215,33 @@ class Packed:
             return self.stack(0).reshape(-1)
         raise ConversionError("to concatenate a list of varying length, give tensors and an axis")
 
+    def _item_rank(self) -> int:
+        layout = self._present().layout
+        if layout.tree is not None:
+            raise ConversionError("to join a list of varying length so, give it tensors as items")
+        return len(layout.columns[0].shape)
+
+    def _joined_along(self, axis: int, rank: int) -> Tensor:
+        """Items of `rank` axes or more are concatenated, and others stacked along a new `axis`."""
+        own = self._item_rank()
+        if own >= rank:
+            return self.concatenate(axis)
+        stacked = self.stack(min(axis, own))
+        return stacked[(None,) * (axis - own)] if axis else stacked
+
+    def vstack(self, _: None) -> Tensor:
+        joined = self._joined_along(0, 2)
+        return joined if joined.ndim > 1 else joined[:, None]
+
+    def hstack(self, _: None) -> Tensor:
+        return self._joined_along(int(self._item_rank() > 1), 1)
+
+    def dstack(self, _: None) -> Tensor:
+        return self._joined_along(2, 3)
+
+    def column_stack(self, _: None) -> Tensor:
+        return self._joined_along(1, 2)
+
     def asarray(self, dtype: Any) -> Tensor:
         """An empty list gives a vector of the default dtype, whatever its items would have been."""
         if self.layout.tree is OPTIONAL:

@@ -3,8 +3,6 @@
 
 #include <ambi/tensor.h>
 
+/* The three are all integers or all floats. Integers may have all 64 bits, unless they are lazy. */
 ambi_tensor *ambi_arange_between(ambi_tensor *start, ambi_tensor *stop, ambi_tensor *step,
                                  ambi_dtype dtype);
-
-ambi_tensor *ambi_linspace_between(ambi_tensor *start, ambi_tensor *stop, ambi_dim count,
-                                   bool endpoint, ambi_dtype dtype);
