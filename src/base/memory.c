@@ -1,11 +1,13 @@
 #include "base/memory.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/sysinfo.h>
 
+#include "base/capacity.h"
 #include "base/error.h"
 
 /* Under AddressSanitizer every buffer comes from malloc, so that it has red zones. */
@@ -17,6 +19,8 @@
 #define HUGE_PAGE (INT64_C(1) << 21)
 #define CACHE_BYTES (INT64_C(1) << 30)
 #define CACHE_SLOTS 512
+#define COUNTED_FROM (INT64_C(1) << 16)
+#define CHECKED_FROM (INT64_C(1) << 26) /* asking what is available takes a few page faults */
 
 static void *out_of_memory(uint64_t bytes) {
     ambi_fail(AMBI_MEMORY_ERROR, "cannot allocate %llu bytes", (unsigned long long)bytes);
@@ -110,8 +114,41 @@ static void *map_pages(int64_t bytes) {
     return raw + head;
 }
 
+static void empty_cache(void) {
+    lock_cache();
+    while (cache.count)
+        evict_oldest();
+    unlock_cache();
+}
+
+bool ambi_buffer_fits(int64_t bytes) {
+    if (bytes < CHECKED_FROM || bytes <= ambi_available_memory(""))
+        return true;
+    empty_cache();
+    int64_t available = ambi_available_memory("");
+    if (bytes > available)
+        ambi_fail(AMBI_MEMORY_ERROR, "%lld bytes are available; cannot allocate %lld bytes",
+                  (long long)available, (long long)bytes);
+    return bytes <= available;
+}
+
+static struct { _Atomic int64_t now, start, peak; } usage;
+
+static void *counted(void *buffer, int64_t change) {
+    if (buffer && llabs(change) >= COUNTED_FROM) {
+        int64_t now = usage.now += change, peak = usage.peak;
+        while (now > peak && !atomic_compare_exchange_weak(&usage.peak, &peak, now))
+            continue;
+    }
+    return buffer;
+}
+
+int64_t ambi_buffer_peak(void) {
+    int64_t now = usage.now;
+    return atomic_exchange(&usage.peak, now) - atomic_exchange(&usage.start, now);
+}
+
 static void *new_buffer(int64_t bytes, bool zeroed) {
-    /* With overcommit, mapping more than the machine has succeeds, and touching it kills. */
     if (bytes < 0 || bytes > cache.machine_bytes)
         return out_of_memory((uint64_t)bytes);
     void *buffer = bytes < MAPPED_FROM
@@ -120,26 +157,25 @@ static void *new_buffer(int64_t bytes, bool zeroed) {
                        : take_cached(size_class(bytes));
     if (buffer)
         return zeroed ? memset(buffer, 0, (size_t)bytes) : buffer;
+    if (!zeroed && !ambi_buffer_fits(bytes))
+        return NULL;
     if (bytes >= MAPPED_FROM && !(buffer = map_pages(size_class(bytes)))) {
-        lock_cache();
-        while (cache.count)
-            evict_oldest();
-        unlock_cache();
+        empty_cache();
         buffer = map_pages(size_class(bytes));
     }
     return buffer ? buffer : out_of_memory((uint64_t)bytes);
 }
 
 void *ambi_buffer_new(int64_t bytes) {
-    return new_buffer(bytes, false);
+    return counted(new_buffer(bytes, false), bytes);
 }
 
 void *ambi_buffer_zeros(int64_t bytes) {
-    return new_buffer(bytes, true);
+    return counted(new_buffer(bytes, true), bytes);
 }
 
 void ambi_buffer_free(void *buffer, int64_t bytes) {
-    if (!buffer || bytes < MAPPED_FROM) {
+    if (!counted(buffer, -bytes) || bytes < MAPPED_FROM) {
         free(buffer);
         return;
     }

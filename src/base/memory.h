@@ -16,6 +16,14 @@ void *ambi_buffer_new(int64_t bytes);
 void *ambi_buffer_zeros(int64_t bytes);
 void ambi_buffer_free(void *buffer, int64_t bytes); /* the size it was asked for; NULL is ignored */
 
+/* Fails unless a buffer of this size could be filled now. ambi_buffer_new checks that, since its
+ * buffers are there to be written. Zeros need only be smaller than the machine's memory. */
+bool ambi_buffer_fits(int64_t bytes);
+
+/* The most by which buffers of 64 KiB or more have exceeded, since the last call, what they held at
+ * that call. Tests find needless temporaries with it. */
+int64_t ambi_buffer_peak(void);
+
 static inline int64_t ambi_ceil_div(int64_t a, int64_t b) {
     return (a + b - 1) / b;
 }

@@ -29,6 +29,10 @@ ambi_tensor *ambi_sum_to_shape(ambi_tensor *x, ambi_dims shape);
  * else a lazy 0-d bool; where that turns out false, the gradient reads as zeros. */
 ambi_tensor *ambi_grad_if_present(ambi_tensor *x, ambi_tensor **present);
 
+/* Fails unless a result of this type could be made now. A composite asks before it computes large
+ * intermediate values, so that an impossible size is refused at once. A trace asks nothing. */
+bool ambi_require_room(const char *name, ambi_dims shape, ambi_dtype dtype);
+
 /* Read-only zeros that take no memory. */
 ambi_tensor *ambi_zeros_view(ambi_dims shape, ambi_dtype dtype);
 

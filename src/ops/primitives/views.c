@@ -130,6 +130,14 @@ const ambi_primitive ambi_transpose_primitive = {
 
 /* broadcast */
 
+/* The view takes no memory, but `nbytes` and the buffer protocol still count its bytes. */
+static void check_bytes(const ambi_type *type) {
+    ambi_dim_multiply(ambi_dim_product(type->shape.at, type->shape.count),
+                      ambi_dtype_size(type->dtype));
+    if (!ambi_ok())
+        ambi_explain(", in broadcasting to shape %s", AMBI_DIMS_TEXT(type->shape));
+}
+
 static void infer_broadcast(const ambi_launch *call, ambi_type *type) {
     const ambi_dims *shape = ambi_view_dims(call->attributes);
     const ambi_array *x = call->in;
@@ -142,6 +150,8 @@ static void infer_broadcast(const ambi_launch *call, ambi_type *type) {
     if (!fits)
         ambi_fail(AMBI_VALUE_ERROR, "cannot broadcast shape %s to %s", AMBI_SHAPE_TEXT(x),
                   AMBI_DIMS_TEXT(*shape));
+    else if (!ambi_is_tracing())
+        check_bytes(type);
 }
 
 static bool broadcast_layout(const ambi_launch *call, const ambi_dims *shape, ambi_dim *strides,
