@@ -5,8 +5,7 @@
 
 typedef struct {
     ambi_pool pool;
-    void *x, *head, *maxima, *means;
-    int32_t *places;
+    void *x, *head, *maxima, *means, *places;
     double *from_maxima, *from_means; /* the gradients that are expected */
 } problem;
 
@@ -29,7 +28,8 @@ static void check_window(const problem *p, int64_t at) {
         best = fmax(best, value);
         sum += value;
     }
-    CHECK(get(p->maxima, dtype, at) == best && p->places[at] == place);
+    int64_t found = p->pool.narrow ? ((int32_t *)p->places)[at] : ((int64_t *)p->places)[at];
+    CHECK(get(p->maxima, dtype, at) == best && found == place);
     if (count)
         p->from_maxima[corner + place * channels] += head;
     if (!p->means)
@@ -40,7 +40,7 @@ static void check_window(const problem *p, int64_t at) {
         p->from_means[inside[i]] += head / divisor;
 }
 
-static void check_spread(const problem *p, const int32_t *places, const double *expected,
+static void check_spread(const problem *p, const void *places, const double *expected,
                          int64_t count) {
     void *x = random_elements(p->pool.dtype, count);
     ambi_epilogue epilogue = {double_and_add_one,
@@ -55,7 +55,7 @@ static void check_pool(ambi_pool pool) {
     int64_t x_count = pool.batch * pool.rows.input * pool.columns.input * pool.channels;
     int64_t y_count = pool.batch * pool.rows.output * pool.columns.output * pool.channels;
     problem p = {.pool = pool,
-                 .places = malloc((size_t)y_count * sizeof(int32_t)),
+                 .places = malloc((size_t)y_count * (pool.narrow ? 4 : 8)),
                  .from_maxima = calloc((size_t)x_count, sizeof(double)),
                  .from_means = calloc((size_t)x_count, sizeof(double))};
     p.x = random_elements(pool.dtype, x_count);
@@ -93,12 +93,20 @@ static void test_random_windows(void) {
         pool.rows = random_window(turn % 10 ? 8 : 30);
         pool.columns = random_window(turn % 10 ? 8 : 200);
         pool.count_padding = draw(2);
+        pool.narrow = turn % 4 == 1;
         ambi_set_num_threads(1 + (int)draw(4));
         check_pool(pool);
     }
 }
 
+static void test_axes_too_long_for_tables(void) {
+    ambi_window one = {1, 1, 1, 1, 1, 0}, many = {140001, 70001, 3, 2, 1, 1};
+    check_pool((ambi_pool){AMBI_FLOAT32, 1, 2, one, many});
+    check_pool((ambi_pool){AMBI_FLOAT64, 1, 1, many, one, .count_padding = true});
+}
+
 int main(void) {
+    RUN(test_axes_too_long_for_tables);
     RUN(test_random_windows);
     return FINISH();
 }

@@ -8,7 +8,7 @@
 #define SPOT NAME(spot)
 
 typedef BITS MASK __attribute__((vector_size(AMBI_VECTOR_BYTES)));
-typedef i32 PLACES __attribute__((vector_size(LANES * sizeof(i32)), aligned(4), may_alias));
+typedef PLACE PLACES __attribute__((vector_size(LANES * sizeof(PLACE))));
 
 typedef struct {
     int64_t row, column;      /* of the result */
@@ -24,8 +24,8 @@ AMBI_INLINE void NAME(max_at)(const ambi_pool_job *job, const ambi_pool *pool, S
                               int64_t left) {
     VECTOR best = (VECTOR){0} + LOWEST;
     bool empty = at.rows.first >= at.rows.end || at.columns.first >= at.columns.end;
-    MASK place =
-        (MASK){0} + (BITS)(empty ? -1 : at.rows.first * job->source_width + at.columns.first);
+    PLACES places =
+        (PLACES){0} + (PLACE)(empty ? -1 : at.rows.first * job->source_width + at.columns.first);
     for (int64_t row = at.rows.first; row < at.rows.end; row += pool->rows.dilation) {
         for (int64_t column = at.columns.first; column < at.columns.end;
              column += pool->columns.dilation) {
@@ -34,43 +34,59 @@ AMBI_INLINE void NAME(max_at)(const ambi_pool_job *job, const ambi_pool *pool, S
                 NAME(load)((const T *)job->source + at.source + pixel * pool->channels, left);
             MASK wins = (MASK)(value > best) | IS_NAN(value);
             best = (VECTOR)NAME(choose)(wins, (MASK)value, (MASK)best);
-            place = NAME(choose)(wins, (MASK){0} + (BITS)pixel, place);
+            PLACES moves = __builtin_convertvector(wins, PLACES);
+            places = (moves & (PLACE)pixel) | (~moves & places);
         }
     }
-    PLACES places = __builtin_convertvector(place, PLACES);
     NAME(store)((T *)job->result + at.result, best, left);
-    memcpy(job->places + at.result, &places, (size_t)left * sizeof(i32));
+    memcpy((PLACE *)job->places + at.result, &places, (size_t)left * sizeof(PLACE));
 }
 
-/* Long windows are summed in pieces, which bounds the rounding error. */
-AMBI_INLINE void NAME(mean_at)(const ambi_pool_job *job, const ambi_pool *pool, SPOT at,
-                               int64_t left) {
-    enum { PIECE = 512 };
-    VECTOR total = {0};
+AMBI_INLINE VECTOR NAME(sum_along)(const T *line, ambi_range columns, int64_t step, int64_t left) {
+    VECTOR sum = {0};
+    for (int64_t column = columns.first; column < columns.end; column++)
+        sum += NAME(load)(line + column * step, left);
+    return sum;
+}
+
+/* A large window is summed in pieces, and those in float64, which bounds the rounding error. */
+AMBI_INLINE VECTOR NAME(large_sum)(const T *image, int64_t width, int64_t step, SPOT at,
+                                   int64_t left) {
+    typedef f64 totals __attribute__((vector_size(LANES * sizeof(f64))));
+    totals total = {0};
     for (int64_t row = at.rows.first; row < at.rows.end; row++) {
-        const T *line =
-            (const T *)job->source + at.source + row * job->source_width * pool->channels;
-        for (int64_t column = at.columns.first; column < at.columns.end;) {
-            VECTOR sum = {0};
-            for (int64_t end = ambi_min64(column + PIECE, at.columns.end); column < end; column++)
-                sum += NAME(load)(line + column * pool->channels, left);
-            total += sum;
+        for (int64_t column = at.columns.first; column < at.columns.end; column += PIECE) {
+            ambi_range piece = {column, ambi_min64(column + PIECE, at.columns.end)};
+            VECTOR sum = NAME(sum_along)(image + row * width * step, piece, step, left);
+            total += __builtin_convertvector(sum, totals);
         }
     }
-    T divisor = (T)(job->row_counts[at.row] * job->column_counts[at.column]);
-    NAME(store)((T *)job->result + at.result, total / divisor, left);
+    return __builtin_convertvector(total, VECTOR);
+}
+
+AMBI_INLINE void NAME(mean_at)(const ambi_pool_job *job, const ambi_pool *pool, SPOT at,
+                               int64_t left) {
+    const T *image = (const T *)job->source + at.source;
+    int64_t width = job->source_width, step = pool->channels;
+    VECTOR total = {0};
+    if ((at.rows.end - at.rows.first) * (at.columns.end - at.columns.first) > PIECE)
+        total = NAME(large_sum)(image, width, step, at, left);
+    else
+        for (int64_t row = at.rows.first; row < at.rows.end; row++)
+            total += NAME(sum_along)(image + row * width * step, at.columns, step, left);
+    NAME(store)((T *)job->result + at.result, total / (T)divisor_at(job, at.row, at.column), left);
 }
 
 AMBI_INLINE void NAME(spread_max_at)(const ambi_pool_job *job, const ambi_pool *pool, SPOT at,
                                      int64_t left) {
-    BITS here = (BITS)(at.row * job->width + at.column);
+    PLACE here = (PLACE)(at.row * job->width + at.column);
     VECTOR sum = {0};
     for (int64_t row = at.rows.first; row < at.rows.end; row++) {
         for (int64_t column = at.columns.first; column < at.columns.end; column++) {
             int64_t element = at.source + (row * job->source_width + column) * pool->channels;
             PLACES places = {0};
-            memcpy(&places, job->places + element, (size_t)left * sizeof(i32));
-            MASK won = (MASK)(__builtin_convertvector(places, MASK) == here);
+            memcpy(&places, (const PLACE *)job->places + element, (size_t)left * sizeof(PLACE));
+            MASK won = __builtin_convertvector(places == here, MASK);
             sum += (VECTOR)(won & (MASK)NAME(load)((const T *)job->source + element, left));
         }
     }
@@ -83,7 +99,7 @@ AMBI_INLINE void NAME(spread_mean_at)(const ambi_pool_job *job, const ambi_pool 
     for (int64_t row = at.rows.first; row < at.rows.end; row++) {
         for (int64_t column = at.columns.first; column < at.columns.end; column++) {
             int64_t element = at.source + (row * job->source_width + column) * pool->channels;
-            T share = 1 / (T)(job->row_counts[row] * job->column_counts[column]);
+            T share = 1 / (T)divisor_at(job, row, column);
             sum += NAME(load)((const T *)job->source + element, left) * share;
         }
     }
@@ -97,10 +113,11 @@ AMBI_INLINE void NAME(walk)(ambi_pool_job job, ambi_region region,
     int64_t corner = region.image * job.source_height * job.source_width * pool.channels;
     for (int64_t row = region.rows.first; row < region.rows.end; row++) {
         int64_t line = (region.image * job.height + row) * job.width;
+        ambi_range rows = range_at(job.rows, &job.axes[0], row);
         for (int64_t column = region.columns.first; column < region.columns.end; column++) {
-            SPOT at = {row,           column,
-                       job.rows[row], job.columns[column],
-                       corner,        (line + column) * pool.channels};
+            SPOT at = {row,    column,
+                       rows,   range_at(job.columns, &job.axes[1], column),
+                       corner, (line + column) * pool.channels};
             int64_t left = pool.channels;
             for (; left >= LANES; left -= LANES, at.source += LANES, at.result += LANES)
                 body(&job, &pool, at, LANES);
@@ -124,5 +141,6 @@ LOOP(spread_mean)
 #undef IS_NAN
 #undef LOWEST
 #undef BITS
+#undef PLACE
 #undef NAME
 #undef T

@@ -41,6 +41,8 @@ static ambi_tensor *maximum(layer l, ambi_tensor *x, ambi_tensor **indices) {
     ambi_dtype lane = ambi_is_kind(dtype, AMBI_EXACT) ? AMBI_INT64 : ambi_image_lane(l.name, dtype);
     ambi_scope scope = ambi_scope_open();
     ambi_tensor *image = prepare_image(&l, x, lane), *results[2];
+    l.options.narrow =
+        ambi_suits_narrow_places(lane, ambi_axis_size(image, 1), ambi_axis_size(image, 2));
     ambi_apply_many(&ambi_max_pool_primitive, &l.options, &image, 1, results, 2);
     results[0] = ambi_to_channels_first(ambi_astype(results[0], dtype), x, l.rank);
     results[1] =

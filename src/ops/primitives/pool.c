@@ -2,12 +2,17 @@
 
 #include "kernels/pool.h"
 
-static const ambi_field fields[] = {
-    {"adaptive", AMBI_FIELD_INT},      AMBI_PAIR_FIELDS("window"),
-    AMBI_PAIR_FIELDS("stride"),        AMBI_PAIR_FIELDS("dilation"),
-    AMBI_PAIR_FIELDS("padding"),       {"ceil_mode", AMBI_FIELD_INT},
-    {"count_padding", AMBI_FIELD_INT}, {"divisor", AMBI_FIELD_INT},
-    {"size", AMBI_FIELD_DIMS},         {0}};
+static const ambi_field fields[] = {{"adaptive", AMBI_FIELD_INT},
+                                    AMBI_PAIR_FIELDS("window"),
+                                    AMBI_PAIR_FIELDS("stride"),
+                                    AMBI_PAIR_FIELDS("dilation"),
+                                    AMBI_PAIR_FIELDS("padding"),
+                                    {"ceil_mode", AMBI_FIELD_INT},
+                                    {"count_padding", AMBI_FIELD_INT},
+                                    {"divisor", AMBI_FIELD_INT},
+                                    {"narrow", AMBI_FIELD_INT},
+                                    {"size", AMBI_FIELD_DIMS},
+                                    {0}};
 
 /* Shapes */
 
@@ -50,15 +55,24 @@ ambi_dims ambi_pool_output_size(const char *name, const ambi_pool_attributes *op
     return AMBI_DIMS(rows, count_windows(name, options, 1, width));
 }
 
+bool ambi_suits_narrow_places(ambi_dtype dtype, ambi_dim height, ambi_dim width) {
+    ambi_dim pixels = ambi_dim_multiply(height, width);
+    return dtype == AMBI_FLOAT32 && !ambi_dim_is_symbol(pixels) && pixels <= INT32_MAX;
+}
+
+static ambi_dtype places_type(const ambi_pool_attributes *options) {
+    return options->narrow ? AMBI_INT32 : AMBI_INT64;
+}
+
 /* What holds for both directions of one kind of pooling. `size` is that of x. */
 static void check_kind(const ambi_launch *call, const ambi_dim *size) {
     const ambi_pool_attributes *options = call->attributes;
     const ambi_primitive *primitive = call->primitive;
     if (primitive == &ambi_max_pool_primitive || primitive == &ambi_max_pool_grad_primitive) {
-        if (!ambi_dim_require_at_most(ambi_dim_multiply(size[0], size[1]), INT32_MAX))
-            ambi_fail(AMBI_VALUE_ERROR,
-                      "%s: an image of %s has 2^31 pixels or more; pool it in pieces",
-                      primitive->name, ambi_dims_label(size, 2).chars);
+        if (options->narrow && !ambi_suits_narrow_places(call->in->dtype, size[0], size[1]))
+            ambi_fail(AMBI_VALUE_ERROR, "%s: a %s image of %s cannot have narrow places",
+                      primitive->name, ambi_dtype_name(call->in->dtype),
+                      ambi_dims_label(size, 2).chars);
     } else if (!options->adaptive &&
                (options->dilation.at[0] != 1 || options->dilation.at[1] != 1)) {
         ambi_fail(AMBI_VALUE_ERROR, "%s: dilation must be 1", primitive->name);
@@ -78,7 +92,7 @@ static void infer_pool(const ambi_launch *call, ambi_type *types) {
     types[0] =
         (ambi_type){call->in->dtype, AMBI_DIMS(x.shape[0], size.at[0], size.at[1], x.shape[3])};
     if (is_max)
-        types[1] = (ambi_type){AMBI_INT32, types[0].shape};
+        types[1] = (ambi_type){places_type(call->attributes), types[0].shape};
 }
 
 static void infer_spread(const ambi_launch *call, ambi_type *types) {
@@ -88,9 +102,9 @@ static void infer_spread(const ambi_launch *call, ambi_type *types) {
     if (!ambi_check_images(name, y, 1) || !check_size(name, &options.size))
         return;
     if (call->in_count == 2 && ambi_require_same_shape(name, y, &call->in[1]) &&
-        call->in[1].dtype != AMBI_INT32)
-        ambi_fail(AMBI_TYPE_ERROR, "%s: places must be int32, not %s", name,
-                  ambi_dtype_name(call->in[1].dtype));
+        call->in[1].dtype != places_type(&options))
+        ambi_fail(AMBI_TYPE_ERROR, "%s: places must be %s, not %s", name,
+                  ambi_dtype_name(places_type(&options)), ambi_dtype_name(call->in[1].dtype));
     ambi_dims size = options.size;
     options.size = AMBI_DIMS(y->shape[1], y->shape[2]);
     ambi_dims pooled = ambi_pool_output_size(name, &options, size.at[0], size.at[1]);
@@ -125,7 +139,8 @@ static ambi_pool describe(const ambi_pool_attributes *options, const ambi_array 
                        .rows = window_along(options, 0, x, y),
                        .columns = window_along(options, 1, x, y),
                        .count_padding = options->count_padding,
-                       .divisor = options->divisor};
+                       .divisor = options->divisor,
+                       .narrow = options->narrow};
 }
 
 static void compute_max(const ambi_launch *call) {
@@ -140,7 +155,7 @@ static void compute_mean(const ambi_launch *call) {
 
 static void compute_spread(const ambi_launch *call) {
     ambi_pool pool = describe(call->attributes, call->out, call->in);
-    const int32_t *places = call->in_count == 2 ? call->in[1].data : NULL;
+    const void *places = call->in_count == 2 ? call->in[1].data : NULL;
     ambi_pool_spread(&pool, call->in->data, places, call->out->data, call->epilogue);
 }
 
