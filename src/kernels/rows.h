@@ -21,8 +21,8 @@ typedef struct {
 void ambi_norm_rows(const ambi_array *y, const ambi_array *x, const ambi_array *weight,
                     const ambi_array *bias, const ambi_norm_settings *settings);
 
-/* `grads` are those of x, the weight and the bias. All operands are dense, and all are float32 or
- * all float64. */
+/* `grads` are those of x, the weight and the bias, and are dense. If `weight` is NULL, there is
+ * only the first. */
 void ambi_norm_grad_rows(const ambi_array *grads, const ambi_array *y_grad, const ambi_array *x,
                          const ambi_array *weight, const ambi_norm_settings *settings);
 
@@ -45,7 +45,8 @@ static inline ambi_array ambi_settings_operand(const void *settings) {
     return (ambi_array){(void *)settings, AMBI_UINT8, 0, NULL, NULL};
 }
 
-/* Some rows of ambi_norm_grad_rows. The last two are sums that these rows are added to. */
+/* Some dense rows of ambi_norm_grad_rows, in their lane. The last two are sums that these rows are
+ * added to, unless `weight` is NULL. */
 typedef struct {
     const ambi_norm_settings *settings;
     int64_t rows, columns;
@@ -55,7 +56,7 @@ typedef struct {
 
 /* The loop bodies take the settings, then the inputs in the order above, then the output. */
 typedef struct {
-    ambi_loop_body softmax, softmax_grad, norm, entropy, entropy_grad;
+    ambi_loop_body softmax, softmax_grad, norm, plain_norm, entropy, entropy_grad;
     void (*norm_grad)(const ambi_norm_grad_block *block);
 } ambi_row_kernels;
 

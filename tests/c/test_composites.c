@@ -55,8 +55,12 @@ static void check_rows(int64_t rows, int64_t columns) {
     for (int mode = 0; mode < 2; mode++) {
         ambi_layer_norm_attributes norm = {1e-2, mode, true, true};
         compare(&ambi_layer_norm_primitive, &norm, AMBI_TENSORS(x, weight, bias), 1);
-        if (dtype != AMBI_FLOAT16)
-            compare(&ambi_layer_norm_grad_primitive, &norm, AMBI_TENSORS(g, x, weight), 3);
+        compare(&ambi_layer_norm_grad_primitive, &norm, AMBI_TENSORS(g, x, weight), 3);
+        compare(&ambi_layer_norm_grad_primitive, &norm,
+                AMBI_TENSORS(ambi_flip(g, AMBI_ALL_AXES), x, ambi_flip(weight, AMBI_ALL_AXES)), 3);
+        norm.has_weight = norm.has_bias = false;
+        compare(&ambi_layer_norm_primitive, &norm, AMBI_TENSORS(x), 1);
+        compare(&ambi_layer_norm_grad_primitive, &norm, AMBI_TENSORS(g, x), 1);
         ambi_cross_entropy_attributes entropy = {4, 0.1, mode};
         compare(&ambi_cross_entropy_primitive, &entropy, AMBI_TENSORS(x, labels), 1);
         compare(&ambi_cross_entropy_grad_primitive, &entropy,

@@ -177,6 +177,16 @@ BODY(norm) {
     }
 }
 
+BODY(plain_norm) {
+    for (int64_t row = 0; row < rows; row++) {
+        T *x = ROW(1), *y = ROW(2);
+        NAME(moments) m = NAME(moments_of)(x, columns, (const ambi_norm_settings *)data[0]);
+#pragma omp simd
+        for (int64_t i = 0; i < columns; i++)
+            y[i] = (x[i] - m.mean) * m.scale;
+    }
+}
+
 /* With n the normalised row and h = g * weight: scale * (h - mean(h) - n * mean(h * n)). */
 static void NAME(norm_grad)(const ambi_norm_grad_block *block) {
     int64_t columns = block->columns;
@@ -184,12 +194,16 @@ static void NAME(norm_grad)(const ambi_norm_grad_block *block) {
     T *h = block->x_grad, *weight_grad = block->weight_grad, *bias_grad = block->bias_grad;
     for (int64_t row = 0; row < block->rows; row++, g += columns, x += columns, h += columns) {
         NAME(moments) m = NAME(moments_of)(x, columns, block->settings);
+        if (weight) {
 #pragma omp simd
-        for (int64_t i = 0; i < columns; i++) {
-            T head = g[i];
-            weight_grad[i] = NAME(muladd)(head, (x[i] - m.mean) * m.scale, weight_grad[i]);
-            bias_grad[i] += head;
-            h[i] = head * weight[i];
+            for (int64_t i = 0; i < columns; i++) {
+                T head = g[i];
+                weight_grad[i] = NAME(muladd)(head, (x[i] - m.mean) * m.scale, weight_grad[i]);
+                bias_grad[i] += head;
+                h[i] = head * weight[i];
+            }
+        } else if (h != g) {
+            memcpy(h, g, (size_t)columns * sizeof(T));
         }
         T mean = block->settings->centered ? NAME(sum)(h, columns) / (T)columns : 0;
         T slope = NAME(sum_of_products)(h, 0, x, m.mean, columns) * m.scale / (T)columns * m.scale;
@@ -244,6 +258,7 @@ static const ambi_row_kernels NAME(kernels) = {
     .softmax = NAME(softmax),
     .softmax_grad = NAME(softmax_grad),
     .norm = NAME(norm),
+    .plain_norm = NAME(plain_norm),
     .norm_grad = NAME(norm_grad),
     .entropy = NAME(entropy),
     .entropy_grad = NAME(entropy_grad),

@@ -54,12 +54,13 @@ static void kernel(const ambi_launch *call) {
 
 static void gradient(const ambi_pullback *back, ambi_tensor **gradients) {
     const ambi_layer_norm_attributes *a = back->attributes;
-    ambi_tensor *x = ambi_in_lane(back->in[0]), *all[3];
-    ambi_tensor *weight = a->has_weight
-                              ? ambi_in_lane(back->in[1])
-                              : ambi_ones(AMBI_DIMS(ambi_axis_size(x, -1)), ambi_dtype_of(x));
-    ambi_apply_many(&ambi_layer_norm_grad_primitive, a,
-                    AMBI_TENSORS(ambi_in_lane(back->heads[0]), x, weight), all, 3);
+    ambi_tensor *x = back->in[0], *inputs[3] = {back->heads[0], x}, *all[3];
+    bool affine = a->has_weight || a->has_bias;
+    if (affine)
+        inputs[2] = a->has_weight ? back->in[1]
+                                  : ambi_ones(AMBI_DIMS(ambi_axis_size(x, -1)), ambi_dtype_of(x));
+    ambi_apply_many(&ambi_layer_norm_grad_primitive, a, inputs, affine ? 3 : 2, all,
+                    affine ? 3 : 1);
     for (int i = 0; i < back->in_count; i++)
         if (back->needed[i])
             gradients[i] = all[i == 1 && !a->has_weight ? 2 : i];
@@ -95,40 +96,45 @@ const ambi_primitive ambi_layer_norm_primitive = {
 /* Backward */
 
 static void infer_grad(const ambi_launch *call, ambi_type *types) {
-    const ambi_array *x = &call->in[1];
-    if (!check_inputs(call, 1) || !ambi_require_same_shape("layer_norm_grad", call->in, x))
+    bool affine = call->in_count == 3;
+    if (call->in_count != 2 + affine || call->out_count != (affine ? 3 : 1))
+        ambi_fail(AMBI_VALUE_ERROR, "layer_norm_grad: cannot have %d inputs and %d outputs",
+                  call->in_count, call->out_count);
+    if (!ambi_ok() || !check_inputs(call, 1) ||
+        !ambi_require_same_shape("layer_norm_grad", &call->in[0], &call->in[1]))
         return;
-    if (x->dtype != ambi_dtypes[x->dtype].lane)
-        ambi_fail(AMBI_TYPE_ERROR, "layer_norm_grad: cast %s to float32 first",
-                  ambi_dtype_name(x->dtype));
-    types[0] = (ambi_type){x->dtype, ambi_array_shape(x)};
-    types[1] = types[2] = (ambi_type){x->dtype, ambi_array_shape(&call->in[2])};
+    types[0] = (ambi_type){call->in->dtype, ambi_array_shape(&call->in[1])};
+    if (affine)
+        types[1] = types[2] = (ambi_type){call->in->dtype, ambi_array_shape(&call->in[2])};
 }
 
 static void grad_kernel(const ambi_launch *call) {
     ambi_norm_settings settings = settings_of(call->attributes);
-    ambi_norm_grad_rows(call->out, &call->in[0], &call->in[1], &call->in[2], &settings);
+    ambi_norm_grad_rows(call->out, &call->in[0], &call->in[1],
+                        call->in_count == 3 ? &call->in[2] : NULL, &settings);
 }
 
 static void decompose_grad(ambi_tensor *const *in, int in_count, const void *attributes,
                            ambi_tensor **out) {
-    (void)in_count;
     const ambi_layer_norm_attributes *a = attributes;
-    ambi_tensor *scale, *normal = standardized(in[1], a, &scale), *h = ambi_multiply(in[0], in[2]);
+    ambi_dtype dtype = ambi_dtype_of(in[1]);
+    ambi_tensor *g = ambi_in_lane(in[0]), *h = in_count == 3 ? ambi_multiply(g, in[2]) : g;
+    ambi_tensor *scale, *normal = standardized(ambi_in_lane(in[1]), a, &scale);
     ambi_tensor *along = ambi_multiply(normal, ambi_row_mean(ambi_multiply(h, normal)));
     if (a->centered)
         h = ambi_subtract(h, ambi_row_mean(h));
-    out[0] = ambi_multiply(ambi_subtract(h, along), scale);
-    out[1] = ambi_sum_to_shape(ambi_multiply(in[0], normal), ambi_shape(in[2]));
-    out[2] = ambi_sum_to_shape(in[0], ambi_shape(in[2]));
+    out[0] = ambi_astype(ambi_multiply(ambi_subtract(h, along), scale), dtype);
+    if (in_count < 3)
+        return;
+    out[1] = ambi_astype(ambi_sum_to_shape(ambi_multiply(g, normal), ambi_shape(in[2])), dtype);
+    out[2] = ambi_astype(ambi_sum_to_shape(g, ambi_shape(in[2])), dtype);
 }
 
 const ambi_primitive ambi_layer_norm_grad_primitive = {
     .name = "layer_norm_grad",
     .fields = fields,
-    .inputs = 3,
-    .outputs = 3,
-    .flags = AMBI_DENSE_INPUTS,
+    .inputs = AMBI_ANY_COUNT,
+    .outputs = AMBI_ANY_COUNT,
     .infer = infer_grad,
     .kernel = {[AMBI_CPU] = grad_kernel},
     .in_place = {AMBI_READS_IN(0)},

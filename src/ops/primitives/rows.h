@@ -19,7 +19,8 @@ typedef struct {
 /* (x, [weight], [bias]) -> y */
 extern const ambi_primitive ambi_layer_norm_primitive;
 
-/* (y's gradient, x, weight) -> the gradients of x, the weight and the bias. No half types. */
+/* (y's gradient, x, weight) -> the gradients of x, the weight and the bias; or, with no weight,
+ * that of x alone */
 extern const ambi_primitive ambi_layer_norm_grad_primitive;
 
 typedef struct {
