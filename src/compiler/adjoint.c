@@ -98,16 +98,12 @@ typedef struct {
     ambi_node_list forward_nodes, backward_nodes;
     ambi_value **given; /* to the backward program */
     ambi_value **made;  /* by the forward one */
-    int residuals;
+    int residuals, made_count;
 } cut;
 
 static ambi_replay_plan forward_plan(const cut *c) {
-    return (ambi_replay_plan){c->joint,
-                              c->given,
-                              c->made,
-                              c->inputs,
-                              c->outputs + c->residuals,
-                              .nodes = &c->forward_nodes,
+    return (ambi_replay_plan){c->joint,       c->given,      c->made,
+                              c->inputs,      c->made_count, .nodes = &c->forward_nodes,
                               .effects = true};
 }
 
@@ -125,8 +121,27 @@ static ambi_replay_plan backward_plan(const cut *c) {
 }
 
 static void add_residual(cut *c, ambi_value *value) {
-    c->given[c->inputs + c->residuals] = c->made[c->outputs + c->residuals] = value;
-    c->residuals++;
+    c->given[c->inputs + c->residuals++] = c->made[c->made_count++] = value;
+}
+
+/* A program would copy a value that it gives twice, so an output is its own residual. */
+static void reuse_outputs(cut *c, bool *is_residual) {
+    ambi_value **others = c->made + c->outputs;
+    int count = c->made_count - c->outputs;
+    c->residuals = 0;
+    for (int output = 0; output < c->outputs; output++) {
+        int kept = 0;
+        for (int i = 0; i < count; i++)
+            if (others[i] != c->made[output])
+                others[kept++] = others[i];
+        is_residual[output] = kept < count;
+        if (is_residual[output])
+            c->given[c->inputs + c->residuals++] = c->made[output];
+        count = kept;
+    }
+    for (int i = 0; i < count; i++)
+        c->given[c->inputs + c->residuals++] = others[i];
+    c->made_count = c->outputs + count;
 }
 
 /* The backward pass stops at what the forward one computes, except for views and constants, which
@@ -192,7 +207,8 @@ static void cut_apart(ambi_adjoint *adjoint, ambi_program *joint, int outputs, b
              {AMBI_TEMPORARY(ambi_node *, block->nodes.count + symbols)},
              {AMBI_TEMPORARY(ambi_node *, block->nodes.count)},
              AMBI_TEMPORARY(ambi_value *, joint->value_count + symbols),
-             AMBI_TEMPORARY(ambi_value *, outputs + joint->value_count + symbols)};
+             AMBI_TEMPORARY(ambi_value *, outputs + joint->value_count + symbols),
+             .made_count = outputs};
     if (!ambi_ok())
         return;
     for (int i = 0; i < c.inputs; i++)
@@ -203,6 +219,7 @@ static void cut_apart(ambi_adjoint *adjoint, ambi_program *joint, int outputs, b
     if (has_backward) {
         find_residuals(&c);
         carry_missing_sizes(&c);
+        reuse_outputs(&c, adjoint->is_residual);
     }
     ambi_replay_plan forward = forward_plan(&c), backward = backward_plan(&c);
     adjoint->residuals = c.residuals;

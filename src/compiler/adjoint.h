@@ -13,16 +13,17 @@
 extern const ambi_primitive ambi_head_primitive;
 
 typedef struct {
-    ambi_program *forward;  /* inputs -> outputs, residuals; it has the effects */
+    ambi_program *forward;  /* inputs -> outputs, other residuals; it has the effects */
     ambi_program *backward; /* inputs, residuals, heads, flags; NULL if a rule is the user's */
     ambi_presence_kind *presence;
-    bool *has_head; /* by output */
+    bool *has_head;    /* by output */
+    bool *is_residual; /* likewise; those come first among the residuals */
     int heads, residuals;
     int flags; /* none, or one for each head, which says whether it is there or only zeros */
 } ambi_adjoint;
 
 /* Traces the program and its backward pass together, simplifies them, and cuts them apart. The
- * caller provides the two arrays, and owns the programs even after an error. */
+ * caller provides the three arrays, and owns the programs even after an error. */
 void ambi_make_adjoint(ambi_adjoint *adjoint, const ambi_program *program, const bool *needs);
 
 /* A backward program that can be differentiated in its turn. It takes the inputs, and those heads

@@ -127,10 +127,11 @@ static derivative *derivative_for(ambi_program *program, const bool *needs) {
         return d;
     ambi_scope scope = ambi_scope_open();
     d = new_variant(sizeof *d + (size_t)inputs * sizeof *d->presence, destroy_derivative, needs,
-                    inputs, program->block.outputs.count);
+                    inputs, 2 * program->block.outputs.count);
     ambi_replay_plan whole = ambi_whole_block(program, NULL);
     if (d && (d->pure = ambi_retain(ambi_extract(&whole)))) {
         d->adjoint = (ambi_adjoint){.presence = d->presence, .has_head = d->base.key + inputs};
+        d->adjoint.is_residual = d->adjoint.has_head + program->block.outputs.count;
         ambi_make_adjoint(&d->adjoint, d->pure, needs);
         find_parts(d);
     }
@@ -341,10 +342,11 @@ void ambi_run_recorded(ambi_program *program, ambi_tensor *const *inputs, ambi_t
     if (ambi_ok())
         ambi_execute(forward, inputs, made);
     /* An input that no gradient reaches gets no edge, as its own graph may be gone. */
-    for (int i = 0; i < input_count + residuals && ambi_ok(); i++)
-        saved[i] = i >= input_count                ? made[output_count + i - input_count]
-                   : d->presence[i] != AMBI_ABSENT ? inputs[i]
-                                                   : ambi_tensor_alias(inputs[i]);
+    for (int i = 0; i < input_count && ambi_ok(); i++)
+        saved[i] = d->presence[i] != AMBI_ABSENT ? inputs[i] : ambi_tensor_alias(inputs[i]);
+    for (int i = 0, next = input_count; next < input_count + residuals && ambi_ok(); i++)
+        if (i >= output_count || d->adjoint.is_residual[i])
+            saved[next++] = made[i];
     for (int i = 0, heads = 0; i < output_count && ambi_ok(); i++) {
         outputs[i] = made[i];
         if (d->adjoint.has_head[i])

@@ -11,7 +11,7 @@ const ambi_executable *ambi_compile(ambi_program *program) {
     /* The passes keep the table's conditions, and may add those of blocks that they inline. */
     executable = ambi_program_keep(
         program, AMBI_DERIVED_EXECUTABLE,
-        ambi_plan(ambi_fuse(ambi_simplify(program)), program->symbols->conditions.count));
+        ambi_plan(ambi_fuse(ambi_simplify(program)), program->symbols->conditions.count, NULL));
     ambi_scope_close(scope);
     return executable;
 }

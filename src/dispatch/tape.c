@@ -87,13 +87,12 @@ void ambi_before_write(const ambi_tensor *x) {
             continue;
         if (!original || !ambi_arrays_coincide(&original->array, &saved->tensor->array)) {
             original = ambi_tensor_alias(saved->tensor);
-            snapshot = ambi_tensor_clone(&original->array, original->array.dtype);
+            snapshot = ambi_tensor_snapshot(&original->array);
         }
         if (!ambi_ok())
             break;
         delist(saved);
         ambi_tensor_take_data(saved->tensor, snapshot);
-        saved->tensor->read_only = true;
     }
     unlock(storage);
     ambi_scope_close(scope);

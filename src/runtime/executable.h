@@ -80,12 +80,21 @@ typedef struct {
 typedef struct {
     ambi_dim symbol;
     int port, axis;
+    bool is_stride;
 } ambi_input_size;
 
-typedef struct {
+/* How a port's tensor lies in memory: densely, or with strides of its own, which are 0 along the
+ * axes whose bits are set too. */
+typedef uint32_t ambi_layout;
+enum { AMBI_DENSE_LAYOUT = 0, AMBI_STRIDED_LAYOUT = 1 << AMBI_MAX_DIMS };
+
+typedef struct ambi_executable {
     ambi_object object;
-    ambi_program *program; /* owned, and no one else's */
-    ambi_symbols *symbols; /* owned */
+    ambi_program *program; /* owned, and shared only with the variants */
+    int tested;
+    const ambi_layout *layouts;              /* by port */
+    struct ambi_executable *_Atomic variant; /* owned: the next plan for other layouts, or NULL */
+    ambi_symbols *symbols;                   /* owned */
     ambi_arena memory;
     AMBI_LIST(ambi_instruction) instructions; /* the last one returns */
     AMBI_LIST(ambi_buffer) buffers;           /* the ports' come first */
@@ -98,9 +107,12 @@ typedef struct {
 } ambi_executable;
 
 /* Lays out a program that has no pass-through nodes, and takes it over. Callers answer for the
- * first `tested` conditions of its table, and a run tests the others. The result belongs to the
- * scope; it is NULL after an error. */
-ambi_executable *ambi_plan(ambi_program *program, int tested);
+ * first `tested` conditions of its table, and a run tests the others. `layouts` is NULL if all
+ * inputs are dense. The result belongs to the scope; it is NULL after an error. */
+ambi_executable *ambi_plan(ambi_program *program, int tested, const ambi_layout *layouts);
+
+/* The executable, or a variant that it owns, which reads large strided inputs where they are. */
+const ambi_executable *ambi_plan_for(const ambi_executable *executable, ambi_tensor *const *inputs);
 
 /* What an instruction cost in one run. */
 typedef struct {

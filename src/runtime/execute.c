@@ -6,9 +6,10 @@
 #include "kernels/loop.h"
 #include "runtime/machine.h"
 
-/* The dense tensor that the run uses for a port. Another thread may replace a tensor's storage
- * meanwhile, so the scope holds this one. */
-static ambi_tensor *open_port(const ambi_program *program, int port, ambi_tensor *x) {
+/* The tensor that the run uses for a port, in the layout that was planned. Another thread may
+ * replace a tensor's storage meanwhile, so the scope holds this one. */
+static ambi_tensor *open_port(const ambi_executable *executable, int port, ambi_tensor *x) {
+    const ambi_program *program = executable->program;
     x = ambi_prepare(x);
     if (ambi_ok() && program->ports.at[port].update >= 0) {
         if (x->read_only)
@@ -16,7 +17,7 @@ static ambi_tensor *open_port(const ambi_program *program, int port, ambi_tensor
                               ambi_port_label(program, port).chars);
         ambi_before_write(x);
     }
-    if (!ambi_array_is_dense(&x->array))
+    if (executable->layouts[port] == AMBI_DENSE_LAYOUT && !ambi_array_is_dense(&x->array))
         return ambi_tensor_clone(&x->array, x->array.dtype);
     ambi_scope_hold(x->storage);
     return x;
@@ -98,10 +99,12 @@ static void run(ambi_machine *m, ambi_tensor *const *inputs, ambi_tensor *const 
     ambi_tensor **ports = AMBI_TEMPORARY(ambi_tensor *, program->ports.count);
     for (int i = 0; i < program->ports.count && ambi_ok(); i++)
         if (executable->buffers.at[i].used)
-            ports[i] = open_port(program, i, inputs[i]);
+            ports[i] = open_port(executable, i, inputs[i]);
     for (int i = 0; i < executable->input_sizes.count && ambi_ok(); i++) {
         const ambi_input_size *size = &executable->input_sizes.at[i];
-        m->sizes[ambi_symbol_index(size->symbol)] = inputs[size->port]->array.shape[size->axis];
+        const ambi_array *input = &inputs[size->port]->array;
+        m->sizes[ambi_symbol_index(size->symbol)] =
+            (size->is_stride ? input->strides : input->shape)[size->axis];
     }
     char *arena =
         executable->arena_bytes && ambi_ok() ? ambi_buffer_new(executable->arena_bytes) : NULL;
@@ -119,6 +122,8 @@ static void run(ambi_machine *m, ambi_tensor *const *inputs, ambi_tensor *const 
 void ambi_execute_timed(const ambi_executable *executable, ambi_tensor *const *inputs,
                         ambi_tensor **outputs, ambi_tally *tallies) {
     ambi_machine machine;
+    if (!tallies) /* which are by the instructions of the plan that the caller has */
+        executable = ambi_plan_for(executable, inputs);
     make_outputs(executable, outputs);
     bool opened = ambi_machine_open(&machine, executable);
     machine.tallies = tallies;

@@ -69,10 +69,13 @@ static void empty_cell(const ambi_machine *m, int cell) {
     m->capacities[cell] = 0;
 }
 
-/* A cell at least doubles, so that n appends copy fewer than 2n rows. */
+/* A cell at least doubles, so that n appends copy fewer than 2n rows. A huge one grows by an
+ * eighth, as twice its size may be more than there is. */
 static void grow(const ambi_machine *m, const ambi_instruction *instruction, int cell,
                  int64_t bytes) {
-    int64_t old = m->capacities[cell], capacity = ambi_max64(bytes, 2 * old);
+    enum { HUGE_BYTES = 1 << 30 };
+    int64_t old = m->capacities[cell];
+    int64_t capacity = ambi_max64(bytes, old + (old < HUGE_BYTES ? old : old / 8));
     bool in_place = false;
     for (int i = 0; i < instruction->in_count; i++)
         in_place |= instruction->operands[i].buffer == cell;

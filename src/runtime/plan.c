@@ -93,11 +93,11 @@ ambi_place ambi_place_in(const ambi_frame *frame, int buffer, const ambi_array *
     return place;
 }
 
-/* The arena is allocated even for the blocks that do not run, so it takes nothing huge of theirs.
- */
+/* The arena is held for the whole run, even for the blocks that do not run. So it takes nothing
+ * huge of theirs, and nothing that is too large for the allocator's cache anyway. */
 static bool needs_cell(const ambi_frame *frame, ambi_dim bytes) {
-    enum { HUGE_BYTES = 1 << 26 };
-    return ambi_dim_is_symbol(bytes) ||
+    enum { HUGE_BYTES = 1 << 26, UNCACHED_BYTES = 1 << 30 };
+    return ambi_dim_is_symbol(bytes) || bytes >= UNCACHED_BYTES ||
            (bytes >= HUGE_BYTES && frame->program != frame->executable->program);
 }
 
@@ -257,6 +257,24 @@ void ambi_plan_nodes(ambi_frame *frame) {
 
 /* The outermost block */
 
+static ambi_place place_port(const ambi_frame *frame, int port, const ambi_array *type) {
+    ambi_place place = place_in_new(frame, (ambi_buffer){AMBI_BUFFER_PORT}, type);
+    ambi_layout layout = frame->executable->layouts[port];
+    ambi_dim *strides = layout == AMBI_DENSE_LAYOUT ? NULL : new_dims(frame, type->ndim);
+    if (!strides)
+        return place;
+    for (int axis = 0; axis < type->ndim; axis++) {
+        if (layout >> axis & 1)
+            continue;
+        strides[axis] = ambi_symbol_free(NULL);
+        (void)AMBI_PUSH(frame->executable->input_sizes,
+                        (ambi_input_size){strides[axis], port, axis, true});
+    }
+    place.array.strides = strides;
+    place.whole = false;
+    return place;
+}
+
 static void plan_ports(ambi_frame *frame) {
     ambi_executable *executable = frame->executable;
     const ambi_block *block = &frame->program->block;
@@ -272,7 +290,7 @@ static void plan_ports(ambi_frame *frame) {
     }
     for (int port = 0; port < block->inputs.count && ambi_ok(); port++) {
         ambi_array type = ambi_frame_type(frame, block->inputs.at[port]);
-        ambi_frame_bind(frame, port, place_in_new(frame, (ambi_buffer){AMBI_BUFFER_PORT}, &type));
+        ambi_frame_bind(frame, port, place_port(frame, port, &type));
         if (frame->program->ports.at[port].update >= 0)
             executable->is_update[frame->program->ports.at[port].update] = true;
     }
@@ -322,6 +340,7 @@ static void destroy_executable(void *self) {
     ambi_executable *executable = self;
     ambi_release(executable->program);
     ambi_release(executable->symbols);
+    ambi_release(executable->variant);
     ambi_arena_free(&executable->memory);
     free(executable->instructions.at);
     free(executable->buffers.at);
@@ -329,13 +348,17 @@ static void destroy_executable(void *self) {
     free(executable->releases.at);
 }
 
-ambi_executable *ambi_plan(ambi_program *program, int tested) {
+ambi_executable *ambi_plan(ambi_program *program, int tested, const ambi_layout *layouts) {
     ambi_executable *executable =
         ambi_ok() ? ambi_scope_adopt(ambi_object_new(sizeof *executable, destroy_executable))
                   : NULL;
     if (!executable)
         return NULL;
     executable->program = ambi_retain(program);
+    executable->tested = tested;
+    size_t layout_bytes = (size_t)program->ports.count * sizeof *layouts;
+    executable->layouts = layouts ? ambi_arena_copy(&executable->memory, layouts, layout_bytes)
+                                  : ambi_arena_new(&executable->memory, layout_bytes);
     executable->symbols = ambi_symbols_new(NULL);
     executable->is_update =
         ambi_arena_new(&executable->memory, (size_t)program->block.outputs.count);

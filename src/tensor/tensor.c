@@ -95,6 +95,24 @@ ambi_tensor *ambi_tensor_clone(const ambi_array *array, ambi_dtype dtype) {
     return copy;
 }
 
+ambi_tensor *ambi_tensor_snapshot(const ambi_array *array) {
+    ambi_dims distinct = ambi_array_shape(array);
+    for (int axis = 0; axis < array->ndim; axis++)
+        if (array->strides[axis] == 0 && distinct.at[axis] > 1)
+            distinct.at[axis] = 1;
+    ambi_array source = {array->data, array->dtype, array->ndim, distinct.at, array->strides};
+    ambi_tensor *copy = ambi_tensor_clone(&source, array->dtype);
+    if (!ambi_ok())
+        return copy;
+    for (int axis = 0; axis < array->ndim; axis++) {
+        copy->dims[axis] = array->shape[axis];
+        if (distinct.at[axis] != array->shape[axis])
+            ambi_tensor_strides(copy)[axis] = 0;
+    }
+    copy->read_only = true;
+    return copy;
+}
+
 static bool check_memory(const ambi_memory *memory) {
     if (!ambi_check_shape("from_memory", &memory->shape) ||
         !ambi_require_kind("from_memory", memory->dtype, AMBI_ANY_KIND))

@@ -86,6 +86,9 @@ ambi_tensor *ambi_tensor_alias(const ambi_tensor *x);
 /* A dense copy of concrete memory. */
 ambi_tensor *ambi_tensor_clone(const ambi_array *array, ambi_dtype dtype);
 
+/* A read-only copy, in which an axis of stride 0 still takes no memory. */
+ambi_tensor *ambi_tensor_snapshot(const ambi_array *array);
+
 /* A concrete tensor on the caller's memory. */
 ambi_tensor *ambi_tensor_wrap(const ambi_memory *memory);
 

@@ -43,7 +43,7 @@ static void overwrite_memory(ambi_tensor *target, ambi_tensor *value) {
         return;
     const ambi_array *source = &value->array;
     if (ambi_arrays_overlap(&target->array, source))
-        source = &ambi_tensor_clone(source, source->dtype)->array;
+        source = &ambi_tensor_snapshot(source)->array;
     ambi_before_write(target);
     if (!ambi_ok())
         return;
