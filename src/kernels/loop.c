@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/threads.h"
 #include "kernels/convert.h"
+#include "kernels/zeros.h"
 
 enum {
     GRAIN = 24576,       /* additions that are worth a thread */
@@ -23,6 +24,7 @@ typedef struct {
     bool flat;           /* rows are short, so the body is given each tile as one row */
     int64_t grain;       /* elements that are worth a thread */
     uint64_t staged;     /* operands that go through a tile, by bit */
+    bool sparse;         /* the outputs are huge, and spare their zeros (kernels/zeros.h) */
     int64_t staged_size; /* bytes per element of all those together */
     struct {
         char *data;
@@ -63,10 +65,15 @@ static void choose_staging(space *s) {
         const int64_t *strides = s->operands[i].strides + s->ndim - 2;
         bool adjacent = (is_per_row(loop, i) || columns == 1 || strides[1] == size) &&
                         (!s->flat || strides[0] == columns * size);
-        if (!adjacent || s->operands[i].dtype != loop->dtypes[i]) {
+        if (!adjacent || s->operands[i].dtype != loop->dtypes[i] ||
+            (s->sparse && i >= loop->inputs)) {
             s->staged |= UINT64_C(1) << i;
             s->staged_size += size;
         }
+    }
+    if (s->sparse && !loop->body) {
+        s->staged = UINT64_C(1) << 1;
+        s->staged_size = ambi_dtypes[s->operands[1].dtype].size;
     }
 }
 
@@ -165,6 +172,9 @@ static bool lay_out(space *s, const ambi_loop *loop, const ambi_array *inputs,
     if (any_order && s->ndim > 2)
         choose_rows(s);
     s->grain = grain_of(s);
+    /* A row that is never cut might not fit in a tile. */
+    s->sparse =
+        ambi_spares_zeros(outputs) && (!loop->whole_rows || s->shape[s->ndim - 1] <= STAGE_BYTES);
     choose_staging(s);
     return true;
 }
@@ -204,8 +214,16 @@ static void run_tile(const space *s, char *const *data, int64_t rows, int64_t co
             continue;
         ambi_patch tile = {seen[i], loop->dtypes[i], row_strides[i],
                            ambi_dtypes[loop->dtypes[i]].size};
-        ambi_convert_patch(block_of(s, i, data[i]), tile, rows, is_per_row(loop, i) ? 1 : columns);
+        (s->sparse ? ambi_store_sparing_zeros : ambi_convert_patch)(
+            block_of(s, i, data[i]), tile, rows, is_per_row(loop, i) ? 1 : columns);
     }
+}
+
+static void copy_tile(const space *s, char *const *data, int64_t rows, int64_t columns,
+                      char *memory) {
+    ambi_patch tile = {memory, s->operands[1].dtype, columns * s->staged_size, s->staged_size};
+    ambi_convert_patch(tile, block_of(s, 0, data[0]), rows, columns);
+    ambi_store_sparing_zeros(block_of(s, 1, data[1]), tile, rows, columns);
 }
 
 typedef struct {
@@ -229,7 +247,7 @@ static extent tile_extent(const space *s, int64_t rows, int64_t columns) {
 
 static void run_matrix(const space *s, char *const *data, extent matrix, extent tile,
                        char *memory) {
-    if (!s->loop->body) {
+    if (!s->loop->body && !s->sparse) {
         ambi_convert_patch(block_of(s, 1, data[1]), block_of(s, 0, data[0]), matrix.rows,
                            matrix.columns);
         return;
@@ -241,9 +259,13 @@ static void run_matrix(const space *s, char *const *data, extent matrix, extent 
                 ambi_patch block = block_of(s, i, data[i]);
                 corner[i] = block.data + row * block.row_stride + column * block.stride;
             }
-            run_tile(s, corner, ambi_min64(tile.rows, matrix.rows - row),
-                     ambi_min64(tile.columns, matrix.columns - column), tile.rows * tile.columns,
-                     row == 0 && column == 0, memory);
+            int64_t rows = ambi_min64(tile.rows, matrix.rows - row);
+            int64_t columns = ambi_min64(tile.columns, matrix.columns - column);
+            if (s->loop->body)
+                run_tile(s, corner, rows, columns, tile.rows * tile.columns,
+                         row == 0 && column == 0, memory);
+            else
+                copy_tile(s, corner, rows, columns, memory);
         }
     }
 }
@@ -363,7 +385,7 @@ static void run_single_copy(ambi_routine *self, char *const *data) {
 static bool is_single_call(const space *s) {
     if (s->ndim > 2 || ambi_parts(s->shape[0] * s->shape[1], s->grain) > 1)
         return false;
-    if (s->loop->body)
+    if (s->loop->body || s->staged)
         return !s->staged;
     int64_t size = ambi_dtypes[s->operands[0].dtype].size;
     return s->operands[0].dtype == s->operands[1].dtype && s->shape[0] == 1 &&
