@@ -5,9 +5,10 @@
 #include "base/memory.h"
 #include "base/threads.h"
 #include "kernels/convert.h"
+#include "kernels/dots.h"
 #include "kernels/gemm.h"
 
-enum { HALF_TILE = 256, PLAIN_TILE = 64 };
+enum { HALF_TILE = 256, PLAIN_TILE = 64, LONG_DOT = 64 };
 
 typedef struct {
     ambi_gemm first; /* the stack's first product, in whatever dtype */
@@ -165,8 +166,41 @@ static void multiply_tiles(void *context, int64_t begin, int64_t end) {
     ambi_buffer_free(memory, bytes);
 }
 
+/* Dot products, which would fill one element of a tile, or one column of a plain tile. */
+
+static bool suits_gemm(const stack *s) {
+    const ambi_gemm *g = &s->first;
+    if (!ambi_is_kind(g->dtype, AMBI_REAL))
+        return g->n != 1;
+    return g->m != 1 || g->n != 1 ||
+           ((g->dtype == AMBI_FLOAT32 || g->dtype == AMBI_FLOAT64) && g->a.column_stride == 1 &&
+            g->b.row_stride == 1 && (s->count == 1 || g->k >= LONG_DOT));
+}
+
+static void run_dots(const stack *s) {
+    const ambi_gemm *g = &s->first;
+    int64_t size = ambi_dtypes[g->dtype].size;
+    ambi_dots dots = {.dtype = g->dtype,
+                      .operands = {g->a.data, g->b.data},
+                      .steps = {g->a.column_stride * size, g->b.row_stride * size},
+                      .length = g->k,
+                      .out = g->c,
+                      .epilogue = g->epilogue};
+    ambi_walk_start(&dots.pairs);
+    for (int axis = 0; axis < s->ndim; axis++)
+        ambi_walk_add(
+            &dots.pairs,
+            (ambi_axis){s->shape[axis], {s->a_strides[axis] * size, s->b_strides[axis] * size}});
+    ambi_walk_add(&dots.pairs, (ambi_axis){g->m, {g->a.row_stride * size, 0}});
+    ambi_dots_run(&dots);
+}
+
 static void run_stack(stack *s) {
     const ambi_gemm *g = &s->first;
+    if (!suits_gemm(s)) {
+        run_dots(s);
+        return;
+    }
     if (g->dtype != AMBI_FLOAT32 && g->dtype != AMBI_FLOAT64) {
         int64_t side = tile_side(g->dtype);
         int64_t work = ambi_gemm_work(ambi_min64(g->m, side), ambi_min64(g->n, side), g->k);
@@ -217,6 +251,7 @@ ambi_routine *ambi_multiply_stacks_prepare(const ambi_array *out, const ambi_arr
                                            bool fixed_b) {
     stack s;
     describe(&s, out, a, transpose_a, b, transpose_b);
-    bool plain = s.count == 1 && (out->dtype == AMBI_FLOAT32 || out->dtype == AMBI_FLOAT64);
+    bool plain = s.count == 1 && suits_gemm(&s) &&
+                 (out->dtype == AMBI_FLOAT32 || out->dtype == AMBI_FLOAT64);
     return plain ? ambi_gemm_prepare(&s.first, fixed_b) : NULL;
 }

@@ -67,8 +67,16 @@ static ambi_tensor *product_for(ambi_tensor *operand, ambi_tensor *a, bool trans
     return ambi_apply_matmul(a, transpose_a, b, transpose_b);
 }
 
-static ambi_tensor *conjugate(ambi_tensor *x) {
-    return ambi_is_kind(ambi_dtype_of(x), AMBI_COMPLEX) ? ambi_conj(x) : x;
+/* For a stack of dot products, each gradient is the other operand, scaled. */
+static void dots_gradient(const ambi_pullback *back, ambi_tensor **gradients) {
+    const ambi_matmul_attributes *options = back->attributes;
+    for (int i = 0; i < 2; i++) {
+        if (!back->needed[i])
+            continue;
+        ambi_tensor *other = ambi_conj(back->in[!i]);
+        bool alike = !options->transpose_a != !options->transpose_b;
+        gradients[i] = ambi_multiply(back->heads[0], alike ? other : ambi_swapaxes(other, -1, -2));
+    }
 }
 
 /* Each gradient is computed in its operand's own orientation, so it needs no transposing. */
@@ -76,12 +84,16 @@ static void gradient(const ambi_pullback *back, ambi_tensor **gradients) {
     const ambi_matmul_attributes *options = back->attributes;
     bool transpose_a = options->transpose_a, transpose_b = options->transpose_b;
     ambi_tensor *a = back->in[0], *b = back->in[1], *head = back->heads[0];
+    if (ambi_ndim(head) > 2 && ambi_axis_size(head, -2) == 1 && ambi_axis_size(head, -1) == 1) {
+        dots_gradient(back, gradients);
+        return;
+    }
     if (back->needed[0])
-        gradients[0] = transpose_a ? product_for(a, conjugate(b), transpose_b, head, true)
-                                   : product_for(a, head, false, conjugate(b), !transpose_b);
+        gradients[0] = transpose_a ? product_for(a, ambi_conj(b), transpose_b, head, true)
+                                   : product_for(a, head, false, ambi_conj(b), !transpose_b);
     if (back->needed[1])
-        gradients[1] = transpose_b ? product_for(b, head, true, conjugate(a), transpose_a)
-                                   : product_for(b, conjugate(a), !transpose_a, head, false);
+        gradients[1] = transpose_b ? product_for(b, head, true, ambi_conj(a), transpose_a)
+                                   : product_for(b, ambi_conj(a), !transpose_a, head, false);
 }
 
 const ambi_primitive ambi_matmul_primitive = {
