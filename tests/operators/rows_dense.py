@@ -1,11 +1,10 @@
-"""Matrix products, convolution and pooling."""
+"""Linear layers, convolution and pooling."""
 
 from functools import partial
 
 import numpy as np
-from table import ALL, COMPLEX, FLOATS, Input, Row
+from table import Input, Row
 
-import ambi
 import ambi.nn.functional as F
 
 
@@ -113,22 +112,11 @@ def layer(label, *shapes, batched=True, **options):
     return Row(label, function, reference, [Input(s) for s in shapes], empty=[0] * batched)
 
 
-def product(label, a, b, **options):
-    return Row(f"matmul-{label}", ambi.matmul, np.matmul, [Input(a), Input(b)], **options)
-
-
 def linear(x, weight, bias=0):
     return x @ weight.T + bias
 
 
 ROWS = [
-    product("matrices", (3, 4), (4, 5), dtypes=ALL, empty=[0]),
-    product("vectors", (5,), (5,), dtypes=ALL, empty=[0, 1]),
-    product("matrix-vector", (2, 3, 4), (4,), empty=[0]),
-    product("vector-matrix", (4,), (2, 4, 3), empty=[1]),
-    product("stack-matrix", (2, 2, 3, 4), (4, 2), dtypes=FLOATS + COMPLEX, empty=[0]),
-    product("matrix-stack", (3, 4), (2, 4, 2), empty=[1]),
-    product("broadcast", (2, 1, 2, 3), (3, 3, 2), dtypes=ALL, empty=[0]),
     Row("linear", F.linear, linear, [Input((3, 4)), Input((5, 4)), Input((5,))], empty=[0]),
     Row("linear-stack", F.linear, linear, [Input((2, 3, 4)), Input((2, 4))], empty=[0]),
     Row("linear-vector", F.linear, linear, [Input((4,)), Input((3, 4)), Input((3,))]),

@@ -285,6 +285,8 @@ class Tensor:
         """Where the elements are."""
     def diagonal(self, /, offset: Any = 0, axis1: Any = 0, axis2: Any = 1) -> Tensor:
         """A read-only view in which two axes give way to a last one that runs along a diagonal."""
+    def dot(self, /, b: Any, out: Tensor | None = None) -> Tensor:
+        """Sums of products over the last axis of `a`, and the one before the last of `b`, or its only one. A 0-d operand scales the other."""
     @property
     def dtype(self) -> _DType:
         """The element type."""

@@ -55,11 +55,14 @@ __all__ = [
     "concat",
     "concatenate",
     "conj",
+    "convolve",
     "copy",
     "copysign",
     "copyto",
+    "correlate",
     "cos",
     "cosh",
+    "cross",
     "cumprod",
     "cumsum",
     "delete",
@@ -69,8 +72,10 @@ __all__ = [
     "diagflat",
     "diagonal",
     "divide",
+    "dot",
     "dsplit",
     "dstack",
+    "einsum",
     "empty",
     "empty_like",
     "equal",
@@ -105,6 +110,7 @@ __all__ = [
     "imag",
     "index_add",
     "indices",
+    "inner",
     "insert",
     "int16",
     "int32",
@@ -115,6 +121,7 @@ __all__ = [
     "isinf",
     "isnan",
     "ix_",
+    "kron",
     "left_shift",
     "less",
     "less_equal",
@@ -131,6 +138,7 @@ __all__ = [
     "logsumexp",
     "matmul",
     "matrix_transpose",
+    "matvec",
     "max",
     "maximum",
     "mean",
@@ -145,9 +153,16 @@ __all__ = [
     "one_hot",
     "ones",
     "ones_like",
+    "outer",
     "pad",
     "permute_dims",
     "place",
+    "polyadd",
+    "polyder",
+    "polyint",
+    "polymul",
+    "polysub",
+    "polyval",
     "power",
     "prod",
     "promote_types",
@@ -188,6 +203,7 @@ __all__ = [
     "take_along_axis",
     "tan",
     "tanh",
+    "tensordot",
     "tile",
     "topk",
     "trace",
@@ -210,6 +226,9 @@ __all__ = [
     "unstack",
     "vander",
     "var",
+    "vdot",
+    "vecdot",
+    "vecmat",
     "vsplit",
     "vstack",
     "where",
@@ -311,16 +330,22 @@ def concatenate(arrays: Any, /, axis: _Sizes | None = 0, out: Tensor | None = No
     """Joins tensors along an axis that they have, or flattened if `axis` is None."""
 def conj(x: Any, /, out: Tensor | None = None) -> Tensor:
     """The complex conjugate."""
+def convolve(a: Any, v: Any, mode: Any = 'full') -> Tensor:
+    """The convolution of two vectors: at every shift at which they meet ('full'), at as many as the longer has elements ('same'), or where one covers the other ('valid')."""
 def copy(a: Any) -> Tensor:
     """A C-contiguous copy, through which gradients flow."""
 def copysign(x1: Any, x2: Any, /, out: Tensor | None = None) -> Tensor:
     """The magnitude of x1 with the sign of x2."""
 def copyto(dst: Any, src: Any, casting: Any = 'same_kind', where: Any = True) -> None:
     """Writes `src`, broadcast, into `dst` where `where` is true."""
+def correlate(a: Any, v: Any, mode: Any = 'valid') -> Tensor:
+    """For each shift k, the sum of a[k + j] * conj(v[j]). The modes are those of `convolve`."""
 def cos(x: Any, /, out: Tensor | None = None) -> Tensor:
     """The cosine."""
 def cosh(x: Any, /, out: Tensor | None = None) -> Tensor:
     """The hyperbolic cosine."""
+def cross(a: Any, b: Any, axisa: Any = -1, axisb: Any = -1, axisc: Any = -1, axis: _Sizes | None = None) -> Tensor:
+    """Cross products of the vectors along `axisa` and `axisb`, which go along `axisc`; `axis` sets all three. Other axes broadcast."""
 def cumprod(a: Any, axis: _Sizes | None = None, dtype: _DTypeLike = None, out: Tensor | None = None) -> Tensor:
     """Running products along `axis`, or along the flattened tensor."""
 def cumsum(a: Any, axis: _Sizes | None = None, dtype: _DTypeLike = None, out: Tensor | None = None) -> Tensor:
@@ -339,10 +364,16 @@ def diagonal(a: Any, offset: Any = 0, axis1: Any = 0, axis2: Any = 1) -> Tensor:
     """A read-only view in which two axes give way to a last one that runs along a diagonal."""
 def divide(x1: Any, x2: Any, /, out: Tensor | None = None) -> Tensor:
     """x1 / x2. Integers give float32."""
+def dot(a: Any, b: Any, out: Tensor | None = None) -> Tensor:
+    """Sums of products over the last axis of `a`, and the one before the last of `b`, or its only one. A 0-d operand scales the other."""
 def dsplit(ary: Any, indices_or_sections: Any) -> list[Tensor]:
     """`split` along axis 2."""
 def dstack(tup: Any, *, dtype: _DTypeLike = None, casting: Any = 'same_kind') -> Tensor:
     """Joins tensors along axis 2, after `atleast_3d`."""
+def einsum(*operands: Any, out: Tensor | None = None, optimize: Any = False, dtype: _DTypeLike = None, casting: Any = 'safe') -> Tensor:
+    """A sum of products in Einstein's notation: einsum('bij,bjk->bik', a, b), or einsum(a, [0, 1], b, [1, 2], [0, 2]), whose labels appear in errors as A-Z and a-z.
+
+    Operands are always multiplied in pairs, as matrices, in an order that keeps the intermediate results small, so `optimize` changes nothing. With one operand and nothing to sum, the result is a view."""
 def empty(shape: Any, dtype: _DTypeLike = None, order: Any = 'C', *, device: builtins.str | None = None) -> Tensor:
     """A tensor to be filled later."""
 def empty_like(prototype: Any, dtype: _DTypeLike = None, order: Any = 'C', *, shape: Any = None, device: builtins.str | None = None) -> Tensor:
@@ -414,6 +445,8 @@ def indices(dimensions: Any, dtype: _DTypeLike = None, sparse: Literal[False] = 
 @overload
 def indices(dimensions: Any, dtype: _DTypeLike = None, sparse: Any = False, *, device: builtins.str | None = None) -> tuple[Tensor, ...]:
     """The coordinates of each element of a shape: stacked, or with `sparse` a range an axis."""
+def inner(a: Any, b: Any, /) -> Tensor:
+    """Sums of products over the last axis of each."""
 def insert(arr: Any, obj: Any, values: Any, axis: _Sizes | None = None) -> Tensor:
     """A copy with `values` before the positions `obj`: an integer, a slice or an array."""
 int16: _DType
@@ -430,6 +463,8 @@ def isnan(x: Any, /, out: Tensor | None = None) -> Tensor:
     """Whether each element is NaN."""
 def ix_(*args: Any) -> tuple[Tensor, ...]:
     """Indices that select each combination of the vectors, which hold integers or are masks."""
+def kron(a: Any, b: Any) -> Tensor:
+    """The Kronecker product: a scaled copy of `b` for each element of `a`."""
 def left_shift(x1: Any, x2: Any, /, out: Tensor | None = None) -> Tensor:
     """x1 << x2."""
 def less(x1: Any, x2: Any, /, out: Tensor | None = None) -> Tensor:
@@ -466,10 +501,12 @@ def logspace(start: Any, stop: Any, num: Any = 50, endpoint: Any = True, base: A
     """`base` to the power of `num` evenly spaced values from `start` to `stop`."""
 def logsumexp(a: Any, axis: _Sizes | None = None, *, keepdims: builtins.bool = False) -> Tensor:
     """log(sum(exp(a))) over the given axes, without overflow."""
-def matmul(x1: Any, x2: Any, /) -> Tensor:
+def matmul(x1: Any, x2: Any, /, out: Tensor | None = None, *, dtype: _DTypeLike = None) -> Tensor:
     """The matrix product. Leading axes broadcast, and a vector counts as a row or a column."""
 def matrix_transpose(x: Any, /) -> Tensor:
     """A view with the last two axes swapped."""
+def matvec(x1: Any, x2: Any, /, out: Tensor | None = None, *, dtype: _DTypeLike = None) -> Tensor:
+    """Matrices times vectors. Leading axes broadcast."""
 def max(a: Any, axis: _Sizes | None = None, out: Tensor | None = None, keepdims: builtins.bool = False) -> Tensor:
     """The largest element over the given axes. NaN wins, and ties share the gradient."""
 def maximum(x1: Any, x2: Any, /, out: Tensor | None = None) -> Tensor:
@@ -500,6 +537,8 @@ def ones(shape: Any, dtype: _DTypeLike = None, order: Any = 'C', *, device: buil
     """Ones, by default float32."""
 def ones_like(a: Any, dtype: _DTypeLike = None, order: Any = 'C', *, shape: Any = None, device: builtins.str | None = None) -> Tensor:
     """Ones with the shape and dtype of `a`."""
+def outer(a: Any, b: Any, out: Tensor | None = None) -> Tensor:
+    """The matrix of each element of `a` times each of `b`."""
 def pad(array: Any, pad_width: Any, mode: Any = 'constant', *, constant_values: Any = None, end_values: Any = None, stat_length: Any = None, reflect_type: Any = None) -> Tensor:
     """A copy with margins before and after each axis.
 
@@ -516,6 +555,18 @@ def permute_dims(a: Any, axes: Any = None) -> Tensor:
     """A view with the axes in this order, by default reversed."""
 def place(arr: Any, mask: Any, vals: Any) -> None:
     """Writes `vals` in turn, repeated as needed, to the elements where `mask` is true."""
+def polyadd(a1: Any, a2: Any) -> Tensor:
+    """The coefficients of the sum of two polynomials."""
+def polyder(p: Any, m: Any = 1) -> Tensor:
+    """The coefficients of a polynomial's derivative of order `m`."""
+def polyint(p: Any, m: Any = 1, k: Any = None) -> Tensor:
+    """The coefficients of a polynomial integrated `m` times. `k` has the constant of each integration, or one for all."""
+def polymul(a1: Any, a2: Any) -> Tensor:
+    """The coefficients of the product of two polynomials, without their leading zeros."""
+def polysub(a1: Any, a2: Any) -> Tensor:
+    """The coefficients of the difference of two polynomials."""
+def polyval(p: Any, x: Any) -> Tensor:
+    """The values at `x` of the polynomial with coefficients `p`, from the highest power down."""
 def power(x1: Any, x2: Any, /, out: Tensor | None = None) -> Tensor:
     """x1 ** x2."""
 def prod(a: Any, axis: _Sizes | None = None, dtype: _DTypeLike = None, out: Tensor | None = None, keepdims: builtins.bool = False) -> Tensor:
@@ -603,6 +654,8 @@ def tan(x: Any, /, out: Tensor | None = None) -> Tensor:
     """The tangent."""
 def tanh(x: Any, /, out: Tensor | None = None) -> Tensor:
     """The hyperbolic tangent."""
+def tensordot(a: Any, b: Any, axes: Any = 2) -> Tensor:
+    """Sums of products over so many last axes of `a` and first axes of `b`, or over a pair of lists of axes."""
 def tile(A: Any, reps: Any) -> Tensor:
     """Copies of a tensor side by side, `reps` along its last axes."""
 def topk(a: Any, k: Any, axis: _Sizes | None = -1, largest: Any = True) -> tuple[Tensor, Tensor]:
@@ -645,6 +698,12 @@ def vander(x: Any, N: Any = None, increasing: Any = False) -> Tensor:
     """The powers of a vector from `N` - 1 down to 0, or upward, as the columns of a matrix."""
 def var(a: Any, axis: _Sizes | None = None, dtype: _DTypeLike = None, out: Tensor | None = None, ddof: Any = 0, keepdims: builtins.bool = False) -> Tensor:
     """The variance over the given axes. The divisor is the number of elements less `ddof`."""
+def vdot(a: Any, b: Any, /) -> Tensor:
+    """The dot product of the flattened tensors, with `a` conjugated."""
+def vecdot(x1: Any, x2: Any, /, out: Tensor | None = None, *, dtype: _DTypeLike = None, axis: _Sizes | None = -1, keepdims: builtins.bool = False) -> Tensor:
+    """Dot products of the vectors along `axis`, with those of x1 conjugated. Other axes broadcast."""
+def vecmat(x1: Any, x2: Any, /, out: Tensor | None = None, *, dtype: _DTypeLike = None) -> Tensor:
+    """Conjugated vectors times matrices. Leading axes broadcast."""
 def vsplit(ary: Any, indices_or_sections: Any) -> list[Tensor]:
     """`split` along axis 0."""
 def vstack(tup: Any, *, dtype: _DTypeLike = None, casting: Any = 'same_kind') -> Tensor:
