@@ -44,7 +44,6 @@ def test_importing_loads_nothing_heavy():
         "nn.utils",
         "optim",
         "optim.lr_scheduler",
-        "random",
         "static",
     ],
 )

@@ -135,7 +135,7 @@ def member_lines(cls):
             if name in WRITABLE:
                 yield f"@{name}.setter\ndef {name}(self, value: {kind}) -> None: ..."
         elif hasattr(member, "__objclass__"):
-            yield from function_lines(name, member, kind, is_tensor)
+            yield from function_lines(name, member, kind, "._" not in cls.__module__)
 
 
 def class_text(cls):

@@ -11,6 +11,7 @@ typedef struct {
     const char *function;
     PyObject *names;   /* of the parameters, as a tuple */
     PyObject **values; /* borrowed, with defaults filled in */
+    PyObject *self;    /* of a method, or a function's module */
 } ambi_py_call;
 
 typedef struct {

@@ -104,9 +104,9 @@ static PyObject *as_named_tuple(PyTypeObject *type, PyObject *tuple) {
     return named;
 }
 
-static PyObject *run(const ambi_py_row *row, PyObject **values) {
+static PyObject *run(const ambi_py_row *row, PyObject *self, PyObject **values) {
     ambi_scope scope = ambi_scope_open();
-    const ambi_py_call call = {row->name, row->parameters.names, values};
+    const ambi_py_call call = {row->name, row->parameters.names, values, self};
     PyObject *result = ambi_py_finish(scope, row->body(&call));
     return result && row->named_tuple ? as_named_tuple(row->named_tuple, result) : result;
 }
@@ -116,8 +116,8 @@ PyObject *ambi_py_invoke(ambi_py_row *row, PyObject *self, PyObject *const *argu
     const ambi_py_parameters *parameters = &row->parameters;
     if (!parameters->names && !read_parameters(row))
         return NULL;
-    /* The module is a function's `self`, and a tensor a method's. */
-    int first = !PyModule_CheckExact(self);
+    /* The `self` of a Tensor method is the row's first argument; a module or a generator is not. */
+    int first = row->places & IN_METHOD_ONLY && !PyModule_CheckExact(self);
     PyObject *values[AMBI_PY_MAX_PARAMETERS] = {first ? self : NULL}, *rest = NULL;
     Py_ssize_t named = Py_MIN(count, parameters->positional - first);
     if (named < count && !parameters->has_rest)
@@ -133,7 +133,7 @@ PyObject *ambi_py_invoke(ambi_py_row *row, PyObject *self, PyObject *const *argu
             return NULL;
     }
     bool placed = place_others(row, keywords, keywords ? arguments + count : NULL, values);
-    PyObject *result = placed ? run(row, values) : NULL;
+    PyObject *result = placed ? run(row, self, values) : NULL;
     Py_XDECREF(rest);
     return result;
 }

@@ -1,6 +1,7 @@
 /* Turns the rows of the binding tables into Python functions and Tensor methods. */
 #include "native/functions.h"
 
+#include "native/generator.h"
 #include "native/native.h"
 
 static ambi_py_row *rows;
@@ -37,13 +38,14 @@ static bool read_signature(ambi_py_row *row) {
     row->parameter_text =
         arrow ? kept(PyBytes_FromStringAndSize(row->signature, arrow - row->signature))
               : row->signature;
-    return row->parameter_text && define(row, "", &row->function) && define(row, "$", &row->method);
+    return row->parameter_text && define(row, "", &row->function) &&
+           define(row, row->places & IN_GENERATOR ? "$self, " : "$", &row->method);
 }
 
 /* Where functions are put. */
 typedef struct {
     int place;
-    PyObject *holder; /* a module, or the class Tensor */
+    PyObject *holder; /* a module, or a class */
     PyObject *names;  /* its dict */
     PyObject *home;   /* the name of the module through which users, and pickle, find them */
     PyObject *types;  /* each function's result type, for tools/stubs.py */
@@ -76,8 +78,8 @@ static bool add_named_tuple(const destination *space, ambi_py_row *row) {
 }
 
 static bool add_function(const destination *space, ambi_py_row *row) {
-    PyObject *function = space->place == IN_METHOD_ONLY
-                             ? PyDescr_NewMethod(&ambi_py_tensor_type, &row->method)
+    PyObject *function = PyType_Check(space->holder)
+                             ? PyDescr_NewMethod((PyTypeObject *)space->holder, &row->method)
                              : PyCFunction_NewEx(&row->function, space->holder, space->home);
     if (!add(space, row->name, function))
         return false;
@@ -119,6 +121,14 @@ static PyObject *submodule(PyObject *module, const char *full_name) {
                                                                                            : NULL;
 }
 
+static bool add_random(PyObject *random, PyObject *types) {
+    bool filled = fill(random, IN_RANDOM, "ambi.random", types) &&
+                  PyModule_AddType(random, &ambi_py_generator_type) == 0 &&
+                  fill((PyObject *)&ambi_py_generator_type, IN_GENERATOR, "ambi.random", types);
+    PyType_Modified(&ambi_py_generator_type);
+    return filled;
+}
+
 int ambi_py_add_functions(PyObject *module) {
     for (ambi_py_row *row = rows; row; row = row->next)
         if (!row->original && !read_signature(row))
@@ -129,7 +139,7 @@ int ambi_py_add_functions(PyObject *module) {
                   fill(array, IN_ARRAY, "ambi", types) && ambi_py_add_dtypes(module, array) == 0 &&
                   fill(submodule(module, "ambi._native.linalg"), IN_LINALG, "ambi.linalg", types) &&
                   fill(submodule(module, "ambi._native.nn"), IN_NN, "ambi.nn.functional", types) &&
-                  fill(submodule(module, "ambi._native.random"), IN_RANDOM, "ambi.random", types) &&
+                  add_random(submodule(module, "ambi._native.random"), types) &&
                   fill((PyObject *)&ambi_py_tensor_type, IN_METHOD_ONLY, "ambi", types) &&
                   fill(module, IN_PRIVATE, "ambi._native", types);
     PyType_Modified(&ambi_py_tensor_type);

@@ -6,8 +6,8 @@
  * A row registers itself when the extension is loaded, so there is no list of tables or of rows.
  *
  * `namespace` is ARRAY (ambi), METHOD (ambi, and a method of Tensor), LINALG (ambi.linalg), RANDOM
- * (ambi.random), NN (ambi.nn.functional), ARRAY_AND_NN, METHOD_AND_NN, METHOD_ONLY, or PRIVATE
- * (ambi._native alone).
+ * (ambi.random), SAMPLER (ambi.random, and a method of Generator), NN (ambi.nn.functional),
+ * ARRAY_AND_NN, METHOD_AND_NN, METHOD_ONLY, or PRIVATE (ambi._native alone).
  *
  * "parameters" is a Python parameter list, from which keywords and defaults are read. `*rest` is
  * one argument, a tuple, numbered where it stands.

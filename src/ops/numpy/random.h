@@ -1,4 +1,5 @@
-/* The two halves of a draw, for code that takes its place in the stream now and samples later. */
+/* What the library itself uses of the samplers. First, the two halves of a draw, for code that
+ * takes its place in the stream now and samples later. */
 #pragma once
 
 #include <ambi/random.h>
@@ -16,3 +17,6 @@ ambi_tensor *ambi_normal_from_key(ambi_tensor *key, ambi_dims shape, ambi_dtype 
 /* Moves a generator's concrete state past `draws` places, as one step, and returns a copy of what
  * it was. A program draws from that copy, so threads that run at once get different numbers. */
 ambi_tensor *ambi_reserve_draws(ambi_tensor *state, int64_t draws);
+
+/* `dtype`, or int64 by default. Fails unless it holds every position below `count` exactly. */
+ambi_dtype ambi_position_type(const char *name, ambi_dtype dtype, ambi_dim count);

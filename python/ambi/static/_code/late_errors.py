@@ -10,7 +10,7 @@ _LATE_ERRORS = {
     "gather": ("IndexError",),
     "scatter": ("IndexError",),
     "cross_entropy": ("IndexError",),
-    "randint": ("ValueError",),
+    **dict.fromkeys(("sample", "sample_slope", "categorical", "multinomial"), ("ValueError",)),
     "check_probabilities": ("ValueError",),
     "check_number": ("ZeroDivisionError", "ValueError", "OverflowError"),
     "refuse_if": ("IndexError", "ValueError", "ZeroDivisionError"),
