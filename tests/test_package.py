@@ -1,6 +1,8 @@
 """The package as a whole: its stubs, its exports, and what importing it loads."""
 
+import ast
 import importlib
+import inspect
 import pickle
 import re
 import runpy
@@ -19,6 +21,38 @@ def test_the_stubs_are_current():
     stubs = runpy.run_path(Path(__file__).parent.parent / "tools/stubs.py")["stubs"]()
     stale = [path.name for path, text in stubs.items() if path.read_text() != text]
     assert stale == [], "run `make format`, which runs tools/stubs.py"
+
+
+def public_callables():
+    """The functions of the array namespaces and the methods of Tensor, each with its stub."""
+    stubs = Path(ambi.__file__).parent / "_native"
+    owners = {ambi: "array", ambi.linalg: "linalg", ambi.random: "random", F: "nn"}
+    for owner, stub in (owners | {ambi.Tensor: "__init__"}).items():
+        tree = ast.parse((stubs / f"{stub}.pyi").read_text())
+        if owner is ambi.Tensor:
+            tree = next(node for node in tree.body if getattr(node, "name", "") == "Tensor")
+        declared = {node.name: node for node in tree.body if isinstance(node, ast.FunctionDef)}
+        for name in dir(owner):
+            member = getattr(owner, name)
+            if not name.startswith("_") and inspect.isroutine(member):
+                yield f"{owner.__name__}.{name}", member, declared.get(name)
+
+
+def test_every_public_function_has_a_docstring_a_signature_and_types():
+    assert (Path(ambi.__file__).parent / "py.typed").exists()
+    for name, function, stub in public_callables():
+        assert inspect.getdoc(function), name
+        parameters = list(inspect.signature(function).parameters)
+        if function.__name__.endswith("printoptions"):  # NumPy's own
+            continue
+        if inspect.isfunction(function) or inspect.ismethod(function):
+            assert "return" in function.__annotations__, name
+            continue
+        declared = [node.arg for node in ast.walk(stub.args) if isinstance(node, ast.arg)]
+        skipped = hasattr(function, "__objclass__")  # a stub calls the receiver `self`
+        assert sorted(declared[skipped:]) == sorted(parameters[skipped:]), name
+        assert ast.get_docstring(stub) == inspect.getdoc(function), name
+        assert function in _native._result_types or function is ambi.Tensor.numpy, name
 
 
 def test_functional_exports_every_layer_function():

@@ -51,10 +51,11 @@ _MEMBERS_BY_TYPE = {
     "tuple[int, ...]": "shape strides",
     "tuple[Tensor, Tensor]": "__divmod__ __rdivmod__",
     "_numpy.ndarray[Any, Any]": "__array__ numpy",
-    "Any": "__array_function__ __array_ufunc__ __deepcopy__ __reduce__ dtype grad",
+    "Any": "__array_function__ __array_ufunc__ __deepcopy__ __reduce__ dtype flags flat grad",
+    "Tensor | None": "base",
 }
 MEMBER_TYPES = {name: kind for kind, names in _MEMBERS_BY_TYPE.items() for name in names.split()}
-WRITABLE = ("grad", "grad_req", "requires_grad")
+WRITABLE = ("flat", "grad", "grad_req", "requires_grad")
 # What every object has, what only some versions of Python add, and what only explains its absence.
 SKIPPED = ("__buffer__", "__release_buffer__", "__getattribute__", "__weakref__", "data")
 
@@ -161,7 +162,7 @@ def module_lines(module):
             yield f"from ambi._native import {name} as {name}"
         elif isinstance(member, type):
             yield class_text(member)
-        elif callable(member):
+        elif inspect.isroutine(member):
             yield from function_lines(name, member, "Any", is_public)
         else:
             yield f"{name}: {qualified(type(member).__name__)}"

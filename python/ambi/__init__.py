@@ -4,6 +4,17 @@ import importlib as _importlib
 import math as _math
 import typing as _typing
 
+from numpy import complexfloating as complexfloating
+from numpy import floating as floating
+from numpy import get_printoptions as get_printoptions
+from numpy import inexact as inexact
+from numpy import integer as integer
+from numpy import number as number
+from numpy import printoptions as printoptions
+from numpy import set_printoptions as set_printoptions
+from numpy import signedinteger as signedinteger
+from numpy import unsignedinteger as unsignedinteger
+
 from ambi import _exports, _native
 from ambi._native import ConversionError as ConversionError
 from ambi._native import Tensor as Tensor
@@ -25,6 +36,12 @@ from ambi._builders import ogrid as ogrid
 from ambi._builders import r_ as r_
 from ambi._builders import s_ as s_
 from ambi._config import show_config as show_config
+from ambi._inspection import __array_namespace_info__ as __array_namespace_info__
+from ambi._inspection import finfo as finfo
+from ambi._inspection import iinfo as iinfo
+from ambi._inspection import isscalar as isscalar
+from ambi._inspection import issubdtype as issubdtype
+from ambi._printing import array2string as array2string
 from ambi._transforms import grad as grad
 from ambi._transforms import value_and_grad as value_and_grad
 from ambi.autograd import no_grad as no_grad
@@ -37,15 +54,21 @@ if _typing.TYPE_CHECKING:
     from ambi import optim as optim
 
 __version__: str = _native.version
+__array_api_version__ = "2025.12"
 
 e = _math.e
+euler_gamma = 0.5772156649015329
 inf = _math.inf
 nan = _math.nan
 newaxis = None
 pi = _math.pi
 
+bool_ = _native.array.bool
+intp = _native.array.int64
+
 _exports.publish(globals(), "apply_along_axis", "fromfunction")
 _exports.publish(globals(), "TensorSpec", "grad", "show_config", "to_static", "value_and_grad")
+_exports.publish(globals(), "array2string", "finfo", "iinfo", "isscalar", "issubdtype")
 
 
 def __getattr__(name: str) -> object:

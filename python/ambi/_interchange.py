@@ -1,23 +1,18 @@
-"""How tensors meet NumPy, pickle and the copy module."""
+"""How tensors meet NumPy's arrays, pickle and the copy module. The extension calls these."""
 
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Iterator
+import itertools
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from ambi import _native
 from ambi._native import Tensor
-from ambi.autograd import _map_leaves
 
-# NumPy's ufuncs whose own names are not the ones that Ambi uses.
-_UFUNC_NAMES = {"absolute": "abs", "conjugate": "conj"} | {
-    f"arc{name}": f"a{name}" for name in ("sin", "cos", "tan", "tan2", "sinh", "cosh", "tanh")
-}
 _DEFAULT_WIDTHS = {"float64": "float32", "complex128": "complex64"}
-_READS_NO_VALUES = {"size", "result_type", "shares_memory", "may_share_memory"}
 
 
 def to_array(value: Any, dtype: str | None, numbers_only: bool) -> np.ndarray[Any, Any]:
@@ -27,6 +22,21 @@ def to_array(value: Any, dtype: str | None, numbers_only: bool) -> np.ndarray[An
         with np.errstate(over="ignore"):
             return array.astype(_DEFAULT_WIDTHS[array.dtype.name])
     return array
+
+
+def shared_array(value: Any) -> np.ndarray[Any, Any]:
+    return np.asarray(value, copy=False)
+
+
+def take_items(items: Iterable[Any], count: int) -> list[Any]:
+    taken = list(items if count < 0 else itertools.islice(items, count))
+    if len(taken) < count:
+        raise ValueError(f"fromiter: expected {count} items, but there are only {len(taken)}")
+    return taken
+
+
+def shares_memory(a: Tensor, b: Tensor) -> bool:
+    return np.shares_memory(a.numpy(), b.numpy())
 
 
 def plain_copy(value: Any) -> np.ndarray[Any, Any]:
@@ -43,58 +53,6 @@ def to_numpy(tensor: Any, dtype: Any = None, copy: bool | None = None) -> np.nda
 
 def number_array(value: int, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
     return np.array(value, dtype)
-
-
-def _tensors_in(tree: Any) -> Iterator[Tensor]:
-    found: list[Any] = []
-    _map_leaves(found.append, tree)
-    return (leaf for leaf in found if isinstance(leaf, Tensor))
-
-
-def _needs_ambi(tree: Any) -> bool:
-    """Whether computing with NumPy would lose gradients, or need values that do not exist yet."""
-    return bool(_native.is_tracing()) or (
-        _native.is_recording() and any(tensor.requires_grad for tensor in _tensors_in(tree))
-    )
-
-
-def _call_numpy(name: str, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
-    if _needs_ambi((args, kwargs)) and not _native.is_tracing():
-        raise TypeError(
-            f"numpy.{name} would drop the gradients of a tensor; use Ambi's functions, or call "
-            "detach() or numpy() on the tensor if that is what you want"
-        )
-    args, kwargs = _map_leaves(lambda v: v.numpy() if isinstance(v, Tensor) else v, (args, kwargs))
-    return function(*args, **kwargs)
-
-
-def own_ufunc(ufunc: np.ufunc) -> Any:
-    """Ambi's function for one of NumPy's ufuncs, or None."""
-    return getattr(_native.array, _UFUNC_NAMES.get(ufunc.__name__, ufunc.__name__), None)
-
-
-def array_ufunc(_: Tensor, ufunc: np.ufunc, method: str, *args: Any, **kwargs: Any) -> Any:
-    """`np.exp(t)` and `array + t` give tensors. What Ambi lacks, NumPy computes if it can."""
-    own = own_ufunc(ufunc)
-    if own is not None and method == "__call__" and not kwargs:
-        return own(*args)
-    return _call_numpy(ufunc.__name__, getattr(ufunc, method), args, kwargs)
-
-
-def array_function(
-    _: Tensor, function: Callable[..., Any], types: Any, args: Any, kwargs: Any
-) -> Any:
-    """NumPy's functions give arrays, unless gradients or a trace call for Ambi's own."""
-    name = function.__name__
-    if name in ("shape", "ndim", "size") and len(args) == 1 and not kwargs:
-        return getattr(args[0], name)
-    if name in _READS_NO_VALUES:
-        args = _map_leaves(lambda v: v.numpy() if isinstance(v, Tensor) else v, args)
-        return function(*args, **kwargs)
-    own = getattr(_native.array, name, None) if function.__module__ == "numpy" else None
-    if own is not None and _needs_ambi((args, kwargs)):
-        return own(*args, **kwargs)
-    return _call_numpy(name, function, args, kwargs)
 
 
 class _Values:

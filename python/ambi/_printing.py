@@ -12,33 +12,78 @@ from ambi._native import Tensor
 _IMPLIED_DTYPES = ("bool", "int64", "float32", "complex64")
 
 
-def _values(tensor: Tensor) -> np.ndarray[Any, Any]:
-    tensor = tensor.detach()
-    return np.asarray((tensor.astype("float32") if tensor.dtype == "bfloat16" else tensor).numpy())
+def array2string(
+    a: Any,
+    max_line_width: int | None = None,
+    precision: int | None = None,
+    suppress_small: bool | None = None,
+    separator: str = " ",
+    prefix: str = "",
+    *,
+    threshold: int | None = None,
+    edgeitems: int | None = None,
+    **options: Any,
+) -> str:
+    """The elements as text, with the options of `numpy.array2string`.
+
+    Of more than `threshold` elements, only `edgeitems` at each end of each axis are read and shown.
+    """
+    defaults = np.get_printoptions()
+    threshold = defaults["threshold"] if threshold is None else threshold
+    edgeitems = defaults["edgeitems"] if edgeitems is None else edgeitems
+    tensor = _native.array.asarray(a).detach()
+    if tensor.dtype == "bfloat16":
+        if tensor.size > threshold:
+            tensor, threshold = _corners(tensor, edgeitems), 0
+        tensor = tensor.astype("float32")
+    options |= {"threshold": threshold, "edgeitems": edgeitems}
+    values = np.asarray(tensor.numpy())
+    return np.array2string(
+        values, max_line_width, precision, suppress_small, separator, prefix, **options
+    )
+
+
+def _corners(tensor: Tensor, count: int) -> Tensor:
+    """What an abbreviation shows, with one more element in the place of each "..."."""
+    grid = [
+        [*range(count + 1), *range(size - count, size)] if size > 2 * count else range(size)
+        for size in tensor.shape
+    ]
+    return tensor[np.ix_(*grid)]
 
 
 def describe(tensor: Tensor) -> str:
     """The repr. It determines nothing."""
-    opening = f"{type(tensor).__name__}("
-    if not tensor.is_determined or tensor.is_lazy or _native.is_tracing():
-        state = "lazy" if tensor.is_determined else "undetermined"
-        parts = [state, f"shape={tensor.shape}", f"dtype={tensor.dtype}"]
-    else:
-        parts = [np.array2string(_values(tensor), separator=", ", prefix=opening)]
-        if "..." in parts[0] or (tensor.size == 0 and tensor.ndim != 1):
-            parts.append(f"shape={tensor.shape}")
-        if tensor.dtype.name not in _IMPLIED_DTYPES or tensor.size == 0:
-            parts.append(f"dtype={tensor.dtype}")
+    opening, options = f"{type(tensor).__name__}(", np.get_printoptions()
+    has_values = tensor.is_determined and not tensor.is_lazy and not _native.is_tracing()
+    notes = []
+    if (
+        not has_values
+        or tensor.size > options["threshold"]
+        or (tensor.size == 0 and tensor.ndim > 1)
+    ):
+        notes.append(f"shape={tensor.shape}")
+    if not has_values or tensor.dtype.name not in _IMPLIED_DTYPES or tensor.size == 0:
+        notes.append(f"dtype={tensor.dtype}")
     if _native.has_history(tensor):
-        parts.append("requires_grad=True")
-    return f"{opening}{', '.join(parts)})"
+        notes.append("requires_grad=True")
+    ending = f"{', '.join(notes)})"
+    if not has_values:
+        return f"{opening}{'lazy' if tensor.is_determined else 'undetermined'}, {ending}"
+    text = opening + array2string(tensor, separator=", ", prefix=opening, suffix=")")
+    if not notes:
+        return text + ending
+    fits = len(text.rpartition("\n")[2]) + len(", ") + len(ending) <= options["linewidth"]
+    return text + (", " if fits else ",\n" + " " * len(opening)) + ending
 
 
 def show(tensor: Tensor) -> str:
     """The str: the values alone, if there are any."""
     if not tensor.is_determined or _awaits_a_run(tensor):
         return describe(tensor)
-    return str(_values(tensor))
+    if tensor.ndim:
+        return array2string(tensor)
+    return str((tensor.astype("float32") if tensor.dtype == "bfloat16" else tensor).numpy())
 
 
 def _awaits_a_run(tensor: Tensor) -> bool:

@@ -1,5 +1,6 @@
 /* Sharing memory with NumPy and others, both ways, through the buffer protocol. */
 #include "base/memory.h"
+#include "native/memory.h"
 #include "native/native.h"
 #include "native/static.h"
 
@@ -28,7 +29,7 @@ static bool describe(const Py_buffer *view, ambi_memory *memory) {
     *memory = (ambi_memory){
         view->buf, dtype_of_buffer(view), {view->ndim, {0}}, {view->ndim, {0}}, view->readonly};
     if (memory->dtype == AMBI_DEFAULT_DTYPE || view->suboffsets ||
-        (uintptr_t)view->buf % (uintptr_t)ambi_dtype_size(ambi_real_type(memory->dtype)))
+        !ambi_py_is_aligned(view->buf, memory->dtype))
         return false;
     for (int axis = 0; axis < view->ndim && axis < AMBI_MAX_DIMS; axis++) {
         if (view->strides[axis] % view->itemsize)
@@ -39,8 +40,7 @@ static bool describe(const Py_buffer *view, ambi_memory *memory) {
     return true;
 }
 
-/* NULL, with no error, if the memory cannot be used as it is. */
-static ambi_tensor *share(PyObject *object) {
+ambi_tensor *ambi_py_share_buffer(PyObject *object) {
     PyObject *view = PyMemoryView_FromObject(object);
     ambi_memory memory;
     if (!view || !describe(PyMemoryView_GET_BUFFER(view), &memory)) {
@@ -61,11 +61,11 @@ static ambi_tensor *share(PyObject *object) {
 
 ambi_tensor *ambi_py_import_buffer(PyObject *object) {
     static PyObject *plain_copy;
-    ambi_tensor *tensor = share(object);
+    ambi_tensor *tensor = ambi_py_share_buffer(object);
     if (tensor || !ambi_py_import(&plain_copy, "ambi._interchange", "plain_copy"))
         return tensor ? tensor : ambi_poison();
     PyObject *copy = ambi_py_check(PyObject_CallOneArg(plain_copy, object));
-    tensor = copy ? share(copy) : NULL;
+    tensor = copy ? ambi_py_share_buffer(copy) : NULL;
     Py_XDECREF(copy);
     return tensor ? tensor : AMBI_RAISE(AMBI_TYPE_ERROR, "the array's dtype is not one of Ambi's");
 }
@@ -73,15 +73,15 @@ ambi_tensor *ambi_py_import_buffer(PyObject *object) {
 /* Export */
 
 typedef struct {
-    ambi_storage *storage; /* owned, as the tensor may be given other memory meanwhile */
+    ambi_py_loan loan;
     Py_ssize_t shape[AMBI_MAX_DIMS], strides[AMBI_MAX_DIMS];
-} loan;
+} export;
 
 static bool asks(int flags, int request) {
     return (flags & request) == request;
 }
 
-static void check_request(const ambi_tensor *x, int flags) {
+static void check_request(ambi_tensor *x, int flags) {
     bool dense = ambi_array_is_dense(&x->array);
     bool wants_dense = !asks(flags, PyBUF_STRIDES) || asks(flags, PyBUF_C_CONTIGUOUS) ||
                        asks(flags, PyBUF_ANY_CONTIGUOUS);
@@ -89,9 +89,10 @@ static void check_request(const ambi_tensor *x, int flags) {
     if (ambi_dtype_of(x) == AMBI_BFLOAT16)
         ambi_fail(AMBI_TYPE_ERROR, "NumPy has no bfloat16; convert with astype('float32') first");
     else if ((flags & PyBUF_WRITABLE) && x->read_only)
-        ambi_py_check(PyErr_Format(PyExc_BufferError, "the tensor is read-only"));
-    else if ((wants_dense && !dense) || (wants_fortran && (!dense || ambi_ndim(x) > 1)))
-        ambi_py_check(PyErr_Format(PyExc_BufferError, "the tensor is not contiguous"));
+        AMBI_PY_FAIL(BufferError, "the tensor is read-only");
+    else if ((wants_dense && !dense) ||
+             (wants_fortran && !ambi_py_has_order(x, AMBI_PY_FORTRAN_ORDER)))
+        AMBI_PY_FAIL(BufferError, "the tensor is not contiguous");
 }
 
 static int get_buffer(PyObject *self, Py_buffer *view, int flags) {
@@ -100,12 +101,12 @@ static int get_buffer(PyObject *self, Py_buffer *view, int flags) {
     const ambi_array *array = ambi_read("numpy", x);
     if (array)
         check_request(x, flags);
-    loan *kept = array && ambi_ok() ? ambi_allocate(sizeof *kept) : NULL;
+    export *kept = array && ambi_ok() ? ambi_allocate(sizeof *kept) : NULL;
     view->obj = NULL;
     if (!kept)
         return ambi_py_finish_status(scope);
     int64_t size = ambi_dtype_size(array->dtype);
-    kept->storage = ambi_retain(x->storage);
+    kept->loan = ambi_py_begin_loan(x);
     for (int axis = 0; axis < array->ndim; axis++) {
         kept->shape[axis] = array->shape[axis];
         kept->strides[axis] = array->strides[axis] * size;
@@ -124,10 +125,8 @@ static int get_buffer(PyObject *self, Py_buffer *view, int flags) {
 }
 
 static void release_buffer(PyObject *Py_UNUSED(self), Py_buffer *view) {
-    loan *kept = view->internal;
-    kept->storage->version += !view->readonly;
-    kept->storage->loans += !view->readonly;
-    ambi_release(kept->storage);
+    export *kept = view->internal;
+    ambi_py_end_loan(kept->loan);
     free(kept);
 }
 

@@ -140,6 +140,24 @@ ambi_tensor *ambi_py_to_tensor(PyObject *object) {
                                Py_TYPE(object)->tp_name);
 }
 
+ambi_tensor *ambi_py_shared_tensor(PyObject *object) {
+    ambi_tensor *x = ambi_py_lazy_operand(object);
+    if (x)
+        return x->weak ? NULL : x;
+    if (!ambi_ok() || PyBytes_Check(object))
+        return NULL;
+    if (PyObject_CheckBuffer(object)) /* of which a NumPy scalar is the one that is no sequence */
+        return PySequence_Check(object) ? ambi_py_share_buffer(object) : NULL;
+    static PyObject *shared_array;
+    if (!PyObject_HasAttrString(object, "__array__") ||
+        !ambi_py_import(&shared_array, "ambi._interchange", "shared_array"))
+        return NULL;
+    PyObject *array = ambi_py_check(PyObject_CallOneArg(shared_array, object));
+    x = array ? ambi_py_share_buffer(array) : NULL;
+    Py_XDECREF(array);
+    return x;
+}
+
 ambi_tensor *ambi_py_as_tensor(PyObject *object, ambi_dtype dtype, bool copy) {
     ambi_tensor *x = is_nested(object) ? from_lists(object, dtype) : ambi_py_to_tensor(object);
     if (x->weak)
@@ -188,6 +206,11 @@ ambi_dims ambi_py_to_dims(PyObject *object) {
         ambi_dims_push("shape", &dims, ambi_py_to_dim(PyTuple_GET_ITEM(items, i), false));
     Py_XDECREF(items);
     return dims;
+}
+
+ambi_dims ambi_py_to_spread_dims(PyObject *arguments) {
+    return ambi_py_to_dims(PyTuple_GET_SIZE(arguments) == 1 ? PyTuple_GET_ITEM(arguments, 0)
+                                                            : arguments);
 }
 
 /* Tensors as Python values */

@@ -69,6 +69,15 @@ static PyObject *dtype_new(PyTypeObject *type, PyObject *arguments, PyObject *ke
     return ambi_py_finish(scope, ambi_py_wrap_dtype(dtype));
 }
 
+/* `float32(x)` converts, as NumPy's classes of scalars do. */
+static PyObject *dtype_call(PyObject *self, PyObject *arguments, PyObject *keywords) {
+    PyObject *value;
+    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "O:dtype", (char *[]){"", NULL}, &value))
+        return NULL;
+    ambi_scope scope = ambi_scope_open();
+    return ambi_py_return(scope, ambi_py_as_tensor(value, unwrap(self), true));
+}
+
 static PyObject *dtype_name(PyObject *self) {
     return PyUnicode_FromString(ambi_dtype_name(unwrap(self)));
 }
@@ -117,10 +126,13 @@ static PyObject *dtype_reduce(PyObject *self, PyObject *Py_UNUSED(unused)) {
 static PyTypeObject dtype_type = {
     .ob_base = {PyObject_HEAD_INIT(NULL) 0},
     .tp_name = "ambi.dtype",
-    .tp_doc = "dtype(description, /)\n--\n\nAn element type. It equals its name and NumPy's dtype.",
+    .tp_doc =
+        "dtype(description, /)\n--\n\nAn element type. It equals its name and NumPy's dtype.\n\n"
+        "Calling one converts a value to it.",
     .tp_basicsize = sizeof(dtype_object),
     .tp_flags = Py_TPFLAGS_DEFAULT,
     .tp_new = dtype_new,
+    .tp_call = dtype_call,
     .tp_repr = dtype_repr,
     .tp_str = dtype_name,
     .tp_hash = dtype_hash,

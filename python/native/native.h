@@ -36,6 +36,7 @@ PyObject *ambi_py_import(PyObject **cache, const char *module, const char *name)
 PyObject *ambi_py_wrap_dtype(ambi_dtype dtype);
 ambi_dtype ambi_py_to_dtype(PyObject *object);
 ambi_dims ambi_py_to_dims(PyObject *object);
+ambi_dims ambi_py_to_spread_dims(PyObject *arguments); /* given as one sequence, or one by one */
 
 /* Like ambi_py_to_tensor, but NULL with no error for an object that is nothing like an array. */
 ambi_tensor *ambi_py_to_operand(PyObject *object);
@@ -46,7 +47,12 @@ ambi_tensor *ambi_py_lazy_operand(PyObject *object);
 /* NumPy's asarray; with `copy`, its array. */
 ambi_tensor *ambi_py_as_tensor(PyObject *object, ambi_dtype dtype, bool copy);
 
-/* A tensor on the memory of an object with the buffer protocol. */
+/* The same with no copy. NULL, with no error, if it would take one. */
+ambi_tensor *ambi_py_shared_tensor(PyObject *object);
+
+/* A tensor on the memory of an object with the buffer protocol. If that cannot be used as it is,
+ * the first gives NULL with no error, and the second a copy. */
+ambi_tensor *ambi_py_share_buffer(PyObject *object);
 ambi_tensor *ambi_py_import_buffer(PyObject *object);
 
 /* For a function of the public interface, which gives a tensor even if it is handed a number. */

@@ -6,6 +6,7 @@
 #define INDICES(i) ambi_py_to_indices(OBJECT(i))
 #define VALUES(i, dtype) ambi_py_to_values(OBJECT(i), dtype)
 #define ELEMENT_ORDER(i) ((ambi_element_order)CHOICE(i, "C", "F"))
+#define COPYING(i) (IS_NONE(i) ? AMBI_VIEW_OR_COPY : FLAG(i) ? AMBI_ALWAYS_COPY : AMBI_ALWAYS_VIEW)
 #define CASTING_RULE(i) ambi_py_casting_argument(call, i)
 
 /* Like ambi_py_to_tensor, for values that will be cast to `dtype`. A list is read in that dtype, so
@@ -24,6 +25,7 @@ typedef enum {
 } ambi_py_casting;
 
 ambi_py_casting ambi_py_casting_argument(const ambi_py_call *call, int index);
+bool ambi_py_casting_allows(ambi_py_casting rule, ambi_dtype from, ambi_dtype to);
 
 /* Fails unless `rule` lets `x` be cast to `dtype`. A weak scalar has any dtype of its kind. */
 void ambi_py_require_casting(const char *name, ambi_py_casting rule, ambi_tensor *x,

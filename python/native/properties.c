@@ -1,5 +1,6 @@
 /* A Tensor's properties. */
 #include "dispatch/determine.h"
+#include "dispatch/view.h"
 #include "native/native.h"
 #include "native/number.h"
 #include "ops/autograd/certainty.h"
@@ -51,6 +52,21 @@ static bool is_leaf(ambi_tensor *x) {
     return ambi_is_leaf(x);
 }
 
+static ambi_tensor *base_of(ambi_tensor *x) {
+    if (ambi_is_tracing())
+        ambi_fail(AMBI_CONVERSION_ERROR, "base: a program cannot ask which tensors are views");
+    return x->view ? ambi_base_of(x) : NULL;
+}
+
+/* An instance, for this tensor, of a class in ambi/_attributes.py. */
+#define HELD_BY(class)                                                                             \
+    static PyObject *new_##class(PyObject * self) {                                                \
+        static PyObject *cache;                                                                    \
+        return ambi_py_call_method(&cache, "ambi._attributes", #class, self, NULL, NULL);          \
+    }
+HELD_BY(Flags)
+HELD_BY(Flat)
+
 #define GETTER(name, result)                                                                       \
     static PyObject *get_##name(PyObject *self, void *Py_UNUSED(closure)) {                        \
         ambi_tensor *x __attribute__((unused)) = ambi_py_unwrap(self);                             \
@@ -65,8 +81,11 @@ GETTER(nbytes, count_of(x, ambi_dtype_size(ambi_dtype_of(x))))
 GETTER(itemsize, PyLong_FromLongLong(ambi_dtype_size(ambi_dtype_of(x))))
 GETTER(dtype, (ambi_follow_leader(x), ambi_py_wrap_dtype(ambi_dtype_of(x))))
 GETTER(device, PyUnicode_FromString("cpu"))
+GETTER(base, ambi_py_wrap(base_of(x)))
+GETTER(flags, new_Flags(self))
+GETTER(flat, new_Flat(self))
 GETTER(T, ambi_py_wrap(ambi_transpose(x, AMBI_ALL_AXES)))
-GETTER(mT, ambi_py_wrap(ambi_swapaxes(x, -2, -1)))
+GETTER(mT, ambi_py_wrap(ambi_matrix_transpose(x)))
 GETTER(real, ambi_py_wrap(ambi_real(x)))
 GETTER(imag, ambi_py_wrap(ambi_imag(x)))
 GETTER(requires_grad, PyBool_FromLong(requires_grad(x)))
@@ -98,6 +117,13 @@ SETTER(grad_req, ambi_set_grad_req(x, ambi_py_choice_argument(call, 0, ambi_py_g
 SETTER(grad,
        ambi_set_grad(x, IS_NONE(0) ? NULL : ambi_py_as_tensor(value, AMBI_DEFAULT_DTYPE, false)))
 
+static int set_flat(PyObject *self, PyObject *value, void *closure) {
+    PyObject *flat = get_flat(self, closure);
+    int status = flat ? PyObject_SetItem(flat, Py_Ellipsis, value ? value : Py_None) : -1;
+    Py_XDECREF(flat);
+    return status;
+}
+
 /* Assigning to `data`, as PyTorch code does, would otherwise only add an attribute to a subclass.
  */
 static PyObject *get_data(PyObject *Py_UNUSED(self), void *Py_UNUSED(closure)) {
@@ -121,6 +147,9 @@ PyGetSetDef ambi_py_tensor_properties[] = {
     PROPERTY(itemsize, NULL, "The bytes in one element."),
     PROPERTY(dtype, NULL, "The element type."),
     PROPERTY(device, NULL, "Where the elements are."),
+    PROPERTY(base, NULL, "The tensor that this is a view of, or None."),
+    PROPERTY(flags, NULL, "Whether it is contiguous, owns its memory, and can be written to."),
+    PROPERTY(flat, set_flat, "The elements in C order, to iterate over, read or write."),
     PROPERTY(T, NULL, "A view with the axes reversed."),
     PROPERTY(mT, NULL, "A view with the last two axes swapped."),
     PROPERTY(real, NULL, "The real part."),

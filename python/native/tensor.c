@@ -1,6 +1,5 @@
 /* The Tensor type. Its operators, properties and most methods are in files and tables of their
- * own; the protocols that are Python by nature are in ambi/_interchange.py and ambi/_printing.py.
- */
+ * own; the protocols that are Python by nature are in the package's private modules. */
 #include "native/indexing.h"
 #include "native/native.h"
 #include "native/number.h"
@@ -131,25 +130,6 @@ static int tensor_contains(PyObject *self, PyObject *value) {
     return ambi_py_finish_status(scope) < 0 ? -1 : found != 0;
 }
 
-/* Methods that take their sizes either as one sequence or one by one */
-
-static ambi_dims spread_dims(PyObject *arguments) {
-    return ambi_py_to_dims(PyTuple_GET_SIZE(arguments) == 1 ? PyTuple_GET_ITEM(arguments, 0)
-                                                            : arguments);
-}
-
-static PyObject *tensor_reshape(PyObject *self, PyObject *arguments) {
-    ambi_scope scope = ambi_scope_open();
-    return ambi_py_return(scope, ambi_reshape(ambi_py_unwrap(self), spread_dims(arguments)));
-}
-
-static PyObject *tensor_transpose(PyObject *self, PyObject *arguments) {
-    ambi_scope scope = ambi_scope_open();
-    bool reverse = PyTuple_GET_SIZE(arguments) == 0 || PyTuple_GET_ITEM(arguments, 0) == Py_None;
-    return ambi_py_return(scope, ambi_transpose(ambi_py_unwrap(self),
-                                                reverse ? AMBI_ALL_AXES : spread_dims(arguments)));
-}
-
 /* Methods written in Python */
 
 PyObject *ambi_py_call_method(PyObject **cache, const char *module, const char *name,
@@ -171,8 +151,8 @@ PyObject *ambi_py_call_method(PyObject **cache, const char *module, const char *
         return ambi_py_call_method(&function, module, #name, self, arguments, keywords);           \
     }
 IN_PYTHON("ambi._interchange", to_numpy)
-IN_PYTHON("ambi._interchange", array_ufunc)
-IN_PYTHON("ambi._interchange", array_function)
+IN_PYTHON("ambi._numpy_dispatch", array_ufunc)
+IN_PYTHON("ambi._numpy_dispatch", array_function)
 IN_PYTHON("ambi._interchange", reduce)
 IN_PYTHON("ambi._interchange", deep_copy)
 IN_PYTHON("ambi.static._values.arrays", lazy_array)
@@ -193,10 +173,6 @@ static PyObject *tensor_numpy(PyObject *self, PyObject *Py_UNUSED(unused)) {
 }
 
 static PyMethodDef methods[] = {
-    {"reshape", tensor_reshape, METH_VARARGS,
-     "reshape($self, /, *shape)\n--\n\nA view in another shape if the strides allow, else a copy."},
-    {"transpose", tensor_transpose, METH_VARARGS,
-     "transpose($self, /, *axes)\n--\n\nA view with the axes in this order, by default reversed."},
     {"numpy", tensor_numpy, METH_NOARGS,
      "numpy($self, /)\n--\n\nA NumPy array on the same memory. Gradients do not see its writes."},
     AMBI_PY_PROTOCOL("__array__", python_to_numpy),

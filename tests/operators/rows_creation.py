@@ -77,6 +77,8 @@ ROWS = [
     of_sizes("eye", lambda xp, n, m: (xp.eye(n, m, 1), xp.identity(n), xp.tri(n, m, -1))),
     row("diagonal", lambda xp, x: xp.diagonal(x, 1, 2, 0), [CUBE], ALL, empty=[0]),
     row("trace", lambda xp, x: xp.trace(x, -1, 1, 2), [CUBE], ALL, empty=[0]),
+    row("linalg.diagonal", lambda xp, x: xp.linalg.diagonal(x, offset=1), [CUBE], empty=[0]),
+    row("linalg.trace", lambda xp, x: xp.linalg.trace(x, offset=-1), [CUBE], empty=[0]),
     row("diag", lambda xp, x: xp.diag(xp.diag(x, 1), -2), [MATRIX], empty=[0]),
     row("diagflat", lambda xp, x: xp.diagflat(x, 1), [Input((2, 2))], empty=[0], scalar=True),
     row("tril", lambda xp, x: xp.tril(x, 1), [CUBE], ALL, empty=[0]),

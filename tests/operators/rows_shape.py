@@ -71,6 +71,7 @@ ROWS = [
     brief("ravel", lambda xp, x: (xp.ravel(x, "F"), x.flatten("F")), empty=[0], scalar=True),
     brief("moveaxis_several", lambda xp, x: xp.moveaxis(x, (0, -1), (1, 0)), empty=[0]),
     brief("matrix_transpose", lambda xp, x: xp.matrix_transpose(x), empty=[0]),
+    brief("linalg.matrix_transpose", lambda xp, x: xp.linalg.matrix_transpose(x)),
     brief("rollaxis", lambda xp, x: xp.rollaxis(x, 0, 2), empty=[0]),
     brief("fliplr_flipud", lambda xp, x: (xp.fliplr(x), xp.flipud(x)), empty=[0]),
     brief("rot90", lambda xp, x: xp.rot90(x, 3, (2, 0)), empty=[0]),

@@ -177,6 +177,8 @@ class Tensor:
     def __and__(self, value: Any, /) -> Tensor: ...
     def __array__(self, *args: Any, **kwargs: Any) -> _numpy.ndarray[Any, Any]: ...
     def __array_function__(self, *args: Any, **kwargs: Any) -> Any: ...
+    def __array_namespace__(self, /, *, api_version: Any = None) -> Any:
+        """The module with the functions of the Array API standard, which is `ambi`."""
     def __array_ufunc__(self, *args: Any, **kwargs: Any) -> Any: ...
     def __bool__(self, /) -> builtins.bool: ...
     def __complex__(self, /) -> builtins.complex: ...
@@ -185,6 +187,10 @@ class Tensor:
     def __deepcopy__(self, *args: Any, **kwargs: Any) -> Any: ...
     def __delitem__(self, key: Any, /) -> None: ...
     def __divmod__(self, value: Any, /) -> tuple[Tensor, Tensor]: ...
+    def __dlpack__(self, /, *, stream: Any = None, max_version: Any = None, dl_device: Any = None, copy: builtins.bool | None = None) -> Any:
+        """A DLPack capsule on the same memory: versioned, if `max_version` is (1, 0) or later."""
+    def __dlpack_device__(self, /) -> tuple[builtins.int, builtins.int]:
+        """DLPack's type and number of the device."""
     def __eq__(self, value: Any, /) -> Tensor: ...
     def __float__(self, /) -> builtins.float: ...
     def __floordiv__(self, value: Any, /) -> Tensor: ...
@@ -254,7 +260,7 @@ class Tensor:
         """The position of the first smallest element or NaN, along `axis` or in C order."""
     def argsort(self, /, axis: _Sizes | None = -1, kind: Any = None, *, descending: Any = False, stable: Any = None) -> Tensor:
         """The positions that sort a tensor. Equal elements keep their order."""
-    def astype(self, /, dtype: _DTypeLike, *, copy: builtins.bool | None = True) -> Tensor:
+    def astype(self, /, dtype: _DTypeLike, order: Any = 'K', casting: Any = 'unsafe', *, copy: builtins.bool | None = True, device: builtins.str | None = None) -> Tensor:
         """The elements in another dtype. With `copy=False`, `x` itself if it has that dtype."""
     def attach_grad(self, /, grad_req: Any = 'write') -> None:
         """Makes this a leaf with that request, cutting its history, and sets `grad` to zeros."""
@@ -262,6 +268,9 @@ class Tensor:
         """Delivers gradients to the leaves that this was computed from.
 
         `grad` defaults to ones. `create_graph` records the pass, for a higher derivative."""
+    @property
+    def base(self) -> Tensor | None:
+        """The tensor that this is a view of, or None."""
     def choose(self, /, choices: Any, out: Tensor | None = None, mode: Any = 'raise') -> Tensor:
         """Each element from the choice that `a` names there. All broadcast together."""
     def clip(self, /, min: Any = None, max: Any = None, out: Tensor | None = None) -> Tensor:
@@ -270,8 +279,8 @@ class Tensor:
         """The slices along `axis`, or the elements, for which the vector `condition` is true."""
     def conj(self, /, out: Tensor | None = None) -> Tensor:
         """The complex conjugate."""
-    def copy(self, /) -> Tensor:
-        """A C-contiguous copy, through which gradients flow."""
+    def copy(self, /, order: Any = 'C') -> Tensor:
+        """A copy through which gradients flow. It is C-contiguous unless `order` is 'F'."""
     def cumprod(self, /, axis: _Sizes | None = None, dtype: _DTypeLike = None, out: Tensor | None = None) -> Tensor:
         """Running products along `axis`, or along the flattened tensor."""
     def cumsum(self, /, axis: _Sizes | None = None, dtype: _DTypeLike = None, out: Tensor | None = None) -> Tensor:
@@ -292,6 +301,14 @@ class Tensor:
         """The element type."""
     def fill(self, /, value: Any) -> None:
         """Sets every element to `value`."""
+    @property
+    def flags(self) -> Any:
+        """Whether it is contiguous, owns its memory, and can be written to."""
+    @property
+    def flat(self) -> Any:
+        """The elements in C order, to iterate over, read or write."""
+    @flat.setter
+    def flat(self, value: Any) -> None: ...
     def flatten(self, /, order: Any = 'C') -> Tensor:
         """A copy of the elements in one axis."""
     @property
@@ -322,8 +339,8 @@ class Tensor:
     @property
     def is_local(self) -> builtins.bool:
         """Whether this process holds all of it."""
-    def item(self, /) -> Any:
-        """The only element, as a Python number."""
+    def item(self, /, *args: Any) -> Any:
+        """One element as a Python number: the only one, or that at a position or at coordinates."""
     @property
     def itemsize(self) -> builtins.int:
         """The bytes in one element."""
@@ -364,8 +381,8 @@ class Tensor:
         """Whether operations on it are recorded. Turning it on makes `grad_req` 'add'."""
     @requires_grad.setter
     def requires_grad(self, value: builtins.bool) -> None: ...
-    def reshape(self, /, *shape: Any) -> Tensor:
-        """A view in another shape if the strides allow, else a copy."""
+    def reshape(self, /, *shape: Any, order: Any = 'C', copy: builtins.bool | None = None) -> Tensor:
+        """As `ambi.reshape`, with the sizes as one sequence or one by one."""
     def retain_grad(self, /) -> None:
         """Makes a tensor that is no leaf keep its gradient too."""
     def set_initializer(self, /, initializer: Any) -> None:
@@ -391,6 +408,10 @@ class Tensor:
         """The elements at `indices` along `axis`, or along the flattened tensor.
 
         `mode` says what an index outside the axis does: 'raise', 'wrap' or 'clip'."""
+    def to_device(self, device: builtins.str | None, /, *, stream: Any = None) -> Tensor:
+        """The tensor on `device`, which is itself, as 'cpu' is the only one."""
+    def tobytes(self, /, order: Any = 'C') -> builtins.bytes:
+        """A copy of the elements' bytes."""
     def tolist(self, /) -> Any:
         """The elements as nested lists of Python numbers."""
     def trace(self, /, offset: Any = 0, axis1: Any = 0, axis2: Any = 1, dtype: _DTypeLike = None, out: Tensor | None = None) -> Tensor:
@@ -399,6 +420,8 @@ class Tensor:
         """A view with the axes in this order, by default reversed."""
     def var(self, /, axis: _Sizes | None = None, dtype: _DTypeLike = None, out: Tensor | None = None, ddof: Any = 0, keepdims: builtins.bool = False) -> Tensor:
         """The variance over the given axes. The divisor is the number of elements less `ddof`."""
+    def view(self, /, dtype: _DTypeLike = None) -> Tensor:
+        """A view of the same bytes as another dtype. Only the last axis may change its size."""
 def absence(x: Any) -> Any:
     """`x is None` as a lazy bool, if only a run can tell; else None."""
 def adam_step(parameter: Any, exp_avg: Any, exp_avg_sq: Any, step: Any, lr: Any, beta1: Any, beta2: Any, eps: Any, weight_decay: Any, decoupled: Any) -> Any:
@@ -462,8 +485,11 @@ def draft_seed(draft: Any, seed: Any) -> Any: ...
 def draft_switch(draft: Any = None, startup: Any = None) -> Any: ...
 def draft_variables(draft: Any) -> Any: ...
 class dtype:
-    """An element type. It equals its name and NumPy's dtype."""
+    """An element type. It equals its name and NumPy's dtype.
+
+    Calling one converts a value to it."""
     def __new__(cls, description: Any, /) -> Self: ...
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any: ...
     def __eq__(self, value: Any, /) -> Any: ...
     def __ge__(self, value: Any, /) -> Any: ...
     def __gt__(self, value: Any, /) -> Any: ...
@@ -486,6 +512,8 @@ class dtype:
     @property
     def name(self) -> builtins.str:
         """The name, such as 'float32'."""
+def dtype_in(x: Any) -> _DType:
+    """The dtype of a tensor or an array, or the one described."""
 def effect(kind: Any, text: Any, function: Any, tensors: Any) -> Any:
     """Makes the program call `function(tensors)`, which prints, or raises a `kind`.
 
@@ -516,6 +544,8 @@ def is_local_size(size: Any) -> Any:
     """Whether a size means nothing outside the open block."""
 def is_recording() -> builtins.bool: ...
 def is_tracing() -> builtins.bool: ...
+def layout(x: Any) -> tuple[builtins.bool, builtins.bool, builtins.bool, builtins.bool]:
+    """The fields of `x.flags`."""
 from ambi._native import linalg as linalg
 def loop_abandon(loop: Any) -> Any:
     """Ends a try, and undoes what it did."""
@@ -529,6 +559,8 @@ def loop_new(limit: Any, go: Any) -> Any:
     """A builder of a while node that carries nothing yet."""
 def loop_turns(loop: Any) -> Any:
     """How many turns the appended loop makes."""
+def max_dims() -> builtins.int:
+    """The most axes of a tensor."""
 def may_be_none(x: Any) -> Any:
     """Whether only a run can tell if `x is None`. It adds no node."""
 def namespace_of(*args: Any, **kwargs: Any) -> Any:

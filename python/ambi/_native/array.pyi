@@ -23,8 +23,10 @@ __all__ = [
     "argwhere",
     "array",
     "array_split",
+    "asanyarray",
     "asarray",
     "ascontiguousarray",
+    "asfortranarray",
     "asin",
     "asinh",
     "astype",
@@ -45,6 +47,7 @@ __all__ = [
     "broadcast_arrays",
     "broadcast_shapes",
     "broadcast_to",
+    "can_cast",
     "ceil",
     "choose",
     "clip",
@@ -96,6 +99,9 @@ __all__ = [
     "float64",
     "floor",
     "floor_divide",
+    "from_dlpack",
+    "frombuffer",
+    "fromiter",
     "full",
     "full_like",
     "geomspace",
@@ -117,6 +123,7 @@ __all__ = [
     "int64",
     "int8",
     "invert",
+    "isdtype",
     "isfinite",
     "isinf",
     "isnan",
@@ -141,12 +148,14 @@ __all__ = [
     "matvec",
     "max",
     "maximum",
+    "may_share_memory",
     "mean",
     "meshgrid",
     "min",
     "minimum",
     "moveaxis",
     "multiply",
+    "ndim",
     "negative",
     "nonzero",
     "not_equal",
@@ -177,6 +186,7 @@ __all__ = [
     "repeat",
     "reshape",
     "resize",
+    "result_type",
     "right_shift",
     "rint",
     "roll",
@@ -185,10 +195,13 @@ __all__ = [
     "rsqrt",
     "select",
     "set_num_threads",
+    "shape",
+    "shares_memory",
     "sign",
     "signbit",
     "sin",
     "sinh",
+    "size",
     "sort",
     "split",
     "sqrt",
@@ -264,21 +277,27 @@ def argsort(a: Any, axis: _Sizes | None = -1, kind: Any = None, *, descending: A
     """The positions that sort a tensor. Equal elements keep their order."""
 def argwhere(a: Any) -> Tensor:
     """The coordinates of the elements that are not zero, a row for each."""
-def array(object: Any, dtype: _DTypeLike = None, *, device: builtins.str | None = None) -> Tensor:
-    """A copy of `object` as a tensor."""
+def array(object: Any, dtype: _DTypeLike = None, *, copy: builtins.bool | None = True, order: Any = 'K', ndmin: Any = 0, device: builtins.str | None = None) -> Tensor:
+    """A copy of `object` as a tensor of at least `ndmin` axes. `copy` is as for `asarray`."""
 def array_split(ary: Any, indices_or_sections: Any, axis: _Sizes | None = 0) -> list[Tensor]:
     """As `split`, but if the axis does not divide evenly, the first parts have one more."""
-def asarray(a: Any, dtype: _DTypeLike = None, *, device: builtins.str | None = None, copy: builtins.bool | None = None) -> Tensor:
-    """`a` as a tensor, sharing memory with an array if the dtype allows.
+def asanyarray(a: Any, dtype: _DTypeLike = None, order: Any = None, *, device: builtins.str | None = None, copy: builtins.bool | None = None) -> Tensor:
+    """`a` as a tensor, sharing memory with an array if the dtype and the order allow.
+
+    Python floats give float32. `copy=True` always copies, and `copy=False` never does."""
+def asarray(a: Any, dtype: _DTypeLike = None, order: Any = None, *, device: builtins.str | None = None, copy: builtins.bool | None = None) -> Tensor:
+    """`a` as a tensor, sharing memory with an array if the dtype and the order allow.
 
     Python floats give float32. `copy=True` always copies, and `copy=False` never does."""
 def ascontiguousarray(a: Any, dtype: _DTypeLike = None) -> Tensor:
     """`a` if it is C-contiguous, otherwise a copy."""
+def asfortranarray(a: Any, dtype: _DTypeLike = None) -> Tensor:
+    """`a` if its first axis is the fastest in memory, with no gaps, otherwise such a copy."""
 def asin(x: Any, /, out: Tensor | None = None) -> Tensor:
     """The inverse sine."""
 def asinh(x: Any, /, out: Tensor | None = None) -> Tensor:
     """The inverse hyperbolic sine."""
-def astype(x: Any, dtype: _DTypeLike, *, copy: builtins.bool | None = True) -> Tensor:
+def astype(x: Any, dtype: _DTypeLike, order: Any = 'K', casting: Any = 'unsafe', *, copy: builtins.bool | None = True, device: builtins.str | None = None) -> Tensor:
     """The elements in another dtype. With `copy=False`, `x` itself if it has that dtype."""
 def atan(x: Any, /, out: Tensor | None = None) -> Tensor:
     """The inverse tangent."""
@@ -312,6 +331,8 @@ def broadcast_shapes(*args: Any) -> tuple[builtins.int, ...]:
     """The shape that the given shapes broadcast to."""
 def broadcast_to(array: Any, shape: Any) -> Tensor:
     """A read-only view in a larger shape."""
+def can_cast(from_: Any, to: Any, casting: Any = 'safe') -> builtins.bool:
+    """Whether a rule allows the cast: 'no', 'equiv', 'safe', 'same_kind' or 'unsafe'."""
 def ceil(x: Any, /, out: Tensor | None = None) -> Tensor:
     """Rounds up."""
 def choose(a: Any, choices: Any, out: Tensor | None = None, mode: Any = 'raise') -> Tensor:
@@ -332,8 +353,8 @@ def conj(x: Any, /, out: Tensor | None = None) -> Tensor:
     """The complex conjugate."""
 def convolve(a: Any, v: Any, mode: Any = 'full') -> Tensor:
     """The convolution of two vectors: at every shift at which they meet ('full'), at as many as the longer has elements ('same'), or where one covers the other ('valid')."""
-def copy(a: Any) -> Tensor:
-    """A C-contiguous copy, through which gradients flow."""
+def copy(a: Any, order: Any = 'C') -> Tensor:
+    """A copy through which gradients flow. It is C-contiguous unless `order` is 'F'."""
 def copysign(x1: Any, x2: Any, /, out: Tensor | None = None) -> Tensor:
     """The magnitude of x1 with the sign of x2."""
 def copyto(dst: Any, src: Any, casting: Any = 'same_kind', where: Any = True) -> None:
@@ -413,6 +434,14 @@ def floor(x: Any, /, out: Tensor | None = None) -> Tensor:
     """Rounds down."""
 def floor_divide(x1: Any, x2: Any, /, out: Tensor | None = None) -> Tensor:
     """x1 // x2. An integer divided by 0 gives 0."""
+def from_dlpack(x: Any, /, *, device: builtins.str | None = None, copy: builtins.bool | None = None) -> Tensor:
+    """A tensor on the memory of another library's array, or of a DLPack capsule.
+
+    `copy=True` always copies, and `copy=False` never does."""
+def frombuffer(buffer: Any, dtype: _DTypeLike = None, count: Any = -1, offset: Any = 0) -> Tensor:
+    """A vector on the memory of `buffer`, from byte `offset` on. By default it is float32."""
+def fromiter(iter: Any, dtype: _DTypeLike, count: Any = -1) -> Tensor:
+    """A tensor of the first `count` items of an iterable, or of all."""
 def full(shape: Any, fill_value: Any, dtype: _DTypeLike = None, order: Any = 'C', *, device: builtins.str | None = None) -> Tensor:
     """`fill_value`, broadcast to `shape`."""
 def full_like(a: Any, fill_value: Any, dtype: _DTypeLike = None, order: Any = 'C', *, shape: Any = None, device: builtins.str | None = None) -> Tensor:
@@ -455,6 +484,11 @@ int64: _DType
 int8: _DType
 def invert(x: Any, /, out: Tensor | None = None) -> Tensor:
     """~x."""
+def isdtype(dtype: _DTypeLike, kind: Any) -> builtins.bool:
+    """Whether `dtype` is of a kind, or of any in a tuple of kinds.
+
+    A kind is a dtype, 'bool', 'signed integer', 'unsigned integer', 'integral',
+    'real floating', 'complex floating' or 'numeric'."""
 def isfinite(x: Any, /, out: Tensor | None = None) -> Tensor:
     """Whether each element is neither infinite nor NaN."""
 def isinf(x: Any, /, out: Tensor | None = None) -> Tensor:
@@ -511,6 +545,8 @@ def max(a: Any, axis: _Sizes | None = None, out: Tensor | None = None, keepdims:
     """The largest element over the given axes. NaN wins, and ties share the gradient."""
 def maximum(x1: Any, x2: Any, /, out: Tensor | None = None) -> Tensor:
     """The larger of each pair. NaN wins, and ties share the gradient."""
+def may_share_memory(a: Any, b: Any, /) -> builtins.bool:
+    """Whether the ranges of memory that the two span meet."""
 def mean(a: Any, axis: _Sizes | None = None, dtype: _DTypeLike = None, out: Tensor | None = None, keepdims: builtins.bool = False) -> Tensor:
     """The mean over the given axes. That of integers is float32."""
 def meshgrid(*xi: Any, copy: builtins.bool | None = True, sparse: Any = False, indexing: Any = 'xy') -> tuple[Tensor, ...]:
@@ -525,6 +561,8 @@ def moveaxis(a: Any, source: Any, destination: Any) -> Tensor:
     """A view with one or several axes moved, and the others in their order."""
 def multiply(x1: Any, x2: Any, /, out: Tensor | None = None) -> Tensor:
     """x1 * x2."""
+def ndim(a: Any) -> builtins.int:
+    """The number of axes."""
 def negative(x: Any, /, out: Tensor | None = None) -> Tensor:
     """-x."""
 def nonzero(a: Any) -> tuple[Tensor, ...]:
@@ -600,6 +638,8 @@ def reshape(a: Any, /, shape: Any, order: Any = 'C', *, copy: builtins.bool | No
     `copy=False` never does."""
 def resize(a: Any, new_shape: Any) -> Tensor:
     """The elements in C order, repeated or cut short to fill `new_shape`."""
+def result_type(*arrays_and_dtypes: Any) -> _DType:
+    """The dtype that an operation on these tensors, dtypes and Python numbers gives."""
 def right_shift(x1: Any, x2: Any, /, out: Tensor | None = None) -> Tensor:
     """x1 >> x2."""
 def rint(x: Any, /, out: Tensor | None = None) -> Tensor:
@@ -616,6 +656,10 @@ def select(condlist: Any, choicelist: Any, default: Any = 0) -> Tensor:
     """Each element from the first choice whose condition is true there, or from `default`."""
 def set_num_threads(count: Any) -> None:
     """Sets how many threads the kernels use."""
+def shape(a: Any) -> tuple[builtins.int, ...]:
+    """The size of each axis."""
+def shares_memory(a: Any, b: Any, /) -> builtins.bool:
+    """Whether the two have a byte in common."""
 def sign(x: Any, /, out: Tensor | None = None) -> Tensor:
     """-1, 0 or 1; for a complex number, x / abs(x)."""
 def signbit(x: Any, /, out: Tensor | None = None) -> Tensor:
@@ -624,6 +668,8 @@ def sin(x: Any, /, out: Tensor | None = None) -> Tensor:
     """The sine."""
 def sinh(x: Any, /, out: Tensor | None = None) -> Tensor:
     """The hyperbolic sine."""
+def size(a: Any, axis: _Sizes | None = None) -> builtins.int:
+    """The number of elements, or that along the given axes."""
 def sort(a: Any, axis: _Sizes | None = -1, kind: Any = None, *, descending: Any = False, stable: Any = None) -> Tensor:
     """A sorted copy. The sort is always stable, and NaN is above every number."""
 def split(ary: Any, indices_or_sections: Any, axis: _Sizes | None = 0) -> list[Tensor]:

@@ -54,6 +54,12 @@ FUNCTION(METHOD, diagonal, "a, offset=0, axis1=0, axis2=1",
 FUNCTION(METHOD, trace, "a, offset=0, axis1=0, axis2=1, dtype=None, out=None",
          "The sum along a diagonal of two axes.",
          deliver(call, 5, ambi_matrix_trace(OPERAND, SIZE(1), INTEGER(2), INTEGER(3), DTYPE(4))))
+FUNCTION(LINALG, diagonal, "x, /, *, offset=0",
+         "A read-only view of a diagonal of each matrix in the last two axes.",
+         ambi_diagonal(OPERAND, SIZE(1), -2, -1))
+FUNCTION(LINALG, trace, "x, /, *, offset=0, dtype=None",
+         "The sum along a diagonal of each matrix in the last two axes.",
+         ambi_matrix_trace(OPERAND, SIZE(1), -2, -1, DTYPE(2)))
 FUNCTION(ARRAY, diag, "v, k=0",
          "Diagonal `k` of a matrix, or the matrix that has a vector as that diagonal.",
          ambi_diag(OPERAND, SIZE(1)))

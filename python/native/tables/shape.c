@@ -2,8 +2,10 @@
 #include "native/options.h"
 #include "native/table.h"
 
-static ambi_copying copying_of(const ambi_py_call *call, int index) {
-    return IS_NONE(index) ? AMBI_VIEW_OR_COPY : FLAG(index) ? AMBI_ALWAYS_COPY : AMBI_ALWAYS_VIEW;
+static ambi_tensor *transpose_row(ambi_tensor *x, PyObject *axes) {
+    bool reverse = PyTuple_GET_SIZE(axes) == 0 ||
+                   (PyTuple_GET_SIZE(axes) == 1 && PyTuple_GET_ITEM(axes, 0) == Py_None);
+    return ambi_transpose(x, reverse ? AMBI_ALL_AXES : ambi_py_to_spread_dims(axes));
 }
 
 static ambi_tensor *flattened_copy(ambi_tensor *x, ambi_element_order order) {
@@ -63,7 +65,11 @@ FUNCTION(ARRAY, reshape, "a, /, shape, order='C', *, copy=None",
          "A view in another shape if the strides allow, else a copy. One size may be -1.\n\n"
          "With `order='F'`, the first axis runs fastest. `copy=True` always copies, and\n"
          "`copy=False` never does.",
-         ambi_reshape_with(OPERAND, DIMS(1), ELEMENT_ORDER(2), copying_of(call, 3)))
+         ambi_reshape_with(OPERAND, DIMS(1), ELEMENT_ORDER(2), COPYING(3)))
+FUNCTION(METHOD_ONLY, reshape, "self, /, *shape, order='C', copy=None",
+         "As `ambi.reshape`, with the sizes as one sequence or one by one.",
+         ambi_reshape_with(TENSOR(0), ambi_py_to_spread_dims(OBJECT(1)), ELEMENT_ORDER(2),
+                           COPYING(3)))
 FUNCTION(METHOD, ravel, "a, order='C'",
          "The elements in one axis: a view if they are contiguous, else a copy.",
          ambi_ravel(OPERAND, ELEMENT_ORDER(1)))
@@ -76,6 +82,11 @@ FUNCTION(ARRAY, transpose, "a, axes=None",
          "A view with the axes in this order, by default reversed.",
          ambi_transpose(OPERAND, AXES(1)))
 ALIAS(ARRAY, permute_dims, transpose)
+FUNCTION(METHOD_ONLY, transpose, "self, /, *axes",
+         "A view with the axes in this order, by default reversed.",
+         transpose_row(TENSOR(0), OBJECT(1)))
+FUNCTION(LINALG, matrix_transpose, "x, /", "A view with the last two axes swapped.",
+         ambi_matrix_transpose(OPERAND))
 FUNCTION(ARRAY, matrix_transpose, "x, /", "A view with the last two axes swapped.",
          ambi_matrix_transpose(OPERAND))
 FUNCTION(METHOD, swapaxes, "a, axis1, axis2", "A view with two axes swapped.",

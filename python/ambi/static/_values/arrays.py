@@ -10,8 +10,8 @@ from typing import Any, NoReturn
 import numpy as np
 
 from ambi import _native
-from ambi._interchange import own_ufunc
 from ambi._native import Tensor
+from ambi._numpy_dispatch import own_ufunc
 from ambi.static._values.choices import Choice
 
 _SYMBOLIC = (_native.Number, _native.Size)
