@@ -3,6 +3,7 @@
  * and one that a later pass reads is kept in scratch memory. */
 #include "compiler/codegen.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -25,6 +26,7 @@ typedef struct {
     const ambi_block *block;
     facts *of; /* by value */
     int stages;
+    uint64_t two_paths; /* the stages whose passes probe for rare operands, by bit */
 } generator;
 
 static const char *lane_of(const ambi_value *value) {
@@ -81,6 +83,9 @@ static void analyse_node(generator *g, const ambi_node *node) {
     g->stages = result->stage >= g->stages ? result->stage + 1 : g->stages;
     const ambi_elementwise *row = ambi_as_elementwise(node->primitive);
     g->fused->loop.cost += row && result->varies ? row->cost : 0;
+    /* A loop over one element takes the careful path, as the values between the passes do. */
+    if (row && row->two_paths && result->varies && g->fused->shape->ndim > 0)
+        g->two_paths |= UINT64_C(1) << result->stage;
 }
 
 static void analyse(generator *g) {
@@ -206,7 +211,8 @@ static void print_row_values(const generator *g, int stage) {
     print_stores(g, stage, true);
 }
 
-static void print_element(const generator *g, int stage) {
+/* A probe stores and accumulates nothing; see RARELY in kernels/scalar/operators.h. */
+static void print_element(const generator *g, int stage, bool is_probe) {
     for (int i = 0; i < g->fused->loop.inputs; i++) {
         const facts *input = &g->of[g->fused->operands[i]->id];
         if (input->varies && input->read_in >> stage & 1)
@@ -220,26 +226,53 @@ static void print_element(const generator *g, int stage) {
             continue;
         if (value->stage == stage)
             print_elementwise(g, node);
-        if (value->stage == stage && value->scratch >= 0)
+        if (value->stage == stage && value->scratch >= 0 && !is_probe)
             ambi_print(g->text, "s%d[i] = v%d;\n", out->id, out->id);
         if (value->stage < stage && value->read_in >> stage & 1)
             ambi_print(g->text, "const %s v%d = s%d[i];\n", lane_of(out), out->id, out->id);
     }
-    for_reductions(g, stage, print_accumulation);
-    print_stores(g, stage, false);
+    if (!is_probe) {
+        for_reductions(g, stage, print_accumulation);
+        print_stores(g, stage, false);
+    }
+    ambi_print(g->text, "}\n");
+}
+
+static void print_simd_pragma(const generator *g, int stage) {
+    ambi_print(g->text, "#pragma omp simd");
+    for_reductions(g, stage, print_clause);
+}
+
+#define BLOCK_LOOP(path) "\nfor (i64 i = start; i < end; i++) { enum { path = " #path " };\n"
+
+static void print_two_paths(const generator *g, int stage, const char *length) {
+    ambi_print(g->text,
+               "for (i64 start = 0; start < %s; start += PATH_BLOCK) {\n"
+               "i64 end = %s - start > PATH_BLOCK ? start + PATH_BLOCK : %s;\n"
+               "i32 rare = 0;\n#pragma omp simd reduction(|:rare)" BLOCK_LOOP(PATH_PROBE),
+               length, length, length);
+    print_element(g, stage, true);
+    ambi_print(g->text, "if (rare) {" BLOCK_LOOP(PATH_CAREFUL));
+    print_element(g, stage, false);
+    ambi_print(g->text, "} else {\n");
+    print_simd_pragma(g, stage);
+    ambi_print(g->text, BLOCK_LOOP(PATH_QUICK));
+    print_element(g, stage, false);
+    ambi_print(g->text, "}\n}\n");
 }
 
 static void print_pass(const generator *g, int stage) {
-    for_reductions(g, stage, print_accumulator);
-    ambi_print(g->text, "#pragma omp simd");
-    for_reductions(g, stage, print_clause);
+    char length[24] = "columns";
     if (g->fused->loop.whole_rows)
-        ambi_print(g->text, "\nfor (i64 i = 0; i < %lld; i++) {\n",
-                   (long long)row_length(g->fused));
-    else
-        ambi_print(g->text, "\nfor (i64 i = 0; i < columns; i++) {\n");
-    print_element(g, stage);
-    ambi_print(g->text, "}\n");
+        snprintf(length, sizeof length, "%lld", (long long)row_length(g->fused));
+    for_reductions(g, stage, print_accumulator);
+    if (g->two_paths >> stage & 1) {
+        print_two_paths(g, stage, length);
+        return;
+    }
+    print_simd_pragma(g, stage);
+    ambi_print(g->text, "\nfor (i64 i = 0; i < %s; i++) {\n", length);
+    print_element(g, stage, false);
 }
 
 static void print_pointers(const generator *g) {
@@ -266,7 +299,8 @@ void ambi_generate_loop(ambi_text *text, ambi_fused_loop *fused) {
         return;
     analyse(&g);
     ambi_print(text, "(char *const *data, const i64 *row_strides, i64 rows, i64 columns, "
-                     "void *scratch) {\nfor (i64 r = 0; r < rows; r++) {\n");
+                     "void *scratch) {\nenum { path = PATH_CAREFUL };\ni32 rare = 0;\n"
+                     "for (i64 r = 0; r < rows; r++) {\n");
     print_pointers(&g);
     for (int stage = 0; stage < g.stages; stage++) {
         print_row_values(&g, stage);

@@ -1,11 +1,16 @@
-/* The error bounds of kernels/scalar/math.h, in units in the last place, judged by the C library in
- * a wider type. They hold with fused multiply-add and without. */
+/* The error bounds of docs/accuracy.md, in units in the last place, judged by the C library in a
+ * wider type. They hold with fused multiply-add and without.
+ *
+ * `test_math N` takes N times the samples, and prints the largest errors. */
 #include <ambi/ambi.h>
 #include <float.h>
+#include <stdlib.h>
 
 #include "check.h"
 
-enum { SAMPLES = 20000 };
+enum { SAMPLES = 8000 };
+
+static long rounds = 1;
 
 static long double sigmoid(long double x) {
     return 1 / (1 + expl(-x));
@@ -31,28 +36,112 @@ static long double gelu(long double x) {
     return x * normal_cdf(x);
 }
 
+static long double rsqrt(long double x) {
+    return 1 / sqrtl(x);
+}
+
+static long double softplus(long double x) {
+    return (x > 0 ? x : 0) + log1pl(expl(-fabsl(x)));
+}
+
+static long double logaddexp(long double x, long double y) {
+    return (x > y ? x : y) + log1pl(expl(x == y ? 0 : -fabsl(x - y)));
+}
+
+/* The recurrence, and then the asymptotic series. For x > 0. */
+static long double digamma(long double x) {
+    long double end = x + 100, z = 1 / (end * end);
+    long double rest = z * (1.0L / 12 - z * (1.0L / 120 - z * (1.0L / 252 - z / 240)));
+    for (int k = 99; k >= 0; k--)
+        rest += 1 / (x + k);
+    return logl(end) - 1 / (2 * end) - rest;
+}
+
+static long double bessel_i0(long double x) {
+    long double sum = 1, term = 1;
+    for (int k = 1; term > sum * LDBL_EPSILON; k++)
+        sum += term *= x * x / (4 * k * k);
+    return sum;
+}
+
+static long double floor_remainder(long double x, long double y) {
+    long double rest = fmodl(x, y);
+    return rest == 0 ? copysignl(0, y) : (rest < 0) != (y < 0) ? rest + y : rest;
+}
+
+typedef struct {
+    double low, high;
+} range;
+
+/* A function of one operand or of two. */
 typedef struct {
     const char *name;
-    ambi_tensor *(*function)(ambi_tensor *x);
-    long double (*exact)(long double x);
-    double low, high; /* where the interesting values are */
+    ambi_tensor *(*unary)(ambi_tensor *x);
+    long double (*exact_unary)(long double x);
+    ambi_tensor *(*binary)(ambi_tensor *x, ambi_tensor *y);
+    long double (*exact_binary)(long double x, long double y);
     double bound32, bound64;
+    range x, y;          /* where the interesting values are */
+    bool in_range_alone; /* the bound, or the judge, does not hold for every number */
 } subject;
 
+#define UNARY(name, exact) #name, ambi_##name, exact, NULL, NULL
+#define BINARY(name, exact) #name, NULL, NULL, ambi_##name, exact
+
 static const subject subjects[] = {
-    {"exp", ambi_exp, expl, -110, 90, 1.5, 1.5},
-    {"exp", ambi_exp, expl, -750, 715, 1.5, 1.5},
-    {"expm1", ambi_expm1, expm1l, -3, 3, 2, 2},
-    {"expm1", ambi_expm1, expm1l, -45, 715, 2, 2},
-    {"log", ambi_log, logl, 0, 4, 1.5, 1.5},
-    {"log1p", ambi_log1p, log1pl, -1, 4, 1.5, 1.5},
-    {"tanh", ambi_tanh, tanhl, -10, 10, 3, 3},
-    {"sigmoid", ambi_sigmoid, sigmoid, -110, 20, 3, 3},
-    {"erf", ambi_erf, erfl, -5, 5, 1.5, 1.5},
-    {"erfinv", ambi_erfinv, erfinv, -1, 1, 5, 3},
-    {"erfinv", ambi_erfinv, erfinv, 0.9999, 1, 5, 3},
+    {UNARY(sqrt, sqrtl), 0.5, 0.5, {0, 4}},
+    {UNARY(rsqrt, rsqrt), 1.5, 1.5, {0, 4}},
+    {UNARY(cbrt, cbrtl), 1, 1, {-9, 9}},
+    {UNARY(exp, expl), 1.5, 1.5, {-110, 90}},
+    {UNARY(exp, expl), 1.5, 1.5, {-750, 715}},
+    {UNARY(exp2, exp2l), 1.5, 1.5, {-155, 130}},
+    {UNARY(exp2, exp2l), 1.5, 1.5, {-1080, 1030}},
+    {UNARY(expm1, expm1l), 2, 2, {-3, 3}},
+    {UNARY(expm1, expm1l), 2, 2, {-45, 715}},
+    {UNARY(log, logl), 1.5, 1.5, {0, 4}},
+    {UNARY(log1p, log1pl), 1.5, 1.5, {-1, 4}},
+    {UNARY(log2, log2l), 2, 2, {0, 4}},
+    {UNARY(log10, log10l), 2, 2, {0, 4}},
+    {UNARY(sin, sinl), 1, 1, {-10, 10}},
+    {UNARY(sin, sinl), 1, 1, {-2e5, 2e5}},
+    {UNARY(sin, sinl), 1, 1, {-5e9, 5e9}},
+    {UNARY(cos, cosl), 1, 1, {-10, 10}},
+    {UNARY(cos, cosl), 1, 1, {-2e5, 2e5}},
+    {UNARY(cos, cosl), 1, 1, {-5e9, 5e9}},
+    {UNARY(tan, tanl), 3, 3, {-10, 10}},
+    {UNARY(tan, tanl), 3, 3, {-2e5, 2e5}},
+    {UNARY(asin, asinl), 2.5, 2.5, {-1, 1}},
+    {UNARY(acos, acosl), 1.5, 1.5, {-1, 1}},
+    {UNARY(atan, atanl), 1.5, 1.5, {-4, 4}},
+    {UNARY(sinh, sinhl), 2, 2, {-3, 3}},
+    {UNARY(sinh, sinhl), 2, 2, {-95, 715}},
+    {UNARY(cosh, coshl), 2, 2, {-3, 3}},
+    {UNARY(cosh, coshl), 2, 2, {-95, 715}},
+    {UNARY(tanh, tanhl), 3, 3, {-10, 10}},
+    {UNARY(asinh, asinhl), 2, 2, {-3, 3}},
+    {UNARY(acosh, acoshl), 2, 2, {1, 4}},
+    {UNARY(atanh, atanhl), 3, 3, {-1, 1}},
+    {UNARY(sigmoid, sigmoid), 3, 3, {-110, 20}},
+    {UNARY(softplus, softplus), 2.5, 2.5, {-20, 20}},
+    {UNARY(erf, erfl), 1.5, 1.5, {-5, 5}},
+    {UNARY(erfc, erfcl), 4, 4, {-5, 28}},
+    {UNARY(erfinv, erfinv), 5, 3, {-1, 1}},
+    {UNARY(erfinv, erfinv), 5, 3, {0.9999, 1}},
+    {UNARY(gammaln, lgammal), 1, 4, {0, 20}, .in_range_alone = true},
+    {UNARY(digamma, digamma), 1, 6, {0, 1.4}, .in_range_alone = true},
+    {UNARY(digamma, digamma), 1, 6, {1.5, 40}, .in_range_alone = true},
+    {UNARY(i0, bessel_i0), 1, 16, {-40, 40}, .in_range_alone = true},
     /* x * normal_cdf(x). In float64 the rounding of x / sqrt(2) counts x^2 times. */
-    {"gelu", ambi_gelu, gelu, -12.9, 6, 9, 400},
+    {UNARY(gelu, gelu), 9, 400, {-12.9, 6}, .in_range_alone = true},
+    {BINARY(power, powl), 1.5, 1.5, {0, 4}, {-60, 60}},
+    {BINARY(power, powl), 1.5, 1.5, {0.7, 1.42}, {-250, 250}},
+    {BINARY(power, powl), 1.5, 1.5, {0.7, 1.42}, {-2000, 2000}},
+    {BINARY(hypot, hypotl), 1.5, 1.5, {-4, 4}, {-4, 4}},
+    {BINARY(atan2, atan2l), 2, 2, {-4, 4}, {-4, 4}},
+    {BINARY(fmod, fmodl), 0, 0, {-1e7, 1e7}, {-4, 4}},
+    {BINARY(remainder, floor_remainder), 0.501, 0.501, {-100, 100}, {-4, 4}},
+    /* Where the result is near 0, its error is absolute. */
+    {BINARY(logaddexp, logaddexp), 2, 2, {1, 9}, {-9, 9}, .in_range_alone = true},
 };
 
 static double ulps(double actual, long double exact, ambi_dtype dtype) {
@@ -68,48 +157,93 @@ static double ulps(double actual, long double exact, ambi_dtype dtype) {
     return (double)ldexpl(fabsl(actual - exact), digits - exponent);
 }
 
-static void check_on(const subject *s, double *points, int count, ambi_dtype dtype) {
-    static double results[SAMPLES];
+static ambi_tensor *rounded_to(ambi_dtype dtype, double *points, int count) {
     ambi_tensor *x = ambi_astype(ambi_from_data(points, AMBI_DIMS(count), AMBI_FLOAT64), dtype);
     ambi_to_data(x, points, AMBI_FLOAT64);
-    ambi_to_data(s->function(x), results, AMBI_FLOAT64);
+    return x;
+}
+
+typedef struct {
+    double error, x, y;
+} worst_case;
+
+static double xs[SAMPLES], ys[SAMPLES], results[SAMPLES];
+
+/* Tries the first `count` of xs and ys. */
+static void try_points(const subject *s, ambi_dtype dtype, int count, worst_case *worst) {
+    ambi_scope scope = ambi_scope_open();
+    ambi_tensor *x = rounded_to(dtype, xs, count), *y = rounded_to(dtype, ys, count);
+    ambi_to_data(s->unary ? s->unary(x) : s->binary(x, y), results, AMBI_FLOAT64);
+    ambi_scope_close(scope);
     for (int i = 0; i < count; i++) {
-        double error = ulps(results[i], s->exact(points[i]), dtype);
-        if (error > (dtype == AMBI_FLOAT32 ? s->bound32 : s->bound64)) {
-            REPORT("%s(%a) in %s is off by %.2f ULP", s->name, points[i], ambi_dtype_name(dtype),
-                   error);
-            return;
-        }
+        long double exact = s->unary ? s->exact_unary(xs[i]) : s->exact_binary(xs[i], ys[i]);
+        double error = ulps(results[i], exact, dtype);
+        if (error > worst->error)
+            *worst = (worst_case){error, xs[i], ys[i]};
     }
 }
 
-static void check_subject(const subject *s, ambi_dtype dtype) {
-    static double points[SAMPLES];
-    for (int i = 0; i < SAMPLES; i++)
-        points[i] = s->low + (s->high - s->low) * fmod(i * 0.6180339887498949, 1);
-    check_on(s, points, SAMPLES, dtype);
-    if (s->exact == gelu)
-        return;
+/* Points that fill the ranges evenly, each with all its digits. */
+static int spread_points(const subject *s, long round) {
+    for (int i = 0; i < SAMPLES; i++) {
+        long double n = (long double)round * SAMPLES + i;
+        xs[i] = (double)(s->x.low + (s->x.high - s->x.low) * fmodl(n * 0.754877666246692760L, 1));
+        ys[i] = (double)(s->y.low + (s->y.high - s->y.low) * fmodl(n * 0.569840290998053266L, 1));
+    }
+    return SAMPLES;
+}
 
+/* Every exponent, with either sign and just below 1. */
+static int points_of_each_size(void) {
     int count = 0;
     for (int exponent = DBL_MIN_EXP - DBL_MANT_DIG; exponent < DBL_MAX_EXP; exponent++) {
-        points[count++] = ldexp(1.3, exponent);
-        points[count++] = ldexp(-1.7, exponent);
-        points[count++] = 1 - ldexp(1, exponent);
+        const double pairs[][2] = {{ldexp(1.3, exponent), ldexp(1.9, exponent + exponent % 30)},
+                                   {ldexp(-1.7, exponent), exponent % 7 - 0.5 * (exponent % 2)},
+                                   {1 - ldexp(1, exponent), ldexp(-1.1, -exponent)}};
+        for (int i = 0; i < 3; i++, count++) {
+            xs[count] = pairs[i][0];
+            ys[count] = pairs[i][1];
+        }
     }
-    const double special[] = {0.0, -0.0, 1, -1, INFINITY, -INFINITY, NAN, FLT_MAX, DBL_MAX};
-    memcpy(points + count, special, sizeof special);
-    check_on(s, points, count + (int)(sizeof special / sizeof *special), dtype);
+    return count;
+}
+
+static int special_points(void) {
+    const double sizes[] = {0, DBL_TRUE_MIN, DBL_MIN,  FLT_TRUE_MIN, FLT_MIN, 0.5,      1,  2,
+                            3, acos(0),      acos(-1), FLT_MAX,      DBL_MAX, INFINITY, NAN};
+    enum { COUNT = 2 * sizeof sizes / sizeof *sizes };
+    for (int i = 0; i < COUNT * COUNT; i++) {
+        xs[i] = (i % 2 ? -1 : 1) * sizes[i % COUNT / 2];
+        ys[i] = (i / COUNT % 2 ? -1 : 1) * sizes[i / COUNT / 2];
+    }
+    return COUNT * COUNT;
+}
+
+static double check_subject(const subject *s, ambi_dtype dtype, double bound) {
+    worst_case worst = {0};
+    for (long round = 0; round < rounds; round++)
+        try_points(s, dtype, spread_points(s, round), &worst);
+    if (!s->in_range_alone) {
+        try_points(s, dtype, points_of_each_size(), &worst);
+        try_points(s, dtype, special_points(), &worst);
+    }
+    if (worst.error > bound)
+        REPORT("%s(%a, %a) in %s is off by %.2f ULP", s->name, worst.x, worst.y,
+               ambi_dtype_name(dtype), worst.error);
+    return worst.error;
 }
 
 static void functions_keep_their_bounds(void) {
-    for (size_t i = 0; i < sizeof subjects / sizeof *subjects; i++) {
-        check_subject(&subjects[i], AMBI_FLOAT32);
-        check_subject(&subjects[i], AMBI_FLOAT64);
+    for (const subject *s = subjects; s < subjects + sizeof subjects / sizeof *subjects; s++) {
+        double error32 = check_subject(s, AMBI_FLOAT32, s->bound32);
+        double error64 = check_subject(s, AMBI_FLOAT64, s->bound64);
+        if (rounds > 1)
+            printf("%-10s %6.2f %6.2f\n", s->name, error32, error64);
     }
 }
 
-int main(void) {
+int main(int count, char **arguments) {
+    rounds = count > 1 ? strtol(arguments[1], NULL, 10) : 1;
     RUN(functions_keep_their_bounds);
     return FINISH();
 }

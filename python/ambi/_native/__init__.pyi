@@ -273,11 +273,13 @@ class Tensor:
         """The tensor that this is a view of, or None."""
     def choose(self, /, choices: Any, out: Tensor | None = None, mode: Any = 'raise') -> Tensor:
         """Each element from the choice that `a` names there. All broadcast together."""
-    def clip(self, /, min: Any = None, max: Any = None, out: Tensor | None = None) -> Tensor:
+    def clip(self, /, min: Any = None, max: Any = None, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None, a_min: Any = None, a_max: Any = None) -> Tensor:
         """Limits the elements to a range. One on a bound keeps its whole gradient."""
     def compress(self, /, condition: Any, axis: _Sizes | None = None, out: Tensor | None = None) -> Tensor:
         """The slices along `axis`, or the elements, for which the vector `condition` is true."""
-    def conj(self, /, out: Tensor | None = None) -> Tensor:
+    def conj(self, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
+        """The complex conjugate."""
+    def conjugate(self, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
         """The complex conjugate."""
     def copy(self, /, order: Any = 'C') -> Tensor:
         """A copy through which gradients flow. It is C-contiguous unless `order` is 'F'."""
@@ -385,6 +387,8 @@ class Tensor:
         """As `ambi.reshape`, with the sizes as one sequence or one by one."""
     def retain_grad(self, /) -> None:
         """Makes a tensor that is no leaf keep its gradient too."""
+    def round(self, /, decimals: Any = 0, out: Tensor | None = None) -> Tensor:
+        """Rounds to a multiple of 10 ** -decimals, and halves to the even one."""
     def set_initializer(self, /, initializer: Any) -> None:
         """Changes the recipe of a tensor that is not determined yet."""
     @property

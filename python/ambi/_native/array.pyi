@@ -8,20 +8,33 @@ from ambi._native import Tensor, _DType, _DTypeLike, _Sizes
 
 __all__ = [
     "abs",
+    "absolute",
     "acos",
     "acosh",
     "add",
     "all",
+    "allclose",
     "amax",
     "amin",
+    "angle",
     "any",
     "append",
     "arange",
+    "arccos",
+    "arccosh",
+    "arcsin",
+    "arcsinh",
+    "arctan",
+    "arctan2",
+    "arctanh",
     "argmax",
     "argmin",
     "argsort",
     "argwhere",
+    "around",
     "array",
+    "array_equal",
+    "array_equiv",
     "array_split",
     "asanyarray",
     "asarray",
@@ -39,7 +52,12 @@ __all__ = [
     "bartlett",
     "bfloat16",
     "bitwise_and",
+    "bitwise_count",
+    "bitwise_invert",
+    "bitwise_left_shift",
+    "bitwise_not",
     "bitwise_or",
+    "bitwise_right_shift",
     "bitwise_xor",
     "blackman",
     "block",
@@ -48,6 +66,7 @@ __all__ = [
     "broadcast_shapes",
     "broadcast_to",
     "can_cast",
+    "cbrt",
     "ceil",
     "choose",
     "clip",
@@ -58,6 +77,7 @@ __all__ = [
     "concat",
     "concatenate",
     "conj",
+    "conjugate",
     "convolve",
     "copy",
     "copysign",
@@ -68,13 +88,17 @@ __all__ = [
     "cross",
     "cumprod",
     "cumsum",
+    "deg2rad",
+    "degrees",
     "delete",
     "diag",
     "diag_indices",
     "diag_indices_from",
     "diagflat",
     "diagonal",
+    "digamma",
     "divide",
+    "divmod",
     "dot",
     "dsplit",
     "dstack",
@@ -83,13 +107,17 @@ __all__ = [
     "empty_like",
     "equal",
     "erf",
+    "erfc",
     "erfinv",
     "exp",
+    "exp2",
     "expand_dims",
     "expm1",
     "extract",
     "eye",
+    "fabs",
     "fill_diagonal",
+    "fix",
     "flatnonzero",
     "flip",
     "fliplr",
@@ -97,21 +125,31 @@ __all__ = [
     "float16",
     "float32",
     "float64",
+    "float_power",
     "floor",
     "floor_divide",
+    "fmax",
+    "fmin",
+    "fmod",
+    "frexp",
     "from_dlpack",
     "frombuffer",
     "fromiter",
     "full",
     "full_like",
+    "gammaln",
+    "gcd",
     "geomspace",
     "get_num_threads",
     "greater",
     "greater_equal",
     "hamming",
     "hanning",
+    "heaviside",
     "hsplit",
     "hstack",
+    "hypot",
+    "i0",
     "identity",
     "imag",
     "index_add",
@@ -123,12 +161,21 @@ __all__ = [
     "int64",
     "int8",
     "invert",
+    "isclose",
+    "iscomplex",
+    "iscomplexobj",
     "isdtype",
     "isfinite",
     "isinf",
     "isnan",
+    "isneginf",
+    "isposinf",
+    "isreal",
+    "isrealobj",
     "ix_",
     "kron",
+    "lcm",
+    "ldexp",
     "left_shift",
     "less",
     "less_equal",
@@ -137,6 +184,8 @@ __all__ = [
     "log10",
     "log1p",
     "log2",
+    "logaddexp",
+    "logaddexp2",
     "logical_and",
     "logical_not",
     "logical_or",
@@ -153,10 +202,14 @@ __all__ = [
     "meshgrid",
     "min",
     "minimum",
+    "mod",
+    "modf",
     "moveaxis",
     "multiply",
+    "nan_to_num",
     "ndim",
     "negative",
+    "nextafter",
     "nonzero",
     "not_equal",
     "one_hot",
@@ -168,16 +221,21 @@ __all__ = [
     "place",
     "polyadd",
     "polyder",
+    "polygamma",
     "polyint",
     "polymul",
     "polysub",
     "polyval",
+    "positive",
+    "pow",
     "power",
     "prod",
     "promote_types",
     "put",
     "put_along_axis",
     "putmask",
+    "rad2deg",
+    "radians",
     "ravel",
     "ravel_multi_index",
     "real",
@@ -192,6 +250,7 @@ __all__ = [
     "roll",
     "rollaxis",
     "rot90",
+    "round",
     "rsqrt",
     "select",
     "set_num_threads",
@@ -200,9 +259,11 @@ __all__ = [
     "sign",
     "signbit",
     "sin",
+    "sinc",
     "sinh",
     "size",
     "sort",
+    "spacing",
     "split",
     "sqrt",
     "square",
@@ -229,6 +290,7 @@ __all__ = [
     "triu",
     "triu_indices",
     "triu_indices_from",
+    "true_divide",
     "trunc",
     "uint16",
     "uint32",
@@ -237,6 +299,7 @@ __all__ = [
     "undetermined",
     "unravel_index",
     "unstack",
+    "unwrap",
     "vander",
     "var",
     "vdot",
@@ -249,26 +312,46 @@ __all__ = [
     "zeros_like",
 ]
 
-def abs(x: Any, /, out: Tensor | None = None) -> Tensor:
+def abs(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """The magnitude."""
-def acos(x: Any, /, out: Tensor | None = None) -> Tensor:
+def absolute(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
+    """The magnitude."""
+def acos(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """The inverse cosine."""
-def acosh(x: Any, /, out: Tensor | None = None) -> Tensor:
+def acosh(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """The inverse hyperbolic cosine."""
-def add(x1: Any, x2: Any, /, out: Tensor | None = None) -> Tensor:
+def add(x1: Any, x2: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """x1 + x2."""
 def all(a: Any, axis: _Sizes | None = None, out: Tensor | None = None, keepdims: builtins.bool = False) -> Tensor:
     """Whether no element over the given axes is zero."""
+def allclose(a: Any, b: Any, rtol: Any = 1e-05, atol: Any = 1e-08, equal_nan: Any = False) -> Tensor:
+    """Whether `isclose` holds everywhere, as a 0-d tensor."""
 def amax(a: Any, axis: _Sizes | None = None, out: Tensor | None = None, keepdims: builtins.bool = False) -> Tensor:
     """The largest element over the given axes. NaN wins, and ties share the gradient."""
 def amin(a: Any, axis: _Sizes | None = None, out: Tensor | None = None, keepdims: builtins.bool = False) -> Tensor:
     """The smallest element over the given axes. NaN wins, and ties share the gradient."""
+def angle(z: Any, deg: Any = False) -> Tensor:
+    """The angle from the positive real axis."""
 def any(a: Any, axis: _Sizes | None = None, out: Tensor | None = None, keepdims: builtins.bool = False) -> Tensor:
     """Whether any element over the given axes is not zero."""
 def append(arr: Any, values: Any, axis: _Sizes | None = None) -> Tensor:
     """A copy with `values` after the end of `axis`, or of the flattened tensor."""
 def arange(start: Any = None, stop: Any = None, step: Any = 1, dtype: _DTypeLike = None, *, device: builtins.str | None = None) -> Tensor:
     """Numbers from `start` to below `stop`, or with one bound, from 0 to below it."""
+def arccos(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
+    """The inverse cosine."""
+def arccosh(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
+    """The inverse hyperbolic cosine."""
+def arcsin(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
+    """The inverse sine."""
+def arcsinh(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
+    """The inverse hyperbolic sine."""
+def arctan(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
+    """The inverse tangent."""
+def arctan2(x1: Any, x2: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
+    """The angle of the point (x2, x1)."""
+def arctanh(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
+    """The inverse hyperbolic tangent."""
 def argmax(a: Any, axis: _Sizes | None = None, out: Tensor | None = None, *, keepdims: builtins.bool = False) -> Tensor:
     """The position of the first largest element or NaN, along `axis` or in C order."""
 def argmin(a: Any, axis: _Sizes | None = None, out: Tensor | None = None, *, keepdims: builtins.bool = False) -> Tensor:
@@ -277,8 +360,14 @@ def argsort(a: Any, axis: _Sizes | None = -1, kind: Any = None, *, descending: A
     """The positions that sort a tensor. Equal elements keep their order."""
 def argwhere(a: Any) -> Tensor:
     """The coordinates of the elements that are not zero, a row for each."""
+def around(a: Any, decimals: Any = 0, out: Tensor | None = None) -> Tensor:
+    """Rounds to a multiple of 10 ** -decimals, and halves to the even one."""
 def array(object: Any, dtype: _DTypeLike = None, *, copy: builtins.bool | None = True, order: Any = 'K', ndmin: Any = 0, device: builtins.str | None = None) -> Tensor:
     """A copy of `object` as a tensor of at least `ndmin` axes. `copy` is as for `asarray`."""
+def array_equal(a1: Any, a2: Any, equal_nan: Any = False) -> Tensor:
+    """Whether the shapes and all the elements are equal, as a 0-d tensor."""
+def array_equiv(a1: Any, a2: Any) -> Tensor:
+    """Whether the shapes broadcast and all the elements are equal, as a 0-d tensor."""
 def array_split(ary: Any, indices_or_sections: Any, axis: _Sizes | None = 0) -> list[Tensor]:
     """As `split`, but if the axis does not divide evenly, the first parts have one more."""
 def asanyarray(a: Any, dtype: _DTypeLike = None, order: Any = None, *, device: builtins.str | None = None, copy: builtins.bool | None = None) -> Tensor:
@@ -293,17 +382,17 @@ def ascontiguousarray(a: Any, dtype: _DTypeLike = None) -> Tensor:
     """`a` if it is C-contiguous, otherwise a copy."""
 def asfortranarray(a: Any, dtype: _DTypeLike = None) -> Tensor:
     """`a` if its first axis is the fastest in memory, with no gaps, otherwise such a copy."""
-def asin(x: Any, /, out: Tensor | None = None) -> Tensor:
+def asin(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """The inverse sine."""
-def asinh(x: Any, /, out: Tensor | None = None) -> Tensor:
+def asinh(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """The inverse hyperbolic sine."""
 def astype(x: Any, dtype: _DTypeLike, order: Any = 'K', casting: Any = 'unsafe', *, copy: builtins.bool | None = True, device: builtins.str | None = None) -> Tensor:
     """The elements in another dtype. With `copy=False`, `x` itself if it has that dtype."""
-def atan(x: Any, /, out: Tensor | None = None) -> Tensor:
+def atan(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """The inverse tangent."""
-def atan2(x1: Any, x2: Any, /, out: Tensor | None = None) -> Tensor:
+def atan2(x1: Any, x2: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """The angle of the point (x2, x1)."""
-def atanh(x: Any, /, out: Tensor | None = None) -> Tensor:
+def atanh(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """The inverse hyperbolic tangent."""
 def atleast_1d(*arys: Any) -> Any:
     """A view of each with at least one axis; a tuple for several."""
@@ -314,11 +403,21 @@ def atleast_3d(*arys: Any) -> Any:
 def bartlett(M: Any, *, dtype: _DTypeLike = None, device: builtins.str | None = None) -> Tensor:
     """A triangular window of `M` points."""
 bfloat16: _DType
-def bitwise_and(x1: Any, x2: Any, /, out: Tensor | None = None) -> Tensor:
+def bitwise_and(x1: Any, x2: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """x1 & x2."""
-def bitwise_or(x1: Any, x2: Any, /, out: Tensor | None = None) -> Tensor:
+def bitwise_count(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
+    """The number of ones in the bits of abs(x), as uint8."""
+def bitwise_invert(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
+    """~x."""
+def bitwise_left_shift(x1: Any, x2: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
+    """x1 << x2."""
+def bitwise_not(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
+    """~x."""
+def bitwise_or(x1: Any, x2: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """x1 | x2."""
-def bitwise_xor(x1: Any, x2: Any, /, out: Tensor | None = None) -> Tensor:
+def bitwise_right_shift(x1: Any, x2: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
+    """x1 >> x2."""
+def bitwise_xor(x1: Any, x2: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """x1 ^ x2."""
 def blackman(M: Any, *, dtype: _DTypeLike = None, device: builtins.str | None = None) -> Tensor:
     """Blackman's window of `M` points."""
@@ -333,11 +432,13 @@ def broadcast_to(array: Any, shape: Any) -> Tensor:
     """A read-only view in a larger shape."""
 def can_cast(from_: Any, to: Any, casting: Any = 'safe') -> builtins.bool:
     """Whether a rule allows the cast: 'no', 'equiv', 'safe', 'same_kind' or 'unsafe'."""
-def ceil(x: Any, /, out: Tensor | None = None) -> Tensor:
+def cbrt(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
+    """The real cube root."""
+def ceil(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """Rounds up."""
 def choose(a: Any, choices: Any, out: Tensor | None = None, mode: Any = 'raise') -> Tensor:
     """Each element from the choice that `a` names there. All broadcast together."""
-def clip(a: Any, min: Any = None, max: Any = None, out: Tensor | None = None) -> Tensor:
+def clip(a: Any, min: Any = None, max: Any = None, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None, a_min: Any = None, a_max: Any = None) -> Tensor:
     """Limits the elements to a range. One on a bound keeps its whole gradient."""
 def column_stack(tup: Any, *, dtype: _DTypeLike = None, casting: Any = 'same_kind') -> Tensor:
     """Joins tensors along axis 1. A vector counts as a column."""
@@ -349,21 +450,23 @@ def concat(arrays: Any, /, axis: _Sizes | None = 0, out: Tensor | None = None, *
     """Joins tensors along an axis that they have, or flattened if `axis` is None."""
 def concatenate(arrays: Any, /, axis: _Sizes | None = 0, out: Tensor | None = None, *, dtype: _DTypeLike = None, casting: Any = 'same_kind') -> Tensor:
     """Joins tensors along an axis that they have, or flattened if `axis` is None."""
-def conj(x: Any, /, out: Tensor | None = None) -> Tensor:
+def conj(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
+    """The complex conjugate."""
+def conjugate(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """The complex conjugate."""
 def convolve(a: Any, v: Any, mode: Any = 'full') -> Tensor:
     """The convolution of two vectors: at every shift at which they meet ('full'), at as many as the longer has elements ('same'), or where one covers the other ('valid')."""
 def copy(a: Any, order: Any = 'C') -> Tensor:
     """A copy through which gradients flow. It is C-contiguous unless `order` is 'F'."""
-def copysign(x1: Any, x2: Any, /, out: Tensor | None = None) -> Tensor:
+def copysign(x1: Any, x2: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """The magnitude of x1 with the sign of x2."""
 def copyto(dst: Any, src: Any, casting: Any = 'same_kind', where: Any = True) -> None:
     """Writes `src`, broadcast, into `dst` where `where` is true."""
 def correlate(a: Any, v: Any, mode: Any = 'valid') -> Tensor:
     """For each shift k, the sum of a[k + j] * conj(v[j]). The modes are those of `convolve`."""
-def cos(x: Any, /, out: Tensor | None = None) -> Tensor:
+def cos(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """The cosine."""
-def cosh(x: Any, /, out: Tensor | None = None) -> Tensor:
+def cosh(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """The hyperbolic cosine."""
 def cross(a: Any, b: Any, axisa: Any = -1, axisb: Any = -1, axisc: Any = -1, axis: _Sizes | None = None) -> Tensor:
     """Cross products of the vectors along `axisa` and `axisb`, which go along `axisc`; `axis` sets all three. Other axes broadcast."""
@@ -371,6 +474,10 @@ def cumprod(a: Any, axis: _Sizes | None = None, dtype: _DTypeLike = None, out: T
     """Running products along `axis`, or along the flattened tensor."""
 def cumsum(a: Any, axis: _Sizes | None = None, dtype: _DTypeLike = None, out: Tensor | None = None) -> Tensor:
     """Running sums along `axis`, or along the flattened tensor."""
+def deg2rad(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
+    """Degrees as radians."""
+def degrees(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
+    """Radians as degrees."""
 def delete(arr: Any, obj: Any, axis: _Sizes | None = None) -> Tensor:
     """A copy without the positions `obj`: an integer, a slice, indices or a mask."""
 def diag(v: Any, k: Any = 0) -> Tensor:
@@ -383,8 +490,12 @@ def diagflat(v: Any, k: Any = 0) -> Tensor:
     """A square matrix with the elements of `v` on diagonal `k`."""
 def diagonal(a: Any, offset: Any = 0, axis1: Any = 0, axis2: Any = 1) -> Tensor:
     """A read-only view in which two axes give way to a last one that runs along a diagonal."""
-def divide(x1: Any, x2: Any, /, out: Tensor | None = None) -> Tensor:
+def digamma(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
+    """The derivative of gammaln."""
+def divide(x1: Any, x2: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """x1 / x2. Integers give float32."""
+def divmod(x1: Any, x2: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> tuple[Tensor, Tensor]:
+    """x1 // x2 and x1 % x2."""
 def dot(a: Any, b: Any, out: Tensor | None = None) -> Tensor:
     """Sums of products over the last axis of `a`, and the one before the last of `b`, or its only one. A 0-d operand scales the other."""
 def dsplit(ary: Any, indices_or_sections: Any) -> list[Tensor]:
@@ -399,26 +510,34 @@ def empty(shape: Any, dtype: _DTypeLike = None, order: Any = 'C', *, device: bui
     """A tensor to be filled later."""
 def empty_like(prototype: Any, dtype: _DTypeLike = None, order: Any = 'C', *, shape: Any = None, device: builtins.str | None = None) -> Tensor:
     """A tensor to be filled later, with the shape and dtype of `prototype`."""
-def equal(x1: Any, x2: Any, /, out: Tensor | None = None) -> Tensor:
+def equal(x1: Any, x2: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """x1 == x2."""
-def erf(x: Any, /, out: Tensor | None = None) -> Tensor:
+def erf(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """The error function."""
-def erfinv(x: Any, /, out: Tensor | None = None) -> Tensor:
+def erfc(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
+    """1 - erf(x), accurate for large x."""
+def erfinv(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """The inverse of the error function."""
-def exp(x: Any, /, out: Tensor | None = None) -> Tensor:
+def exp(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """e ** x."""
+def exp2(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
+    """2 ** x."""
 def expand_dims(a: Any, axis: _Sizes | None) -> Tensor:
     """A view with new axes of size 1."""
-def expm1(x: Any, /, out: Tensor | None = None) -> Tensor:
+def expm1(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """exp(x) - 1, accurate near 0."""
 def extract(condition: Any, arr: Any) -> Tensor:
     """The elements of `arr` for which `condition` is true, both flattened."""
 def eye(N: Any, M: Any = None, k: Any = 0, dtype: _DTypeLike = None, *, device: builtins.str | None = None) -> Tensor:
     """A matrix with ones on diagonal `k`."""
+def fabs(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
+    """The magnitude of a real number, as a float."""
 def fill_diagonal(a: Any, val: Any, wrap: Any = False) -> None:
     """Writes `val`, repeated as needed, to a[i, i, ...].
 
     With `wrap`, the diagonal of a tall matrix starts again below each square."""
+def fix(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
+    """Rounds toward zero."""
 def flatnonzero(a: Any) -> Tensor:
     """The positions, in C order, of the elements that are not zero."""
 def flip(m: Any, axis: _Sizes | None = None) -> Tensor:
@@ -430,10 +549,20 @@ def flipud(m: Any) -> Tensor:
 float16: _DType
 float32: _DType
 float64: _DType
-def floor(x: Any, /, out: Tensor | None = None) -> Tensor:
+def float_power(x1: Any, x2: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
+    """x1 ** x2, in float64 or complex128."""
+def floor(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """Rounds down."""
-def floor_divide(x1: Any, x2: Any, /, out: Tensor | None = None) -> Tensor:
+def floor_divide(x1: Any, x2: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """x1 // x2. An integer divided by 0 gives 0."""
+def fmax(x1: Any, x2: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
+    """The larger of each pair. A number wins over NaN."""
+def fmin(x1: Any, x2: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
+    """The smaller of each pair. A number wins over NaN."""
+def fmod(x1: Any, x2: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
+    """The remainder of x1 / x2, with the sign of x1."""
+def frexp(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> tuple[Tensor, Tensor]:
+    """The mantissa, of a size in [0.5, 1), and the exponent of 2, as int32."""
 def from_dlpack(x: Any, /, *, device: builtins.str | None = None, copy: builtins.bool | None = None) -> Tensor:
     """A tensor on the memory of another library's array, or of a DLPack capsule.
 
@@ -446,22 +575,32 @@ def full(shape: Any, fill_value: Any, dtype: _DTypeLike = None, order: Any = 'C'
     """`fill_value`, broadcast to `shape`."""
 def full_like(a: Any, fill_value: Any, dtype: _DTypeLike = None, order: Any = 'C', *, shape: Any = None, device: builtins.str | None = None) -> Tensor:
     """`fill_value` with the shape and dtype of `a`."""
+def gammaln(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
+    """log(abs(gamma(x)))."""
+def gcd(x1: Any, x2: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
+    """The greatest common divisor of integers."""
 def geomspace(start: Any, stop: Any, num: Any = 50, endpoint: Any = True, dtype: _DTypeLike = None, axis: _Sizes | None = 0, *, device: builtins.str | None = None) -> Tensor:
     """`num` values from `start` to `stop`, each the same multiple of the one before."""
 def get_num_threads() -> builtins.int:
     """How many threads the kernels use."""
-def greater(x1: Any, x2: Any, /, out: Tensor | None = None) -> Tensor:
+def greater(x1: Any, x2: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """x1 > x2."""
-def greater_equal(x1: Any, x2: Any, /, out: Tensor | None = None) -> Tensor:
+def greater_equal(x1: Any, x2: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """x1 >= x2."""
 def hamming(M: Any, *, dtype: _DTypeLike = None, device: builtins.str | None = None) -> Tensor:
     """Hamming's window of `M` points."""
 def hanning(M: Any, *, dtype: _DTypeLike = None, device: builtins.str | None = None) -> Tensor:
     """A raised cosine of `M` points."""
+def heaviside(x1: Any, x2: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
+    """0 where x1 is negative, 1 where it is positive, and x2 where it is zero."""
 def hsplit(ary: Any, indices_or_sections: Any) -> list[Tensor]:
     """`split` along axis 1, or along a vector."""
 def hstack(tup: Any, *, dtype: _DTypeLike = None, casting: Any = 'same_kind') -> Tensor:
     """Joins tensors along axis 1, or vectors end to end."""
+def hypot(x1: Any, x2: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
+    """sqrt(x1 ** 2 + x2 ** 2), without overflow on the way."""
+def i0(x: Any) -> Tensor:
+    """The modified Bessel function of the first kind, of order 0."""
 def identity(n: Any, dtype: _DTypeLike = None, *, device: builtins.str | None = None) -> Tensor:
     """The identity matrix."""
 def imag(val: Any) -> Tensor:
@@ -482,28 +621,46 @@ int16: _DType
 int32: _DType
 int64: _DType
 int8: _DType
-def invert(x: Any, /, out: Tensor | None = None) -> Tensor:
+def invert(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """~x."""
+def isclose(a: Any, b: Any, rtol: Any = 1e-05, atol: Any = 1e-08, equal_nan: Any = False) -> Tensor:
+    """Whether a == b, or b is finite and abs(a - b) <= atol + rtol * abs(b)."""
+def iscomplex(x: Any) -> Tensor:
+    """Whether each imaginary part is not zero."""
+def iscomplexobj(x: Any) -> builtins.bool:
+    """Whether the dtype is complex."""
 def isdtype(dtype: _DTypeLike, kind: Any) -> builtins.bool:
     """Whether `dtype` is of a kind, or of any in a tuple of kinds.
 
     A kind is a dtype, 'bool', 'signed integer', 'unsigned integer', 'integral',
     'real floating', 'complex floating' or 'numeric'."""
-def isfinite(x: Any, /, out: Tensor | None = None) -> Tensor:
+def isfinite(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """Whether each element is neither infinite nor NaN."""
-def isinf(x: Any, /, out: Tensor | None = None) -> Tensor:
+def isinf(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """Whether each element is infinite."""
-def isnan(x: Any, /, out: Tensor | None = None) -> Tensor:
+def isnan(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """Whether each element is NaN."""
+def isneginf(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
+    """Whether each element is negative infinity."""
+def isposinf(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
+    """Whether each element is positive infinity."""
+def isreal(x: Any) -> Tensor:
+    """Whether each imaginary part is zero."""
+def isrealobj(x: Any) -> builtins.bool:
+    """Whether the dtype is not complex."""
 def ix_(*args: Any) -> tuple[Tensor, ...]:
     """Indices that select each combination of the vectors, which hold integers or are masks."""
 def kron(a: Any, b: Any) -> Tensor:
     """The Kronecker product: a scaled copy of `b` for each element of `a`."""
-def left_shift(x1: Any, x2: Any, /, out: Tensor | None = None) -> Tensor:
+def lcm(x1: Any, x2: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
+    """The least common multiple of integers."""
+def ldexp(x1: Any, x2: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
+    """x1 * 2 ** x2, for an integer x2."""
+def left_shift(x1: Any, x2: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """x1 << x2."""
-def less(x1: Any, x2: Any, /, out: Tensor | None = None) -> Tensor:
+def less(x1: Any, x2: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """x1 < x2."""
-def less_equal(x1: Any, x2: Any, /, out: Tensor | None = None) -> Tensor:
+def less_equal(x1: Any, x2: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """x1 <= x2."""
 @overload
 def linspace(start: Any, stop: Any, num: Any = 50, endpoint: Any = True, retstep: Literal[False] = False, dtype: _DTypeLike = None, axis: _Sizes | None = 0, *, device: builtins.str | None = None) -> Tensor:
@@ -515,21 +672,25 @@ def linspace(start: Any, stop: Any, num: Any = 50, endpoint: Any = True, retstep
     """`num` evenly spaced values from `start` to `stop`, and with `retstep` their distance.
 
     The bounds may be tensors, which broadcast; the values then run along `axis`."""
-def log(x: Any, /, out: Tensor | None = None) -> Tensor:
+def log(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """The natural logarithm."""
-def log10(x: Any, /, out: Tensor | None = None) -> Tensor:
+def log10(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """The logarithm to base 10."""
-def log1p(x: Any, /, out: Tensor | None = None) -> Tensor:
+def log1p(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """log(1 + x), accurate near 0."""
-def log2(x: Any, /, out: Tensor | None = None) -> Tensor:
+def log2(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """The logarithm to base 2."""
-def logical_and(x1: Any, x2: Any, /, out: Tensor | None = None) -> Tensor:
+def logaddexp(x1: Any, x2: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
+    """log(exp(x1) + exp(x2)), without overflow on the way."""
+def logaddexp2(x1: Any, x2: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
+    """log2(2 ** x1 + 2 ** x2), without overflow on the way."""
+def logical_and(x1: Any, x2: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """Whether both are not zero."""
-def logical_not(x: Any, /, out: Tensor | None = None) -> Tensor:
+def logical_not(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """Whether each element is zero."""
-def logical_or(x1: Any, x2: Any, /, out: Tensor | None = None) -> Tensor:
+def logical_or(x1: Any, x2: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """Whether either is not zero."""
-def logical_xor(x1: Any, x2: Any, /, out: Tensor | None = None) -> Tensor:
+def logical_xor(x1: Any, x2: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """Whether exactly one is not zero."""
 def logspace(start: Any, stop: Any, num: Any = 50, endpoint: Any = True, base: Any = 10.0, dtype: _DTypeLike = None, axis: _Sizes | None = 0, *, device: builtins.str | None = None) -> Tensor:
     """`base` to the power of `num` evenly spaced values from `start` to `stop`."""
@@ -543,7 +704,7 @@ def matvec(x1: Any, x2: Any, /, out: Tensor | None = None, *, dtype: _DTypeLike 
     """Matrices times vectors. Leading axes broadcast."""
 def max(a: Any, axis: _Sizes | None = None, out: Tensor | None = None, keepdims: builtins.bool = False) -> Tensor:
     """The largest element over the given axes. NaN wins, and ties share the gradient."""
-def maximum(x1: Any, x2: Any, /, out: Tensor | None = None) -> Tensor:
+def maximum(x1: Any, x2: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """The larger of each pair. NaN wins, and ties share the gradient."""
 def may_share_memory(a: Any, b: Any, /) -> builtins.bool:
     """Whether the ranges of memory that the two span meet."""
@@ -555,19 +716,27 @@ def meshgrid(*xi: Any, copy: builtins.bool | None = True, sparse: Any = False, i
     With `indexing='xy'` the first two vectors swap axes, and with 'ij' they do not."""
 def min(a: Any, axis: _Sizes | None = None, out: Tensor | None = None, keepdims: builtins.bool = False) -> Tensor:
     """The smallest element over the given axes. NaN wins, and ties share the gradient."""
-def minimum(x1: Any, x2: Any, /, out: Tensor | None = None) -> Tensor:
+def minimum(x1: Any, x2: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """The smaller of each pair. NaN wins, and ties share the gradient."""
+def mod(x1: Any, x2: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
+    """x1 % x2, with the sign of x2. An integer divided by 0 leaves 0."""
+def modf(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> tuple[Tensor, Tensor]:
+    """The fraction and the whole part, each with the sign of x."""
 def moveaxis(a: Any, source: Any, destination: Any) -> Tensor:
     """A view with one or several axes moved, and the others in their order."""
-def multiply(x1: Any, x2: Any, /, out: Tensor | None = None) -> Tensor:
+def multiply(x1: Any, x2: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """x1 * x2."""
+def nan_to_num(x: Any, copy: builtins.bool | None = True, nan: Any = 0.0, posinf: Any = None, neginf: Any = None) -> Tensor:
+    """Replaces NaN, and infinities by default with the dtype's extremes. With copy=False, in place if `x` can be written."""
 def ndim(a: Any) -> builtins.int:
     """The number of axes."""
-def negative(x: Any, /, out: Tensor | None = None) -> Tensor:
+def negative(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """-x."""
+def nextafter(x1: Any, x2: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
+    """The float next to x1, in the direction of x2."""
 def nonzero(a: Any) -> tuple[Tensor, ...]:
     """The coordinates of the elements that are not zero, axis by axis."""
-def not_equal(x1: Any, x2: Any, /, out: Tensor | None = None) -> Tensor:
+def not_equal(x1: Any, x2: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """x1 != x2."""
 def one_hot(indices: Any, num_classes: Any, *, dtype: _DTypeLike = None) -> Tensor:
     """Adds a last axis that holds 1 at each index and 0 elsewhere, by default as int64."""
@@ -597,6 +766,8 @@ def polyadd(a1: Any, a2: Any) -> Tensor:
     """The coefficients of the sum of two polynomials."""
 def polyder(p: Any, m: Any = 1) -> Tensor:
     """The coefficients of a polynomial's derivative of order `m`."""
+def polygamma(x1: Any, x2: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
+    """The derivative of order x1 of digamma, at x2."""
 def polyint(p: Any, m: Any = 1, k: Any = None) -> Tensor:
     """The coefficients of a polynomial integrated `m` times. `k` has the constant of each integration, or one for all."""
 def polymul(a1: Any, a2: Any) -> Tensor:
@@ -605,7 +776,11 @@ def polysub(a1: Any, a2: Any) -> Tensor:
     """The coefficients of the difference of two polynomials."""
 def polyval(p: Any, x: Any) -> Tensor:
     """The values at `x` of the polynomial with coefficients `p`, from the highest power down."""
-def power(x1: Any, x2: Any, /, out: Tensor | None = None) -> Tensor:
+def positive(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
+    """+x."""
+def pow(x1: Any, x2: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
+    """x1 ** x2."""
+def power(x1: Any, x2: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """x1 ** x2."""
 def prod(a: Any, axis: _Sizes | None = None, dtype: _DTypeLike = None, out: Tensor | None = None, keepdims: builtins.bool = False) -> Tensor:
     """The product over the given axes. Bools and integers are multiplied in 64 bits."""
@@ -617,15 +792,19 @@ def put_along_axis(arr: Any, indices: Any, values: Any, axis: _Sizes | None) -> 
     """Writes `values`, broadcast, where `take_along_axis` would read."""
 def putmask(a: Any, /, mask: Any, values: Any) -> None:
     """Lays `values` over `a` in C order, repeated as needed, and writes where `mask` is true."""
+def rad2deg(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
+    """Radians as degrees."""
+def radians(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
+    """Degrees as radians."""
 def ravel(a: Any, order: Any = 'C') -> Tensor:
     """The elements in one axis: a view if they are contiguous, else a copy."""
 def ravel_multi_index(multi_index: Any, dims: Any, mode: Any = 'raise', order: Any = 'C') -> Tensor:
     """Flat positions in the shape `dims`, from a coordinate for each axis."""
 def real(val: Any) -> Tensor:
     """The real part."""
-def reciprocal(x: Any, /, out: Tensor | None = None) -> Tensor:
-    """1 / x."""
-def remainder(x1: Any, x2: Any, /, out: Tensor | None = None) -> Tensor:
+def reciprocal(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
+    """1 / x. Integers give float32."""
+def remainder(x1: Any, x2: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """x1 % x2, with the sign of x2. An integer divided by 0 leaves 0."""
 def repeat(a: Any, repeats: Any, axis: _Sizes | None = None) -> Tensor:
     """Repeats each element, along `axis` or along the flattened tensor.
@@ -640,9 +819,9 @@ def resize(a: Any, new_shape: Any) -> Tensor:
     """The elements in C order, repeated or cut short to fill `new_shape`."""
 def result_type(*arrays_and_dtypes: Any) -> _DType:
     """The dtype that an operation on these tensors, dtypes and Python numbers gives."""
-def right_shift(x1: Any, x2: Any, /, out: Tensor | None = None) -> Tensor:
+def right_shift(x1: Any, x2: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """x1 >> x2."""
-def rint(x: Any, /, out: Tensor | None = None) -> Tensor:
+def rint(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """Rounds to the nearest integer, and halves to the even one."""
 def roll(a: Any, shift: Any, axis: _Sizes | None = None) -> Tensor:
     """Shifts the elements along the given axes, or in C order, wrapping around."""
@@ -650,7 +829,9 @@ def rollaxis(a: Any, axis: _Sizes | None, start: Any = 0) -> Tensor:
     """A view with `axis` moved to just before the one that is at `start`."""
 def rot90(m: Any, k: Any = 1, axes: Any = (0, 1)) -> Tensor:
     """A view turned `k` times by a quarter, from the first of two axes toward the second."""
-def rsqrt(x: Any, /, out: Tensor | None = None) -> Tensor:
+def round(a: Any, decimals: Any = 0, out: Tensor | None = None) -> Tensor:
+    """Rounds to a multiple of 10 ** -decimals, and halves to the even one."""
+def rsqrt(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """1 / sqrt(x)."""
 def select(condlist: Any, choicelist: Any, default: Any = 0) -> Tensor:
     """Each element from the first choice whose condition is true there, or from `default`."""
@@ -660,23 +841,27 @@ def shape(a: Any) -> tuple[builtins.int, ...]:
     """The size of each axis."""
 def shares_memory(a: Any, b: Any, /) -> builtins.bool:
     """Whether the two have a byte in common."""
-def sign(x: Any, /, out: Tensor | None = None) -> Tensor:
+def sign(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """-1, 0 or 1; for a complex number, x / abs(x)."""
-def signbit(x: Any, /, out: Tensor | None = None) -> Tensor:
+def signbit(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """Whether each element's sign bit is set."""
-def sin(x: Any, /, out: Tensor | None = None) -> Tensor:
+def sin(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """The sine."""
-def sinh(x: Any, /, out: Tensor | None = None) -> Tensor:
+def sinc(x: Any) -> Tensor:
+    """sin(pi * x) / (pi * x), and 1 at 0."""
+def sinh(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """The hyperbolic sine."""
 def size(a: Any, axis: _Sizes | None = None) -> builtins.int:
     """The number of elements, or that along the given axes."""
 def sort(a: Any, axis: _Sizes | None = -1, kind: Any = None, *, descending: Any = False, stable: Any = None) -> Tensor:
     """A sorted copy. The sort is always stable, and NaN is above every number."""
+def spacing(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
+    """The signed distance to the next float away from zero."""
 def split(ary: Any, indices_or_sections: Any, axis: _Sizes | None = 0) -> list[Tensor]:
     """A list of views: so many equal parts of `axis`, or the parts between the given indices."""
-def sqrt(x: Any, /, out: Tensor | None = None) -> Tensor:
+def sqrt(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """The square root."""
-def square(x: Any, /, out: Tensor | None = None) -> Tensor:
+def square(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """x * x."""
 def squeeze(a: Any, axis: _Sizes | None = None) -> Tensor:
     """A view without the given axes of size 1, or all such."""
@@ -684,7 +869,7 @@ def stack(arrays: Any, axis: _Sizes | None = 0, out: Tensor | None = None, *, dt
     """Joins tensors of one shape along a new axis."""
 def std(a: Any, axis: _Sizes | None = None, dtype: _DTypeLike = None, out: Tensor | None = None, ddof: Any = 0, keepdims: builtins.bool = False) -> Tensor:
     """The standard deviation over the given axes: the square root of `var`."""
-def subtract(x1: Any, x2: Any, /, out: Tensor | None = None) -> Tensor:
+def subtract(x1: Any, x2: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """x1 - x2."""
 def sum(a: Any, axis: _Sizes | None = None, dtype: _DTypeLike = None, out: Tensor | None = None, keepdims: builtins.bool = False) -> Tensor:
     """The sum over the given axes. Bools and integers are summed in 64 bits."""
@@ -696,9 +881,9 @@ def take(a: Any, indices: Any, axis: _Sizes | None = None, out: Tensor | None = 
     `mode` says what an index outside the axis does: 'raise', 'wrap' or 'clip'."""
 def take_along_axis(arr: Any, indices: Any, axis: _Sizes | None = -1) -> Tensor:
     """From each line along `axis`, the elements that the same line of `indices` names."""
-def tan(x: Any, /, out: Tensor | None = None) -> Tensor:
+def tan(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """The tangent."""
-def tanh(x: Any, /, out: Tensor | None = None) -> Tensor:
+def tanh(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """The hyperbolic tangent."""
 def tensordot(a: Any, b: Any, axes: Any = 2) -> Tensor:
     """Sums of products over so many last axes of `a` and first axes of `b`, or over a pair of lists of axes."""
@@ -726,7 +911,9 @@ def triu_indices(n: Any, k: Any = 0, m: Any = None) -> tuple[Tensor, Tensor]:
     """Indices of the elements on and above diagonal `k` of an `n` by `m` matrix."""
 def triu_indices_from(arr: Any, k: Any = 0) -> tuple[Tensor, Tensor]:
     """Indices of the elements of a matrix on and above diagonal `k`."""
-def trunc(x: Any, /, out: Tensor | None = None) -> Tensor:
+def true_divide(x1: Any, x2: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
+    """x1 / x2. Integers give float32."""
+def trunc(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """Rounds toward zero."""
 uint16: _DType
 uint32: _DType
@@ -740,6 +927,8 @@ def unravel_index(indices: Any, shape: Any, order: Any = 'C') -> tuple[Tensor, .
     """A coordinate for each axis of `shape`, from flat positions in it."""
 def unstack(x: Any, /, *, axis: _Sizes | None = 0) -> tuple[Tensor, ...]:
     """A tuple of views, one for each position along `axis`."""
+def unwrap(p: Any, discont: Any = None, axis: _Sizes | None = -1, *, period: Any = 6.283185307179586) -> Tensor:
+    """Adds multiples of `period`, so that no step exceeds both half of it and `discont`."""
 def vander(x: Any, N: Any = None, increasing: Any = False) -> Tensor:
     """The powers of a vector from `N` - 1 down to 0, or upward, as the columns of a matrix."""
 def var(a: Any, axis: _Sizes | None = None, dtype: _DTypeLike = None, out: Tensor | None = None, ddof: Any = 0, keepdims: builtins.bool = False) -> Tensor:

@@ -171,5 +171,5 @@ def softmax(input: Any, axis: _Sizes | None = -1) -> Tensor:
     """Exponentials that sum to one along an axis."""
 def softplus(input: Any, beta: Any = 1.0) -> Tensor:
     """log(1 + exp(beta x)) / beta."""
-def tanh(x: Any, /, out: Tensor | None = None) -> Tensor:
+def tanh(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """The hyperbolic tangent."""

@@ -80,11 +80,11 @@ static ambi_tensor *arange_row(const ambi_py_call *call) {
 }
 
 /* The axis follows the dtype. */
-static ambi_spacing spacing_of(const ambi_py_call *call, int dtype_index) {
+static ambi_interval spacing_of(const ambi_py_call *call, int dtype_index) {
     ambi_dtype dtype = DTYPE(dtype_index);
     ambi_dtype wide = dtype == AMBI_DEFAULT_DTYPE ? dtype : ambi_promote_types(dtype, AMBI_FLOAT64);
-    return (ambi_spacing){VALUES(0, wide), VALUES(1, wide),          SIZE(2),
-                          FLAG(3),         INTEGER(dtype_index + 1), dtype};
+    return (ambi_interval){VALUES(0, wide), VALUES(1, wide),          SIZE(2),
+                           FLAG(3),         INTEGER(dtype_index + 1), dtype};
 }
 
 static PyObject *linspace_row(const ambi_py_call *call) {

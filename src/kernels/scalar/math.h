@@ -1,56 +1,24 @@
 /* Real functions in float32 and float64. See types.h for the rules of this folder.
  *
- * The functions that networks spend their time in are written out, so that they vectorise. They are
- * right on infinities, NaN, signed zeros and subnormals, and tests/c/test_math.c states their error
- * bounds. The rest are the C library's. Fitted coefficients are minimax ones, rounded to float32
- * one at a time with the others refitted. */
+ * They are written out, so that they vectorise. They are right on infinities, NaN, signed zeros and
+ * subnormals; docs/accuracy.md states their error bounds, and tests/c/test_math.c checks them.
+ * Functions named quick_ are right only where their comment says; see RARELY in operators.h. */
 #pragma once
 
-#include "kernels/scalar/types.h"
+#include "kernels/scalar/coefficients.h"
 
-/* Horner's rule in type T, with the coefficients from the constant one upward. */
-#define POLY2(T, x, a, b) muladd_##T(b, x, a)
-#define POLY3(T, x, a, ...) muladd_##T(POLY2(T, x, __VA_ARGS__), x, a)
-#define POLY4(T, x, a, ...) muladd_##T(POLY3(T, x, __VA_ARGS__), x, a)
-#define POLY5(T, x, a, ...) muladd_##T(POLY4(T, x, __VA_ARGS__), x, a)
-#define POLY6(T, x, a, ...) muladd_##T(POLY5(T, x, __VA_ARGS__), x, a)
-#define POLY7(T, x, a, ...) muladd_##T(POLY6(T, x, __VA_ARGS__), x, a)
-
-/* Exponentials. With x = n log 2 + r, e^x = 2^n (1 + expm1(r)). Adding ROUNDER to a small number
- * rounds it, and leaves the integer in the low bits of the sum. */
-
+/* Adding ROUNDER to a small number rounds it, and leaves the integer in the low bits of the sum. */
 #define ROUNDER_f32 0x1.8p23F
 #define ROUNDER_f64 0x1.8p52
-#define LOG2_E 1.44269504088896340736
 
-/* log 2 in two parts. The first is short enough that its product with an exponent is exact. */
-#define LN2_HIGH_f32 0x1.62e4p-1F
-#define LN2_LOW_f32 1.42860682e-6F
-#define LN2_HIGH_f64 0x1.62e42feep-1
-#define LN2_LOW_f64 1.90821492927058770002e-10
-
-/* For |r| <= log(2) / 2. */
-AMBI_INLINE f32 small_expm1_f32(f32 r) {
-    f32 rest = POLY5(f32, r, 0.49999997F, 0.16666546F, 0.041667435F, 8.366265e-3F, 1.3870675e-3F);
-    return muladd_f32(rest, r * r, r);
-}
-
-AMBI_INLINE f64 small_expm1_f64(f64 r) {
-    f64 rest = POLY6(f64, r, 1.0 / 40320, 1.0 / 362880, 1.0 / 3628800, 1.0 / 39916800,
-                     1.0 / 479001600, 1.0 / 6227020800);
-    rest = POLY7(f64, r, 1.0 / 2, 1.0 / 6, 1.0 / 24, 1.0 / 120, 1.0 / 720, 1.0 / 5040, rest);
-    return muladd_f64(rest, r * r, r);
-}
-
-/* (2 atanh(s) - 2 s) / s^3 in z = s^2, for |s| <= 3 - 2 sqrt(2). */
-AMBI_INLINE f32 atanh_series_f32(f32 z) {
-    return POLY4(f32, z, 2.0F / 3, 2.0F / 5, 2.0F / 7, 2.0F / 9);
-}
-
-AMBI_INLINE f64 atanh_series_f64(f64 z) {
-    f64 rest = POLY4(f64, z, 2.0 / 15, 2.0 / 17, 2.0 / 19, 2.0 / 21);
-    return POLY7(f64, z, 2.0 / 3, 2.0 / 5, 2.0 / 7, 2.0 / 9, 2.0 / 11, 2.0 / 13, rest);
-}
+/* Shorthands for the templates, which REAL_NAME and REAL_BUILTIN give their precision. */
+#define REAL_FMA(a, b, c) REAL_NAME(muladd)(a, b, c)
+#define REAL_ABS(x) REAL_BUILTIN(fabs)(x)
+#define REAL_COPYSIGN(x, sign) REAL_BUILTIN(copysign)(x, sign)
+#define REAL_BITS_OF(x) REAL_NAME(bits_of)(x)
+#define REAL_ROUNDER REAL_NAME(ROUNDER)
+#define REAL_INFINITY REAL_BUILTIN(inf)()
+#define REAL_NAN REAL_BUILTIN(nan)("")
 
 #define REAL_T f32
 #define REAL_BITS u32
@@ -59,7 +27,7 @@ AMBI_INLINE f64 atanh_series_f64(f64 z) {
 #define REAL_OF_BITS f32_of_bits
 #define REAL_MANTISSA 23
 #define REAL_BIAS 127
-#include "kernels/scalar/exponential.inc"
+#include "kernels/scalar/precision.inc"
 
 #define REAL_T f64
 #define REAL_BITS u64
@@ -68,7 +36,7 @@ AMBI_INLINE f64 atanh_series_f64(f64 z) {
 #define REAL_OF_BITS f64_of_bits
 #define REAL_MANTISSA 52
 #define REAL_BIAS 1023
-#include "kernels/scalar/exponential.inc"
+#include "kernels/scalar/precision.inc"
 
 /* The error function and its relatives */
 
@@ -135,35 +103,5 @@ AMBI_INLINE f64 erfinv_f64(f64 y) {
 
 #define erf_f64(x) __builtin_erf(x)
 #define normal_cdf_f64(x) (__builtin_erfc((x) * -0.70710678118654752440) / 2)
-
-#define log2_f32(x) __builtin_log2f(x)
-#define log10_f32(x) __builtin_log10f(x)
-#define sin_f32(x) __builtin_sinf(x)
-#define cos_f32(x) __builtin_cosf(x)
-#define tan_f32(x) __builtin_tanf(x)
-#define asin_f32(x) __builtin_asinf(x)
-#define acos_f32(x) __builtin_acosf(x)
-#define atan_f32(x) __builtin_atanf(x)
-#define sinh_f32(x) __builtin_sinhf(x)
-#define cosh_f32(x) __builtin_coshf(x)
-#define asinh_f32(x) __builtin_asinhf(x)
-#define acosh_f32(x) __builtin_acoshf(x)
-#define atanh_f32(x) __builtin_atanhf(x)
-#define pow_f32(x, y) __builtin_powf(x, y)
-#define atan2_f32(x, y) __builtin_atan2f(x, y)
-
-#define log2_f64(x) __builtin_log2(x)
-#define log10_f64(x) __builtin_log10(x)
-#define sin_f64(x) __builtin_sin(x)
-#define cos_f64(x) __builtin_cos(x)
-#define tan_f64(x) __builtin_tan(x)
-#define asin_f64(x) __builtin_asin(x)
-#define acos_f64(x) __builtin_acos(x)
-#define atan_f64(x) __builtin_atan(x)
-#define sinh_f64(x) __builtin_sinh(x)
-#define cosh_f64(x) __builtin_cosh(x)
-#define asinh_f64(x) __builtin_asinh(x)
-#define acosh_f64(x) __builtin_acosh(x)
-#define atanh_f64(x) __builtin_atanh(x)
-#define pow_f64(x, y) __builtin_pow(x, y)
-#define atan2_f64(x, y) __builtin_atan2(x, y)
+#define erfc_f32(x) __builtin_erfcf(x)
+#define erfc_f64(x) __builtin_erfc(x)

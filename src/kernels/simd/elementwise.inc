@@ -1,50 +1,57 @@
-/* The loops of lane T, for the rows that take one of the kinds in KINDS. */
+/* The loops for elements of type T, in the table that LOOPS_OF declares. TAKES says which rows
+ * get one, EXPRESSION picks their column, and NORMAL is applied to what is loaded and stored. */
 
-#include "kernels/simd/elementwise_scalars.inc"
+#define OPERAND(pointer) ((T)NORMAL(((const T *)(pointer))[i]))
+#define STORE_SAME(value) (((T *)out)[i] = (T)NORMAL(value))
+#define STORE_TEST(value) (((u8 *)out)[i] = (value) != 0)
+#define TYPE_SAME T
+#define TYPE_TEST i32
+#define SECOND_1 0
+#define SECOND_2 OPERAND(b)
 
-AMBI_INLINE void AMBI_JOIN(map, T)(T (*row)(T, T), int arity, bool test, char *const *data,
-                                   const int64_t *row_strides, int64_t rows, int64_t columns) {
-    for (int64_t r = 0; r < rows; r++) {
-        const T *x = (const T *)(data[0] + r * row_strides[0]);
-        const T *y = (const T *)(data[arity - 1] + r * row_strides[arity - 1]);
-        char *out = data[arity] + r * row_strides[arity];
-#pragma omp simd
-        for (int64_t i = 0; i < columns; i++) {
-            if (test)
-                ((u8 *)out)[i] = row(x[i], y[i]) != 0;
-            else
-                ((T *)out)[i] = row(x[i], y[i]);
-        }
-    }
-}
-
-#define ROW(name, arity, kinds, result, ...)                                                       \
+#define ROW(name, arity, kinds, result, front, cost, paths, real, integer, complex, ...)           \
+    AMBI_INLINE i32 AMBI_JOIN(element_##name, T)(ELEMENT_PARAMETERS) {                             \
+        T x UNUSED = OPERAND(a), y UNUSED = SECOND_##arity;                                        \
+        i32 rare = 0;                                                                              \
+        TYPE_##result value = (TYPE_##result)(EXPRESSION(real, integer, complex));                 \
+        if (path != PATH_PROBE)                                                                    \
+            STORE_##result(value);                                                                 \
+        return rare;                                                                               \
+    }                                                                                              \
     static void AMBI_JOIN(loop_##name, T)(LOOP_PARAMETERS) {                                       \
-        AMBI_JOIN(map, T)(AMBI_JOIN(row_##name, T), arity, IS_##result, LOOP_ARGUMENTS);           \
+        map_##paths(AMBI_JOIN(element_##name, T), arity, LOOP_ARGUMENTS);                          \
     }
 #include "kernels/elementwise.def"
 
-static void AMBI_JOIN(where, T)(LOOP_PARAMETERS) {
-    for (int64_t r = 0; r < rows; r++) {
-        const u8 *test = (const u8 *)(data[0] + r * row_strides[0]);
-        const T *x = (const T *)(data[1] + r * row_strides[1]);
-        const T *y = (const T *)(data[2] + r * row_strides[2]);
-        T *out = (T *)(data[3] + r * row_strides[3]);
-#pragma omp simd
-        for (int64_t i = 0; i < columns; i++) {
-            T chosen = x[i], other = y[i];
-            out[i] = test[i] ? chosen : other;
-        }
-    }
+AMBI_INLINE i32 AMBI_JOIN(element_where, T)(ELEMENT_PARAMETERS) {
+    T chosen = OPERAND(b), other = OPERAND(c);
+    ((T *)out)[i] = ((const u8 *)a)[i] ? chosen : other;
+    return 0;
 }
 
-static const ambi_lane_loops AMBI_JOIN(loops, T) = {
+static void AMBI_JOIN(loop_where, T)(LOOP_PARAMETERS) {
+    map_1(AMBI_JOIN(element_where, T), 3, LOOP_ARGUMENTS);
+}
+
+AMBI_INLINE i32 AMBI_JOIN(element_clip, T)(ELEMENT_PARAMETERS) {
+    T x UNUSED = OPERAND(a), y UNUSED = OPERAND(b), w UNUSED = OPERAND(c);
+    ((T *)out)[i] = (T)EXPRESSION(AMBI_CLIP_REAL, AMBI_CLIP_INTEGER, 0);
+    return 0;
+}
+
+static void AMBI_JOIN(loop_clip, T)(LOOP_PARAMETERS) {
+    map_1(AMBI_JOIN(element_clip, T), 3, LOOP_ARGUMENTS);
+}
+
+LOOPS_OF(T) = {
     .value =
         {
-#define ROW(name, arity, kinds, ...) ((kinds) & (KINDS)) ? AMBI_JOIN(loop_##name, T) : NULL,
+#define ROW(name, arity, kinds, result, front, cost, ...)                                          \
+    TAKES(kinds, cost) ? AMBI_JOIN(loop_##name, T) : NULL,
 #include "kernels/elementwise.def"
         },
-    .where = AMBI_JOIN(where, T),
+    .where = AMBI_JOIN(loop_where, T),
+    .clip = TAKES(AMBI_ORDERED, 1) ? AMBI_JOIN(loop_clip, T) : NULL,
 };
 
 #undef T

@@ -91,6 +91,15 @@ static void check_operands(ambi_row row, ambi_tensor *x, ambi_tensor *y) {
         ambi_check_number(AMBI_CHECK_RIGHT_SHIFT, x, y);
 }
 
+/* Where an operand is infinite, the row's quotient is the Array API's, and Python's differs. */
+static ambi_tensor *as_python_floors(ambi_tensor *x, ambi_tensor *y, ambi_tensor *quotient) {
+    ambi_tensor *rest = ambi_number_operate(AMBI_ROW_remainder, x, y);
+    ambi_tensor *is_finite = ambi_number_math(AMBI_ROW_isfinite, rest, NULL);
+    ambi_tensor *is_nan = ambi_number_math(AMBI_ROW_isnan, rest, NULL);
+    return ambi_number_choose(is_finite, quotient,
+                              ambi_number_choose(is_nan, rest, ambi_scalar(-1)));
+}
+
 ambi_tensor *ambi_number_operate(ambi_row row, ambi_tensor *x, ambi_tensor *y) {
     ambi_dtype dtype = operand_type(row, x, y ? y : x);
     ambi_require_kind(ambi_elementwise_rows[row].primitive.name, dtype,
@@ -100,7 +109,9 @@ ambi_tensor *ambi_number_operate(ambi_row row, ambi_tensor *x, ambi_tensor *y) {
     if (ambi_ok())
         check_operands(row, x, y);
     const ambi_primitive *primitive = &ambi_elementwise_rows[row].primitive;
-    return as_number(ambi_apply(primitive, NULL, (ambi_tensor *[]){x, y}, primitive->inputs));
+    ambi_tensor *result =
+        as_number(ambi_apply(primitive, NULL, (ambi_tensor *[]){x, y}, primitive->inputs));
+    return row == AMBI_ROW_floor_divide && is_float(x) ? as_python_floors(x, y, result) : result;
 }
 
 ambi_tensor *ambi_number_math(ambi_row row, ambi_tensor *x, ambi_tensor *y) {

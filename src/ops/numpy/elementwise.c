@@ -1,9 +1,25 @@
-/* The public elementwise functions. */
+/* Promotion for the rows of the elementwise table, and the public functions that are one row. */
 #include "ops/primitives/elementwise.h"
 #include "kernels/convert.h"
 #include "ops/numpy/broadcasting.h"
 #include "ops/ops.h"
 #include "ops/primitives/number_checks.h"
+
+/* As in NumPy, these take bools as int8, though a difference or a sign of bools is an error. */
+static bool counts_bools(const ambi_elementwise *row) {
+    switch (row - ambi_elementwise_rows) {
+    case AMBI_ROW_floor_divide:
+    case AMBI_ROW_remainder:
+    case AMBI_ROW_fmod:
+    case AMBI_ROW_power:
+    case AMBI_ROW_left_shift:
+    case AMBI_ROW_right_shift:
+    case AMBI_ROW_bitwise_count:
+        return true;
+    default:
+        return false;
+    }
+}
 
 /* The dtype that a row computes in. A comparison must not round or wrap a weak scalar first. */
 static ambi_dtype operand_type(const ambi_elementwise *row, ambi_tensor *const *operands) {
@@ -16,6 +32,8 @@ static ambi_dtype operand_type(const ambi_elementwise *row, ambi_tensor *const *
             (ambi_is_kind(dtype, AMBI_INEXACT) || !ambi_fits(weak, dtype)))
             return ambi_promote_types(strong->array.dtype, weak->array.dtype);
     }
+    if (dtype == AMBI_BOOL && counts_bools(row))
+        return AMBI_INT8;
     return row->kinds & AMBI_EXACT ? dtype : ambi_inexact_type(dtype);
 }
 
@@ -27,7 +45,29 @@ static void promote_for(const ambi_elementwise *row, ambi_tensor **operands) {
         ambi_settle_ones(operands, row->primitive.inputs, 0);
 }
 
+/* Whether this compares a signed integer with a uint64, which float64 would round. */
+static bool compares_across_signs(ambi_row row, const ambi_tensor *x, const ambi_tensor *y) {
+    if (!ambi_elementwise_rows[row].test || !y)
+        return false;
+    const ambi_tensor *other = ambi_dtype_of(x) == AMBI_UINT64 ? y : x;
+    return (ambi_dtype_of(x) == AMBI_UINT64 || ambi_dtype_of(y) == AMBI_UINT64) &&
+           ambi_is_kind(ambi_dtype_of(other), AMBI_SIGNED) && !other->literal;
+}
+
+static ambi_tensor *compare_across_signs(ambi_row row, ambi_tensor *x, ambi_tensor *y) {
+    ambi_scope scope = ambi_scope_open();
+    bool left = ambi_dtype_of(y) == AMBI_UINT64;
+    ambi_tensor *integer = left ? x : y, *zero = ambi_integer(0), *below = ambi_integer(-1);
+    ambi_tensor *bits = ambi_apply(&ambi_cast_elementwise.primitive,
+                                   &(ambi_cast_attributes){AMBI_UINT64}, &integer, 1);
+    ambi_tensor *if_negative = ambi_apply_row(row, left ? below : zero, left ? zero : below);
+    ambi_tensor *otherwise = ambi_apply_row(row, left ? bits : x, left ? y : bits);
+    return ambi_scope_return(scope, ambi_where(ambi_less(integer, zero), if_negative, otherwise));
+}
+
 ambi_tensor *ambi_apply_row(ambi_row row, ambi_tensor *x, ambi_tensor *y) {
+    if (compares_across_signs(row, x, y))
+        return compare_across_signs(row, x, y);
     const ambi_elementwise *facts = &ambi_elementwise_rows[row];
     ambi_tensor *operands[] = {x, y};
     promote_for(facts, operands);
@@ -51,6 +91,19 @@ ambi_tensor *ambi_apply_row_into(ambi_row row, ambi_tensor *x, ambi_tensor *y) {
         return ambi_assign(x, ambi_power(x, y));
     ambi_apply_into(&facts->primitive, NULL, operands, 2, &x, 1);
     return ambi_ok() ? x : ambi_poison();
+}
+
+bool ambi_try_row_in_place(ambi_row row, ambi_tensor *x, ambi_tensor *y, ambi_tensor *target) {
+    const ambi_elementwise *facts = &ambi_elementwise_rows[row];
+    ambi_tensor *operands[] = {x, y};
+    if (ambi_context.trace || compares_across_signs(row, x, y))
+        return false;
+    ambi_scope scope = ambi_scope_open();
+    promote_for(facts, operands);
+    bool done =
+        ambi_try_in_place(&facts->primitive, NULL, operands, facts->primitive.inputs, &target, 1);
+    ambi_scope_close(scope);
+    return done;
 }
 
 void ambi_add_into(ambi_tensor *target, ambi_tensor *value) {
@@ -109,11 +162,7 @@ ambi_tensor *ambi_abs(ambi_tensor *x) {
 }
 
 ambi_tensor *ambi_sign(ambi_tensor *x) {
-    if (!is_complex(x))
-        return ambi_apply_row(AMBI_ROW_sign, x, NULL);
-    /* A complex sign is not piecewise constant, as the row's gradient has it. */
-    ambi_tensor *length = ambi_abs(x);
-    return ambi_divide(x, ambi_where(ambi_logical_not(length), ambi_scalar(1), length));
+    return is_complex(x) ? ambi_direction(x) : ambi_apply_row(AMBI_ROW_sign, x, NULL);
 }
 
 ambi_tensor *ambi_conj(ambi_tensor *x) {
@@ -141,6 +190,22 @@ ambi_tensor *ambi_invert(ambi_tensor *x) {
                                          : ambi_apply_row(AMBI_ROW_invert, x, NULL);
 }
 
+ambi_tensor *ambi_bitwise_count(ambi_tensor *x) {
+    return ambi_astype(ambi_apply_row(AMBI_ROW_bitwise_count, x, NULL), AMBI_UINT8);
+}
+
+static bool are_exact(ambi_tensor *x, ambi_tensor *y) {
+    return ambi_is_kind(ambi_result_type(AMBI_TENSORS(x, y)), AMBI_EXACT);
+}
+
+ambi_tensor *ambi_fmax(ambi_tensor *x, ambi_tensor *y) {
+    return ambi_apply_row(are_exact(x, y) ? AMBI_ROW_maximum : AMBI_ROW_fmax, x, y);
+}
+
+ambi_tensor *ambi_fmin(ambi_tensor *x, ambi_tensor *y) {
+    return ambi_apply_row(are_exact(x, y) ? AMBI_ROW_minimum : AMBI_ROW_fmin, x, y);
+}
+
 ambi_tensor *ambi_logical_and(ambi_tensor *x, ambi_tensor *y) {
     return ambi_bitwise_and(ambi_astype(x, AMBI_BOOL), ambi_astype(y, AMBI_BOOL));
 }
@@ -161,19 +226,23 @@ ambi_tensor *ambi_where(ambi_tensor *condition, ambi_tensor *x, ambi_tensor *y) 
     return ambi_apply(&ambi_where_elementwise.primitive, NULL, operands, 3);
 }
 
-/* Takes the bound where `beyond` says so, or where the bound is NaN. */
-static ambi_tensor *limit(ambi_tensor *x, ambi_tensor *bound, ambi_row beyond) {
-    ambi_tensor *outside = ambi_apply_row(beyond, x, bound);
-    double value = bound->literal ? ambi_item(bound) : __builtin_nan("");
-    if (value != value)
-        outside = ambi_logical_or(outside, ambi_isnan(bound));
-    return ambi_where(outside, bound, x);
+/* NULL for a weak integer beyond the range of `x` on its own side, where it limits nothing. */
+static ambi_tensor *effective_bound(const ambi_tensor *x, ambi_tensor *bound, int side) {
+    bool is_beyond = bound && bound->literal && !x->weak && !ambi_fits(bound, ambi_dtype_of(x));
+    return is_beyond && ambi_item(bound) * side > 0 ? NULL : bound;
 }
 
 ambi_tensor *ambi_clip(ambi_tensor *x, ambi_tensor *low, ambi_tensor *high) {
+    low = effective_bound(x, low, -1);
+    high = effective_bound(x, high, 1);
     if (!low && !high)
         return ambi_copy(x);
-    ambi_scope scope = ambi_scope_open();
-    x = low ? limit(x, low, AMBI_ROW_less) : x;
-    return ambi_scope_return(scope, high ? limit(x, high, AMBI_ROW_greater) : x);
+    if ((!low || !high) && are_exact(x, low ? low : high))
+        return low ? ambi_maximum(x, low) : ambi_minimum(x, high);
+    ambi_tensor *operands[] = {x, low ? low : ambi_scalar(-__builtin_inf()),
+                               high ? high : ambi_scalar(__builtin_inf())};
+    ambi_promote(operands, 3, false);
+    if (ambi_context.trace)
+        ambi_settle_ones(operands, 3, 0);
+    return ambi_apply(&ambi_clip_elementwise.primitive, NULL, operands, 3);
 }

@@ -70,11 +70,11 @@ static ambi_tensor *reflected(const margin *m, bool repeats_ends, bool odd) {
 }
 
 static ambi_tensor *ramp(const margin *m) {
-    ambi_spacing inward = {.start = m->value,
-                           .stop = ambi_squeeze(last(m, 1), AMBI_DIMS(m->axis)),
-                           .count = m->width,
-                           .axis = m->axis,
-                           .dtype = ambi_dtype_of(m->line)};
+    ambi_interval inward = {.start = m->value,
+                            .stop = ambi_squeeze(last(m, 1), AMBI_DIMS(m->axis)),
+                            .count = m->width,
+                            .axis = m->axis,
+                            .dtype = ambi_dtype_of(m->line)};
     return ambi_flip(ambi_linspace_between(inward, NULL), AMBI_DIMS(m->axis));
 }
 

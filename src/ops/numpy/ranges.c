@@ -106,7 +106,7 @@ ambi_tensor *ambi_arange_real(double start, double stop, double step, ambi_dtype
 
 /* Checks a spacing, settles its dtype, and gives its bounds one shape and a dtype of 64-bit parts.
  * `other`, if not NULL, broadcasts and promotes with them. */
-static ambi_spacing widened(const char *name, ambi_spacing spacing, ambi_tensor *other) {
+static ambi_interval widened(const char *name, ambi_interval spacing, ambi_tensor *other) {
     ambi_tensor *operands[] = {spacing.start, spacing.stop, other};
     int count = other ? 3 : 2;
     ambi_dtype own = ambi_inexact_type(ambi_result_type(operands, count));
@@ -122,23 +122,23 @@ static ambi_spacing widened(const char *name, ambi_spacing spacing, ambi_tensor 
     return spacing;
 }
 
-static ambi_dim gaps_of(const ambi_spacing *spacing) {
+static ambi_dim gaps_of(const ambi_interval *spacing) {
     return ambi_dim_subtract(spacing->count, spacing->endpoint);
 }
 
-static ambi_tensor *step_of(const ambi_spacing *spacing) {
+static ambi_tensor *step_of(const ambi_interval *spacing) {
     return ambi_divide(ambi_subtract(spacing->stop, spacing->start),
                        ambi_dim_scalar(ambi_dim_max(gaps_of(spacing), 1)));
 }
 
 /* Rounding must not move the last value off the bound. A single value is the start. */
-static void pin_stop(ambi_tensor *values, const ambi_spacing *spacing) {
+static void pin_stop(ambi_tensor *values, const ambi_interval *spacing) {
     ambi_dim last = ambi_dim_max(gaps_of(spacing), 0);
     if (spacing->endpoint)
         ambi_assign(ambi_slice(values, 0, last, ambi_dim_min(last, 1), 1), spacing->stop);
 }
 
-static ambi_tensor *spaced(const ambi_spacing *spacing, ambi_dtype dtype) {
+static ambi_tensor *spaced(const ambi_interval *spacing, ambi_dtype dtype) {
     ambi_tensor *start = spacing->start, *step = step_of(spacing), *values;
     if (ambi_ndim(start) == 0 && ambi_dtype_of(start) == AMBI_FLOAT64) {
         values = ambi_progression(start, step, spacing->count, dtype);
@@ -155,13 +155,13 @@ static ambi_tensor *spaced(const ambi_spacing *spacing, ambi_dtype dtype) {
     return values;
 }
 
-static ambi_tensor *finished(ambi_tensor *values, const ambi_spacing *spacing) {
+static ambi_tensor *finished(ambi_tensor *values, const ambi_interval *spacing) {
     if (spacing->axis != 0)
         values = ambi_moveaxis(values, 0, spacing->axis);
     return ambi_ok() ? ambi_contiguous(ambi_astype(values, spacing->dtype)) : ambi_poison();
 }
 
-ambi_tensor *ambi_linspace_between(ambi_spacing spacing, ambi_tensor **step) {
+ambi_tensor *ambi_linspace_between(ambi_interval spacing, ambi_tensor **step) {
     ambi_scope scope = ambi_scope_open();
     ambi_dtype own = ambi_inexact_type(ambi_result_type(AMBI_TENSORS(spacing.start, spacing.stop)));
     spacing = widened("linspace", spacing, NULL);
@@ -180,11 +180,11 @@ ambi_tensor *ambi_linspace_between(ambi_spacing spacing, ambi_tensor **step) {
 ambi_tensor *ambi_linspace(double start, double stop, ambi_dim count, bool endpoint,
                            ambi_dtype dtype) {
     ambi_scope scope = ambi_scope_open();
-    ambi_spacing spacing = {ambi_scalar(start), ambi_scalar(stop), count, endpoint, 0, dtype};
+    ambi_interval spacing = {ambi_scalar(start), ambi_scalar(stop), count, endpoint, 0, dtype};
     return ambi_scope_return(scope, ambi_linspace_between(spacing, NULL));
 }
 
-ambi_tensor *ambi_logspace(ambi_spacing spacing, ambi_tensor *base) {
+ambi_tensor *ambi_logspace(ambi_interval spacing, ambi_tensor *base) {
     ambi_scope scope = ambi_scope_open();
     spacing = widened("logspace", spacing, base);
     ambi_dtype wide = ambi_dtype_of(spacing.start);
@@ -192,7 +192,7 @@ ambi_tensor *ambi_logspace(ambi_spacing spacing, ambi_tensor *base) {
     return ambi_scope_return(scope, finished(powers, &spacing));
 }
 
-ambi_tensor *ambi_geomspace(ambi_spacing spacing) {
+ambi_tensor *ambi_geomspace(ambi_interval spacing) {
     ambi_scope scope = ambi_scope_open();
     spacing = widened("geomspace", spacing, NULL);
     ambi_tensor *start = spacing.start, *stop = spacing.stop;
@@ -200,7 +200,7 @@ ambi_tensor *ambi_geomspace(ambi_spacing spacing) {
                    "a bound is zero, and no ratio leads from there or to there", NULL);
     /* Turned so that the start is positive, the bounds have logarithms on one branch. */
     ambi_tensor *sign = ambi_sign(start);
-    ambi_spacing exponents = spacing;
+    ambi_interval exponents = spacing;
     exponents.start = ambi_log10(ambi_divide(start, sign));
     exponents.stop = ambi_log10(ambi_divide(stop, sign));
     ambi_tensor *values = ambi_power(ambi_scalar(10), spaced(&exponents, ambi_dtype_of(start)));

@@ -19,14 +19,19 @@ static void infer_row(const ambi_launch *call, ambi_type *type) {
     ambi_broadcast_shapes(name, call->in, call->in_count, &type->shape);
 }
 
+/* The dtype whose loop does the work: a narrow integer's own for a cheap operator, or the lane. */
+static ambi_dtype loop_dtype(ambi_dtype dtype, bool is_cheap) {
+    return is_cheap && ambi_is_kind(dtype, AMBI_EXACT) ? dtype : ambi_dtypes[dtype].lane;
+}
+
 /* `dtypes` has room for each operand's. */
 static inline ambi_loop row_loop(const ambi_launch *call, ambi_dtype *dtypes) {
     const ambi_elementwise *row = ambi_as_elementwise(call->primitive);
-    ambi_dtype lane = ambi_dtypes[call->in->dtype].lane;
-    dtypes[0] = dtypes[1] = lane;
-    dtypes[call->in_count] = row->test ? AMBI_BOOL : lane;
+    ambi_dtype dtype = loop_dtype(call->in->dtype, row->cost == 1);
+    dtypes[0] = dtypes[1] = dtype;
+    dtypes[call->in_count] = row->test ? AMBI_BOOL : dtype;
     return (ambi_loop){
-        .body = AMBI_ISA_PICK(ambi_elementwise_loops)->lane[lane]->value[row_of(call->primitive)],
+        .body = AMBI_ISA_PICK(ambi_elementwise_loops)->of[dtype]->value[row_of(call->primitive)],
         .inputs = call->in_count,
         .outputs = 1,
         .dtypes = dtypes,
@@ -89,7 +94,8 @@ typedef ambi_tensor *(*composed_gradient)(ambi_tensor *g, ambi_tensor *x, ambi_t
     static ambi_tensor *name(ambi_tensor *g, ambi_tensor *x, ambi_tensor *y, ambi_tensor *z) {     \
         return (void)x, (void)y, (void)z, (expression);                                            \
     }
-#define ROW(name, arity, kinds, result, front, cost, real, integer, complex, grad_x, grad_y)       \
+#define ROW(name, arity, kinds, result, front, cost, paths, real, integer, complex, grad_x,        \
+            grad_y)                                                                                \
     COMPOSED(name##_gradient_0, grad_x) COMPOSED(name##_gradient_1, grad_y)
 #include "kernels/elementwise.def"
 
@@ -128,7 +134,7 @@ static void row_gradient(const ambi_pullback *back, ambi_tensor **gradients) {
 #define IS_TEST true
 
 const ambi_elementwise ambi_elementwise_rows[AMBI_ROW_COUNT] = {
-#define ROW(name_, arity, kinds, result, front, cost, real, integer, ...)                          \
+#define ROW(name_, arity, kinds, result, front, cost, paths, real, integer, ...)                   \
     {{.name = #name_,                                                                              \
       .inputs = (arity),                                                                           \
       .outputs = 1,                                                                                \
@@ -137,12 +143,13 @@ const ambi_elementwise ambi_elementwise_rows[AMBI_ROW_COUNT] = {
       .kernel = {[AMBI_CPU] = run_row},                                                            \
       .prepare = prepare_row,                                                                      \
       .gradient = row_gradient,                                                                    \
-      .reads = {READS(AMBI_READ_BY_0_##name_), READS(AMBI_READ_BY_1_##name_)}},                    \
+      .reads = {READS(AMBI_USED_BY_0_##name_), READS(AMBI_USED_BY_1_##name_)}},                    \
      kinds,                                                                                        \
      IS_##result,                                                                                  \
      cost,                                                                                         \
      #real,                                                                                        \
-     #integer},
+     #integer,                                                                                     \
+     (paths) == 2},
 #include "kernels/elementwise.def"
 };
 
@@ -156,11 +163,11 @@ static void infer_where(const ambi_launch *call, ambi_type *type) {
 }
 
 static void run_where(const ambi_launch *call) {
-    ambi_dtype lane = ambi_dtypes[call->out->dtype].lane;
-    ambi_loop loop = {.body = AMBI_ISA_PICK(ambi_elementwise_loops)->lane[lane]->where,
+    ambi_dtype dtype = loop_dtype(call->out->dtype, true);
+    ambi_loop loop = {.body = AMBI_ISA_PICK(ambi_elementwise_loops)->of[dtype]->where,
                       .inputs = 3,
                       .outputs = 1,
-                      .dtypes = (ambi_dtype[]){AMBI_BOOL, lane, lane, lane},
+                      .dtypes = (ambi_dtype[]){AMBI_BOOL, dtype, dtype, dtype},
                       .cost = 1};
     ambi_loop_run(&loop, call->in, call->out);
 }
@@ -184,6 +191,55 @@ const ambi_elementwise ambi_where_elementwise = {
     .cost = 1,
     .real = "x ? y : w",
     .integer = "x ? y : w",
+};
+
+/* clip. It is a primitive because a maximum and a minimum would take two passes, and would give an
+ * element on a bound half of its gradient. */
+
+static void infer_clip(const ambi_launch *call, ambi_type *type) {
+    type->dtype = call->in->dtype;
+    ambi_require_same_dtype("clip", call->in, 3);
+    ambi_require_kind("clip", type->dtype, AMBI_ORDERED);
+    ambi_broadcast_shapes("clip", call->in, 3, &type->shape);
+}
+
+static void run_clip(const ambi_launch *call) {
+    ambi_dtype dtype = loop_dtype(call->out->dtype, true);
+    ambi_loop loop = {.body = AMBI_ISA_PICK(ambi_elementwise_loops)->of[dtype]->clip,
+                      .inputs = 3,
+                      .outputs = 1,
+                      .dtypes = (ambi_dtype[]){dtype, dtype, dtype, dtype},
+                      .cost = 1};
+    ambi_loop_run(&loop, call->in, call->out);
+}
+
+static void clip_gradient(const ambi_pullback *back, ambi_tensor **gradients) {
+    ambi_tensor *x = back->in[0], *low = back->in[1], *high = back->in[2], *zero = ambi_scalar(0);
+    ambi_tensor *raised = ambi_less(x, low);
+    ambi_tensor *lowered = ambi_bitwise_or(ambi_greater(x, high), ambi_greater(low, high));
+    if (back->needed[0])
+        gradients[0] = ambi_where(ambi_bitwise_or(raised, lowered), zero, back->heads[0]);
+    if (back->needed[1])
+        gradients[1] = ambi_where(ambi_greater(raised, lowered), back->heads[0], zero);
+    if (back->needed[2])
+        gradients[2] = ambi_where(lowered, back->heads[0], zero);
+}
+
+#define TEXT_OF_(expression) #expression
+#define TEXT_OF(expression) TEXT_OF_(expression)
+
+const ambi_elementwise ambi_clip_elementwise = {
+    {.name = "clip",
+     .inputs = 3,
+     .outputs = 1,
+     .flags = AMBI_ELEMENTWISE,
+     .infer = infer_clip,
+     .kernel = {[AMBI_CPU] = run_clip},
+     .gradient = clip_gradient,
+     .reads = {AMBI_READS_INPUTS, AMBI_READS_INPUTS, AMBI_READS_INPUTS}},
+    .cost = 1,
+    .real = TEXT_OF(AMBI_CLIP_REAL),
+    .integer = TEXT_OF(AMBI_CLIP_INTEGER),
 };
 
 /* cast and copy */
