@@ -93,6 +93,21 @@ def test_a_value_does_not_depend_on_its_neighbours():
             assert_array_equal(mixed[:, row, column], alone[:700, row, column])
 
 
+def test_any_number_of_threads_gives_the_same_draws():
+    """tests/c/test_random.c does this for the samplers that work element by element."""
+    logits, p, before = random.normal(size=(300, 70)), np.full(70, 1 / 70), ambi.get_num_threads()
+    results = []
+    try:
+        for threads in (1, 3):
+            ambi.set_num_threads(threads)
+            rng = random.default_rng(0)
+            classes = rng.categorical(logits, (2, 300)), rng.choice(70, 20_000, p=p)
+            results.append([x.tolist() for x in (*classes, rng.multinomial(999, p, 300))])
+    finally:
+        ambi.set_num_threads(before)
+    assert results[0] == results[1]
+
+
 def test_the_size_of_a_selection_does_not_change_its_start():
     order = random.default_rng(0).permutation(5000).tolist()
     for count in (0, 1, 600, 3000):
@@ -242,10 +257,28 @@ def test_one_program_serves_every_size():
     assert static.capture_count == 1
 
 
+def test_sizes_and_parameters_may_depend_on_data():
+    def draw(x):
+        positive, count = x[x > 0], int(x.sum())
+        noise = random.normal(float(x[0]), positive) + random.choice(positive, len(positive), False)
+        return noise, random.permutation(count) + random.randint(count, size=count)
+
+    static = ambi.to_static(draw)
+    for x in ([0.1, -1, 2, 3], [5, 1, 2, 3.0]):
+        results = []
+        for function in (draw, static):
+            random.seed(1)
+            results.append([y.tolist() for y in function(ambi.asarray(x))])
+        assert results[0] == results[1]
+    assert static.capture_count == 1
+
+
 BAD_PARAMETERS = [
     (lambda x: random.uniform(0, x), -1, "from 0 to -1 is reversed"),
     (lambda x: random.uniform(x), -math.inf, "low is -inf"),
-    (lambda x: random.uniform(-1e308, x, dtype="float64"), 1e308, "too wide"),
+    (lambda x: random.uniform(-1e308, x, dtype="float64"), 1e308, "does not fit float64"),
+    (lambda x: random.uniform(0, x, dtype="float16"), 1e5, "does not fit float16"),
+    (lambda x: random.uniform(x, 0, dtype="float32"), -1e39, "does not fit float32"),
     (lambda x: random.normal(0, x), -1, "normal: scale is -1, and must not be negative"),
     (lambda x: random.lognormal(0, x), -1, "sigma"),
     (lambda x: random.laplace(0, x), -1, "scale"),

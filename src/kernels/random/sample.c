@@ -56,14 +56,20 @@ bool ambi_check_domain(const char *caller, const char *parameter, const ambi_dom
     return true;
 }
 
-static void check_intervals(const f64 *low, const f64 *high, int count) {
-    for (int i = 0; i < count; i++)
-        if (!(high[i] >= low[i] && high[i] - low[i] <= DBL_MAX)) {
-            ambi_fail(AMBI_VALUE_ERROR, "uniform: the range from %.9g to %.9g %s", low[i], high[i],
-                      high[i] < low[i] ? "is reversed; swap its bounds"
-                                       : "is too wide for float64");
+static void check_intervals(const f64 *low, const f64 *high, int count, ambi_dtype dtype) {
+    f64 largest = dtype == AMBI_FLOAT16    ? 0x1.ffcp15
+                  : dtype == AMBI_BFLOAT16 ? 0x1.fep127
+                  : dtype == AMBI_FLOAT32  ? FLT_MAX
+                                           : DBL_MAX;
+    for (int i = 0; i < count; i++) {
+        bool reversed = high[i] < low[i];
+        if (reversed || low[i] < -largest || high[i] > largest || high[i] - low[i] > DBL_MAX) {
+            ambi_fail(AMBI_VALUE_ERROR, "uniform: the range from %.9g to %.9g %s%s", low[i],
+                      high[i], reversed ? "is reversed; swap its bounds" : "does not fit ",
+                      reversed ? "" : ambi_dtypes[dtype].name);
             return;
         }
+    }
 }
 
 /* Wide enough for an integer of either signedness. */
@@ -105,7 +111,7 @@ static void check_columns(ambi_distribution distribution, const ambi_array *para
         ambi_check_domain(facts->caller, facts->parameters[i], facts->domains[i], columns[i].real,
                           count);
     if (distribution == AMBI_SAMPLE_uniform)
-        check_intervals(columns[0].real, columns[1].real, count);
+        check_intervals(columns[0].real, columns[1].real, count, dtype);
     if (facts->result == AMBI_GIVES_INTEGER)
         check_ranges(distribution == AMBI_SAMPLE_through, parameters, columns, count, dtype);
 }
