@@ -89,10 +89,10 @@ static bool place_others(const ambi_py_row *row, PyObject *keywords, PyObject *c
     return true;
 }
 
-static PyObject *tuple_of(PyObject *const *items, Py_ssize_t count) {
+static PyObject *tuple_of(PyObject *const *items, Py_ssize_t first, Py_ssize_t count) {
     PyObject *tuple = PyTuple_New(count);
     for (Py_ssize_t i = 0; tuple && i < count; i++)
-        PyTuple_SET_ITEM(tuple, i, Py_NewRef(items[i]));
+        PyTuple_SET_ITEM(tuple, i, Py_NewRef(items[first + i]));
     return tuple;
 }
 
@@ -127,8 +127,7 @@ PyObject *ambi_py_invoke(ambi_py_row *row, PyObject *self, PyObject *const *argu
     for (Py_ssize_t i = 0; i < named; i++)
         values[first + i] = arguments[i];
     if (parameters->has_rest) {
-        values[parameters->positional] = rest =
-            tuple_of(count ? arguments + named : NULL, count - named);
+        values[parameters->positional] = rest = tuple_of(arguments, named, count - named);
         if (!rest)
             return NULL;
     }

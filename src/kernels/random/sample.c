@@ -196,7 +196,7 @@ static void make_tile(const draw *d, const column *columns, int64_t place, int c
 /* A constant parameter is loaded for the first tile alone, which is as long as any other. */
 static void make_tiles(void *context, int64_t begin, int64_t end) {
     const draw *d = context;
-    column columns[2];
+    column columns[2] = {0};
     for (int64_t tile = begin, total = ambi_array_count(d->out); tile < end && ambi_ok(); tile++) {
         int count = (int)ambi_min64(TILE, total - tile * TILE), unchecked = tile == begin;
         for (int i = 0; i < ambi_parameter_count(d->distribution); i++) {

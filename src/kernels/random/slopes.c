@@ -112,7 +112,7 @@ static void log_gammas(f64 *logs, const ambi_random_tile *tile, const f64 *shape
 /* The value is the sigmoid of the difference of two logarithms. */
 static void make_beta_slopes(const ambi_random_tile *tile, int parameter) {
     const f64 *shapes[] = {tile->a, tile->b};
-    f64 logs[2][TILE], *slopes = tile->out;
+    f64 logs[2][TILE] = {0}, *slopes = tile->out;
     for (int which = 0; which < 2; which++)
         log_gammas(logs[which], tile, shapes[which], which);
     for (int i = 0; i < tile->count; i++) {
@@ -131,7 +131,7 @@ void ambi_make_slopes(const ambi_random_tile *tile, ambi_distribution distributi
     }
     bool in_degrees =
         distribution == AMBI_SAMPLE_chisquare || distribution == AMBI_SAMPLE_student_t;
-    f64 shapes[TILE], logs[TILE], *slopes = tile->out, pace = in_degrees ? 0.5 : 1;
+    f64 shapes[TILE] = {0}, logs[TILE] = {0}, *slopes = tile->out, pace = in_degrees ? 0.5 : 1;
     for (int i = 0; i < tile->count; i++)
         shapes[i] = pace * ((const f64 *)tile->a)[i];
     log_gammas(logs, tile, shapes, 0);

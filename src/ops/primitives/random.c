@@ -215,10 +215,8 @@ static const ambi_primitive sample_primitive = {
 };
 
 static bool has_plain_parameters(const ambi_draw *draw) {
-    for (int i = 0; i < ambi_parameter_count(draw->distribution); i++)
-        if (!draw->parameters[i]->literal)
-            return false;
-    return ambi_ok();
+    const ambi_tensor *first = draw->parameters[0], *second = draw->parameters[1];
+    return ambi_ok() && first->literal && (!second || second->literal);
 }
 
 void ambi_check_draw(const ambi_draw *draw) {

@@ -11,7 +11,7 @@
 /* One draw from a row of kernels/random/distributions.def. Its parameters broadcast to `shape`. */
 typedef struct {
     ambi_distribution distribution;
-    ambi_tensor *parameters[2];
+    ambi_tensor *parameters[2]; /* the second is NULL if there is only one */
     ambi_dims shape;
     ambi_dtype dtype;
 } ambi_draw;
