@@ -204,6 +204,15 @@ def test_symbolic_sizes_may_bound_a_slice():
         ]
 
 
+def test_a_symbolic_leading_axis_of_a_value_may_be_one():
+    def write(x):
+        x[1] = x[:1]
+
+    x = ambi.arange(4).reshape(2, 2)
+    ambi.to_static(write, input_spec=[ambi.TensorSpec((None, None), "int64")])(x)
+    assert x.tolist() == [[0, 1], [0, 1]]
+
+
 def test_a_program_writes_through_a_mask():
     def clip(x):
         x[x < 0] = 0

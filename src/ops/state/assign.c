@@ -26,7 +26,8 @@ static bool check_writable(ambi_tensor *target) {
 static ambi_tensor *spread(ambi_tensor *value, const ambi_tensor *target) {
     if (ambi_same_shape(&value->array, &target->array))
         return value;
-    while (ambi_ndim(value) > ambi_ndim(target) && ambi_axis_size(value, 0) == 1)
+    while (ambi_ndim(value) > ambi_ndim(target) && ambi_ok() &&
+           ambi_dim_require_equal(ambi_axis_size(value, 0), 1))
         value = ambi_squeeze(value, AMBI_DIMS(0));
     return ambi_broadcast_to(value, ambi_shape(target));
 }
