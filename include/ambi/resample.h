@@ -1,4 +1,4 @@
-/* Copies of a tensor that are padded, resized, repeated or rolled. */
+/* Copies of a tensor that are padded, resized, repeated, rolled or packed into bits. */
 #ifndef AMBI_RESAMPLE_H
 #define AMBI_RESAMPLE_H
 
@@ -57,6 +57,17 @@ ambi_tensor *ambi_repeat_each(ambi_tensor *x, ambi_tensor *counts, int64_t axis)
 
 /* The elements in C order, repeated or cut short to fill `shape`; zeros if there are none. */
 ambi_tensor *ambi_resize(ambi_tensor *x, ambi_dims shape);
+
+typedef enum { AMBI_HIGH_BIT_FIRST, AMBI_LOW_BIT_FIRST } ambi_bit_order;
+
+/* Whether each element is not zero, eight to a uint8 along `axis`. The last is filled with zeros.
+ */
+ambi_tensor *ambi_packbits(ambi_tensor *x, int64_t axis, ambi_bit_order order);
+
+/* The reverse, as zeros and ones. `count`, unless NULL, is the new size of the axis, or if it is
+ * negative, how many of the last bits to leave out. */
+ambi_tensor *ambi_unpackbits(ambi_tensor *x, int64_t axis, const ambi_dim *count,
+                             ambi_bit_order order);
 
 AMBI_END_API
 #endif

@@ -33,6 +33,7 @@ from ambi._builders import c_ as c_
 from ambi._builders import fromfunction as fromfunction
 from ambi._builders import mgrid as mgrid
 from ambi._builders import ogrid as ogrid
+from ambi._builders import piecewise as piecewise
 from ambi._builders import r_ as r_
 from ambi._builders import s_ as s_
 from ambi._config import show_config as show_config
@@ -66,7 +67,7 @@ pi = _math.pi
 bool_ = _native.array.bool
 intp = _native.array.int64
 
-_exports.publish(globals(), "apply_along_axis", "fromfunction")
+_exports.publish(globals(), "apply_along_axis", "fromfunction", "piecewise")
 _exports.publish(globals(), "TensorSpec", "grad", "show_config", "to_static", "value_and_grad")
 _exports.publish(globals(), "array2string", "finfo", "iinfo", "isscalar", "issubdtype")
 

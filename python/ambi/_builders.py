@@ -97,3 +97,25 @@ def apply_along_axis(
     results = results.reshape((*others, *results.shape[1:]))
     first = axis % lines.ndim
     return xp.moveaxis(results, [len(others) + i for i in made], [first + i for i in made])
+
+
+def piecewise(x: Any, condlist: Any, funclist: Sequence[Any], *args: Any, **kwargs: Any) -> Tensor:
+    """Each function, or constant, applied to the elements of `x` for which its condition is true.
+
+    Later conditions win. One more function serves the other elements, which are otherwise 0.
+    """
+    x = xp.asarray(x)
+    several = isinstance(condlist, list | tuple) and xp.asarray(condlist[0]).ndim == x.ndim
+    conditions = condlist if several or xp.asarray(condlist).ndim > x.ndim else [condlist]
+    masks = [xp.asarray(condition, "bool") for condition in conditions]
+    if len(funclist) == len(masks) + 1:
+        masks.append(~xp.stack(masks).any(0))
+    if len(funclist) != len(masks):
+        raise ValueError(
+            f"piecewise: {len(masks)} conditions need as many functions or one more, "
+            f"not {len(funclist)}"
+        )
+    result = xp.zeros_like(x)
+    for mask, function in zip(masks, funclist, strict=True):
+        result[mask] = function(x[mask], *args, **kwargs) if callable(function) else function
+    return result

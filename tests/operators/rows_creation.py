@@ -3,6 +3,8 @@
 A function of sizes alone takes them from an input's shape, so that they are symbolic too.
 """
 
+from functools import partial
+
 import numpy as np
 from table import ALL, FLOATS, Input, Row
 
@@ -11,6 +13,7 @@ import ambi
 FEW = ("int8", "complex64", "float32", "float64")
 WIDE = ("float32", "float64")
 CUBE, MATRIX, VECTOR = Input((3, 4, 5)), Input((3, 4)), Input((5,))
+PLANE = {"offset": -1, "axis1": 1, "axis2": 2}
 BOUNDS = [Input((3,), 0.5, 2), Input((2, 1), 3, 4)]
 
 
@@ -72,13 +75,23 @@ ROWS = [
     row("geomspace", lambda xp, a, b: xp.geomspace(-a, -b, 4), BOUNDS, WIDE, scalar=True),
     row("meshgrid", lambda xp, x, y: xp.meshgrid(x, y), [VECTOR, Input((3,))], empty=[0]),
     of_sizes("indices", lambda xp, n, m: (xp.indices((n, m)), *xp.indices((n, m), sparse=True))),
+    of_sizes("mgrid", lambda xp, n, m: (xp.mgrid[:n, 1:m], *xp.ogrid[:n, :m:2], xp.r_[:n, m])),
+    of_sizes("fromfunction", lambda xp, *sizes: xp.fromfunction(xp.subtract, sizes)),
+    of_sizes("empty", lambda xp, n, m: xp.zeros_like(xp.empty_like(xp.empty((n, m), order="F")))),
     row("ix_", lambda xp, x: x[xp.ix_(x[:, 0] > 0, [3, 0])], [MATRIX], WIDE, empty=[0]),
     of_sizes("windows", windows),
     of_sizes("eye", lambda xp, n, m: (xp.eye(n, m, 1), xp.identity(n), xp.tri(n, m, -1))),
     row("diagonal", lambda xp, x: xp.diagonal(x, 1, 2, 0), [CUBE], ALL, empty=[0]),
-    row("trace", lambda xp, x: xp.trace(x, -1, 1, 2), [CUBE], ALL, empty=[0]),
     row("linalg.diagonal", lambda xp, x: xp.linalg.diagonal(x, offset=1), [CUBE], empty=[0]),
     row("linalg.trace", lambda xp, x: xp.linalg.trace(x, offset=-1), [CUBE], empty=[0]),
+    Row(
+        "trace",
+        partial(ambi.trace, **PLANE),
+        partial(np.trace, **PLANE),
+        [CUBE],
+        dtypes=ALL,
+        empty=[0],
+    ),
     row("diag", lambda xp, x: xp.diag(xp.diag(x, 1), -2), [MATRIX], empty=[0]),
     row("diagflat", lambda xp, x: xp.diagflat(x, 1), [Input((2, 2))], empty=[0], scalar=True),
     row("tril", lambda xp, x: xp.tril(x, 1), [CUBE], ALL, empty=[0]),

@@ -135,6 +135,14 @@ ROWS = [
         scalar=True,
     ),
     Row(
+        "piecewise",
+        lambda x: ambi.piecewise(x, [x > 0, x > 2], [ambi.sqrt, 5, ambi.negative]),
+        lambda x: np.piecewise(x, [x > 0, x > 2], [np.sqrt, 5, np.negative]),
+        [Input((3, 4))],
+        empty=[0],
+        scalar=True,
+    ),
+    Row(
         "ravel_multi_index",
         lambda *at: ambi.ravel_multi_index(at, (3, 4), ("wrap", "raise"), "F"),
         lambda *at: np.ravel_multi_index(at, (3, 4), ("wrap", "raise"), "F"),

@@ -82,6 +82,29 @@ ROWS = [
         scalar=True,
     ),
     brief("broadcast_arrays", lambda xp, *xs: xp.broadcast_arrays(*xs), (3, 1), (4,), empty=[0]),
+    brief(
+        "broadcast_shapes",
+        lambda xp, x: xp.resize(x, xp.broadcast_shapes(x.shape, (2, 1, 1))),
+        (3, 4),
+        empty=[0],
+    ),
+    brief(
+        "apply_along_axis", lambda xp, x: xp.apply_along_axis(xp.diag, 0, x), (3, 2), symbolic=False
+    ),
+    row(
+        "packbits",
+        lambda xp, x: xp.packbits(x, 0, "little"),
+        (11, 2),
+        dtypes=("bool", "int8"),
+        empty=[0],
+    ),
+    row(
+        "unpackbits",
+        lambda xp, x: xp.unpackbits(x, 1, -3),
+        Input((3, 2), 0, 256),
+        dtypes=["uint8"],
+        empty=[0],
+    ),
     brief("trim_zeros", lambda xp, x: xp.trim_zeros(xp.pad(x, 1)), (3, 4), empty=[0]),
     brief("vstack", lambda xp, *xs: xp.vstack(xs), (3, 4), (4,), empty=[0], scalar=True),
     brief("hstack", lambda xp, *xs: xp.hstack(xs), (3, 4), (3, 2), empty=[0, 1], scalar=True),

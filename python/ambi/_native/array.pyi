@@ -216,6 +216,7 @@ __all__ = [
     "ones",
     "ones_like",
     "outer",
+    "packbits",
     "pad",
     "permute_dims",
     "place",
@@ -297,6 +298,7 @@ __all__ = [
     "uint64",
     "uint8",
     "undetermined",
+    "unpackbits",
     "unravel_index",
     "unstack",
     "unwrap",
@@ -746,6 +748,8 @@ def ones_like(a: Any, dtype: _DTypeLike = None, order: Any = 'C', *, shape: Any 
     """Ones with the shape and dtype of `a`."""
 def outer(a: Any, b: Any, out: Tensor | None = None) -> Tensor:
     """The matrix of each element of `a` times each of `b`."""
+def packbits(a: Any, /, axis: _Sizes | None = None, bitorder: Any = 'big') -> Tensor:
+    """Whether each element is not zero, eight to a uint8, along `axis` or flattened."""
 def pad(array: Any, pad_width: Any, mode: Any = 'constant', *, constant_values: Any = None, end_values: Any = None, stat_length: Any = None, reflect_type: Any = None) -> Tensor:
     """A copy with margins before and after each axis.
 
@@ -923,6 +927,8 @@ def undetermined(shape: Any, dtype: _DTypeLike = None, initializer: Any = None, 
     """A tensor that is only a recipe, by default for float32 zeros, until its data is needed.
 
     A size of None is filled in later, by the layer that owns the tensor."""
+def unpackbits(a: Any, /, axis: _Sizes | None = None, count: Any = None, bitorder: Any = 'big') -> Tensor:
+    """The bits of uint8 elements: all, the first `count`, or all but the last -`count`."""
 def unravel_index(indices: Any, shape: Any, order: Any = 'C') -> tuple[Tensor, ...]:
     """A coordinate for each axis of `shape`, from flat positions in it."""
 def unstack(x: Any, /, *, axis: _Sizes | None = 0) -> tuple[Tensor, ...]:

@@ -1,6 +1,7 @@
 /* Putting tensors together, and taking them apart. */
 #include "native/options.h"
 #include "native/table.h"
+#include "ops/numpy/cast.h"
 
 /* Joins */
 
@@ -28,7 +29,7 @@ static ambi_tensor *cast(join_options options, ambi_tensor *x) {
     if (options.dtype == AMBI_DEFAULT_DTYPE)
         return x;
     ambi_py_require_casting(options.call->function, options.casting, x, options.dtype);
-    return ambi_astype(x, options.dtype);
+    return ambi_settle_as(x, options.dtype);
 }
 
 /* A list of Python floats is read as float32, so one that joins wider floats is read again. */
@@ -89,7 +90,7 @@ static ambi_tensor *append_row(const ambi_py_call *call) {
     ambi_tensor *parts[] = {TENSOR(0), TENSOR(1)};
     ambi_dtype dtype = ambi_result_type(parts, 2);
     for (int i = 0; i < 2; i++)
-        parts[i] = ambi_astype(in_full(OBJECT(i), parts[i], dtype), dtype);
+        parts[i] = ambi_settle_as(in_full(OBJECT(i), parts[i], dtype), dtype);
     return concatenated(call, (ambi_py_tensors){parts, 2}, 2);
 }
 

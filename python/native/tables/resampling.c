@@ -1,4 +1,4 @@
-/* Copies that are repeated, rolled or padded. */
+/* Copies that are repeated, rolled, packed or padded. */
 #include "native/options.h"
 #include "native/table.h"
 #include "tensor/examples.h"
@@ -21,6 +21,23 @@ FUNCTION(ARRAY, resize, "a, new_shape",
 FUNCTION(ARRAY, roll, "a, shift, axis=None",
          "Shifts the elements along the given axes, or in C order, wrapping around.",
          ambi_roll(OPERAND, DIMS(1), AXES(2)))
+
+/* Bits */
+
+#define BIT_ORDER(i) ((ambi_bit_order)CHOICE(i, "big", "little"))
+
+static ambi_tensor *unpackbits_row(const ambi_py_call *call) {
+    ambi_dim count = IS_NONE(2) ? 0 : SIZE(2);
+    return ambi_unpackbits(FLAT_UNLESS(1), AXIS_OR_FLAT(1), IS_NONE(2) ? NULL : &count,
+                           BIT_ORDER(3));
+}
+
+FUNCTION(ARRAY, packbits, "a, /, axis=None, bitorder='big'",
+         "Whether each element is not zero, eight to a uint8, along `axis` or flattened.",
+         ambi_packbits(FLAT_UNLESS(1), AXIS_OR_FLAT(1), BIT_ORDER(2)))
+FUNCTION(ARRAY, unpackbits, "a, /, axis=None, count=None, bitorder='big'",
+         "The bits of uint8 elements: all, the first `count`, or all but the last -`count`.",
+         unpackbits_row(call))
 
 /* Padding */
 

@@ -49,3 +49,12 @@ ambi_tensor *ambi_with_leading_ones(ambi_tensor *x, int ndim) {
         x = ambi_expand_dims(x, AMBI_DIMS(0));
     return x;
 }
+
+ambi_tensor *ambi_broadcast_for(const char *name, ambi_tensor *x, ambi_dims shape) {
+    if (!ambi_ok())
+        return ambi_poison();
+    x = ambi_broadcast_to(x, shape);
+    if (!ambi_ok())
+        ambi_explain(", in %s", name);
+    return x;
+}

@@ -1,4 +1,6 @@
 /* Copies, casts and promotion. */
+#include "ops/numpy/cast.h"
+
 #include "kernels/convert.h"
 #include "ops/ops.h"
 #include "ops/primitives/elementwise.h"
@@ -48,6 +50,11 @@ ambi_tensor *ambi_astype(ambi_tensor *x, ambi_dtype dtype) {
     if (!ambi_fits(x, dtype))
         ambi_check_number(AMBI_CHECK_FITS, x, ambi_integer(dtype));
     return ambi_apply(&ambi_cast_elementwise.primitive, &(ambi_cast_attributes){dtype}, &x, 1);
+}
+
+ambi_tensor *ambi_settle_as(ambi_tensor *x, ambi_dtype dtype) {
+    x = ambi_astype(x, dtype);
+    return x->weak ? ambi_copy(x) : x;
 }
 
 ambi_dtype ambi_promote(ambi_tensor **tensors, int count, bool inexact) {

@@ -1,6 +1,7 @@
 /* Making tensors. */
 #include "dispatch/determine.h"
 #include "dispatch/markers.h"
+#include "ops/numpy/broadcasting.h"
 #include "ops/ops.h"
 
 ambi_tensor *ambi_zeros_view(ambi_dims shape, ambi_dtype dtype) {
@@ -13,8 +14,8 @@ static ambi_tensor *filled(const char *name, const ambi_dims *shape, ambi_tensor
     if (!ambi_check_shape(name, shape))
         return ambi_poison();
     ambi_scope scope = ambi_scope_open();
-    return ambi_scope_return(scope,
-                             ambi_copy(ambi_broadcast_to(ambi_astype(value, dtype), *shape)));
+    return ambi_scope_return(
+        scope, ambi_copy(ambi_broadcast_for(name, ambi_astype(value, dtype), *shape)));
 }
 
 ambi_tensor *ambi_full(ambi_dims shape, ambi_tensor *value, ambi_dtype dtype) {

@@ -104,7 +104,7 @@ static ambi_dim clamp(ambi_dim value, ambi_dim low, ambi_dim high) {
 static ambi_tensor *triangle(const char *name, ambi_dim rows, ambi_dim columns, ambi_dim offset,
                              bool lower) {
     ambi_dims shape = AMBI_DIMS(rows, columns);
-    if (!ambi_check_shape(name, &shape))
+    if (!ambi_check_shape(name, &shape) || !ambi_require_room(name, shape, AMBI_BOOL))
         return ambi_poison();
     ambi_scope scope = ambi_scope_open();
     ambi_tensor *edge = ambi_add(ambi_iota(rows), ambi_dim_scalar(offset));
@@ -171,7 +171,7 @@ ambi_tensor *ambi_vander(ambi_tensor *x, ambi_dim columns, bool increasing) {
                           AMBI_SHAPE_TEXT(&x->array));
     ambi_dims shape = AMBI_DIMS(ambi_axis_size(x, 0), columns);
     ambi_dtype dtype = ambi_promote_types(ambi_dtype_of(x), AMBI_INT64);
-    if (!ambi_check_shape("vander", &shape))
+    if (!ambi_check_shape("vander", &shape) || !ambi_require_room("vander", shape, dtype))
         return ambi_poison();
     ambi_scope scope = ambi_scope_open();
     /* A running product has exact gradients at zero, where those of a power are undefined. */

@@ -95,7 +95,7 @@ static ambi_tensor *with_run(ambi_tensor *x, ambi_dim index, ambi_tensor *values
     shape.at[axis] = ambi_axis_size(values, axis);
     if (ambi_ndim(values) > shape.count)
         values = ambi_without_leading_ones(values);
-    return spliced(x, axis, position, 0, ambi_broadcast_to(values, shape));
+    return spliced(x, axis, position, 0, ambi_broadcast_for("insert", values, shape));
 }
 
 /* One slice for each index. Those at one place keep their order. */
@@ -113,7 +113,7 @@ static ambi_tensor *with_each(ambi_tensor *x, ambi_tensor *indices, ambi_tensor 
     shape.at[axis] = ambi_dim_add(shape.at[axis], count);
     ambi_tensor *longer = ambi_zeros(shape, ambi_dtype_of(x));
     ambi_tensor *old_places = other_positions(places, shape.at[axis]);
-    ambi_gather_attributes how = ambi_along(axis, AMBI_FOR_INDEX);
+    ambi_gather_attributes how = ambi_along(axis, AMBI_FOR_INSERT);
     ambi_scatter_into(longer, how, &old_places, x);
     ambi_scatter_into(longer, how, &places, ambi_without_leading_ones(values));
     return ambi_ok() ? longer : ambi_poison();

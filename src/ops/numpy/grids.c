@@ -24,7 +24,7 @@ void ambi_meshgrid(ambi_tensor *const *vectors, int count, int flags, ambi_tenso
 
 ambi_tensor *ambi_indices(ambi_dims shape, ambi_dtype dtype) {
     dtype = ambi_dtype_or("indices", dtype, AMBI_INT64);
-    if (!ambi_check_shape("indices", &shape))
+    if (!ambi_check_shape("indices", &shape) || !ambi_require_room("indices", shape, dtype))
         return ambi_poison();
     if (shape.count == 0)
         return ambi_zeros(AMBI_DIMS(0), dtype);

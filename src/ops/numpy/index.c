@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "ops/control/numbers.h"
+#include "ops/numpy/broadcasting.h"
 #include "ops/ops.h"
 #include "ops/primitives/gather.h"
 #include "tensor/symbols.h"
@@ -262,7 +263,8 @@ static void fill_mask(const selection *s, ambi_tensor *value) {
         ambi_dims_push("index", &shape, 1);
         ambi_dims_push("index", &trailing, ambi_axis_size(s->view, axis));
     }
-    ambi_assign_where(s->view, ambi_reshape(s->mask, shape), ambi_broadcast_to(value, trailing));
+    ambi_assign_where(s->view, ambi_reshape(s->mask, shape),
+                      ambi_broadcast_for("index", value, trailing));
 }
 
 ambi_tensor *ambi_without_leading_ones(ambi_tensor *value) {

@@ -24,6 +24,9 @@ ambi_tensor *ambi_as_written(const char *name, ambi_tensor *value, ambi_dtype dt
 /* NumPy lets a value have more leading axes of size 1 than its target. */
 ambi_tensor *ambi_without_leading_ones(ambi_tensor *value);
 
+/* Whether a reshape of prepared `x` has given a view, and not a copy. */
+bool ambi_is_view_of(const ambi_tensor *reshaped, const ambi_tensor *x);
+
 /* Closes the scope of a function that has written into `x`, and gives `x` or poison. */
 ambi_tensor *ambi_end_write(ambi_scope scope, ambi_tensor *x);
 

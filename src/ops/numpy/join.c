@@ -1,8 +1,10 @@
 /* Joins and splits. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "ops/numpy/broadcasting.h"
+#include "ops/numpy/cast.h"
 #include "ops/numpy/index.h"
 #include "ops/ops.h"
 #include "ops/primitives/views.h"
@@ -12,20 +14,22 @@ static ambi_tensor **promoted(const char *name, ambi_tensor *const *tensors, int
     if (count < 1)
         ambi_fail(AMBI_VALUE_ERROR, "%s: needs at least one tensor", name);
     ambi_tensor **parts = ambi_ok() ? AMBI_TEMPORARY(ambi_tensor *, count) : NULL;
+    ambi_dtype dtype = parts ? ambi_result_type(tensors, count) : AMBI_DEFAULT_DTYPE;
     for (int i = 0; parts && i < count; i++)
-        parts[i] = tensors[i];
-    if (parts)
-        ambi_promote(parts, count, false);
+        parts[i] = ambi_settle_as(tensors[i], dtype);
     return parts;
 }
 
 /* Concatenates what `promoted` gave, and closes the scope around it. */
 static ambi_tensor *join(const char *name, ambi_scope scope, ambi_tensor *const *parts, int count,
                          int64_t axis) {
-    if (!parts)
+    if (!parts || !ambi_ok())
         return ambi_scope_return(scope, ambi_poison());
     ambi_concatenate_attributes along = {ambi_check_axis(name, axis, ambi_ndim(parts[0]))};
-    return ambi_scope_return(scope, ambi_apply(&ambi_concatenate_primitive, &along, parts, count));
+    ambi_tensor *joined = ambi_apply(&ambi_concatenate_primitive, &along, parts, count);
+    if (!ambi_ok() && strcmp(name, "concatenate") != 0)
+        ambi_explain(", in %s", name);
+    return ambi_scope_return(scope, joined);
 }
 
 ambi_tensor *ambi_concatenate(ambi_tensor *const *tensors, int count, int64_t axis) {
@@ -100,7 +104,7 @@ static void survey(const ambi_nest *nest, int level, nest_facts *facts) {
 /* The lists of `nest` are `depth` deep. */
 static ambi_tensor *assemble(const ambi_nest *nest, int depth, int ndim, ambi_dtype dtype) {
     if (nest->tensor)
-        return ambi_with_leading_ones(ambi_astype(nest->tensor, dtype), ndim);
+        return ambi_with_leading_ones(ambi_settle_as(nest->tensor, dtype), ndim);
     ambi_scope scope = ambi_scope_open();
     ambi_tensor **parts = AMBI_TEMPORARY(ambi_tensor *, nest->count);
     for (int i = 0; parts && i < nest->count; i++)

@@ -4,6 +4,7 @@
 #include "kernels/nonzero.h"
 #include "ops/control/effects.h"
 #include "ops/numpy/broadcasting.h"
+#include "ops/numpy/cast.h"
 #include "ops/numpy/index.h"
 #include "ops/numpy/repeat.h"
 #include "ops/ops.h"
@@ -77,7 +78,7 @@ ambi_tensor *ambi_select_first(ambi_tensor *const *masks, ambi_tensor *const *ch
     }
     values[count] = otherwise;
     ambi_dtype dtype = ambi_result_type(values, count + 1);
-    ambi_tensor *chosen = ambi_astype(otherwise, dtype);
+    ambi_tensor *chosen = ambi_settle_as(otherwise, dtype);
     for (int i = count - 1; i >= 0; i--)
         chosen =
             ambi_scope_return(scope, ambi_where(masks[i], ambi_astype(choices[i], dtype), chosen));
@@ -90,8 +91,8 @@ ambi_tensor *ambi_assign_where(ambi_tensor *x, ambi_tensor *mask, ambi_tensor *v
     values = ambi_astype(ambi_as_written("copyto", values, ambi_dtype_of(x)), ambi_dtype_of(x));
     if (ambi_ndim(values) > shape.count)
         values = ambi_without_leading_ones(values);
-    ambi_tensor *operands[] = {ambi_broadcast_to(ambi_astype(mask, AMBI_BOOL), shape),
-                               ambi_broadcast_to(values, shape), x};
+    ambi_tensor *operands[] = {ambi_broadcast_for("copyto", ambi_astype(mask, AMBI_BOOL), shape),
+                               ambi_broadcast_for("copyto", values, shape), x};
     ambi_apply_into(&ambi_where_elementwise.primitive, NULL, operands, 3, &x, 1);
     return ambi_end_write(scope, x);
 }

@@ -3,6 +3,7 @@
  * A margin spans the whole of the other axes. What it holds in the corners of later axes is
  * overwritten by theirs. Every mode is the same in a mirror, so each is written for the back alone,
  * and the front is the back of the flipped tensor. */
+#include "ops/numpy/broadcasting.h"
 #include "ops/numpy/index.h"
 #include "ops/ops.h"
 #include "tensor/symbols.h"
@@ -115,7 +116,7 @@ static ambi_tensor *value_for(const ambi_padding *padding, int axis, int side) {
     ambi_tensor *values = padding->values;
     if (!values || ambi_ndim(values) == 0)
         return values ? values : ambi_integer(0);
-    values = ambi_broadcast_to(values, AMBI_DIMS(padding->widths->count, 2));
+    values = ambi_broadcast_for("pad", values, AMBI_DIMS(padding->widths->count, 2));
     return ambi_select(ambi_select(values, 0, axis), 0, side);
 }
 

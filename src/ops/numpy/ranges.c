@@ -119,6 +119,8 @@ static ambi_interval widened(const char *name, ambi_interval spacing, ambi_tenso
     spacing.start = ambi_broadcast_to(ambi_astype(operands[0], wide), shape);
     spacing.stop = ambi_broadcast_to(ambi_astype(operands[1], wide), shape);
     spacing.axis = ambi_check_axis(name, spacing.axis, (int)shape.count + 1);
+    ambi_dims_push(name, &shape, spacing.count);
+    ambi_require_room(name, shape, spacing.dtype);
     return spacing;
 }
 

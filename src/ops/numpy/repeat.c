@@ -36,7 +36,10 @@ ambi_tensor *ambi_repeat_each(ambi_tensor *x, ambi_tensor *counts, int64_t axis)
     ambi_tensor *wide = ambi_astype(counts, AMBI_INT64), *ends = ambi_cumsum(wide, 0, AMBI_INT64);
     ambi_refuse_first(ambi_less(ambi_minimum(wide, ends), ambi_integer(0)), counts,
                       AMBI_VALUE_ERROR, "repeat", "a count is negative or too large");
+    ambi_dims shape = ambi_shape(x);
     ambi_dim total = ambi_dim_max(ambi_to_dim(ambi_sum(wide, AMBI_ALL_AXES, AMBI_INT64, false)), 0);
+    shape.at[along] = total;
+    ambi_require_room("repeat", shape, ambi_dtype_of(x));
     /* An element's source is the number of runs that end at it or before it. */
     ambi_tensor *none = ambi_zeros_view(AMBI_DIMS(ambi_dim_add(total, 1)), AMBI_INT64);
     ambi_tensor *ending = ambi_index_add(none, ends, ambi_integer(1), 0);

@@ -39,10 +39,14 @@ ambi_tensor *ambi_reshape(ambi_tensor *x, ambi_dims shape) {
     return view(&ambi_reshape_primitive, x, &shape);
 }
 
+bool ambi_is_view_of(const ambi_tensor *reshaped, const ambi_tensor *x) {
+    return reshaped->value ? reshaped->view != NULL : reshaped->storage == x->storage;
+}
+
 static ambi_tensor *reshape_and_copy(ambi_tensor *x, ambi_dims shape, ambi_copying copying) {
     x = copying == AMBI_ALWAYS_COPY ? ambi_copy(x) : ambi_prepare(x);
     ambi_tensor *y = ambi_reshape(x, shape);
-    if (copying == AMBI_ALWAYS_VIEW && !(y->value ? y->view != NULL : y->storage == x->storage))
+    if (copying == AMBI_ALWAYS_VIEW && !ambi_is_view_of(y, x))
         return AMBI_RAISE(AMBI_VALUE_ERROR,
                           "reshape: shape %s with strides %s has no view in shape %s; allow a copy",
                           AMBI_SHAPE_TEXT(&x->array), AMBI_DIMS_TEXT(ambi_strides(x)),

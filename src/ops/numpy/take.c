@@ -1,5 +1,6 @@
 /* Reading and writing by arrays of indices. index.c has NumPy's subscripts. */
 #include "ops/numpy/broadcasting.h"
+#include "ops/numpy/cast.h"
 #include "ops/numpy/index.h"
 #include "ops/numpy/masks.h"
 #include "ops/numpy/repeat.h"
@@ -52,10 +53,11 @@ ambi_tensor *ambi_take(ambi_tensor *x, ambi_tensor *indices, int64_t axis) {
 /* Writes into the vector of the elements of `x`, through a copy if no view has them in order. */
 static void scatter_in_order(ambi_tensor *x, ambi_gather_attributes how, ambi_tensor *indices,
                              ambi_tensor *values) {
-    ambi_tensor *current = ambi_prepare(x), *dense = ambi_contiguous(current);
-    ambi_scatter_into(ambi_flatten(dense, 0, -1), how, &indices, values);
-    if (dense != current)
-        ambi_assign(x, dense);
+    ambi_tensor *current = ambi_prepare(x), *flat = ambi_flatten(current, 0, -1);
+    bool is_view = ambi_is_view_of(flat, current);
+    ambi_scatter_into(flat, how, &indices, values);
+    if (!is_view)
+        ambi_assign(x, ambi_reshape(flat, ambi_shape(x)));
 }
 
 ambi_tensor *ambi_put(ambi_tensor *x, ambi_tensor *indices, ambi_tensor *values,
@@ -153,9 +155,9 @@ ambi_tensor *ambi_choose(ambi_tensor *indices, ambi_tensor *const *choices, int 
     ambi_tensor **operands = AMBI_TEMPORARY(ambi_tensor *, count + 1);
     if (!operands)
         return ambi_scope_return(scope, ambi_poison());
+    ambi_dtype dtype = ambi_result_type(choices, count);
     for (int i = 0; i < count; i++)
-        operands[i] = choices[i];
-    ambi_promote(operands, count, false);
+        operands[i] = ambi_settle_as(choices[i], dtype);
     operands[count] =
         positions_within("choose", indices, count, mode, "an index names none of the choices");
     int ndim = (int)ambi_common_shape("choose", operands, count + 1).count;

@@ -28,6 +28,7 @@ static const char *caller_name(const ambi_gather_attributes *how) {
         [AMBI_FOR_CHOOSE] = "choose",
         [AMBI_FOR_COMPRESS] = "compress",
         [AMBI_FOR_DELETE] = "delete",
+        [AMBI_FOR_INSERT] = "insert",
     };
     return names[how->caller];
 }

@@ -18,6 +18,7 @@ typedef enum {
     AMBI_FOR_CHOOSE,
     AMBI_FOR_COMPRESS,
     AMBI_FOR_DELETE,
+    AMBI_FOR_INSERT,
 } ambi_gather_caller;
 
 typedef struct {
