@@ -60,6 +60,7 @@ ambi_tensor *ambi_bartlett(ambi_dim count, ambi_dtype dtype);
 ambi_tensor *ambi_blackman(ambi_dim count, ambi_dtype dtype);
 ambi_tensor *ambi_hamming(ambi_dim count, ambi_dtype dtype);
 ambi_tensor *ambi_hanning(ambi_dim count, ambi_dtype dtype);
+ambi_tensor *ambi_kaiser(ambi_dim count, ambi_tensor *beta, ambi_dtype dtype);
 
 AMBI_END_API
 #endif

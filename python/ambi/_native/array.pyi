@@ -173,6 +173,7 @@ __all__ = [
     "isreal",
     "isrealobj",
     "ix_",
+    "kaiser",
     "kron",
     "lcm",
     "ldexp",
@@ -652,6 +653,8 @@ def isrealobj(x: Any) -> builtins.bool:
     """Whether the dtype is not complex."""
 def ix_(*args: Any) -> tuple[Tensor, ...]:
     """Indices that select each combination of the vectors, which hold integers or are masks."""
+def kaiser(M: Any, beta: Any, *, dtype: _DTypeLike = None, device: builtins.str | None = None) -> Tensor:
+    """Kaiser's window of `M` points, which narrows as `beta` grows."""
 def kron(a: Any, b: Any) -> Tensor:
     """The Kronecker product: a scaled copy of `b` for each element of `a`."""
 def lcm(x1: Any, x2: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:

@@ -165,3 +165,6 @@ FUNCTION(ARRAY, hamming, "M, *, dtype=None, device=None", "Hamming's window of `
          ON_DEVICE(2, ambi_hamming(SIZE(0), DTYPE(1))))
 FUNCTION(ARRAY, hanning, "M, *, dtype=None, device=None", "A raised cosine of `M` points.",
          ON_DEVICE(2, ambi_hanning(SIZE(0), DTYPE(1))))
+FUNCTION(ARRAY, kaiser, "M, beta, *, dtype=None, device=None",
+         "Kaiser's window of `M` points, which narrows as `beta` grows.",
+         ON_DEVICE(3, ambi_kaiser(SIZE(0), TENSOR(1), DTYPE(2))))

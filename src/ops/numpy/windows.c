@@ -44,3 +44,17 @@ ambi_tensor *ambi_bartlett(ambi_dim count, ambi_dtype dtype) {
     ambi_tensor *distance = ambi_abs(positions("bartlett", count, &dtype));
     return ambi_scope_return(scope, ambi_astype(ambi_subtract(ambi_scalar(1), distance), dtype));
 }
+
+ambi_tensor *ambi_kaiser(ambi_dim count, ambi_tensor *beta, ambi_dtype dtype) {
+    if (ambi_ndim(beta) != 0)
+        return AMBI_RAISE(AMBI_VALUE_ERROR, "kaiser: beta must be a scalar, not shape %s",
+                          AMBI_SHAPE_TEXT(&beta->array));
+    ambi_scope scope = ambi_scope_open();
+    ambi_require_kind("kaiser", ambi_dtype_of(beta), AMBI_EXACT | AMBI_REAL);
+    dtype = ambi_dtype_or("kaiser", dtype, ambi_inexact_type(ambi_result_type(&beta, 1)));
+    ambi_tensor *position = positions("kaiser", count, &dtype);
+    ambi_tensor *arc = ambi_sqrt(ambi_subtract(ambi_scalar(1), ambi_square(position)));
+    beta = ambi_full(AMBI_NO_DIMS, beta, AMBI_FLOAT64);
+    ambi_tensor *window = ambi_divide(ambi_i0(ambi_multiply(beta, arc)), ambi_i0(beta));
+    return ambi_scope_return(scope, ambi_astype(window, dtype));
+}
