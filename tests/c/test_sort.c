@@ -126,6 +126,7 @@ static void long_lines(void) {
         {AMBI_BOOL, FEW_VALUES, 1, 9000, 1, 0, 9000},
         {AMBI_INT32, FALLING, 2, 9000, 0, 0, 9000},
         {AMBI_FLOAT64, ANY_BITS, 1, 9000, 1, 4499, 2},
+        {AMBI_FLOAT32, FEW_VALUES, 2, 9000, 0, 0, 9000},
         {AMBI_INT32, CLOSE_VALUES, 1, 9000, 1, 0, 1000},
     };
     for (int i = 0; i < AMBI_COUNT(cases); i++) {
@@ -133,6 +134,19 @@ static void long_lines(void) {
         fill(cases[i].dtype, cases[i].lines * cases[i].length, cases[i].kind);
         check(cases[i].dtype, cases[i].lines, cases[i].length, (int)cases[i].axis, cases[i].first,
               cases[i].count);
+    }
+}
+
+/* A line is tallied if it has at most 256 distinct keys. The last to appear comes at its end. */
+static void few_distinct_keys(void) {
+    enum { LENGTH = 9000 };
+    for (int64_t distinct = 255; distinct <= 257; distinct++) {
+        for (int64_t i = 0; i < LENGTH; i++) {
+            u64 bits = random_bits(i == LENGTH - 1 ? -1 : i % (distinct - 1));
+            memcpy(memory + 8 * i, &bits, sizeof bits);
+        }
+        descending = distinct % 2;
+        check(AMBI_INT64, 1, LENGTH, 1, 0, LENGTH);
     }
 }
 
@@ -168,6 +182,7 @@ int main(void) {
     RUN(every_short_length);
     RUN(every_dtype_and_pattern);
     RUN(long_lines);
+    RUN(few_distinct_keys);
     RUN(the_worst_pivots_do_not_take_quadratic_time);
     return FINISH();
 }

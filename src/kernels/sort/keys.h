@@ -63,6 +63,11 @@ bool ambi_load_keys(const ambi_key_format *format, void *keys, ambi_lines from, 
 void ambi_sort_keys(const ambi_key_loops *loops, void *keys, int64_t count, int64_t first,
                     int64_t last);
 
+/* Stores the sorted positions of a line in linear time, if it has few distinct keys. Otherwise it
+ * returns false, most often at once. The keys are int64. */
+bool ambi_order_by_tally(const ambi_key_format *format, ambi_lines from, int64_t length,
+                         int64_t *positions);
+
 enum {
     AMBI_KEY_BATCH = 8192,  /* keys that are loaded together; short lines share a batch */
     AMBI_KEY_GRAIN = 32768, /* keys of one line that are worth a thread */

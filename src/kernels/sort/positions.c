@@ -168,7 +168,9 @@ static void sort_short_lines(const void *context, ambi_lines from, ambi_lines to
 static void sort_long_line(const void *context, ambi_lines from, ambi_lines to, int64_t count,
                            void *scratch) {
     const plan *p = context;
-    order_long_line((line){&p->format, from, p->in_place ? (void *)to.data : scratch, p->length});
+    int64_t *positions = p->in_place ? (void *)to.data : scratch;
+    if (!ambi_order_by_tally(&p->format, from, p->length, positions))
+        order_long_line((line){&p->format, from, positions, p->length});
     if (!p->in_place)
         store_positions(p, to, scratch, count);
 }
