@@ -34,21 +34,39 @@ static void convert(ambi_patch to, ambi_patch from, int64_t steps, int64_t lines
         ambi_convert_patch(to, from, steps, lines);
 }
 
+/* The block itself if it is a dense tile of the lane, and otherwise one in `memory`. */
+static ambi_patch as_tile(const plan *p, ambi_patch block, int64_t lines, char *memory) {
+    int64_t size = ambi_dtypes[p->lane].size;
+    bool dense = block.row_stride == lines * size && (lines == 1 || block.stride == size);
+    return block.dtype == p->lane && dense ? block
+                                           : (ambi_patch){memory, p->lane, lines * size, size};
+}
+
+static const void *load(const plan *p, ambi_patch block, int64_t steps, int64_t lines,
+                        char *memory) {
+    ambi_patch tile = as_tile(p, block, lines, memory);
+    if (tile.data == memory)
+        convert(tile, block, steps, lines);
+    return tile.data;
+}
+
 static void scan_together(const plan *p, const ambi_stretch *lines) {
     _Alignas(AMBI_ALIGNMENT) char values[TILE_BYTES], factors[TILE_BYTES];
-    int64_t size = ambi_dtypes[p->lane].size, row_bytes = lines->length * size;
-    for (int64_t step = 0, steps; step < p->length; step += steps) {
-        int64_t carried = step > 0;
-        steps = ambi_min64(TILE_BYTES / row_bytes - carried, p->length - step);
-        ambi_patch tile = {values + carried * row_bytes, p->lane, row_bytes, size};
-        convert(tile, block_at(p, INPUT, lines, step), steps, lines->length);
+    c128 last_row[MOST_LINES];
+    ambi_scan_tile t = {.lines = lines->length};
+    int64_t row_bytes = t.lines * ambi_dtypes[p->lane].size;
+    for (int64_t step = 0; step < p->length; step += t.rows) {
+        t.rows = ambi_min64(TILE_BYTES / row_bytes, p->length - step);
+        t.x = t.factors = load(p, block_at(p, INPUT, lines, step), t.rows, t.lines, values);
         if (p->kind == AMBI_SCAN_RECURRENCE)
-            convert((ambi_patch){factors + carried * row_bytes, p->lane, row_bytes, size},
-                    block_at(p, FACTORS, lines, step), steps, lines->length);
-        AMBI_ISA_PICK(ambi_scanners)
-            ->of[p->lane](p->kind, values, factors, carried + steps, lines->length);
-        convert(block_at(p, OUTPUT, lines, step), tile, steps, lines->length);
-        memmove(values, tile.data + (steps - 1) * row_bytes, (size_t)row_bytes);
+            t.factors = load(p, block_at(p, FACTORS, lines, step), t.rows, t.lines, factors);
+        ambi_patch output = block_at(p, OUTPUT, lines, step);
+        ambi_patch results = as_tile(p, output, t.lines, values);
+        t.y = results.data;
+        AMBI_ISA_PICK(ambi_scanners)->of[p->lane](p->kind, &t);
+        if (results.data == values)
+            convert(output, results, t.rows, t.lines);
+        t.previous = memcpy(last_row, results.data + (t.rows - 1) * row_bytes, (size_t)row_bytes);
     }
 }
 

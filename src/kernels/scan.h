@@ -17,10 +17,16 @@ void ambi_scan(ambi_scan_kind kind, const ambi_array *x, const ambi_array *facto
 
 enum { AMBI_FEW_LINES = 4 }; /* fewer than this are not worth a vector */
 
-/* By lane, the scan of a dense tile in place. Each column is a line, and row 0 is already done. */
+/* Dense matrices in which each column is a line. `y` may be `x`. */
 typedef struct {
-    void (*of[AMBI_DTYPE_COUNT])(ambi_scan_kind kind, void *x, const void *factors, int64_t rows,
-                                 int64_t lines);
+    void *y;
+    const void *x, *factors;
+    const void *previous; /* the row of results before these, or NULL at the start */
+    int64_t rows, lines;
+} ambi_scan_tile;
+
+typedef struct {
+    void (*of[AMBI_DTYPE_COUNT])(ambi_scan_kind kind, const ambi_scan_tile *tile); /* by lane */
 } ambi_scan_kernels;
 
 AMBI_ISA_DECLARE(ambi_scan_kernels, ambi_scanners);

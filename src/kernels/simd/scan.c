@@ -1,5 +1,7 @@
 #include "kernels/scan.h"
 
+#include <string.h>
+
 #define T i64
 #include "kernels/simd/scan.inc"
 #define T f64

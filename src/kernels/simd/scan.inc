@@ -6,31 +6,37 @@ AMBI_INLINE T AMBI_JOIN(advance, T)(ambi_scan_kind kind, T previous, T x, const 
     return kind == AMBI_SCAN_PROD ? previous * x : previous * *factor + x;
 }
 
-AMBI_INLINE void AMBI_JOIN(scan_as, T)(ambi_scan_kind kind, T *x, const T *factors, int64_t rows,
-                                       int64_t lines) {
+AMBI_INLINE void AMBI_JOIN(scan_as, T)(ambi_scan_kind kind, const ambi_scan_tile *tile) {
+    const T *x = tile->x, *factors = tile->factors, *previous = tile->previous;
+    T *y = tile->y;
+    int64_t rows = tile->rows, lines = tile->lines, first = 0;
+    if (!previous) {
+        previous = memmove(y, x, (size_t)lines * sizeof(T));
+        first = lines;
+    }
     if (lines < AMBI_FEW_LINES) {
         for (int64_t line = 0; line < lines; line++) {
-            T carry = x[line];
-            for (int64_t i = line + lines; i < rows * lines; i += lines)
-                x[i] = carry = AMBI_JOIN(advance, T)(kind, carry, x[i], &factors[i]);
+            T carry = previous[line];
+#pragma GCC unroll 4
+            for (int64_t i = first + line; i < rows * lines; i += lines)
+                y[i] = carry = AMBI_JOIN(advance, T)(kind, carry, x[i], &factors[i]);
         }
         return;
     }
-    for (int64_t row = 1; row < rows; row++) {
+    for (; first < rows * lines; previous = y + first, first += lines) {
 #pragma omp simd
-        for (int64_t i = row * lines; i < (row + 1) * lines; i++)
-            x[i] = AMBI_JOIN(advance, T)(kind, x[i - lines], x[i], &factors[i]);
+        for (int64_t i = first; i < first + lines; i++)
+            y[i] = AMBI_JOIN(advance, T)(kind, previous[i - first], x[i], &factors[i]);
     }
 }
 
-static void AMBI_JOIN(scan, T)(ambi_scan_kind kind, void *x, const void *factors, int64_t rows,
-                               int64_t lines) {
+static void AMBI_JOIN(scan, T)(ambi_scan_kind kind, const ambi_scan_tile *tile) {
     if (kind == AMBI_SCAN_SUM)
-        AMBI_JOIN(scan_as, T)(AMBI_SCAN_SUM, x, factors, rows, lines);
+        AMBI_JOIN(scan_as, T)(AMBI_SCAN_SUM, tile);
     else if (kind == AMBI_SCAN_PROD)
-        AMBI_JOIN(scan_as, T)(AMBI_SCAN_PROD, x, factors, rows, lines);
+        AMBI_JOIN(scan_as, T)(AMBI_SCAN_PROD, tile);
     else
-        AMBI_JOIN(scan_as, T)(AMBI_SCAN_RECURRENCE, x, factors, rows, lines);
+        AMBI_JOIN(scan_as, T)(AMBI_SCAN_RECURRENCE, tile);
 }
 
 #undef T
