@@ -18,6 +18,7 @@ enum {
     NARROW = 64,         /* columns that are too few to keep the vectors busy */
     WIDENING = 16,       /* narrow rows that are folded as one */
     SHORT = 8,           /* elements side by side that are too few to fold where they lie */
+    SHORT_SEARCH = 64,   /* or to search there, if they are narrow */
     PROBE = 1024,        /* elements to try first, if a few may settle the result */
 };
 
@@ -79,7 +80,10 @@ static void lay_out(plan *p, const ambi_array *in, uint32_t axes) {
     walk_in_order(&p->reduced, reduced, reduced_count, !p->ordered);
     p->by_rows = p->kept.count == 1 || distance(&p->reduced.inner) < distance(&p->kept.inner);
     /* Short rows are transposed. So are a few columns, unless they can be widened. */
-    if (p->by_rows && p->reduced.inner.size < SHORT && p->kept.inner.size >= NARROW)
+    int64_t too_few = !p->ordered                     ? SHORT
+                      : ambi_dtypes[p->lane].size < 8 ? SHORT_SEARCH
+                                                      : 2 * SHORT;
+    if (p->by_rows && p->reduced.inner.size < too_few && p->kept.inner.size >= NARROW)
         p->by_rows = false;
     else if (p->ordered && p->kept.inner.size < SHORT && p->reduced.inner.size >= NARROW)
         p->by_rows = true;
@@ -119,7 +123,7 @@ static void fold_staged(const plan *p, char *accumulators, ambi_reduce_tile whol
     _Alignas(AMBI_ALIGNMENT) char stage[STAGE_BYTES];
     int64_t size = ambi_dtypes[p->lane].size;
     bool transposes = whole.row_bytes != 0 && llabs(whole.row_bytes) < llabs(stride);
-    int64_t least_height = transposes ? ambi_min64(whole.rows, SHORT) : 1;
+    int64_t least_height = transposes ? ambi_min64(whole.rows, SHORT_SEARCH) : 1;
     int64_t width = ambi_min64(whole.columns, STAGE_BYTES / size / least_height);
     int64_t height = STAGE_BYTES / size / width;
     for (int64_t row = 0; row < whole.rows; row += height) {

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "kernels/simd/flags.inc"
 
 #define IS_NAN(x) (_Generic((x), f32 : isnan((f32)(x)), f64 : isnan((f64)(x)), default : 0) != 0)
 

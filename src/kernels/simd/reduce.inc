@@ -1,5 +1,6 @@
 /* The reducer NAME(reducer), which folds elements of type T with COMBINE(a, b) from IDENTITY.
- * If BEATS(a, b) is defined, COMBINE picks an extreme, and NAME(locator) finds its position. */
+ * If BEATS(a, b) is defined, COMBINE picks an extreme, and NAME(locator) finds its position.
+ * MATCHES(a, b) then says that a is at least as extreme as b. */
 
 #define LANES (AMBI_VECTOR_BYTES / (int64_t)sizeof(T))
 #define FEW_LANES (16 / (int64_t)sizeof(T))
@@ -35,13 +36,13 @@ static void NAME(merge)(void *accumulators, const void *later, int64_t count) {
     NAME(absorb)(accumulators, later, count);
 }
 
-/* Folds with whole vectors, then with the narrowest ones, and what is left one by one. */
-AMBI_INLINE T NAME(fold)(const T *x, int64_t count) {
+/* Folds whole vectors, at least four, into the narrowest one. Returns how many elements it took. */
+AMBI_INLINE int64_t NAME(fold_vectors)(T *few, const T *x, int64_t count) {
     T lanes[LANES];
 #pragma omp simd
     for (int64_t i = 0; i < LANES; i++)
-        lanes[i] = IDENTITY;
-    int64_t done = 0;
+        lanes[i] = NAME(combine_four)(x + i, LANES);
+    int64_t done = 4 * LANES;
     for (; done + 4 * LANES <= count; done += 4 * LANES) {
 #pragma omp simd
         for (int64_t i = 0; i < LANES; i++)
@@ -49,10 +50,21 @@ AMBI_INLINE T NAME(fold)(const T *x, int64_t count) {
     }
     for (; done + LANES <= count; done += LANES)
         NAME(absorb)(lanes, x + done, LANES);
-    if (done && LANES >= 4 * FEW_LANES)
+    if (LANES >= 4 * FEW_LANES)
         NAME(absorb)(lanes, lanes + LANES / 2, LANES / 2);
-    if (done && LANES >= 2 * FEW_LANES)
+    if (LANES >= 2 * FEW_LANES)
         NAME(absorb)(lanes, lanes + FEW_LANES, FEW_LANES);
+    NAME(absorb)(few, lanes, FEW_LANES);
+    return done;
+}
+
+/* Folds with whole vectors, then with the narrowest ones, and what is left one by one. */
+AMBI_INLINE T NAME(fold)(const T *x, int64_t count) {
+    T lanes[FEW_LANES];
+#pragma omp simd
+    for (int64_t i = 0; i < FEW_LANES; i++)
+        lanes[i] = IDENTITY;
+    int64_t done = count >= 4 * LANES ? NAME(fold_vectors)(lanes, x, count) : 0;
     for (; done + FEW_LANES <= count; done += FEW_LANES)
         NAME(absorb)(lanes, x + done, FEW_LANES);
 #pragma GCC unroll 4
@@ -136,23 +148,54 @@ static void NAME(merge_records)(void *accumulators, const void *later, int64_t c
             best[i] = others[i];
 }
 
-/* Finds the piece that holds the extreme with vectors, and searches that piece alone. */
+/* The first position of `extreme`, which no element beats, or `count` if it has none. */
+AMBI_INLINE int64_t NAME(find)(const T *x, int64_t count, T extreme) {
+    typedef T vector __attribute__((vector_size(FLAG_BYTES), aligned(1), may_alias));
+    const int64_t lanes = FLAG_BYTES / sizeof(T);
+    if (count < 2 * lanes || IS_NAN(extreme)) {
+        int64_t i = 0;
+        while (i < count && !MATCHES(x[i], extreme) && !IS_NAN(x[i]))
+            i++;
+        return i;
+    }
+    for (int64_t next = 0; next < count; next += 2 * lanes) {
+        int64_t i = ambi_min64(next, count - 2 * lanes); /* the last step overlaps the one before */
+        const vector *v = (const vector *)(x + i);
+        u64 found = bits_of_flags((flags)MATCHES(v[0], extreme)) |
+                    bits_of_flags((flags)MATCHES(v[1], extreme)) << FLAG_BYTES;
+        if (found)
+            return i + __builtin_ctzll(found) / (int64_t)sizeof(T);
+    }
+    return count;
+}
+
+/* The row's first extreme if it improves on `best`, and otherwise position -1. */
+AMBI_INLINE NAME(record) NAME(locate)(const T *x, int64_t count, T best) {
+#ifdef SETTLES
+    int64_t first = IS_SETTLED(best) ? count : NAME(find)(x, count, UNBEATABLE);
+    return (NAME(record)){first < count ? first : -1, UNBEATABLE};
+#else
+    /* Folding finds the piece that holds the extreme, and that piece alone is searched. */
+    const int64_t piece = 4096 / sizeof(T);
+    NAME(record) found = {-1, best};
+    for (int64_t first = 0; first < count; first += piece) {
+        T extreme = NAME(fold)(x + first, ambi_min64(piece, count - first));
+        if (NAME(improves)(extreme, found.value))
+            found = (NAME(record)){first, extreme};
+    }
+    /* If no other element is the extreme, the last one is. */
+    if (found.position >= 0)
+        found.position += NAME(find)(x + found.position, count - found.position - 1, found.value);
+    return found;
+#endif
+}
+
 static void NAME(locate_in_rows)(void *accumulators, const ambi_reduce_tile *tile) {
     NAME(record) *best = accumulators;
     for (int64_t row = 0; row < tile->rows; row++) {
-        const T *x = row_of(tile, row);
-        NAME(record) found = {-1, best[row].value};
-        for (int64_t first = 0; first < tile->columns && !IS_SETTLED(found.value); first += PIECE) {
-            T extreme = NAME(fold)(x + first, ambi_min64(PIECE, tile->columns - first));
-            if (NAME(improves)(extreme, found.value))
-                found = (NAME(record)){first, extreme};
-        }
-        if (found.position < 0)
-            continue;
-        int64_t i = found.position;
-        while (i + 1 < tile->columns && x[i] != found.value && !IS_NAN(x[i]))
-            i++;
-        best[row] = (NAME(record)){tile->position + i, found.value};
+        NAME(record) found = NAME(locate)(row_of(tile, row), tile->columns, best[row].value);
+        if (found.position >= 0)
+            best[row] = (NAME(record)){tile->position + found.position, found.value};
     }
 }
 
@@ -209,6 +252,7 @@ static const ambi_reducer NAME(locator) = {
 #undef COMBINE
 #undef IDENTITY
 #undef BEATS
+#undef MATCHES
 #undef UNBEATABLE
 #undef IS_SETTLED
 #undef PIECE

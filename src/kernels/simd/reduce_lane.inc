@@ -1,6 +1,6 @@
 /* The reducers of lane T: sums and products if ARITHMETIC is defined, and extremes if LOWEST and
- * HIGHEST are. COUNTER is an unsigned integer as wide as T. SETTLES says that those two values are
- * common enough to stop at. */
+ * HIGHEST are. COUNTER is an unsigned integer as wide as T. SETTLES says that those are the only
+ * two values, so a search can stop at either. */
 
 #ifdef ARITHMETIC
 #define NAME(f) AMBI_JOIN(sum_##f, T)
@@ -17,6 +17,7 @@
 #ifdef LOWEST
 #define NAME(f) AMBI_JOIN(max_##f, T)
 #define BEATS(a, b) ((a) > (b))
+#define MATCHES(a, b) ((a) >= (b))
 #define COMBINE(a, b) KEEP_NAN(a, BEATS(a, b) ? (a) : (b))
 #define IDENTITY LOWEST
 #define UNBEATABLE HIGHEST
@@ -24,6 +25,7 @@
 
 #define NAME(f) AMBI_JOIN(min_##f, T)
 #define BEATS(a, b) ((a) < (b))
+#define MATCHES(a, b) ((a) <= (b))
 #define COMBINE(a, b) KEEP_NAN(a, BEATS(a, b) ? (a) : (b))
 #define IDENTITY HIGHEST
 #define UNBEATABLE LOWEST
