@@ -10,7 +10,8 @@ COUNT = 1_000_000
 
 LEGEND = """
 v, w, out (1000000,)   m, n (1000, 1000)   cube (100, 100, 100)   batch (16, 64, 32, 32)
-tall (333333, 3)   wide (3, 333333)   row (1000,)   column (1000, 1)   triple (3,)
+tall (333333, 3)   wide (3, 333333)   tens (100000, 10)   row (1000,)   column (1000, 1)
+triple (3,)
 Values are random. p is positive, unit is near 1, ordered is sorted, few has 10 distinct values,
 and blank is zeros. Half of mask is true, and 1% of rare. i, j, k and ij are random indices."""
 
@@ -37,6 +38,7 @@ def inputs_of(dtype):
         "batch": draw(1 << 20).reshape(16, 64, 32, 32),
         "tall": v[:-1].reshape(-1, 3),
         "wide": v[:-1].reshape(3, -1),
+        "tens": v.reshape(-1, 10),
         "row": draw(1000),
         "column": draw(1000).reshape(-1, 1),
         "triple": draw(3),
@@ -71,7 +73,14 @@ def calls(dtypes, functions, *arguments):
 
 MAIN_AXES = ("v", "m, axis=0", "m, axis=1")
 SKINNY_AXES = ("tall, axis=0", "tall, axis=1", "wide, axis=0", "wide, axis=1")
-EVERY_AXIS = (*MAIN_AXES, "cube, axis=1", *SKINNY_AXES, "m.T, axis=0", "m.T, axis=1")
+EVERY_AXIS = (
+    *MAIN_AXES,
+    "cube, axis=1",
+    "tens, axis=1",
+    *SKINNY_AXES,
+    "m.T, axis=0",
+    "m.T, axis=1",
+)
 
 ELEMENTWISE = [
     *cases(DTYPES, "v + w", "v * w", "v < w", "v == w", "maximum(v, w)", "add(v, w, out=out)"),
@@ -85,6 +94,7 @@ ELEMENTWISE = [
     *cases(REAL, "p ** w", "arctan2(v, w)"),
     *cases(DTYPES, "v.astype('float32')", "v.astype('float64')", "v.astype('int32')"),
 ]
+# The sum of two transposed matrices is transposed in NumPy. Ambi pays for putting it in C order.
 BROADCAST = [
     *cases(DTYPES, "m + row", "m + column", "column * row", "tall + triple", "tall * tall[:, :1]"),
     *cases(DTYPES, "m + n.T", "m.T + n.T", "v[::2] + w[::2]", "m[1:, 1:] + n[:-1, :-1]"),
@@ -117,6 +127,7 @@ SCATTER = [
 JOIN = [
     *calls(DTYPES, "concatenate", "[v, w]", "[m, n], axis=1", "[cube, cube], axis=1"),
     *calls(DTYPES, "concatenate", "[tall, tall], axis=1", "[row] * 1000"),
+    *calls(DTYPES, "roll", "v, 2", "m, 5, 1"),
     *calls(DTYPES, "stack", "[m, n], axis=0", "[m, n], axis=1", "[m, n], axis=2"),
 ]
 COPY = [
@@ -128,7 +139,7 @@ COPY = [
 ]
 SORT = [
     *calls(DTYPES, "sort argsort", *MAIN_AXES),
-    *calls(NUMBERS, "sort argsort", "ordered", "few", "v.reshape(-1, 10), axis=1"),
+    *calls(NUMBERS, "sort argsort", "ordered", "few", "tens, axis=1"),
 ]
 
 GROUPS = [

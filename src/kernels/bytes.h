@@ -5,6 +5,9 @@
 
 #include "kernels/array.h"
 
+/* memcpy, at full speed whatever the distance between the two. */
+void ambi_copy_long(char *to, const char *from, int64_t bytes);
+
 /* From `piece` to twice as many bytes, as two moves that may overlap. */
 AMBI_INLINE void ambi_copy_ends(char *to, const char *from, int64_t bytes, int64_t piece) {
     memcpy(to, from, (size_t)piece);
@@ -14,7 +17,7 @@ AMBI_INLINE void ambi_copy_ends(char *to, const char *from, int64_t bytes, int64
 /* memcpy of at least one byte, with no call for a few. In a loop the tests cost almost nothing. */
 AMBI_INLINE void ambi_copy_bytes(char *to, const char *from, int64_t bytes) {
     if (bytes > 32)
-        memcpy(to, from, (size_t)bytes);
+        ambi_copy_long(to, from, bytes);
     else if (bytes >= 16)
         ambi_copy_ends(to, from, bytes, 16);
     else if (bytes >= 8)

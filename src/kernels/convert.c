@@ -14,6 +14,13 @@ typedef struct {
     _Alignas(AMBI_ALIGNMENT) char bytes[TILE_BYTES];
 } tile;
 
+static ambi_cast_loop store_loop(ambi_dtype to, ambi_dtype from) {
+    const ambi_convert_kernels *kernels = AMBI_ISA_PICK(ambi_converters);
+    if (from == AMBI_INT64 && (to == AMBI_FLOAT32 || to == AMBI_FLOAT64))
+        return to == AMBI_FLOAT32 ? kernels->int64_to_float32 : kernels->int64_to_float64;
+    return kernels->store[from][to];
+}
+
 void ambi_convert(void *to, ambi_dtype to_dtype, const void *from, ambi_dtype from_dtype,
                   int64_t count) {
     const ambi_convert_kernels *kernels = AMBI_ISA_PICK(ambi_converters);
@@ -23,15 +30,15 @@ void ambi_convert(void *to, ambi_dtype to_dtype, const void *from, ambi_dtype fr
         memcpy(to, from, (size_t)(count * to_size));
     } else if (to_dtype == lane) {
         kernels->load[from_dtype](to, from, count);
-    } else if (from_dtype == lane) {
-        kernels->store[lane][to_dtype](to, from, count);
+    } else if (kernels->store[from_dtype]) {
+        store_loop(to_dtype, from_dtype)(to, from, count);
     } else {
         tile loaded;
         const int64_t room = TILE_BYTES / sizeof(c128);
         for (int64_t done = 0; done < count; done += room) {
             int64_t length = ambi_min64(room, count - done);
             kernels->load[from_dtype](loaded.bytes, (const char *)from + done * from_size, length);
-            kernels->store[lane][to_dtype]((char *)to + done * to_size, loaded.bytes, length);
+            store_loop(to_dtype, lane)((char *)to + done * to_size, loaded.bytes, length);
         }
     }
 }

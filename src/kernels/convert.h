@@ -23,7 +23,8 @@ typedef void (*ambi_cast_loop)(void *to, const void *from, int64_t count);
 
 typedef struct {
     ambi_cast_loop load[AMBI_DTYPE_COUNT];         /* from a dtype to its lane */
-    const ambi_cast_loop *store[AMBI_DTYPE_COUNT]; /* [lane][dtype] */
+    const ambi_cast_loop *store[AMBI_DTYPE_COUNT]; /* [from][to], from the lanes, bool and uint8 */
+    ambi_cast_loop int64_to_float32, int64_to_float64; /* the same results, sooner */
 } ambi_convert_kernels;
 
 AMBI_ISA_DECLARE(ambi_convert_kernels, ambi_converters);

@@ -15,6 +15,7 @@ enum {
     ROW_COST = 8,      /* of starting a row, in elements */
     SLICE_BYTES = 256, /* the least of a row that is worth a thread of its own */
     TILE = 1024,       /* places */
+    FEW_PLACES = 8,
 };
 
 typedef struct {
@@ -57,6 +58,7 @@ AMBI_INLINE void copy_elements(ambi_picked_rows r, bool writes, int64_t size) {
             if (to_stride == size && from_stride == size)
                 ambi_copy_bytes(to, from, r.axis.size * size);
             else
+#pragma GCC unroll 4
                 for (int64_t i = 0; i < r.axis.size; i++)
                     memcpy(to + i * to_stride, from + i * from_stride, (size_t)size);
         }
@@ -188,9 +190,9 @@ static bool find_offsets(plan *p, int64_t first, int64_t count, int64_t *offsets
 /* Moves columns [column, column + width) of rows [begin, end), numbered with places innermost. */
 static void move_rows(plan *p, int64_t begin, int64_t end, int64_t column, int64_t width) {
     int64_t offsets[TILE], known = 0, known_end = 0; /* the places that `offsets` is for */
-    ambi_picked_rows r = {
-        .selected_step = p->places.inner.strides[AMBI_SELECTED], .size = p->size, .axis = p->row};
-    r.axis.size = width;
+    ambi_picked_rows r = {.selected_step = p->places.inner.strides[AMBI_SELECTED], .size = p->size};
+    /* A few single elements make a poor inner loop, so an outer axis serves as their rows. */
+    bool few = p->row.size == 1 && p->places.count < FEW_PLACES;
     while (begin < end) {
         int64_t place = begin % p->places.count;
         if (place < known || place >= known_end) {
@@ -203,15 +205,18 @@ static void move_rows(plan *p, int64_t begin, int64_t end, int64_t column, int64
             ambi_walk_at(&p->places, place, ambi_min64(known_end - place, end - begin));
         /* If these are all the places, they serve for the next outer positions too. */
         int64_t turns = places.length == p->places.count ? (end - begin) / places.length : 1;
-        ambi_stretch outer = ambi_walk_at(&p->outer, begin / p->places.count, turns);
+        ambi_stretch outer =
+            ambi_walk_at(&p->outer, begin / p->places.count, few ? ambi_min64(turns, TILE) : turns);
         r.indexed =
             p->indexed + outer.offsets[AMBI_INDEXED] + column * p->row.strides[AMBI_INDEXED];
         r.selected = p->selected + outer.offsets[AMBI_SELECTED] + places.offsets[AMBI_SELECTED] +
                      column * p->row.strides[AMBI_SELECTED];
         r.offsets = offsets + (place - known);
         r.count = places.length;
-        r.repeats = p->outer.inner;
-        r.repeats.size = outer.length;
+        r.repeats = few ? p->row : p->outer.inner;
+        r.axis = few ? p->outer.inner : p->row;
+        r.repeats.size = few ? 1 : outer.length;
+        r.axis.size = few ? outer.length : width;
         p->move(&r);
         begin += outer.length * places.length;
     }

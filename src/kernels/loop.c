@@ -11,9 +11,11 @@
 enum {
     GRAIN = 24576,       /* additions that are worth a thread */
     STAGE_BYTES = 16384, /* all of a call's tiles together; a third of a small L1 cache */
-    ROW_PIECE = 16384,   /* columns, where a few long rows are shared among threads */
-    SHORT_ROW = 16,      /* columns that are too few to keep a body's vectors busy */
-    SMALL_MATRIX = 64,   /* elements that take less time than finding them does */
+    BAND_BYTES = 262144, /* the same if one is transposed; half of a small L2 cache */
+    BAND_ROWS = 64,
+    ROW_PIECE = 16384, /* columns, where a few long rows are shared among threads */
+    SHORT_ROW = 16,    /* columns that are too few to keep a body's vectors busy */
+    SMALL_MATRIX = 64, /* elements that take less time than finding them does */
 };
 
 /* The iteration space, with at least two axes: outer ones, then rows, then columns. */
@@ -114,14 +116,33 @@ static void move_inward(int64_t *items, int from, int to) {
     items[to] = moved;
 }
 
-static void choose_rows(space *s) {
-    int best = best_rows(s), rows = s->ndim - 2;
-    if (best != rows) {
-        move_inward(s->shape, best, rows);
-        for (int i = 0; i < s->count; i++)
-            move_inward(s->operands[i].strides, best, rows);
+static void move_axis_inward(space *s, int from, int to) {
+    move_inward(s->shape, from, to);
+    for (int i = 0; i < s->count; i++)
+        move_inward(s->operands[i].strides, from, to);
+}
+
+/* The operands whose elements are adjacent along `axis`, by bit. */
+static uint64_t adjacent_along(const space *s, int axis) {
+    uint64_t adjacent = 0;
+    for (int i = 0; i < s->count; i++) {
+        const int64_t *strides = s->operands[i].strides;
+        if (strides[axis] == ambi_dtypes[s->operands[i].dtype].size && strides[s->ndim - 1] != 0)
+            adjacent |= UINT64_C(1) << i;
     }
-    s->flat = s->shape[rows + 1] < SHORT_ROW && s->shape[rows] >= SHORT_ROW;
+    return adjacent;
+}
+
+static void choose_rows(space *s) {
+    int best = best_rows(s), rows = s->ndim - 2, columns = rows + 1;
+    if (best != rows)
+        move_axis_inward(s, best, rows);
+    /* If most operands are transposed, it is less work to transpose the others. */
+    if (s->shape[rows] >= SHORT_ROW && s->shape[columns] >= SHORT_ROW &&
+        __builtin_popcountll(adjacent_along(s, rows)) >
+            __builtin_popcountll(adjacent_along(s, columns)))
+        move_axis_inward(s, rows, columns);
+    s->flat = s->shape[columns] < SHORT_ROW && s->shape[rows] >= SHORT_ROW;
 }
 
 /* A vector holds more elements that are narrow, so it takes more of them to be worth a thread. */
@@ -233,16 +254,16 @@ typedef struct {
 static extent tile_extent(const space *s, int64_t rows, int64_t columns) {
     if (!s->staged)
         return (extent){rows, columns};
-    int64_t elements = ambi_max64(STAGE_BYTES / s->staged_size / 64 * 64, 64);
-    int64_t width = elements;
-    for (int i = 0; i < s->count; i++) {
-        ambi_patch block = block_of(s, i, NULL);
-        /* An operand whose rows are adjacent is read best in tiles a cache line or more high. */
-        if (block.row_stride == ambi_dtypes[block.dtype].size && block.stride != 0 && rows >= 16)
-            width = ambi_max64(elements / 16 / 16 * 16, 16);
-    }
+    /* An operand whose rows are adjacent is best moved in tiles a cache line or more high. These
+     * are wide too, so that the other operands are read in long runs. */
+    bool transposes = !s->flat && !s->loop->whole_rows && rows >= SHORT_ROW &&
+                      adjacent_along(s, s->ndim - 2) & s->staged;
+    int64_t bytes = transposes ? BAND_BYTES : STAGE_BYTES;
+    int64_t elements = ambi_max64(bytes / s->staged_size / 64 * 64, 64);
+    int64_t width = transposes ? ambi_max64(elements / BAND_ROWS / 16 * 16, 16) : elements;
     width = s->loop->whole_rows || s->flat ? columns : ambi_min64(width, columns);
-    return (extent){ambi_min64(ambi_max64(elements / width, 1), rows), width};
+    int64_t height = ambi_max64(elements / width, 1);
+    return (extent){ambi_min64(transposes ? ambi_min64(height, BAND_ROWS) : height, rows), width};
 }
 
 static void run_matrix(const space *s, char *const *data, extent matrix, extent tile,

@@ -50,14 +50,13 @@ static void split_axis(int64_t *positions, int64_t count, int64_t size, int64_t 
     }
 }
 
-static void list_part(void *context, int part, int parts) {
-    const plan *p = context;
-    int64_t found = p->before[part], last = ambi_min64(p->before[part + 1], p->capacity);
-    int64_t end = ambi_part_start(p->walk.count, part + 1, parts);
-    for (int64_t first = ambi_part_start(p->walk.count, part, parts); first < end && found < last;
-         first += TILE) {
+/* Stores the coordinates of elements [first, end) in places [found, last), and returns where it
+ * stopped. */
+static int64_t list_range(const plan *p, int64_t first, int64_t end, int64_t found, int64_t last) {
+    for (; first < end && found < last; first += TILE) {
         u8 tile[TILE];
-        int64_t positions[TILE], count = ambi_min64(TILE, end - first);
+        int64_t spare[TILE], count = ambi_min64(TILE, end - first);
+        int64_t *positions = last - found >= TILE ? p->coordinates + found : spare;
         count = AMBI_ISA_PICK(ambi_truth_finders)
                     ->list(truths_at(p, first, count, tile), ambi_ceil_div(count, AMBI_TRUTH_BLOCK),
                            first, positions);
@@ -65,9 +64,18 @@ static void list_part(void *context, int part, int parts) {
         for (int axis = p->x->ndim - 1; axis > 0; axis--)
             split_axis(positions, count, p->x->shape[axis],
                        p->coordinates + axis * p->capacity + found);
-        memcpy(p->coordinates + found, positions, (size_t)count * sizeof *positions);
+        if (positions == spare)
+            memcpy(p->coordinates + found, spare, (size_t)count * sizeof *spare);
         found += count;
     }
+    return found;
+}
+
+static void list_part(void *context, int part, int parts) {
+    const plan *p = context;
+    list_range(p, ambi_part_start(p->walk.count, part, parts),
+               ambi_part_start(p->walk.count, part + 1, parts), p->before[part],
+               ambi_min64(p->before[part + 1], p->capacity));
 }
 
 int64_t ambi_find_nonzero(const ambi_array *x, int64_t *coordinates, int64_t capacity) {
@@ -76,10 +84,14 @@ int64_t ambi_find_nonzero(const ambi_array *x, int64_t *coordinates, int64_t cap
     plan p = {x, .coordinates = coordinates, .capacity = capacity};
     ambi_walk_over(&p.walk, x, x->ndim, x->shape);
     int parts = ambi_parts(p.walk.count, GRAIN);
+    bool lists = capacity > 0 && x->ndim > 0;
+    if (lists && parts == 1)
+        return list_range(&p, 0, p.walk.count, 0, capacity);
     ambi_parallel(parts, count_part, &p);
     for (int part = 0; part < parts; part++)
         p.before[part + 1] += p.before[part];
-    if (capacity > 0 && x->ndim > 0)
-        ambi_parallel(parts, list_part, &p);
-    return p.before[parts];
+    if (!lists)
+        return p.before[parts];
+    ambi_parallel(parts, list_part, &p);
+    return ambi_min64(p.before[parts], capacity);
 }

@@ -4,8 +4,8 @@
 #include "kernels/array.h"
 #include "kernels/isa.h"
 
-/* Counts them. Stores the coordinates of the first `capacity` of them, in C order, as a dense
- * [ndim, capacity] matrix. */
+/* Stores the coordinates of the first `capacity` of them, in C order, as a dense [ndim, capacity]
+ * matrix, and returns how many it stored. With a capacity of 0, it counts them all instead. */
 int64_t ambi_find_nonzero(const ambi_array *x, int64_t *coordinates, int64_t capacity);
 
 enum { AMBI_TRUTH_BLOCK = 64 };

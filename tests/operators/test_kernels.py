@@ -43,6 +43,31 @@ def test_permuted_copies_and_casts(dtype):
             same(target, x)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_an_int64_is_rounded_once(dtype):
+    # Just off the ties between two floats, where rounding twice goes the wrong way.
+    ties = [(2**bits + 1) << shift for bits in (24, 53) for shift in range(63 - bits)]
+    near = [sign * (tie + off) for tie in ties for off in (-1, 0, 1) for sign in (1, -1)]
+    x = np.array([0, -1, 2**63 - 1, -(2**63), *near, *rng.integers(-(2**63), 2**63 - 1, 999)])
+    same(ambi.asarray(x).astype(dtype), x.astype(dtype))
+
+
+def test_copies_to_just_past_the_same_place_in_a_page():
+    x = draw(3 * 8192, "uint8")
+    for ahead in (0, 1, 63, 64):
+        actual, expected = ambi.array(x), x.copy()
+        for y in (actual, expected):
+            y[8192 + ahead :][:5001] = y[:5001]
+        same(actual, expected)
+
+
+def test_casts_of_bytes():
+    x = np.arange(777).astype("uint8")
+    for dtype in ("bool", "int8", "uint64", "float16", *SIZES):
+        same(ambi.asarray(x).astype(dtype), x.astype(dtype))
+        same(ambi.asarray(x > 99).astype(dtype), (x > 99).astype(dtype))
+
+
 @pytest.mark.parametrize("dtype", SIZES)
 def test_strided_copies(dtype):
     x = draw((40, 205), dtype)
@@ -63,6 +88,22 @@ def test_loops_over_short_and_transposed_rows(dtype):
             target = ambi.array(x.T).T
             target += ambi.asarray(other)
             same(target, x + other)
+
+
+def test_transposed_operands_that_fill_several_tiles():
+    x, y = draw((1100, 150), "float64"), draw((1100, 150), "int16")
+    a, b = ambi.asarray(x), ambi.asarray(y)
+    same(a.T - b.T, x.T - y.T)
+    same(a.T - b.T.copy(), x.T - y.T)
+    same(ambi.where(a.T > 60, b.T, a[:, 0]), np.where(x.T > 60, y.T, x[:, 0]))
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int64", "float64", "complex128"])
+def test_scans_carry_across_tiles(dtype):
+    for shape, axis in itertools.product([(5000, 1), (2500, 3), (300, 20), (20, 300)], (0, 1)):
+        x = draw(shape, dtype)
+        same(ambi.cumsum(x, axis=axis), np.cumsum(x, axis=axis))
+        same(ambi.cumsum(x.T, axis=axis), np.cumsum(x.T, axis=axis))
 
 
 @pytest.mark.parametrize("dtype", SIZES)
@@ -86,7 +127,7 @@ def test_gathers_and_scatters(dtype):
             actual[key] = values
             expected[key] = values
             same(actual, expected)
-    for shape, axis in itertools.product([(4001, 3), (7, 30, 50)], (0, 1)):
+    for shape, axis in itertools.product([(4001, 3), (3, 4001), (7, 30, 50)], (0, 1)):
         x, along = draw(shape, dtype), indices(shape[axis], *shape)
         same(ambi.take_along_axis(x, along, axis), np.take_along_axis(x, along, axis))
         chosen, expected = indices(shape[axis], shape[axis]), x.copy()
@@ -133,9 +174,17 @@ def test_one_element_decides_a_truth():
 
 @pytest.mark.parametrize("dtype", ["bool", "uint8", "int32", "float32", "float64"])
 def test_the_first_extreme_is_found_along_any_axis(dtype):
-    for shape, axis in itertools.product([(700, 300), (9001, 3), (3, 9001)], (0, 1)):
+    for shape, axis in itertools.product([(700, 300), (9001, 3), (3, 9001), (900, 41)], (0, 1)):
         x = rng.integers(0, 256, shape).astype(dtype)
         if x.dtype.kind == "f":
             x[rng.random(shape) < 0.001] = np.nan
         for name in ("argmax", "argmin", "max", "min"):
             same(getattr(ambi, name)(x, axis=axis), getattr(np, name)(x, axis=axis))
+
+
+@pytest.mark.parametrize("dtype", ["bool", "uint8", "uint64", "float32"])
+def test_a_lone_extreme_is_found_at_every_place(dtype):
+    for length in (15, 17, 64, 65, 131, 1027):
+        x = np.eye(length, dtype=dtype)
+        same(ambi.argmax(x, axis=1), np.arange(length))
+        same(ambi.argmin((x == 0).astype(dtype), axis=1), np.arange(length))

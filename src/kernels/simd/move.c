@@ -5,9 +5,11 @@
 #include "kernels/convert.h"
 
 enum {
+    LINE = 64,         /* bytes of a cache line */
     SHORT_ROW = 8,     /* columns that are too few for an inner loop */
     BAND = 64,         /* columns whose cache lines all stay in L1 from row to row */
     BAND_BYTES = 8192, /* or, if columns share lines, as many as span this */
+    WIDE_BAND = 256,   /* columns of squares, which return to a line less often */
 };
 
 static ambi_patch flipped(ambi_patch patch) {
@@ -23,10 +25,8 @@ static int64_t band_width(ambi_patch to, ambi_patch from, int64_t rows, int64_t 
     return ambi_max64(BAND, BAND_BYTES / ambi_max64(llabs(to.stride), llabs(from.stride)));
 }
 
-/* LANES is the side of the squares that are transposed in registers. Below AVX-512, shuffles across
- * 16 bytes cost more than wider vectors save. */
-#define SQUARE_BYTES (AMBI_VECTOR_BYTES == 64 ? 64 : 16)
-
+/* LANES is the side of the squares that are transposed in registers. Their rows are 16 bytes, since
+ * memory sets the pace, and shuffles across wider vectors cost more. */
 #define T u8
 #define LANES 16
 #include "kernels/simd/move.inc"
@@ -36,16 +36,16 @@ static int64_t band_width(ambi_patch to, ambi_patch from, int64_t rows, int64_t 
 #include "kernels/simd/move.inc"
 
 #define T u32
-#define LANES (SQUARE_BYTES / 4)
+#define LANES 4
 #include "kernels/simd/move.inc"
 
 #define T u64
-#define LANES (SQUARE_BYTES / 8)
+#define LANES 2
 #include "kernels/simd/move.inc"
 
 static void copy_rows(ambi_patch to, ambi_patch from, int64_t rows, int64_t bytes) {
     if (to.row_stride == bytes && from.row_stride == bytes) {
-        memcpy(to.data, from.data, (size_t)(rows * bytes));
+        ambi_copy_bytes(to.data, from.data, rows * bytes);
         return;
     }
     for (int64_t row = 0; row < rows; row++)

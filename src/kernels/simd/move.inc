@@ -22,12 +22,16 @@ AMBI_INLINE void NAME(transpose_square)(char *to, int64_t to_stride, const char 
 
 /* `to` has adjacent columns and `from` adjacent rows. Squares at the edges overlap the others. */
 static void NAME(transpose)(ambi_patch to, ambi_patch from, int64_t rows, int64_t columns) {
-    for (int64_t band = 0; band < columns; band += BAND) {
-        int64_t end = ambi_min64(band + BAND, columns);
+    for (int64_t band = 0; band < columns; band += WIDE_BAND) {
+        int64_t end = ambi_min64(band + WIDE_BAND, columns);
         for (int64_t r = 0; r < rows; r += LANES) {
             int64_t row = ambi_min64(r, rows - LANES);
             char *target = to.data + row * to.row_stride;
             const char *source = from.data + row * SIZE;
+            /* The processor follows too few streams. Each turn asks for its share of the lines. */
+            const int64_t turns = LINE / SIZE / LANES;
+            for (int64_t c = band + r / LANES % turns; c < end; c += turns)
+                __builtin_prefetch(source + c * from.stride + 2L * LINE);
             for (int64_t c = band; c < end; c += LANES) {
                 int64_t column = ambi_min64(c, columns - LANES);
                 NAME(transpose_square)
@@ -44,10 +48,20 @@ AMBI_INLINE void NAME(pack)(ELEMENT *to, const ELEMENT *from, int64_t step, int6
         to[i] = from[i * step];
 }
 
+/* The last vector overlaps the one before. */
 AMBI_INLINE void NAME(fill)(ELEMENT *to, T value, int64_t count) {
-#pragma omp simd
-    for (int64_t i = 0; i < count; i++)
-        to[i] = value;
+    typedef T wide __attribute__((vector_size(AMBI_VECTOR_BYTES), aligned(1), may_alias));
+    const int64_t lanes = AMBI_VECTOR_BYTES / SIZE;
+    if (count < lanes) {
+        for (int64_t i = 0; i < count; i++)
+            to[i] = value;
+        return;
+    }
+    const wide values = (wide){0} + value;
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < count - lanes; i += lanes)
+        *(wide *)(to + i) = values;
+    *(wide *)(to + count - lanes) = values;
 }
 
 AMBI_INLINE void NAME(move_row)(char *to, int64_t to_stride, const char *from, int64_t from_stride,

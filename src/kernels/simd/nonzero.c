@@ -1,26 +1,16 @@
 #include "kernels/nonzero.h"
 
 #include "kernels/bytes.h"
+#include "kernels/simd/flags.inc"
 
-typedef char bytes __attribute__((vector_size(16), aligned(1), may_alias));
-
-/* A bit for each of 16 bytes that is zero. */
-AMBI_INLINE u64 zeros_among(const u8 *truths) {
-    bytes is_zero = (bytes)(*(const bytes *)truths == 0);
-#if defined(__x86_64__)
-    return (u64)__builtin_ia32_pmovmskb128(is_zero);
-#else
-    /* Each byte keeps a bit of its own, and the product adds them all up in the top byte. */
-    const u64 own_bits = 0x8040201008040201, ones = 0x0101010101010101;
-    u64 halves[2];
-    memcpy(halves, &is_zero, sizeof halves);
-    return (halves[0] & own_bits) * ones >> 56 | (halves[1] & own_bits) * ones >> 56 << 8;
-#endif
-}
+typedef u64 four_positions __attribute__((vector_size(32), aligned(8), may_alias));
 
 AMBI_INLINE u64 bits_of_block(const u8 *truths) {
-    return ~(zeros_among(truths) | zeros_among(truths + 16) << 16 | zeros_among(truths + 32) << 32 |
-             zeros_among(truths + 48) << 48);
+    u64 zeros = 0;
+#pragma GCC unroll 4
+    for (int i = 0; i < AMBI_TRUTH_BLOCK; i += FLAG_BYTES)
+        zeros |= bits_of_flags((flags)(*(const flags *)(truths + i) == 0)) << i;
+    return ~zeros;
 }
 
 static int64_t count_truths(const u8 *truths, int64_t blocks) {
@@ -44,11 +34,13 @@ static int64_t list_truths(const u8 *truths, int64_t blocks, int64_t first, int6
             next += count;
             continue;
         }
-        for (int64_t start = first; bits; start += 8, bits >>= 8) {
-            const u8 *set = ambi_set_bits_first[bits & 255];
-#pragma omp simd
-            for (int i = 0; i < 8; i++)
-                next[i] = start + set[i];
+#pragma GCC unroll 8
+        for (int start = 0; start < AMBI_TRUTH_BLOCK; start += 8, bits >>= 8) {
+            const four_positions shifts = {0, 8, 16, 24};
+            u64 set;
+            memcpy(&set, ambi_set_bits_first[bits & 255], sizeof set);
+            *(four_positions *)next = (set >> shifts & 255) + (u64)(first + start);
+            *(four_positions *)(next + 4) = (set >> (shifts + 32) & 255) + (u64)(first + start);
             next += __builtin_popcountll(bits & 255);
         }
     }
