@@ -136,7 +136,7 @@ def test_a_result_is_a_copy_even_if_nothing_changes(function):
         (lambda x: (x * 1j).max(), TypeError, "max"),
         (lambda x: x.sum(0, out=ambi.zeros(4)), ValueError, "sum"),
         (lambda x: x.cumsum(-4), IndexError, "cumsum"),
-        (lambda x: ambi.sort(x * 1j), TypeError, "sort"),
+        (lambda x: ambi.topk(x * 1j, 1), TypeError, "sort"),
         (lambda x: ambi.topk(x, 5), ValueError, "topk: cannot take 5"),
         (lambda x: ambi.take(x, [0.5]), TypeError, "take"),
         (lambda x: ambi.take_along_axis(x, [0], 0), ValueError, "rank"),

@@ -4,6 +4,7 @@
 
 #include <ambi/autograd.h>
 #include <ambi/base.h>
+#include <ambi/calculus.h>
 #include <ambi/control.h>
 #include <ambi/conv.h>
 #include <ambi/creation.h>
@@ -25,6 +26,7 @@
 #include <ambi/resample.h>
 #include <ambi/shape.h>
 #include <ambi/sort.h>
+#include <ambi/statistics.h>
 #include <ambi/tensor.h>
 #include <ambi/tensor_array.h>
 

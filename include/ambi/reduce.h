@@ -16,14 +16,20 @@ ambi_tensor *ambi_prod(ambi_tensor *x, ambi_dims axes, ambi_dtype dtype, bool ke
 ambi_tensor *ambi_mean(ambi_tensor *x, ambi_dims axes, ambi_dtype dtype, bool keepdims);
 ambi_tensor *ambi_any(ambi_tensor *x, ambi_dims axes, bool keepdims);
 ambi_tensor *ambi_all(ambi_tensor *x, ambi_dims axes, bool keepdims);
+ambi_tensor *ambi_count_nonzero(ambi_tensor *x, ambi_dims axes, bool keepdims);
 
 /* NaN wins, ties share the gradient evenly, and an empty axis is an error. */
 ambi_tensor *ambi_max(ambi_tensor *x, ambi_dims axes, bool keepdims);
 ambi_tensor *ambi_min(ambi_tensor *x, ambi_dims axes, bool keepdims);
+ambi_tensor *ambi_ptp(ambi_tensor *x, ambi_dims axes, bool keepdims); /* max - min */
 
 /* The position of the first extreme or NaN, counted in C order over `axes`. */
 ambi_tensor *ambi_argmax(ambi_tensor *x, ambi_dims axes, bool keepdims);
 ambi_tensor *ambi_argmin(ambi_tensor *x, ambi_dims axes, bool keepdims);
+
+/* The same among the elements that are not NaN. It is an error if there is none. */
+ambi_tensor *ambi_nanargmax(ambi_tensor *x, ambi_dims axes, bool keepdims);
+ambi_tensor *ambi_nanargmin(ambi_tensor *x, ambi_dims axes, bool keepdims);
 
 /* The divisor is the number of elements less `ddof`. */
 ambi_tensor *ambi_var(ambi_tensor *x, ambi_dims axes, ambi_dtype dtype, double ddof, bool keepdims);
@@ -32,9 +38,48 @@ ambi_tensor *ambi_std(ambi_tensor *x, ambi_dims axes, ambi_dtype dtype, double d
 /* log(sum(exp(x))), without overflow. */
 ambi_tensor *ambi_logsumexp(ambi_tensor *x, ambi_dims axes, bool keepdims);
 
+/* Reductions of some of the elements. Those left out get a gradient of zero, whatever they hold.
+ * NumPy's nanmean(x) is
+ *
+ *     ambi_mean_of((ambi_subset){x, .skip_nan = true}, AMBI_ALL_AXES, AMBI_DEFAULT_DTYPE, false)
+ *
+ * `initial` is 0-d and counts as one more element; it may be NULL, except for an extreme with
+ * `where`. The mean or spread of no elements is NaN, as is the extreme of nothing but NaN. */
+typedef struct {
+    ambi_tensor *x;
+    ambi_tensor *where; /* bools that broadcast to the shape of `x`, or NULL for all */
+    bool skip_nan;
+} ambi_subset;
+
+ambi_tensor *ambi_sum_of(ambi_subset subset, ambi_tensor *initial, ambi_dims axes, ambi_dtype dtype,
+                         bool keepdims);
+ambi_tensor *ambi_prod_of(ambi_subset subset, ambi_tensor *initial, ambi_dims axes,
+                          ambi_dtype dtype, bool keepdims);
+ambi_tensor *ambi_max_of(ambi_subset subset, ambi_tensor *initial, ambi_dims axes, bool keepdims);
+ambi_tensor *ambi_min_of(ambi_subset subset, ambi_tensor *initial, ambi_dims axes, bool keepdims);
+ambi_tensor *ambi_any_of(ambi_subset subset, ambi_dims axes, bool keepdims);
+ambi_tensor *ambi_all_of(ambi_subset subset, ambi_dims axes, bool keepdims);
+ambi_tensor *ambi_mean_of(ambi_subset subset, ambi_dims axes, ambi_dtype dtype, bool keepdims);
+
+/* The spread is taken around `mean`, which broadcasts to the shape of `x`, unless that is NULL. */
+ambi_tensor *ambi_var_of(ambi_subset subset, ambi_tensor *mean, ambi_dims axes, ambi_dtype dtype,
+                         double ddof, bool keepdims);
+ambi_tensor *ambi_std_of(ambi_subset subset, ambi_tensor *mean, ambi_dims axes, ambi_dtype dtype,
+                         double ddof, bool keepdims);
+
 /* Running sums and products, carried in 64 bits. */
 ambi_tensor *ambi_cumsum(ambi_tensor *x, int64_t axis, ambi_dtype dtype);
 ambi_tensor *ambi_cumprod(ambi_tensor *x, int64_t axis, ambi_dtype dtype);
+
+/* The same, passing over NaN. */
+ambi_tensor *ambi_nancumsum(ambi_tensor *x, int64_t axis, ambi_dtype dtype);
+ambi_tensor *ambi_nancumprod(ambi_tensor *x, int64_t axis, ambi_dtype dtype);
+
+/* With `include_initial`, these begin with the total of no elements, and so are one longer. */
+ambi_tensor *ambi_cumulative_sum(ambi_tensor *x, int64_t axis, ambi_dtype dtype,
+                                 bool include_initial);
+ambi_tensor *ambi_cumulative_prod(ambi_tensor *x, int64_t axis, ambi_dtype dtype,
+                                  bool include_initial);
 
 AMBI_END_API
 #endif

@@ -250,14 +250,16 @@ class Tensor:
     def __sub__(self, value: Any, /) -> Tensor: ...
     def __truediv__(self, value: Any, /) -> Tensor: ...
     def __xor__(self, value: Any, /) -> Tensor: ...
-    def all(self, /, axis: _Sizes | None = None, out: Tensor | None = None, keepdims: builtins.bool = False) -> Tensor:
+    def all(self, /, axis: _Sizes | None = None, out: Tensor | None = None, keepdims: builtins.bool = False, *, where: Any = True) -> Tensor:
         """Whether no element over the given axes is zero."""
-    def any(self, /, axis: _Sizes | None = None, out: Tensor | None = None, keepdims: builtins.bool = False) -> Tensor:
+    def any(self, /, axis: _Sizes | None = None, out: Tensor | None = None, keepdims: builtins.bool = False, *, where: Any = True) -> Tensor:
         """Whether any element over the given axes is not zero."""
     def argmax(self, /, axis: _Sizes | None = None, out: Tensor | None = None, *, keepdims: builtins.bool = False) -> Tensor:
         """The position of the first largest element or NaN, along `axis` or in C order."""
     def argmin(self, /, axis: _Sizes | None = None, out: Tensor | None = None, *, keepdims: builtins.bool = False) -> Tensor:
         """The position of the first smallest element or NaN, along `axis` or in C order."""
+    def argpartition(self, /, kth: Any, axis: _Sizes | None = -1, kind: Any = 'introselect') -> Tensor:
+        """The positions that give a `partition`."""
     def argsort(self, /, axis: _Sizes | None = -1, kind: Any = None, *, descending: Any = False, stable: Any = None) -> Tensor:
         """The positions that sort a tensor. Equal elements keep their order."""
     def astype(self, /, dtype: _DTypeLike, order: Any = 'K', casting: Any = 'unsafe', *, copy: builtins.bool | None = True, device: builtins.str | None = None) -> Tensor:
@@ -349,11 +351,11 @@ class Tensor:
     @property
     def mT(self) -> Tensor:
         """A view with the last two axes swapped."""
-    def max(self, /, axis: _Sizes | None = None, out: Tensor | None = None, keepdims: builtins.bool = False) -> Tensor:
+    def max(self, /, axis: _Sizes | None = None, out: Tensor | None = None, keepdims: builtins.bool = False, initial: Any = None, where: Any = True) -> Tensor:
         """The largest element over the given axes. NaN wins, and ties share the gradient."""
-    def mean(self, /, axis: _Sizes | None = None, dtype: _DTypeLike = None, out: Tensor | None = None, keepdims: builtins.bool = False) -> Tensor:
+    def mean(self, /, axis: _Sizes | None = None, dtype: _DTypeLike = None, out: Tensor | None = None, keepdims: builtins.bool = False, *, where: Any = True) -> Tensor:
         """The mean over the given axes. That of integers is float32."""
-    def min(self, /, axis: _Sizes | None = None, out: Tensor | None = None, keepdims: builtins.bool = False) -> Tensor:
+    def min(self, /, axis: _Sizes | None = None, out: Tensor | None = None, keepdims: builtins.bool = False, initial: Any = None, where: Any = True) -> Tensor:
         """The smallest element over the given axes. NaN wins, and ties share the gradient."""
     @property
     def nbytes(self) -> builtins.int:
@@ -365,7 +367,7 @@ class Tensor:
         """The coordinates of the elements that are not zero, axis by axis."""
     def numpy(self, /) -> _numpy.ndarray[Any, Any]:
         """A NumPy array on the same memory. Gradients do not see its writes."""
-    def prod(self, /, axis: _Sizes | None = None, dtype: _DTypeLike = None, out: Tensor | None = None, keepdims: builtins.bool = False) -> Tensor:
+    def prod(self, /, axis: _Sizes | None = None, dtype: _DTypeLike = None, out: Tensor | None = None, keepdims: builtins.bool = False, initial: Any = None, where: Any = True) -> Tensor:
         """The product over the given axes. Bools and integers are multiplied in 64 bits."""
     def put(self, /, ind: Any, v: Any, mode: Any = 'raise') -> None:
         """Writes `v`, repeated as needed, at positions that count in C order. `mode` is `take`'s."""
@@ -389,6 +391,8 @@ class Tensor:
         """Makes a tensor that is no leaf keep its gradient too."""
     def round(self, /, decimals: Any = 0, out: Tensor | None = None) -> Tensor:
         """Rounds to a multiple of 10 ** -decimals, and halves to the even one."""
+    def searchsorted(self, /, v: Any, side: Any = 'left', sorter: Any = None) -> Tensor:
+        """Where each of `v` belongs in the sorted vector `a`: on the given `side` of the elements that equal it. `sorter` holds the positions that sort `a`, if it is not sorted."""
     def set_initializer(self, /, initializer: Any) -> None:
         """Changes the recipe of a tensor that is not determined yet."""
     @property
@@ -399,12 +403,12 @@ class Tensor:
         """The number of elements."""
     def squeeze(self, /, axis: _Sizes | None = None) -> Tensor:
         """A view without the given axes of size 1, or all such."""
-    def std(self, /, axis: _Sizes | None = None, dtype: _DTypeLike = None, out: Tensor | None = None, ddof: Any = 0, keepdims: builtins.bool = False) -> Tensor:
+    def std(self, /, axis: _Sizes | None = None, dtype: _DTypeLike = None, out: Tensor | None = None, ddof: Any = 0, keepdims: builtins.bool = False, *, where: Any = True, mean: Any = None, correction: Any = None) -> Tensor:
         """The standard deviation over the given axes: the square root of `var`."""
     @property
     def strides(self) -> tuple[builtins.int, ...]:
         """The bytes from one element to the next along each axis."""
-    def sum(self, /, axis: _Sizes | None = None, dtype: _DTypeLike = None, out: Tensor | None = None, keepdims: builtins.bool = False) -> Tensor:
+    def sum(self, /, axis: _Sizes | None = None, dtype: _DTypeLike = None, out: Tensor | None = None, keepdims: builtins.bool = False, initial: Any = None, where: Any = True) -> Tensor:
         """The sum over the given axes. Bools and integers are summed in 64 bits."""
     def swapaxes(self, /, axis1: Any, axis2: Any) -> Tensor:
         """A view with two axes swapped."""
@@ -422,8 +426,8 @@ class Tensor:
         """The sum along a diagonal of two axes."""
     def transpose(self, /, *axes: Any) -> Tensor:
         """A view with the axes in this order, by default reversed."""
-    def var(self, /, axis: _Sizes | None = None, dtype: _DTypeLike = None, out: Tensor | None = None, ddof: Any = 0, keepdims: builtins.bool = False) -> Tensor:
-        """The variance over the given axes. The divisor is the number of elements less `ddof`."""
+    def var(self, /, axis: _Sizes | None = None, dtype: _DTypeLike = None, out: Tensor | None = None, ddof: Any = 0, keepdims: builtins.bool = False, *, where: Any = True, mean: Any = None, correction: Any = None) -> Tensor:
+        """The variance over the given axes. The divisor is the number of elements less `ddof`, which the Array API calls `correction`."""
     def view(self, /, dtype: _DTypeLike = None) -> Tensor:
         """A view of the same bytes as another dtype. Only the last axis may change its size."""
 def absence(x: Any) -> Any:

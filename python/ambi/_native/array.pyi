@@ -7,6 +7,9 @@ from typing import Any, Literal, NamedTuple, Self, SupportsIndex, TypeAlias, ove
 from ambi._native import Tensor, _DType, _DTypeLike, _Sizes
 
 __all__ = [
+    "UniqueAllResult",
+    "UniqueCountsResult",
+    "UniqueInverseResult",
     "abs",
     "absolute",
     "acos",
@@ -29,6 +32,7 @@ __all__ = [
     "arctanh",
     "argmax",
     "argmin",
+    "argpartition",
     "argsort",
     "argwhere",
     "around",
@@ -49,8 +53,10 @@ __all__ = [
     "atleast_1d",
     "atleast_2d",
     "atleast_3d",
+    "average",
     "bartlett",
     "bfloat16",
+    "bincount",
     "bitwise_and",
     "bitwise_count",
     "bitwise_invert",
@@ -82,12 +88,17 @@ __all__ = [
     "copy",
     "copysign",
     "copyto",
+    "corrcoef",
     "correlate",
     "cos",
     "cosh",
+    "count_nonzero",
+    "cov",
     "cross",
     "cumprod",
     "cumsum",
+    "cumulative_prod",
+    "cumulative_sum",
     "deg2rad",
     "degrees",
     "delete",
@@ -96,12 +107,15 @@ __all__ = [
     "diag_indices_from",
     "diagflat",
     "diagonal",
+    "diff",
     "digamma",
+    "digitize",
     "divide",
     "divmod",
     "dot",
     "dsplit",
     "dstack",
+    "ediff1d",
     "einsum",
     "empty",
     "empty_like",
@@ -141,11 +155,16 @@ __all__ = [
     "gcd",
     "geomspace",
     "get_num_threads",
+    "gradient",
     "greater",
     "greater_equal",
     "hamming",
     "hanning",
     "heaviside",
+    "histogram",
+    "histogram2d",
+    "histogram_bin_edges",
+    "histogramdd",
     "hsplit",
     "hstack",
     "hypot",
@@ -160,12 +179,15 @@ __all__ = [
     "int32",
     "int64",
     "int8",
+    "interp",
+    "intersect1d",
     "invert",
     "isclose",
     "iscomplex",
     "iscomplexobj",
     "isdtype",
     "isfinite",
+    "isin",
     "isinf",
     "isnan",
     "isneginf",
@@ -180,6 +202,7 @@ __all__ = [
     "left_shift",
     "less",
     "less_equal",
+    "lexsort",
     "linspace",
     "log",
     "log10",
@@ -200,6 +223,7 @@ __all__ = [
     "maximum",
     "may_share_memory",
     "mean",
+    "median",
     "meshgrid",
     "min",
     "minimum",
@@ -208,6 +232,20 @@ __all__ = [
     "moveaxis",
     "multiply",
     "nan_to_num",
+    "nanargmax",
+    "nanargmin",
+    "nancumprod",
+    "nancumsum",
+    "nanmax",
+    "nanmean",
+    "nanmedian",
+    "nanmin",
+    "nanpercentile",
+    "nanprod",
+    "nanquantile",
+    "nanstd",
+    "nansum",
+    "nanvar",
     "ndim",
     "negative",
     "nextafter",
@@ -219,6 +257,8 @@ __all__ = [
     "outer",
     "packbits",
     "pad",
+    "partition",
+    "percentile",
     "permute_dims",
     "place",
     "polyadd",
@@ -233,9 +273,11 @@ __all__ = [
     "power",
     "prod",
     "promote_types",
+    "ptp",
     "put",
     "put_along_axis",
     "putmask",
+    "quantile",
     "rad2deg",
     "radians",
     "ravel",
@@ -254,8 +296,11 @@ __all__ = [
     "rot90",
     "round",
     "rsqrt",
+    "searchsorted",
     "select",
     "set_num_threads",
+    "setdiff1d",
+    "setxor1d",
     "shape",
     "shares_memory",
     "sign",
@@ -265,6 +310,7 @@ __all__ = [
     "sinh",
     "size",
     "sort",
+    "sort_complex",
     "spacing",
     "split",
     "sqrt",
@@ -284,6 +330,7 @@ __all__ = [
     "topk",
     "trace",
     "transpose",
+    "trapezoid",
     "tri",
     "tril",
     "tril_indices",
@@ -300,6 +347,12 @@ __all__ = [
     "uint8",
     "undetermined",
     "unpackbits",
+    "union1d",
+    "unique",
+    "unique_all",
+    "unique_counts",
+    "unique_inverse",
+    "unique_values",
     "unravel_index",
     "unstack",
     "unwrap",
@@ -315,6 +368,20 @@ __all__ = [
     "zeros_like",
 ]
 
+class UniqueAllResult(NamedTuple):
+    """UniqueAllResult(values, indices, inverse_indices, counts)"""
+    values: Tensor
+    indices: Tensor
+    inverse_indices: Tensor
+    counts: Tensor
+class UniqueCountsResult(NamedTuple):
+    """UniqueCountsResult(values, counts)"""
+    values: Tensor
+    counts: Tensor
+class UniqueInverseResult(NamedTuple):
+    """UniqueInverseResult(values, inverse_indices)"""
+    values: Tensor
+    inverse_indices: Tensor
 def abs(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """The magnitude."""
 def absolute(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
@@ -325,17 +392,17 @@ def acosh(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: A
     """The inverse hyperbolic cosine."""
 def add(x1: Any, x2: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """x1 + x2."""
-def all(a: Any, axis: _Sizes | None = None, out: Tensor | None = None, keepdims: builtins.bool = False) -> Tensor:
+def all(a: Any, axis: _Sizes | None = None, out: Tensor | None = None, keepdims: builtins.bool = False, *, where: Any = True) -> Tensor:
     """Whether no element over the given axes is zero."""
 def allclose(a: Any, b: Any, rtol: Any = 1e-05, atol: Any = 1e-08, equal_nan: Any = False) -> Tensor:
     """Whether `isclose` holds everywhere, as a 0-d tensor."""
-def amax(a: Any, axis: _Sizes | None = None, out: Tensor | None = None, keepdims: builtins.bool = False) -> Tensor:
+def amax(a: Any, axis: _Sizes | None = None, out: Tensor | None = None, keepdims: builtins.bool = False, initial: Any = None, where: Any = True) -> Tensor:
     """The largest element over the given axes. NaN wins, and ties share the gradient."""
-def amin(a: Any, axis: _Sizes | None = None, out: Tensor | None = None, keepdims: builtins.bool = False) -> Tensor:
+def amin(a: Any, axis: _Sizes | None = None, out: Tensor | None = None, keepdims: builtins.bool = False, initial: Any = None, where: Any = True) -> Tensor:
     """The smallest element over the given axes. NaN wins, and ties share the gradient."""
 def angle(z: Any, deg: Any = False) -> Tensor:
     """The angle from the positive real axis."""
-def any(a: Any, axis: _Sizes | None = None, out: Tensor | None = None, keepdims: builtins.bool = False) -> Tensor:
+def any(a: Any, axis: _Sizes | None = None, out: Tensor | None = None, keepdims: builtins.bool = False, *, where: Any = True) -> Tensor:
     """Whether any element over the given axes is not zero."""
 def append(arr: Any, values: Any, axis: _Sizes | None = None) -> Tensor:
     """A copy with `values` after the end of `axis`, or of the flattened tensor."""
@@ -359,6 +426,8 @@ def argmax(a: Any, axis: _Sizes | None = None, out: Tensor | None = None, *, kee
     """The position of the first largest element or NaN, along `axis` or in C order."""
 def argmin(a: Any, axis: _Sizes | None = None, out: Tensor | None = None, *, keepdims: builtins.bool = False) -> Tensor:
     """The position of the first smallest element or NaN, along `axis` or in C order."""
+def argpartition(a: Any, kth: Any, axis: _Sizes | None = -1, kind: Any = 'introselect') -> Tensor:
+    """The positions that give a `partition`."""
 def argsort(a: Any, axis: _Sizes | None = -1, kind: Any = None, *, descending: Any = False, stable: Any = None) -> Tensor:
     """The positions that sort a tensor. Equal elements keep their order."""
 def argwhere(a: Any) -> Tensor:
@@ -403,9 +472,17 @@ def atleast_2d(*arys: Any) -> Any:
     """A view of each with at least two axes, so that a vector is a row; a tuple for several."""
 def atleast_3d(*arys: Any) -> Any:
     """As `atleast_2d`, and then with a third axis at the end if there is none."""
+@overload
+def average(a: Any, axis: _Sizes | None = None, weights: Any = None, returned: Literal[False] = False, *, keepdims: builtins.bool = False) -> Tensor:
+    """The weighted mean over the given axes. `weights` has the shape of `a`, or the sizes of those axes. `returned` adds the sums of the weights, none of which may be zero."""
+@overload
+def average(a: Any, axis: _Sizes | None = None, weights: Any = None, returned: Any = False, *, keepdims: builtins.bool = False) -> tuple[Tensor, Tensor]:
+    """The weighted mean over the given axes. `weights` has the shape of `a`, or the sizes of those axes. `returned` adds the sums of the weights, none of which may be zero."""
 def bartlett(M: Any, *, dtype: _DTypeLike = None, device: builtins.str | None = None) -> Tensor:
     """A triangular window of `M` points."""
 bfloat16: _DType
+def bincount(x: Any, /, weights: Any = None, minlength: Any = 0) -> Tensor:
+    """Element i tells how often the vector `x` holds i, or the sum of those places' `weights`."""
 def bitwise_and(x1: Any, x2: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """x1 & x2."""
 def bitwise_count(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
@@ -465,18 +542,28 @@ def copysign(x1: Any, x2: Any, /, out: Tensor | None = None, *, where: Any = Tru
     """The magnitude of x1 with the sign of x2."""
 def copyto(dst: Any, src: Any, casting: Any = 'same_kind', where: Any = True) -> None:
     """Writes `src`, broadcast, into `dst` where `where` is true."""
+def corrcoef(x: Any, y: Any = None, rowvar: Any = True, *, dtype: _DTypeLike = None) -> Tensor:
+    """Pearson's correlation coefficients of the variables that `cov` takes."""
 def correlate(a: Any, v: Any, mode: Any = 'valid') -> Tensor:
     """For each shift k, the sum of a[k + j] * conj(v[j]). The modes are those of `convolve`."""
 def cos(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """The cosine."""
 def cosh(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """The hyperbolic cosine."""
+def count_nonzero(a: Any, axis: _Sizes | None = None, *, keepdims: builtins.bool = False) -> Tensor:
+    """How many elements over the given axes are not zero."""
+def cov(m: Any, y: Any = None, rowvar: Any = True, bias: Any = False, ddof: Any = None, fweights: Any = None, aweights: Any = None, *, dtype: _DTypeLike = None) -> Tensor:
+    """The covariances of the variables in the rows of `m` and `y`, or without `rowvar` in their columns. `fweights` count each observation, and `aweights` weigh it."""
 def cross(a: Any, b: Any, axisa: Any = -1, axisb: Any = -1, axisc: Any = -1, axis: _Sizes | None = None) -> Tensor:
     """Cross products of the vectors along `axisa` and `axisb`, which go along `axisc`; `axis` sets all three. Other axes broadcast."""
 def cumprod(a: Any, axis: _Sizes | None = None, dtype: _DTypeLike = None, out: Tensor | None = None) -> Tensor:
     """Running products along `axis`, or along the flattened tensor."""
 def cumsum(a: Any, axis: _Sizes | None = None, dtype: _DTypeLike = None, out: Tensor | None = None) -> Tensor:
     """Running sums along `axis`, or along the flattened tensor."""
+def cumulative_prod(x: Any, /, *, axis: _Sizes | None = None, dtype: _DTypeLike = None, out: Tensor | None = None, include_initial: Any = False) -> Tensor:
+    """Running products along `axis`. With `include_initial` they begin with 1."""
+def cumulative_sum(x: Any, /, *, axis: _Sizes | None = None, dtype: _DTypeLike = None, out: Tensor | None = None, include_initial: Any = False) -> Tensor:
+    """Running sums along `axis`. With `include_initial` they begin with 0."""
 def deg2rad(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """Degrees as radians."""
 def degrees(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
@@ -493,8 +580,12 @@ def diagflat(v: Any, k: Any = 0) -> Tensor:
     """A square matrix with the elements of `v` on diagonal `k`."""
 def diagonal(a: Any, offset: Any = 0, axis1: Any = 0, axis2: Any = 1) -> Tensor:
     """A read-only view in which two axes give way to a last one that runs along a diagonal."""
+def diff(a: Any, n: Any = 1, axis: _Sizes | None = -1, prepend: Any = None, append: Any = None) -> Tensor:
+    """Each element along `axis` less the one before it, `n` times over. `prepend` and `append` are joined to `a` first."""
 def digamma(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """The derivative of gammaln."""
+def digitize(x: Any, bins: Any, right: Any = False) -> Tensor:
+    """The bin of each element: how many of the rising or falling edges `bins` come before it. A bin holds its smaller edge, or with `right` its larger one."""
 def divide(x1: Any, x2: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """x1 / x2. Integers give float32."""
 def divmod(x1: Any, x2: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> tuple[Tensor, Tensor]:
@@ -505,6 +596,8 @@ def dsplit(ary: Any, indices_or_sections: Any) -> list[Tensor]:
     """`split` along axis 2."""
 def dstack(tup: Any, *, dtype: _DTypeLike = None, casting: Any = 'same_kind') -> Tensor:
     """Joins tensors along axis 2, after `atleast_3d`."""
+def ediff1d(ary: Any, to_end: Any = None, to_begin: Any = None) -> Tensor:
+    """The differences of the flattened tensor, between `to_begin` and `to_end`."""
 def einsum(*operands: Any, out: Tensor | None = None, optimize: Any = False, dtype: _DTypeLike = None, casting: Any = 'safe') -> Tensor:
     """A sum of products in Einstein's notation: einsum('bij,bjk->bik', a, b), or einsum(a, [0, 1], b, [1, 2], [0, 2]), whose labels appear in errors as A-Z and a-z.
 
@@ -586,6 +679,8 @@ def geomspace(start: Any, stop: Any, num: Any = 50, endpoint: Any = True, dtype:
     """`num` values from `start` to `stop`, each the same multiple of the one before."""
 def get_num_threads() -> builtins.int:
     """How many threads the kernels use."""
+def gradient(f: Any, *varargs: Any, axis: _Sizes | None = None, edge_order: Any = 1) -> Any:
+    """The derivative of samples along each of the given axes, by central differences: a tensor for one axis, else a tuple. `varargs` are steps, or vectors of coordinates. For the gradient of a function, see `grad`."""
 def greater(x1: Any, x2: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """x1 > x2."""
 def greater_equal(x1: Any, x2: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
@@ -596,6 +691,14 @@ def hanning(M: Any, *, dtype: _DTypeLike = None, device: builtins.str | None = N
     """A raised cosine of `M` points."""
 def heaviside(x1: Any, x2: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """0 where x1 is negative, 1 where it is positive, and x2 where it is zero."""
+def histogram(a: Any, bins: Any = 10, range: Any = None, density: Any = None, weights: Any = None) -> tuple[Tensor, Tensor]:
+    """The count or total weight in each bin, and the bins' edges. `bins` is a number, the edges, or the name of a rule. A bin holds its lower edge, and the last one both."""
+def histogram2d(x: Any, y: Any, bins: Any = 10, range: Any = None, density: Any = None, weights: Any = None) -> tuple[Tensor, Tensor, Tensor]:
+    """The histogram of the points (x, y), and the edges along each of its axes."""
+def histogram_bin_edges(a: Any, bins: Any = 10, range: Any = None, weights: Any = None) -> Tensor:
+    """The edges that `histogram` gives."""
+def histogramdd(sample: Any, bins: Any = 10, range: Any = None, density: Any = None, weights: Any = None) -> tuple[Tensor, list[Tensor]]:
+    """The histogram of the points in the rows of a matrix, or of a list of coordinates, and the edges along each of its axes."""
 def hsplit(ary: Any, indices_or_sections: Any) -> list[Tensor]:
     """`split` along axis 1, or along a vector."""
 def hstack(tup: Any, *, dtype: _DTypeLike = None, casting: Any = 'same_kind') -> Tensor:
@@ -624,6 +727,14 @@ int16: _DType
 int32: _DType
 int64: _DType
 int8: _DType
+def interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, period: Any = None) -> Tensor:
+    """The piecewise linear function through the points (xp, fp), at `x`. `xp` must not decrease, unless there is a `period`. Beyond it the function is `left` or `right`."""
+@overload
+def intersect1d(ar1: Any, ar2: Any, assume_unique: Any = False, return_indices: Literal[False] = False) -> Tensor:
+    """The sorted values that are in both, and optionally where they first occur in each."""
+@overload
+def intersect1d(ar1: Any, ar2: Any, assume_unique: Any = False, return_indices: Any = False) -> tuple[Tensor, Tensor, Tensor]:
+    """The sorted values that are in both, and optionally where they first occur in each."""
 def invert(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """~x."""
 def isclose(a: Any, b: Any, rtol: Any = 1e-05, atol: Any = 1e-08, equal_nan: Any = False) -> Tensor:
@@ -639,6 +750,8 @@ def isdtype(dtype: _DTypeLike, kind: Any) -> builtins.bool:
     'real floating', 'complex floating' or 'numeric'."""
 def isfinite(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """Whether each element is neither infinite nor NaN."""
+def isin(element: Any, test_elements: Any, assume_unique: Any = False, invert: Any = False, *, kind: Any = None) -> Tensor:
+    """Whether each element equals any of `test_elements`. The method suits the data, whichever `kind` is asked for."""
 def isinf(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """Whether each element is infinite."""
 def isnan(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
@@ -667,6 +780,8 @@ def less(x1: Any, x2: Any, /, out: Tensor | None = None, *, where: Any = True, c
     """x1 < x2."""
 def less_equal(x1: Any, x2: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """x1 <= x2."""
+def lexsort(keys: Any, axis: _Sizes | None = -1) -> Tensor:
+    """The positions that sort by the last key, among equals by the one before, and so on."""
 @overload
 def linspace(start: Any, stop: Any, num: Any = 50, endpoint: Any = True, retstep: Literal[False] = False, dtype: _DTypeLike = None, axis: _Sizes | None = 0, *, device: builtins.str | None = None) -> Tensor:
     """`num` evenly spaced values from `start` to `stop`, and with `retstep` their distance.
@@ -707,19 +822,21 @@ def matrix_transpose(x: Any, /) -> Tensor:
     """A view with the last two axes swapped."""
 def matvec(x1: Any, x2: Any, /, out: Tensor | None = None, *, dtype: _DTypeLike = None) -> Tensor:
     """Matrices times vectors. Leading axes broadcast."""
-def max(a: Any, axis: _Sizes | None = None, out: Tensor | None = None, keepdims: builtins.bool = False) -> Tensor:
+def max(a: Any, axis: _Sizes | None = None, out: Tensor | None = None, keepdims: builtins.bool = False, initial: Any = None, where: Any = True) -> Tensor:
     """The largest element over the given axes. NaN wins, and ties share the gradient."""
 def maximum(x1: Any, x2: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """The larger of each pair. NaN wins, and ties share the gradient."""
 def may_share_memory(a: Any, b: Any, /) -> builtins.bool:
     """Whether the ranges of memory that the two span meet."""
-def mean(a: Any, axis: _Sizes | None = None, dtype: _DTypeLike = None, out: Tensor | None = None, keepdims: builtins.bool = False) -> Tensor:
+def mean(a: Any, axis: _Sizes | None = None, dtype: _DTypeLike = None, out: Tensor | None = None, keepdims: builtins.bool = False, *, where: Any = True) -> Tensor:
     """The mean over the given axes. That of integers is float32."""
+def median(a: Any, axis: _Sizes | None = None, out: Tensor | None = None, overwrite_input: Any = False, keepdims: builtins.bool = False) -> Tensor:
+    """The middle element over the given axes, or the mean of the middle two. NaN wins."""
 def meshgrid(*xi: Any, copy: builtins.bool | None = True, sparse: Any = False, indexing: Any = 'xy') -> tuple[Tensor, ...]:
     """For each vector, its elements along an axis of its own, repeated along the others.
 
     With `indexing='xy'` the first two vectors swap axes, and with 'ij' they do not."""
-def min(a: Any, axis: _Sizes | None = None, out: Tensor | None = None, keepdims: builtins.bool = False) -> Tensor:
+def min(a: Any, axis: _Sizes | None = None, out: Tensor | None = None, keepdims: builtins.bool = False, initial: Any = None, where: Any = True) -> Tensor:
     """The smallest element over the given axes. NaN wins, and ties share the gradient."""
 def minimum(x1: Any, x2: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """The smaller of each pair. NaN wins, and ties share the gradient."""
@@ -733,6 +850,34 @@ def multiply(x1: Any, x2: Any, /, out: Tensor | None = None, *, where: Any = Tru
     """x1 * x2."""
 def nan_to_num(x: Any, copy: builtins.bool | None = True, nan: Any = 0.0, posinf: Any = None, neginf: Any = None) -> Tensor:
     """Replaces NaN, and infinities by default with the dtype's extremes. With copy=False, in place if `x` can be written."""
+def nanargmax(a: Any, axis: _Sizes | None = None, out: Tensor | None = None, *, keepdims: builtins.bool = False) -> Tensor:
+    """The position of the first largest element that is not NaN. There must be one."""
+def nanargmin(a: Any, axis: _Sizes | None = None, out: Tensor | None = None, *, keepdims: builtins.bool = False) -> Tensor:
+    """The position of the first smallest element that is not NaN. There must be one."""
+def nancumprod(a: Any, axis: _Sizes | None = None, dtype: _DTypeLike = None, out: Tensor | None = None) -> Tensor:
+    """Running products, in which NaN counts as 1."""
+def nancumsum(a: Any, axis: _Sizes | None = None, dtype: _DTypeLike = None, out: Tensor | None = None) -> Tensor:
+    """Running sums, in which NaN counts as 0."""
+def nanmax(a: Any, axis: _Sizes | None = None, out: Tensor | None = None, keepdims: builtins.bool = False, initial: Any = None, where: Any = True) -> Tensor:
+    """The largest element that is not NaN, or NaN if there is none."""
+def nanmean(a: Any, axis: _Sizes | None = None, dtype: _DTypeLike = None, out: Tensor | None = None, keepdims: builtins.bool = False, *, where: Any = True) -> Tensor:
+    """The mean of the elements that are not NaN, or NaN if there is none."""
+def nanmedian(a: Any, axis: _Sizes | None = None, out: Tensor | None = None, overwrite_input: Any = False, keepdims: builtins.bool = False) -> Tensor:
+    """The median of the elements that are not NaN."""
+def nanmin(a: Any, axis: _Sizes | None = None, out: Tensor | None = None, keepdims: builtins.bool = False, initial: Any = None, where: Any = True) -> Tensor:
+    """The smallest element that is not NaN, or NaN if there is none."""
+def nanpercentile(a: Any, q: Any, axis: _Sizes | None = None, out: Tensor | None = None, overwrite_input: Any = False, method: Any = 'linear', keepdims: builtins.bool = False, *, weights: Any = None) -> Tensor:
+    """The percentile of the elements that are not NaN."""
+def nanprod(a: Any, axis: _Sizes | None = None, dtype: _DTypeLike = None, out: Tensor | None = None, keepdims: builtins.bool = False, initial: Any = None, where: Any = True) -> Tensor:
+    """The product of the elements that are not NaN."""
+def nanquantile(a: Any, q: Any, axis: _Sizes | None = None, out: Tensor | None = None, overwrite_input: Any = False, method: Any = 'linear', keepdims: builtins.bool = False, *, weights: Any = None) -> Tensor:
+    """The quantile of the elements that are not NaN."""
+def nanstd(a: Any, axis: _Sizes | None = None, dtype: _DTypeLike = None, out: Tensor | None = None, ddof: Any = 0, keepdims: builtins.bool = False, *, where: Any = True, mean: Any = None, correction: Any = None) -> Tensor:
+    """The standard deviation of the elements that are not NaN."""
+def nansum(a: Any, axis: _Sizes | None = None, dtype: _DTypeLike = None, out: Tensor | None = None, keepdims: builtins.bool = False, initial: Any = None, where: Any = True) -> Tensor:
+    """The sum of the elements that are not NaN."""
+def nanvar(a: Any, axis: _Sizes | None = None, dtype: _DTypeLike = None, out: Tensor | None = None, ddof: Any = 0, keepdims: builtins.bool = False, *, where: Any = True, mean: Any = None, correction: Any = None) -> Tensor:
+    """The variance of the elements that are not NaN."""
 def ndim(a: Any) -> builtins.int:
     """The number of axes."""
 def negative(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
@@ -765,6 +910,10 @@ def pad(array: Any, pad_width: Any, mode: Any = 'constant', *, constant_values: 
       `reflect_type='odd'`, it is subtracted from twice the edge.
     - 'linear_ramp': a line from the edge to `end_values`, by default 0.
     - 'maximum', 'minimum', 'mean': that of the nearest `stat_length`, or of all."""
+def partition(a: Any, kth: Any, axis: _Sizes | None = -1, kind: Any = 'introselect') -> Tensor:
+    """A copy that is sorted at each place in `kth`, with no larger element before that place and no smaller one after it."""
+def percentile(a: Any, q: Any, axis: _Sizes | None = None, out: Tensor | None = None, overwrite_input: Any = False, method: Any = 'linear', keepdims: builtins.bool = False, *, weights: Any = None) -> Tensor:
+    """The quantile at `q` / 100."""
 def permute_dims(a: Any, axes: Any = None) -> Tensor:
     """A view with the axes in this order, by default reversed."""
 def place(arr: Any, mask: Any, vals: Any) -> None:
@@ -789,16 +938,20 @@ def pow(x1: Any, x2: Any, /, out: Tensor | None = None, *, where: Any = True, ca
     """x1 ** x2."""
 def power(x1: Any, x2: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """x1 ** x2."""
-def prod(a: Any, axis: _Sizes | None = None, dtype: _DTypeLike = None, out: Tensor | None = None, keepdims: builtins.bool = False) -> Tensor:
+def prod(a: Any, axis: _Sizes | None = None, dtype: _DTypeLike = None, out: Tensor | None = None, keepdims: builtins.bool = False, initial: Any = None, where: Any = True) -> Tensor:
     """The product over the given axes. Bools and integers are multiplied in 64 bits."""
 def promote_types(type1: Any, type2: Any) -> _DType:
     """The dtype that an operation on the two gives."""
+def ptp(a: Any, axis: _Sizes | None = None, out: Tensor | None = None, keepdims: builtins.bool = False) -> Tensor:
+    """The range of the elements over the given axes: max - min."""
 def put(a: Any, ind: Any, v: Any, mode: Any = 'raise') -> None:
     """Writes `v`, repeated as needed, at positions that count in C order. `mode` is `take`'s."""
 def put_along_axis(arr: Any, indices: Any, values: Any, axis: _Sizes | None) -> None:
     """Writes `values`, broadcast, where `take_along_axis` would read."""
 def putmask(a: Any, /, mask: Any, values: Any) -> None:
     """Lays `values` over `a` in C order, repeated as needed, and writes where `mask` is true."""
+def quantile(a: Any, q: Any, axis: _Sizes | None = None, out: Tensor | None = None, overwrite_input: Any = False, method: Any = 'linear', keepdims: builtins.bool = False, *, weights: Any = None) -> Tensor:
+    """The value below which the share `q` of the elements lies, by any of NumPy's methods. The axes of `q` come first. Only the method 'inverted_cdf' takes `weights`."""
 def rad2deg(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """Radians as degrees."""
 def radians(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
@@ -840,10 +993,16 @@ def round(a: Any, decimals: Any = 0, out: Tensor | None = None) -> Tensor:
     """Rounds to a multiple of 10 ** -decimals, and halves to the even one."""
 def rsqrt(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """1 / sqrt(x)."""
+def searchsorted(a: Any, v: Any, side: Any = 'left', sorter: Any = None) -> Tensor:
+    """Where each of `v` belongs in the sorted vector `a`: on the given `side` of the elements that equal it. `sorter` holds the positions that sort `a`, if it is not sorted."""
 def select(condlist: Any, choicelist: Any, default: Any = 0) -> Tensor:
     """Each element from the first choice whose condition is true there, or from `default`."""
 def set_num_threads(count: Any) -> None:
     """Sets how many threads the kernels use."""
+def setdiff1d(ar1: Any, ar2: Any, assume_unique: Any = False) -> Tensor:
+    """The sorted values of `ar1` that are not in `ar2`. With `assume_unique` they keep their order."""
+def setxor1d(ar1: Any, ar2: Any, assume_unique: Any = False) -> Tensor:
+    """The sorted values that are in one of the two, and not in both."""
 def shape(a: Any) -> tuple[builtins.int, ...]:
     """The size of each axis."""
 def shares_memory(a: Any, b: Any, /) -> builtins.bool:
@@ -862,6 +1021,8 @@ def size(a: Any, axis: _Sizes | None = None) -> builtins.int:
     """The number of elements, or that along the given axes."""
 def sort(a: Any, axis: _Sizes | None = -1, kind: Any = None, *, descending: Any = False, stable: Any = None) -> Tensor:
     """A sorted copy. The sort is always stable, and NaN is above every number."""
+def sort_complex(a: Any) -> Tensor:
+    """A complex copy, sorted along the last axis by real and then by imaginary parts."""
 def spacing(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """The signed distance to the next float away from zero."""
 def split(ary: Any, indices_or_sections: Any, axis: _Sizes | None = 0) -> list[Tensor]:
@@ -874,11 +1035,11 @@ def squeeze(a: Any, axis: _Sizes | None = None) -> Tensor:
     """A view without the given axes of size 1, or all such."""
 def stack(arrays: Any, axis: _Sizes | None = 0, out: Tensor | None = None, *, dtype: _DTypeLike = None, casting: Any = 'same_kind') -> Tensor:
     """Joins tensors of one shape along a new axis."""
-def std(a: Any, axis: _Sizes | None = None, dtype: _DTypeLike = None, out: Tensor | None = None, ddof: Any = 0, keepdims: builtins.bool = False) -> Tensor:
+def std(a: Any, axis: _Sizes | None = None, dtype: _DTypeLike = None, out: Tensor | None = None, ddof: Any = 0, keepdims: builtins.bool = False, *, where: Any = True, mean: Any = None, correction: Any = None) -> Tensor:
     """The standard deviation over the given axes: the square root of `var`."""
 def subtract(x1: Any, x2: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """x1 - x2."""
-def sum(a: Any, axis: _Sizes | None = None, dtype: _DTypeLike = None, out: Tensor | None = None, keepdims: builtins.bool = False) -> Tensor:
+def sum(a: Any, axis: _Sizes | None = None, dtype: _DTypeLike = None, out: Tensor | None = None, keepdims: builtins.bool = False, initial: Any = None, where: Any = True) -> Tensor:
     """The sum over the given axes. Bools and integers are summed in 64 bits."""
 def swapaxes(a: Any, axis1: Any, axis2: Any) -> Tensor:
     """A view with two axes swapped."""
@@ -902,6 +1063,8 @@ def trace(a: Any, offset: Any = 0, axis1: Any = 0, axis2: Any = 1, dtype: _DType
     """The sum along a diagonal of two axes."""
 def transpose(a: Any, axes: Any = None) -> Tensor:
     """A view with the axes in this order, by default reversed."""
+def trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: _Sizes | None = -1) -> Tensor:
+    """The integral along `axis` by the trapezoidal rule, of samples at `x` or `dx` apart."""
 def tri(N: Any, M: Any = None, k: Any = 0, dtype: _DTypeLike = None, *, device: builtins.str | None = None) -> Tensor:
     """A matrix with ones on and below diagonal `k`."""
 def tril(m: Any, k: Any = 0) -> Tensor:
@@ -932,6 +1095,22 @@ def undetermined(shape: Any, dtype: _DTypeLike = None, initializer: Any = None, 
     A size of None is filled in later, by the layer that owns the tensor."""
 def unpackbits(a: Any, /, axis: _Sizes | None = None, count: Any = None, bitorder: Any = 'big') -> Tensor:
     """The bits of uint8 elements: all, the first `count`, or all but the last -`count`."""
+def union1d(ar1: Any, ar2: Any) -> Tensor:
+    """The sorted values that are in either."""
+@overload
+def unique(ar: Any, return_index: Literal[False] = False, return_inverse: Literal[False] = False, return_counts: Literal[False] = False, axis: _Sizes | None = None, *, equal_nan: Any = True, sorted: Any = True) -> Tensor:
+    """The distinct elements, or slices along `axis`, always sorted. The flags add where each first occurs, the positions that rebuild `ar` from them, and how often each occurs."""
+@overload
+def unique(ar: Any, return_index: Any = False, return_inverse: Any = False, return_counts: Any = False, axis: _Sizes | None = None, *, equal_nan: Any = True, sorted: Any = True) -> tuple[Tensor, ...]:
+    """The distinct elements, or slices along `axis`, always sorted. The flags add where each first occurs, the positions that rebuild `ar` from them, and how often each occurs."""
+def unique_all(x: Any, /) -> UniqueAllResult:
+    """`unique_values`, where each first occurs, the position among them of each element of `x`, and how often each occurs."""
+def unique_counts(x: Any, /) -> UniqueCountsResult:
+    """`unique_values`, and how often each occurs."""
+def unique_inverse(x: Any, /) -> UniqueInverseResult:
+    """`unique_values`, and the position among them of each element of `x`."""
+def unique_values(x: Any, /) -> Tensor:
+    """The distinct elements, sorted. Each NaN is distinct."""
 def unravel_index(indices: Any, shape: Any, order: Any = 'C') -> tuple[Tensor, ...]:
     """A coordinate for each axis of `shape`, from flat positions in it."""
 def unstack(x: Any, /, *, axis: _Sizes | None = 0) -> tuple[Tensor, ...]:
@@ -940,8 +1119,8 @@ def unwrap(p: Any, discont: Any = None, axis: _Sizes | None = -1, *, period: Any
     """Adds multiples of `period`, so that no step exceeds both half of it and `discont`."""
 def vander(x: Any, N: Any = None, increasing: Any = False) -> Tensor:
     """The powers of a vector from `N` - 1 down to 0, or upward, as the columns of a matrix."""
-def var(a: Any, axis: _Sizes | None = None, dtype: _DTypeLike = None, out: Tensor | None = None, ddof: Any = 0, keepdims: builtins.bool = False) -> Tensor:
-    """The variance over the given axes. The divisor is the number of elements less `ddof`."""
+def var(a: Any, axis: _Sizes | None = None, dtype: _DTypeLike = None, out: Tensor | None = None, ddof: Any = 0, keepdims: builtins.bool = False, *, where: Any = True, mean: Any = None, correction: Any = None) -> Tensor:
+    """The variance over the given axes. The divisor is the number of elements less `ddof`, which the Array API calls `correction`."""
 def vdot(a: Any, b: Any, /) -> Tensor:
     """The dot product of the flattened tensors, with `a` conjugated."""
 def vecdot(x1: Any, x2: Any, /, out: Tensor | None = None, *, dtype: _DTypeLike = None, axis: _Sizes | None = -1, keepdims: builtins.bool = False) -> Tensor:

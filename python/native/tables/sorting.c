@@ -1,5 +1,5 @@
 /* Sorting and searching. */
-#include "native/table.h"
+#include "native/data.h"
 
 static PyObject *topk_row(const ambi_py_call *call) {
     ambi_tensor *results[2];
@@ -23,3 +23,40 @@ FUNCTION(METHOD, argsort, "a, axis=-1, kind=None, *, descending=False, stable=No
 FUNCTION(ARRAY, topk, "a, k, axis=-1, largest=True -> tuple[Tensor, Tensor]",
          "The `k` most extreme elements along `axis`, in order, and their positions.",
          topk_row(call))
+FUNCTION(ARRAY, sort_complex, "a",
+         "A complex copy, sorted along the last axis by real and then by imaginary parts.",
+         ambi_astype(ambi_sort(OPERAND, -1, false),
+                     ambi_promote_types(ambi_dtype_of(OPERAND), AMBI_COMPLEX64)))
+
+static ambi_tensor *places_to_sort(const ambi_py_call *call) {
+    CHOICE(3, "introselect");
+    return ambi_py_to_indices(OBJECT(1));
+}
+
+FUNCTION(ARRAY, partition, "a, kth, axis=-1, kind='introselect'",
+         "A copy that is sorted at each place in `kth`, with no larger element before that place "
+         "and no smaller one after it.",
+         ambi_partition(FLAT_UNLESS(2), places_to_sort(call), AXIS_OR_FLAT(2)))
+FUNCTION(METHOD, argpartition, "a, kth, axis=-1, kind='introselect'",
+         "The positions that give a `partition`.",
+         ambi_argpartition(FLAT_UNLESS(2), places_to_sort(call), AXIS_OR_FLAT(2)))
+
+static ambi_tensor *lexsort_row(const ambi_py_call *call) {
+    if (!PyList_Check(OBJECT(0)) && !PyTuple_Check(OBJECT(0)))
+        return ambi_lexsort_stacked(TENSOR(0), INTEGER(1));
+    ambi_py_tensors keys = TENSORS(0);
+    return ambi_lexsort(keys.at, keys.count, INTEGER(1));
+}
+
+FUNCTION(ARRAY, lexsort, "keys, axis=-1",
+         "The positions that sort by the last key, among equals by the one before, and so on.",
+         lexsort_row(call))
+FUNCTION(METHOD, searchsorted, "a, v, side='left', sorter=None",
+         "Where each of `v` belongs in the sorted vector `a`: on the given `side` of the elements "
+         "that equal it. `sorter` holds the positions that sort `a`, if it is not sorted.",
+         ambi_searchsorted(DATA(0), DATA(1), CHOICE(2, "left", "right"),
+                           IS_NONE(3) ? NULL : ambi_py_to_indices(OBJECT(3))))
+FUNCTION(ARRAY, digitize, "x, bins, right=False",
+         "The bin of each element: how many of the rising or falling edges `bins` come before it. "
+         "A bin holds its smaller edge, or with `right` its larger one.",
+         ambi_digitize(DATA(0), DATA(1), FLAG(2)))

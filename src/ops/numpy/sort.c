@@ -1,6 +1,6 @@
 #include "ops/primitives/sort.h"
 
-#include "ops/ops.h"
+#include "ops/numpy/statistics.h"
 
 static ambi_tensor *first_positions(ambi_tensor *x, int axis, bool descending, ambi_dim count) {
     ambi_argsort_attributes attributes = {axis, descending, count};
@@ -9,12 +9,18 @@ static ambi_tensor *first_positions(ambi_tensor *x, int axis, bool descending, a
 
 ambi_tensor *ambi_argsort(ambi_tensor *x, int64_t axis, bool descending) {
     int along = ambi_check_axis("sort", axis, ambi_ndim(x));
+    if (ambi_is_of_kind(x, AMBI_COMPLEX))
+        return ambi_argsort_complex(x, along, descending);
     return first_positions(x, along, descending, ambi_axis_size(x, along));
 }
 
 ambi_tensor *ambi_sort(ambi_tensor *x, int64_t axis, bool descending) {
     int along = ambi_check_axis("sort", axis, ambi_ndim(x));
-    return ambi_order_statistics(x, along, descending, 0, ambi_axis_size(x, along));
+    if (!ambi_is_of_kind(x, AMBI_COMPLEX))
+        return ambi_order_statistics(x, along, descending, 0, ambi_axis_size(x, along));
+    ambi_scope scope = ambi_scope_open();
+    ambi_tensor *positions = ambi_argsort_complex(x, along, descending);
+    return ambi_scope_return(scope, ambi_take_along_axis(x, positions, along));
 }
 
 void ambi_topk(ambi_tensor *x, ambi_dim k, int64_t axis, bool largest, ambi_tensor **values,

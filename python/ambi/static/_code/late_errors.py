@@ -13,7 +13,7 @@ _LATE_ERRORS = {
     **dict.fromkeys(("sample", "sample_slope", "categorical", "multinomial"), ("ValueError",)),
     "check_probabilities": ("ValueError",),
     "check_number": ("ZeroDivisionError", "ValueError", "OverflowError"),
-    "refuse_if": ("IndexError", "ValueError", "ZeroDivisionError"),
+    "refuse_if": ("IndexError", "TypeError", "ValueError", "ZeroDivisionError"),
     "require": ("IndexError", "ValueError"),
 }
 _LATE_KINDS = {error for errors in _LATE_ERRORS.values() for error in errors}
