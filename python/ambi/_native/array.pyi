@@ -346,13 +346,13 @@ __all__ = [
     "uint64",
     "uint8",
     "undetermined",
-    "unpackbits",
     "union1d",
     "unique",
     "unique_all",
     "unique_counts",
     "unique_inverse",
     "unique_values",
+    "unpackbits",
     "unravel_index",
     "unstack",
     "unwrap",
@@ -1093,8 +1093,6 @@ def undetermined(shape: Any, dtype: _DTypeLike = None, initializer: Any = None, 
     """A tensor that is only a recipe, by default for float32 zeros, until its data is needed.
 
     A size of None is filled in later, by the layer that owns the tensor."""
-def unpackbits(a: Any, /, axis: _Sizes | None = None, count: Any = None, bitorder: Any = 'big') -> Tensor:
-    """The bits of uint8 elements: all, the first `count`, or all but the last -`count`."""
 def union1d(ar1: Any, ar2: Any) -> Tensor:
     """The sorted values that are in either."""
 @overload
@@ -1111,6 +1109,8 @@ def unique_inverse(x: Any, /) -> UniqueInverseResult:
     """`unique_values`, and the position among them of each element of `x`."""
 def unique_values(x: Any, /) -> Tensor:
     """The distinct elements, sorted. Each NaN is distinct."""
+def unpackbits(a: Any, /, axis: _Sizes | None = None, count: Any = None, bitorder: Any = 'big') -> Tensor:
+    """The bits of uint8 elements: all, the first `count`, or all but the last -`count`."""
 def unravel_index(indices: Any, shape: Any, order: Any = 'C') -> tuple[Tensor, ...]:
     """A coordinate for each axis of `shape`, from flat positions in it."""
 def unstack(x: Any, /, *, axis: _Sizes | None = 0) -> tuple[Tensor, ...]:
