@@ -313,7 +313,7 @@ def paddings(draw):
     }
     for mode in ("reflect", "symmetric"):
         options[mode] = {"reflect_type": draw(st.sampled_from(["even", "odd"]))}
-    for mode in ("maximum", "minimum", "mean"):
+    for mode in ("maximum", "minimum", "mean", "median"):
         options[mode] = {"stat_length": pairs(1, 5)}
     return array, pairs(0, 9), options
 

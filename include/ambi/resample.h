@@ -18,6 +18,7 @@ typedef enum {
     AMBI_PAD_MAXIMUM,       /* a statistic of the elements at that end, rounded for integers */
     AMBI_PAD_MINIMUM,
     AMBI_PAD_MEAN,
+    AMBI_PAD_MEDIAN,
 } ambi_pad_mode;
 
 /* Of each pair, the first is for the front of the axes and the second for their back. */

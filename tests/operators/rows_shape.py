@@ -163,6 +163,7 @@ ROWS = [
     padded("linear_ramp", (2, 3), FEW[1:], end_values=(1, -2)),
     padded("maximum", (1, 2), FEW[2:], stat_length=2),
     padded("mean", (1, 2)),
+    padded("median", (1, 2), FEW[2:]),
     Row(
         "functional_pad-constant",
         partial(F.pad, pad=(1, 2, -1, 1), value=2),

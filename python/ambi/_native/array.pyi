@@ -909,7 +909,7 @@ def pad(array: Any, pad_width: Any, mode: Any = 'constant', *, constant_values: 
     - 'reflect', 'symmetric': a mirror image, without or with the edge repeated. With
       `reflect_type='odd'`, it is subtracted from twice the edge.
     - 'linear_ramp': a line from the edge to `end_values`, by default 0.
-    - 'maximum', 'minimum', 'mean': that of the nearest `stat_length`, or of all."""
+    - 'maximum', 'minimum', 'mean', 'median': that of the nearest `stat_length`, or of all."""
 def partition(a: Any, kth: Any, axis: _Sizes | None = -1, kind: Any = 'introselect') -> Tensor:
     """A copy that is sorted at each place in `kth`, with no larger element before that place and no smaller one after it."""
 def percentile(a: Any, q: Any, axis: _Sizes | None = None, out: Tensor | None = None, overwrite_input: Any = False, method: Any = 'linear', keepdims: builtins.bool = False, *, weights: Any = None) -> Tensor:

@@ -93,9 +93,10 @@ static ambi_pad_mode mode_of(const ambi_py_call *call) {
         {AMBI_PAD_MAXIMUM, STAT_LENGTH},
         {AMBI_PAD_MINIMUM, STAT_LENGTH},
         {AMBI_PAD_MEAN, STAT_LENGTH},
+        {AMBI_PAD_MEDIAN, STAT_LENGTH},
     };
     int chosen = CHOICE(2, "constant", "empty", "edge", "wrap", "reflect", "symmetric",
-                        "linear_ramp", "maximum", "minimum", "mean");
+                        "linear_ramp", "maximum", "minimum", "mean", "median");
     for (int i = CONSTANT_VALUES; i <= REFLECT_TYPE; i++)
         if (!IS_NONE(i) && i != modes[chosen].keyword)
             ambi_fail(AMBI_VALUE_ERROR, "pad: this mode takes no %s",
@@ -134,5 +135,5 @@ FUNCTION(
     "- 'reflect', 'symmetric': a mirror image, without or with the edge repeated. With\n"
     "  `reflect_type='odd'`, it is subtracted from twice the edge.\n"
     "- 'linear_ramp': a line from the edge to `end_values`, by default 0.\n"
-    "- 'maximum', 'minimum', 'mean': that of the nearest `stat_length`, or of all.",
+    "- 'maximum', 'minimum', 'mean', 'median': that of the nearest `stat_length`, or of all.",
     pad_row(call, OPERAND))

@@ -86,7 +86,9 @@ static ambi_tensor *statistic(const margin *m) {
         return (m->mode == AMBI_PAD_MAXIMUM ? ambi_max : ambi_min)(sample, axes, true);
     ambi_dtype own = ambi_dtype_of(sample);
     ambi_dtype dtype = ambi_is_kind(own, AMBI_EXACT) ? AMBI_FLOAT64 : own;
-    ambi_tensor *middle = ambi_mean(sample, axes, dtype, true);
+    ambi_tensor *middle = m->mode == AMBI_PAD_MEAN
+                              ? ambi_mean(sample, axes, dtype, true)
+                              : ambi_median(ambi_astype(sample, dtype), axes, true);
     return ambi_is_kind(own, AMBI_INTEGER) ? ambi_rint(middle) : middle;
 }
 
@@ -157,7 +159,7 @@ static bool are_counts(const ambi_dims *dims, int ndim) {
 
 static bool check_padding(const ambi_tensor *x, const ambi_padding *padding) {
     static const char empty[] = "pad: an empty axis can be padded only with constants";
-    if ((unsigned)padding->mode > AMBI_PAD_MEAN)
+    if ((unsigned)padding->mode > AMBI_PAD_MEDIAN)
         ambi_fail(AMBI_VALUE_ERROR, "pad: there is no mode %d", (int)padding->mode);
     for (int side = 0; side < 2; side++) {
         const ambi_dims *widths = &padding->widths[side], *lengths = &padding->lengths[side];
