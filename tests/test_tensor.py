@@ -65,6 +65,21 @@ def test_python_scalars_are_weak():
         ambi.ones(1, "uint8") + 300
 
 
+def test_an_int_of_any_size_can_be_a_float():
+    x, large = ambi.ones(1, "float64"), 10**30
+    x[0] = large
+    results = [x, ambi.maximum(x * 0, large), large + x - large, ambi.full(1, large, "float64")]
+    assert [result.item() for result in results] == [1e30] * 4
+    for action in (lambda: ambi.arange(2) + large, lambda: x + 10**400):
+        with pytest.raises(OverflowError):
+            action()
+
+
+def test_floats_beside_tensors_in_a_list_are_rounded_once():
+    rows = [[ambi.ones(()), 0.1], [0.2, 0.3]]
+    assert ambi.asarray(rows, "float64").tolist() == [[1, 0.1], [0.2, 0.3]]
+
+
 def test_comparisons_neither_wrap_nor_round_a_scalar():
     assert (ambi.asarray([255], "uint8") < 300).tolist() == [True]
     assert (ambi.asarray([255], "uint8") == -1).tolist() == [False]

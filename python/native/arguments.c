@@ -15,7 +15,9 @@ static void reject(const ambi_py_call *call, int index, const char *expected, Py
 
 static ambi_tensor *operand(const ambi_py_call *call, int index, PyObject *object,
                             const char *expected) {
-    ambi_tensor *tensor = ambi_py_to_operand(object);
+    /* It meets the arguments before it, or the second if it is the first. */
+    Py_ssize_t count = call->names ? Py_MIN(PyTuple_GET_SIZE(call->names), Py_MAX(index, 2)) : 0;
+    ambi_tensor *tensor = ambi_py_to_operand_among(object, call->values, count);
     if (!tensor)
         reject(call, index, expected, object);
     return tensor ? tensor : ambi_poison();

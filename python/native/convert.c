@@ -3,6 +3,7 @@
 #include "native/lists.h"
 #include "native/native.h"
 #include "native/number.h"
+#include "native/options.h"
 #include "ops/control/numbers.h"
 
 static ambi_tensor *weak_integer(PyObject *object) {
@@ -19,6 +20,20 @@ static ambi_tensor *weak_integer(PyObject *object) {
     if (ambi_ok())
         x->array.dtype = AMBI_UINT64;
     return x;
+}
+
+static bool is_beyond_int64(PyObject *object) {
+    int overflow = 0;
+    if (PyLong_Check(object))
+        PyLong_AsLongLongAndOverflow(object, &overflow);
+    return overflow;
+}
+
+static ambi_tensor *integer_as_float(PyObject *object) {
+    double value = PyLong_AsDouble(object);
+    if (value == -1)
+        ambi_py_fail();
+    return ambi_scalar(value);
 }
 
 /* NULL unless `object` is a Python number. NumPy's scalars, which may be subclasses, are not. */
@@ -75,12 +90,19 @@ static int survey(PyObject *object, int depth) {
     return found;
 }
 
-/* Stacking keeps the items' gradients. */
+/* Stacking keeps the items' gradients. With a dtype, no item passes through another. */
 static ambi_tensor *stack_items(PyObject *sequence, ambi_dtype dtype) {
-    ambi_py_tensors items =
-        ambi_py_tensors_argument(&(ambi_py_call){"asarray", NULL, &sequence}, 0);
-    for (int i = 0; i < items.count && dtype != AMBI_DEFAULT_DTYPE; i++)
-        items.at[i] = ambi_astype(items.at[i], dtype);
+    PyObject *typed = ambi_py_check(PySequence_List(sequence));
+    for (Py_ssize_t i = 0; typed && dtype != AMBI_DEFAULT_DTYPE && i < PyList_GET_SIZE(typed);
+         i++) {
+        PyObject *item = ambi_py_wrap(ambi_py_as_tensor(PyList_GET_ITEM(typed, i), dtype, false));
+        if (!item || PyList_SetItem(typed, i, item) < 0)
+            Py_CLEAR(typed);
+    }
+    if (!typed)
+        return ambi_poison();
+    ambi_py_tensors items = ambi_py_tensors_argument(&(ambi_py_call){"asarray", NULL, &typed}, 0);
+    Py_DECREF(typed);
     return ambi_stack(items.at, items.count, 0);
 }
 
@@ -131,6 +153,17 @@ ambi_tensor *ambi_py_to_operand(PyObject *object) {
     return NULL;
 }
 
+ambi_tensor *ambi_py_to_operand_among(PyObject *object, PyObject *const *others, Py_ssize_t count) {
+    if (!is_beyond_int64(object))
+        return ambi_py_to_operand(object);
+    for (Py_ssize_t i = 0; i < count; i++) {
+        const ambi_tensor *other = ambi_py_unwrap(others[i]);
+        if (other && ambi_is_kind(ambi_dtype_of(other), AMBI_INEXACT))
+            return integer_as_float(object);
+    }
+    return weak_integer(object);
+}
+
 ambi_tensor *ambi_py_to_tensor(PyObject *object) {
     ambi_tensor *tensor = ambi_py_to_operand(object);
     return tensor ? tensor
@@ -138,6 +171,16 @@ ambi_tensor *ambi_py_to_tensor(PyObject *object) {
                                "expected a tensor, an array, a list or a number, "
                                "not %s",
                                Py_TYPE(object)->tp_name);
+}
+
+ambi_tensor *ambi_py_to_values(PyObject *object, ambi_dtype dtype) {
+    if (is_nested(object) && ambi_ok()) {
+        ambi_tensor *x = from_lists(object, dtype);
+        return dtype == AMBI_DEFAULT_DTYPE ? x : ambi_astype(x, dtype);
+    }
+    bool is_inexact = dtype != AMBI_DEFAULT_DTYPE && ambi_is_kind(dtype, AMBI_INEXACT);
+    return is_inexact && is_beyond_int64(object) ? integer_as_float(object)
+                                                 : ambi_py_to_tensor(object);
 }
 
 ambi_tensor *ambi_py_shared_tensor(PyObject *object) {
@@ -159,7 +202,7 @@ ambi_tensor *ambi_py_shared_tensor(PyObject *object) {
 }
 
 ambi_tensor *ambi_py_as_tensor(PyObject *object, ambi_dtype dtype, bool copy) {
-    ambi_tensor *x = is_nested(object) ? from_lists(object, dtype) : ambi_py_to_tensor(object);
+    ambi_tensor *x = ambi_py_to_values(object, dtype);
     if (x->weak)
         return ambi_full(AMBI_NO_DIMS, x, dtype);
     if (dtype != AMBI_DEFAULT_DTYPE && dtype != ambi_dtype_of(x))

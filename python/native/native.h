@@ -41,6 +41,9 @@ ambi_dims ambi_py_to_spread_dims(PyObject *arguments); /* given as one sequence,
 /* Like ambi_py_to_tensor, but NULL with no error for an object that is nothing like an array. */
 ambi_tensor *ambi_py_to_operand(PyObject *object);
 
+/* The same for an operand beside others. If one is an inexact Tensor, an int may have any size. */
+ambi_tensor *ambi_py_to_operand_among(PyObject *object, PyObject *const *others, Py_ssize_t count);
+
 /* The same for only what a trace cannot read: a tensor, or a lazy number or array. */
 ambi_tensor *ambi_py_lazy_operand(PyObject *object);
 

@@ -6,7 +6,8 @@ typedef ambi_tensor *(*binary_function)(ambi_tensor *, ambi_tensor *);
 
 static PyObject *operate(binary_function function, PyObject *a, PyObject *b) {
     ambi_scope scope = ambi_scope_open();
-    ambi_tensor *x = ambi_py_to_operand(a), *y = x ? ambi_py_to_operand(b) : NULL;
+    ambi_tensor *x = ambi_py_to_operand_among(a, &b, 1);
+    ambi_tensor *y = x ? ambi_py_to_operand_among(b, &a, 1) : NULL;
     if (!y)
         return ambi_py_finish(scope, Py_NewRef(Py_NotImplemented));
     return ambi_py_return(scope, function(x, y));
@@ -14,7 +15,7 @@ static PyObject *operate(binary_function function, PyObject *a, PyObject *b) {
 
 static PyObject *in_place(ambi_row row, PyObject *a, PyObject *b) {
     ambi_scope scope = ambi_scope_open();
-    ambi_tensor *x = ambi_py_unwrap(a), *y = ambi_py_to_operand(b);
+    ambi_tensor *x = ambi_py_unwrap(a), *y = ambi_py_to_operand_among(b, &a, 1);
     if (!y)
         return ambi_py_finish(scope, Py_NewRef(Py_NotImplemented));
     ambi_apply_row_into(row, x, y);

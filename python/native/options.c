@@ -2,12 +2,6 @@
 
 #include "native/native.h"
 
-ambi_tensor *ambi_py_to_values(PyObject *object, ambi_dtype dtype) {
-    bool is_list = PyList_Check(object) || PyTuple_Check(object);
-    return is_list && ambi_ok() ? ambi_py_as_tensor(object, dtype, false)
-                                : ambi_py_to_tensor(object);
-}
-
 bool ambi_py_has_items(PyObject *object) {
     if (PyList_Check(object) || PyTuple_Check(object))
         return true;
