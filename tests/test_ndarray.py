@@ -126,12 +126,35 @@ def test_item_takes_a_position_or_coordinates():
         assert x.item(*where) == BLOCK.T.item(*where)
 
 
+def test_sort_and_partition_work_in_place_with_gradients():
+    x = ambi.nn.Parameter(ambi.asarray([[3.0, 1.0, 2.0], [9.0, 8.0, 7.0]]))
+    y = x.copy()
+    assert y[0].sort() is None and y.T.partition(0, axis=0) is None
+    y[:, 0].backward()
+    assert (y[0].tolist(), x.grad.tolist()) == ([1, 2, 3], [[0, 1, 0], [0, 0, 1]])
+
+
+def test_round_takes_what_stands_for_a_scalar():
+    for wrap in (lambda f: f, ambi.to_static):
+        whole, tenths = wrap(lambda x: (round(x), round(x + 0.06, 1)))(ambi.asarray(2.5, "float64"))
+        assert (type(whole), whole, tenths.item()) == (int, 2, 2.6)
+
+
+def test_a_tensor_has_the_attributes_of_an_array():
+    absent = {name for name in dir(np.ndarray) if name[0] != "_" and not hasattr(X, name)}
+    assert absent <= {
+        *("byteswap", "ctypes", "data", "dump", "dumps", "getfield", "resize", "setfield"),
+        *("setflags", "tofile", "itemset", "newbyteorder", "ptp", "tostring"),
+    }
+
+
 X = ambi.ones((2, 3))
 
 
 @pytest.mark.parametrize(
     ("action", "error", "text"),
     [
+        (lambda: round(X), TypeError, "ambi.round"),
         (lambda: X.item(6), IndexError, "6"),
         (lambda: X.item(0, 0, 0), ValueError, r"item: \(0, 0, 0\)"),
         (lambda: X.flat[6], IndexError, "index"),

@@ -14,9 +14,6 @@ from ambi import _native
 from ambi._native import Tensor
 
 _NAMESPACES = {"numpy": _native.array, "numpy.linalg": _native.linalg}
-_UFUNC_NAMES = {"absolute": "abs", "conjugate": "conj"} | {
-    f"arc{name}": f"a{name}" for name in ("sin", "cos", "tan", "tan2", "sinh", "cosh", "tanh")
-}
 _UFUNC_OPTIONS = {"out", "where", "casting", "dtype", "axis"}
 _WRITE_FIRST_ARGUMENT = {"copyto", "fill_diagonal", "place", "put", "put_along_axis", "putmask"}
 _READ_ONLY_DTYPES = {"can_cast", "result_type"}
@@ -62,7 +59,7 @@ def _call_numpy(name: str, function: Callable[..., Any], args: Any, kwargs: Any)
 
 def own_ufunc(ufunc: np.ufunc) -> Any:
     """Ambi's function for one of NumPy's ufuncs, or None."""
-    return getattr(_native.array, _UFUNC_NAMES.get(ufunc.__name__, ufunc.__name__), None)
+    return getattr(_native.array, ufunc.__name__, None)
 
 
 def array_ufunc(_: Tensor, ufunc: np.ufunc, method: str, *args: Any, **kwargs: Any) -> Any:

@@ -239,6 +239,10 @@ class Tensor:
     def __rmod__(self, value: Any, /) -> Tensor: ...
     def __rmul__(self, value: Any, /) -> Tensor: ...
     def __ror__(self, value: Any, /) -> Tensor: ...
+    @overload
+    def __round__(self, ndigits: Literal[None] = None, /) -> builtins.int: ...
+    @overload
+    def __round__(self, ndigits: Any = None, /) -> Tensor: ...
     def __rpow__(self, value: Any, mod: Any = None, /) -> Tensor: ...
     def __rrshift__(self, value: Any, /) -> Tensor: ...
     def __rshift__(self, value: Any, /) -> Tensor: ...
@@ -367,6 +371,8 @@ class Tensor:
         """The coordinates of the elements that are not zero, axis by axis."""
     def numpy(self, /) -> _numpy.ndarray[Any, Any]:
         """A NumPy array on the same memory. Gradients do not see its writes."""
+    def partition(self, /, kth: Any, axis: _Sizes | None = -1, kind: Any = 'introselect') -> None:
+        """Partitions in place."""
     def prod(self, /, axis: _Sizes | None = None, dtype: _DTypeLike = None, out: Tensor | None = None, keepdims: builtins.bool = False, initial: Any = None, where: Any = True) -> Tensor:
         """The product over the given axes. Bools and integers are multiplied in 64 bits."""
     def put(self, /, ind: Any, v: Any, mode: Any = 'raise') -> None:
@@ -401,6 +407,8 @@ class Tensor:
     @property
     def size(self) -> builtins.int:
         """The number of elements."""
+    def sort(self, /, axis: _Sizes | None = -1, kind: Any = None, *, descending: Any = False, stable: Any = None) -> None:
+        """Sorts in place."""
     def squeeze(self, /, axis: _Sizes | None = None) -> Tensor:
         """A view without the given axes of size 1, or all such."""
     def std(self, /, axis: _Sizes | None = None, dtype: _DTypeLike = None, out: Tensor | None = None, ddof: Any = 0, keepdims: builtins.bool = False, *, where: Any = True, mean: Any = None, correction: Any = None) -> Tensor:

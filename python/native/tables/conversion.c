@@ -71,6 +71,20 @@ static PyObject *complex_row(ambi_tensor *x) {
                                                                 : NULL;
 }
 
+/* A 0-d tensor stands where NumPy has a scalar, which `round` takes. */
+static PyObject *round_row(const ambi_py_call *call, ambi_tensor *x) {
+    if (ambi_ndim(x) != 0)
+        ambi_fail(AMBI_TYPE_ERROR,
+                  "round() takes a 0-d tensor, not one of shape %s; use ambi.round",
+                  AMBI_SHAPE_TEXT(&x->array));
+    if (!IS_NONE(1))
+        return ambi_py_wrap(ambi_round(x, INTEGER(1)));
+    PyObject *item = item_row(x);
+    PyObject *whole = item ? PyObject_CallMethod(item, "__round__", NULL) : NULL;
+    Py_XDECREF(item);
+    return whole;
+}
+
 FUNCTION(ARRAY, asarray, "a, dtype=None, order=None, *, device=None, copy=None",
          "`a` as a tensor, sharing memory with an array if the dtype and the order allow.\n\n"
          "Python floats give float32. `copy=True` always copies, and `copy=False` never does.",
@@ -101,5 +115,7 @@ FUNCTION(METHOD_ONLY, item, "self, *args -> Any",
 FUNCTION(METHOD_ONLY, tolist, "self -> Any", "The elements as nested lists of Python numbers.",
          ambi_py_to_list(TENSOR(0)))
 FUNCTION(METHOD_ONLY, __complex__, "self -> complex", "", complex_row(TENSOR(0)))
+FUNCTION(METHOD_ONLY, __round__, "self, ndigits=None, / -> int if ndigits is None else Tensor", "",
+         round_row(call, TENSOR(0)))
 FUNCTION(METHOD_ONLY, fill, "self, value -> None", "Sets every element to `value`.",
          NOTHING(ambi_assign(TENSOR(0), TENSOR(1))))

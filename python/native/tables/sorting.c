@@ -17,6 +17,9 @@ static bool sorts_down(const ambi_py_call *call) {
 FUNCTION(ARRAY, sort, "a, axis=-1, kind=None, *, descending=False, stable=None",
          "A sorted copy. The sort is always stable, and NaN is above every number.",
          ambi_sort(FLAT_UNLESS(1), AXIS_OR_FLAT(1), sorts_down(call)))
+FUNCTION(METHOD_ONLY, sort, "self, axis=-1, kind=None, *, descending=False, stable=None -> None",
+         "Sorts in place.",
+         NOTHING(ambi_assign(TENSOR(0), ambi_sort(TENSOR(0), INTEGER(1), sorts_down(call)))))
 FUNCTION(METHOD, argsort, "a, axis=-1, kind=None, *, descending=False, stable=None",
          "The positions that sort a tensor. Equal elements keep their order.",
          ambi_argsort(FLAT_UNLESS(1), AXIS_OR_FLAT(1), sorts_down(call)))
@@ -37,6 +40,10 @@ FUNCTION(ARRAY, partition, "a, kth, axis=-1, kind='introselect'",
          "A copy that is sorted at each place in `kth`, with no larger element before that place "
          "and no smaller one after it.",
          ambi_partition(FLAT_UNLESS(2), places_to_sort(call), AXIS_OR_FLAT(2)))
+FUNCTION(METHOD_ONLY, partition, "self, kth, axis=-1, kind='introselect' -> None",
+         "Partitions in place.",
+         NOTHING(ambi_assign(TENSOR(0),
+                             ambi_partition(TENSOR(0), places_to_sort(call), INTEGER(2)))))
 FUNCTION(METHOD, argpartition, "a, kth, axis=-1, kind='introselect'",
          "The positions that give a `partition`.",
          ambi_argpartition(FLAT_UNLESS(2), places_to_sort(call), AXIS_OR_FLAT(2)))
