@@ -231,6 +231,7 @@ def test_a_program_checks_its_data_at_each_run(function, good, bad, error):
         (lambda: ambi.histogram(V, 0), ValueError, "histogram: the number of bins"),
         (lambda: ambi.histogram(V, 2.5), TypeError, "histogram"),
         (lambda: ambi.histogram(V, [1, 0]), ValueError, "must not decrease"),
+        (lambda: ambi.histogram(V, [0, 1, nan]), ValueError, "or be NaN"),
         (lambda: ambi.histogram(V, 2, (1, 0)), ValueError, "finite and in order"),
         (lambda: ambi.histogram(V, 2, (0, 1, 2)), ValueError, "a range must have 2 items"),
         (lambda: ambi.histogram(V, "auto", weights=W), TypeError, "with weights"),

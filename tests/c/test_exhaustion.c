@@ -1,4 +1,4 @@
-/* Wherever memory runs out, control flow gives an error or the right value. */
+/* Wherever memory runs out, control flow and long composites give an error or the right value. */
 #include <stdlib.h>
 
 #include <ambi/ambi.h>
@@ -53,24 +53,41 @@ static double gradient_of_a_loop(void) {
     return ambi_take_error(NULL) == AMBI_OK ? gradient : NAN;
 }
 
+/* Composites that read sizes from their data, branch on it, and have several results. */
+static double statistics(void) {
+    ambi_scope scope = ambi_scope_open();
+    ambi_tensor *x = ambi_remainder(ambi_iota(40), ambi_integer(7)), *counts = NULL, *edges = NULL;
+    ambi_tensor *values = ambi_unique(x, true, (ambi_unique_extras){.counts = &counts});
+    ambi_tensor *totals =
+        ambi_histogram(x, (ambi_bins){.rule = AMBI_BINS_AUTO}, NULL, true, &edges);
+    ambi_tensor *parts[] = {ambi_interp(edges, values, counts, NULL, NULL), totals,
+                            ambi_setxor1d(x, ambi_iota(20)), ambi_bincount(x, NULL, 0)};
+    ambi_tensor *all = ambi_concatenate(parts, 4, 0);
+    double result = ambi_item(ambi_cov(all, NULL, true, 1, NULL, NULL, AMBI_FLOAT64));
+    ambi_scope_close(scope);
+    return ambi_take_error(NULL) == AMBI_OK ? result : NAN;
+}
+
 /* The program's argument says how many of the allocations to try. */
-static void any_allocation_may_fail(int64_t samples) {
-    double expected = gradient_of_a_loop();
+static void any_allocation_may_fail(double (*compute)(void), int64_t samples) {
+    double expected = compute();
     allocations = 0;
-    CHECK(gradient_of_a_loop() == expected);
+    CHECK(compute() == expected);
     int64_t count = allocations, errors = 0;
     for (failing = 0; failing < count; failing += 1 + count / samples) {
         allocations = 0;
-        double gradient = gradient_of_a_loop();
-        errors += isnan(gradient) != 0;
-        if ((!isnan(gradient) && gradient != expected) || ambi_is_tracing())
+        double result = compute();
+        errors += isnan(result) != 0;
+        if ((!isnan(result) && result != expected) || ambi_is_tracing())
             REPORT("allocation %lld of %lld", (long long)failing, (long long)count);
     }
     failing = -1;
-    CHECK(errors > 0 && gradient_of_a_loop() == expected);
+    CHECK(errors > 0 && compute() == expected);
 }
 
 int main(int count, char **arguments) {
-    any_allocation_may_fail(count > 1 ? strtol(arguments[1], NULL, 10) : 100);
+    int64_t samples = count > 1 ? strtol(arguments[1], NULL, 10) : 100;
+    any_allocation_may_fail(gradient_of_a_loop, samples);
+    any_allocation_may_fail(statistics, samples);
     return FINISH();
 }

@@ -168,8 +168,10 @@ static ambi_tensor *edges_of(const char *name, ambi_tensor *x, const ambi_bins *
     ambi_require_vector(name, "the bins' edges", edges);
     if (!ambi_dim_require_at_most(1, ambi_element_count(edges)))
         return AMBI_RAISE(AMBI_VALUE_ERROR, "%s: the bins have no edges", name);
-    ambi_refuse_if(ambi_greater(ambi_all_but_last(edges, 0), ambi_all_but_first(edges, 0)),
-                   AMBI_VALUE_ERROR, name, "the bins' edges must not decrease, as in {0}", edges);
+    ambi_refuse_if(ambi_logical_not(
+                       ambi_less_equal(ambi_all_but_last(edges, 0), ambi_all_but_first(edges, 0))),
+                   AMBI_VALUE_ERROR, name, "the bins' edges must not decrease or be NaN, as in {0}",
+                   edges);
     return edges;
 }
 
