@@ -55,7 +55,7 @@ def test_a_reader_in_between_splits_a_loop():
         a = ambi.exp(x) + 1
         return ambi.sort(a) * a + 2
 
-    assert kernels(f, ambi.ones(5)) == [["exp", "add"], "argsort", "gather", ["multiply", "add"]]
+    assert kernels(f, ambi.ones(5)) == [["exp", "add"], "sort", ["multiply", "add"]]
 
 
 @pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float32", "float64", "int8", "uint64"])
