@@ -15,6 +15,7 @@ enum {
     BAND_ROWS = 64,
     ROW_PIECE = 16384, /* columns, where a few long rows are shared among threads */
     SHORT_ROW = 16,    /* columns that are too few to keep a body's vectors busy */
+    FOLD = 512,        /* columns of a constant's tile */
     SMALL_MATRIX = 64, /* elements that take less time than finding them does */
 };
 
@@ -266,6 +267,38 @@ static extent tile_extent(const space *s, int64_t rows, int64_t columns) {
     return (extent){ambi_min64(transposes ? ambi_min64(height, BAND_ROWS) : height, rows), width};
 }
 
+/* Whether long rows need staging only for inputs that are the same all along them. */
+static bool stages_only_constants(const space *s, int64_t columns) {
+    bool only = s->staged && s->loop->body && !s->flat && !s->sparse && !s->loop->whole_rows &&
+                !s->loop->per_row && columns >= 8L * FOLD;
+    for (int i = 0; i < s->count && only; i++)
+        only = !(s->staged >> i & 1) || (i < s->loop->inputs && block_of(s, i, NULL).stride == 0);
+    return only && FOLD * s->staged_size <= STAGE_BYTES;
+}
+
+/* Runs one such row as a matrix, whose rows share a tile so small that it stays in the cache. */
+static void run_folded(const space *s, char *const *data, int64_t row, int64_t columns,
+                       char *memory) {
+    char *seen[AMBI_MAX_OPERANDS], *next = memory + ambi_round_up(s->loop->scratch_bytes, 64);
+    int64_t strides[AMBI_MAX_OPERANDS];
+    for (int i = 0; i < s->count; i++) {
+        ambi_patch source = block_of(s, i, data[i]);
+        seen[i] = source.data += row * source.row_stride;
+        strides[i] = FOLD * source.stride;
+        if (s->staged >> i & 1) {
+            int64_t size = ambi_dtypes[s->loop->dtypes[i]].size;
+            ambi_convert_patch((ambi_patch){next, s->loop->dtypes[i], 0, size}, source, 1, FOLD);
+            seen[i] = next;
+            next += FOLD * size;
+        }
+    }
+    s->loop->body(seen, strides, columns / FOLD, FOLD, memory);
+    for (int i = 0; i < s->count; i++)
+        seen[i] += columns / FOLD * strides[i];
+    if (columns % FOLD)
+        s->loop->body(seen, strides, 1, columns % FOLD, memory);
+}
+
 static void run_matrix(const space *s, char *const *data, extent matrix, extent tile,
                        char *memory) {
     if (!s->loop->body && !s->sparse) {
@@ -273,9 +306,15 @@ static void run_matrix(const space *s, char *const *data, extent matrix, extent 
                            matrix.columns);
         return;
     }
+    if (stages_only_constants(s, matrix.columns)) {
+        for (int64_t row = 0; row < matrix.rows; row++)
+            run_folded(s, data, row, matrix.columns, memory);
+        return;
+    }
     for (int64_t row = 0; row < matrix.rows; row += tile.rows) {
         for (int64_t column = 0; column < matrix.columns; column += tile.columns) {
             char *corner[AMBI_MAX_OPERANDS];
+            corner[0] = corner[1] = NULL; /* every loop has these two */
             for (int i = 0; i < s->count; i++) {
                 ambi_patch block = block_of(s, i, data[i]);
                 corner[i] = block.data + row * block.row_stride + column * block.stride;

@@ -81,13 +81,20 @@ def test_strided_copies(dtype):
 
 @pytest.mark.parametrize("dtype", ["uint8", "float32", "float64"])
 def test_loops_over_short_and_transposed_rows(dtype):
-    for shape in [(30011, 3), (3, 2000, 15), (300, 2, 2), (150, 170), (20, 30, 40)]:
+    for shape in [(30011, 3), (3, 2000, 15), (300, 2, 2), (150, 170), (20, 30, 40), (3, 4700)]:
         x, y = draw(shape, dtype), draw(shape, dtype)
         for other in [y[0], y[..., :1], y[..., :1, :], y[::-1], np.asfortranarray(y)]:
             same(ambi.asarray(x) + ambi.asarray(other), x + other)
             target = ambi.array(x.T).T
             target += ambi.asarray(other)
             same(target, x + other)
+
+
+def test_long_rows_beside_constants():
+    for length in (4096, 100_001):
+        x, column = draw((2, length), "float32"), draw((2, 1), "int8")
+        same(ambi.clip(x, column, 100), np.clip(x, column, 100))
+        same(ambi.asarray(x) > 60, x > 60)
 
 
 def test_transposed_operands_that_fill_several_tiles():
