@@ -13,8 +13,9 @@
 enum {
     GRAIN = 32768,     /* elements in long rows that are worth a thread */
     ROW_COST = 8,      /* of starting a row, in elements */
-    SLICE_BYTES = 256, /* the least of a row that is worth a thread of its own */
-    TILE = 1024,       /* places */
+    ADDED_SLICE = 256, /* bytes: the least of a row that is worth a thread of its own */
+    COPIED_SLICE = 8192,
+    TILE = 1024, /* places */
     FEW_PLACES = 8,
 };
 
@@ -271,7 +272,8 @@ void ambi_scatter(const ambi_selection *selection, const ambi_array *x, const am
     ambi_parallel_for(p.places.count, GRAIN, check_indices, &p);
     if (!p.has_bad_index) {
         ambi_array_copy(out, x);
-        int64_t shares = ambi_max64(p.outer.count, p.row.size * p.size / SLICE_BYTES);
+        int64_t slices = p.row.size * p.size / (add ? ADDED_SLICE : COPIED_SLICE);
+        int64_t shares = ambi_max64(p.outer.count, slices);
         int parts = ambi_parts(p.outer.count * p.places.count * (p.row.size + ROW_COST), GRAIN);
         ambi_parallel((int)ambi_min64(parts, ambi_max64(shares, 1)), write_part, &p);
     }

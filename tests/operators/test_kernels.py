@@ -123,6 +123,7 @@ def test_gathers_and_scatters(dtype):
         ((50,), (indices(50, 900, 7).astype("int8")[:, ::2],)),
         ((50, 3), (indices(50, 9001),)),
         ((50, 700), (indices(50, 200),)),
+        ((4, 17000), (indices(4, 6),)),
         ((7001, 3), (slice(None), np.array([2, 0]))),
         ((5, 50), (slice(None), indices(50, 2500))),
         ((50, 4, 30), (indices(50, 70, 1), slice(None, None, -1), indices(30, 40))),

@@ -102,6 +102,14 @@ static void NAME(fold_columns)(void *accumulators, const ambi_reduce_tile *tile)
         for (int64_t i = 0; i < t.columns; i++)
             totals[i] = NAME(combine)(totals[i], NAME(combine_four)(x + i, step));
     }
+    if (row + 3 == t.rows) {
+        const T *x = row_of(&t, row);
+#pragma omp simd
+        for (int64_t i = 0; i < t.columns; i++)
+            totals[i] = NAME(combine)(NAME(combine)(totals[i], x[i]),
+                                      NAME(combine)(x[i + step], x[i + 2 * step]));
+        return;
+    }
     for (; row < t.rows; row++)
         NAME(merge)(totals, row_of(&t, row), t.columns);
 }
