@@ -82,7 +82,7 @@ def test_dtype_out_and_casting():
     assert ambi.einsum("i,", x, 0.5).dtype == ambi.float32
     assert ambi.einsum("i->", [1.5, 1.5], dtype="int64", casting="unsafe").item() == 2
     for options in [{"dtype": "uint8"}, {"out": ambi.zeros((), "bool")}]:
-        with pytest.raises(TypeError, match="casting='safe' does not let int8 become"):
+        with pytest.raises(TypeError, match=r"int8 cannot be cast to \w+ with casting='safe'"):
             ambi.einsum("i,i", x, x, **options)
 
 

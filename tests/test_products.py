@@ -209,7 +209,7 @@ def test_a_long_polynomial_stays_a_loop():
         ("vecdot", [(2, 3), (3,)], {"axis": 1}, IndexError, "axis 1"),
         ("matvec", [(3,), (3,)], {}, ValueError, "must hold matrices"),
         ("vecmat", [(), (3, 3)], {}, ValueError, "must hold vectors"),
-        ("matmul", [(3,), (3,)], {"dtype": "int64"}, TypeError, "another kind"),
+        ("matmul", [(3,), (3,)], {"dtype": "int64"}, TypeError, "float32 cannot be cast to int64"),
         ("tensordot", [(2, 3), (3,)], {}, IndexError, "do not have 2 axes"),
         ("tensordot", [(3,), (3,)], {"axes": ([0], [])}, ValueError, "pairs"),
         ("tensordot", [(3,), (3,)], {"axes": (0, 0, 0)}, ValueError, "a count, or"),

@@ -1,4 +1,5 @@
 /* einsum, whose subscripts are a string, or a list of labels after each operand. */
+#include "native/options.h"
 #include "native/table.h"
 #include "tensor/examples.h"
 
@@ -56,28 +57,15 @@ static const char *spell_lists(PyObject *arguments) {
 
 enum { OUT = 1, OPTIMIZE, RESULT_DTYPE, CASTING };
 
-typedef enum { NO, EQUIV, SAFE, SAME_KIND, UNSAFE } casting;
-
-static const char *const castings[] = {"no", "equiv", "safe", "same_kind", "unsafe", NULL};
-
-static void check_cast(casting rule, const ambi_tensor *x, ambi_dtype to) {
-    ambi_dtype from = ambi_dtype_of(x);
-    if (!ambi_ok() || rule == UNSAFE || from == to)
-        return;
-    bool by_kind = rule == SAME_KIND || (rule == SAFE && x->weak);
-    if (by_kind ? !ambi_casts_within_kind(from, to) : rule != SAFE || !ambi_can_cast(from, to))
-        ambi_fail(AMBI_TYPE_ERROR, "einsum: casting='%s' does not let %s become %s", castings[rule],
-                  ambi_dtype_name(from), ambi_dtype_name(to));
-}
-
 /* As in NumPy, a wider `out` widens the arithmetic. */
-static ambi_dtype working_type(const ambi_py_call *call, ambi_py_tensors operands, casting rule) {
+static ambi_dtype working_type(const ambi_py_call *call, ambi_py_tensors operands,
+                               ambi_py_casting rule) {
     ambi_dtype dtype = DTYPE(RESULT_DTYPE), usual = ambi_result_type(operands.at, operands.count);
     if (dtype == AMBI_DEFAULT_DTYPE)
         dtype = IS_NONE(OUT) ? usual : ambi_promote_types(usual, ambi_dtype_of(TARGET(OUT)));
     /* Promotion counts as safe, also where it takes a wide integer to a narrow float. */
-    for (int i = 0; i < operands.count && (dtype != usual || rule < SAFE); i++)
-        check_cast(rule, operands.at[i], dtype);
+    for (int i = 0; i < operands.count && (dtype != usual || rule < AMBI_CAST_SAFE); i++)
+        ambi_py_require_casting("einsum", rule, operands.at[i], dtype);
     return dtype;
 }
 
@@ -100,12 +88,12 @@ static ambi_tensor *einsum_row(const ambi_py_call *call) {
     }
     if (!ambi_ok())
         return ambi_poison();
-    casting rule = (casting)ambi_py_choice_argument(call, CASTING, castings);
+    ambi_py_casting rule = CASTING_RULE(CASTING);
     ambi_dtype dtype = working_type(call, operands, rule);
     ambi_tensor *result = ambi_einsum(subscripts, operands.at, operands.count, dtype);
     if (IS_NONE(OUT))
         return result;
-    check_cast(rule, result, ambi_dtype_of(TARGET(OUT)));
+    ambi_py_require_casting("einsum", rule, result, ambi_dtype_of(TARGET(OUT)));
     return deliver(call, OUT, ambi_astype(result, ambi_dtype_of(TARGET(OUT))));
 }
 

@@ -1,4 +1,5 @@
 /* Products of vectors, matrices and tensors, and norms. */
+#include "native/options.h"
 #include "native/table.h"
 
 /* Stacks of vectors and matrices */
@@ -9,10 +10,7 @@ static ambi_tensor *factor(const ambi_py_call *call, int index) {
     if (IS_NONE(3))
         return x;
     ambi_dtype dtype = DTYPE(3);
-    if (ambi_ok() && !ambi_casts_within_kind(ambi_dtype_of(x), dtype))
-        return AMBI_RAISE(AMBI_TYPE_ERROR, "%s: an operand in %s cannot become %s, another kind",
-                          call->function, ambi_dtype_name(ambi_dtype_of(x)),
-                          ambi_dtype_name(dtype));
+    ambi_py_require_casting(call->function, AMBI_CAST_SAME_KIND, x, dtype);
     return ambi_astype(x, dtype);
 }
 
