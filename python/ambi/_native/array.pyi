@@ -451,9 +451,9 @@ def asarray(a: Any, dtype: _DTypeLike = None, order: Any = None, *, device: buil
 
     Python floats give float32. `copy=True` always copies, and `copy=False` never does."""
 def ascontiguousarray(a: Any, dtype: _DTypeLike = None) -> Tensor:
-    """`a` if it is C-contiguous, otherwise a copy."""
+    """`a` if it is C-contiguous, otherwise a copy. It has at least one axis."""
 def asfortranarray(a: Any, dtype: _DTypeLike = None) -> Tensor:
-    """`a` if its first axis is the fastest in memory, with no gaps, otherwise such a copy."""
+    """`a` if its first axis is the fastest in memory, with no gaps, otherwise such a copy. It has at least one axis."""
 def asin(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:
     """The inverse sine."""
 def asinh(x: Any, /, out: Tensor | None = None, *, where: Any = True, casting: Any = 'same_kind', dtype: _DTypeLike = None) -> Tensor:

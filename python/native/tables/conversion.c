@@ -94,11 +94,13 @@ FUNCTION(ARRAY, array, "object, dtype=None, *, copy=True, order='K', ndmin=0, de
          "A copy of `object` as a tensor of at least `ndmin` axes. `copy` is as for `asarray`.",
          ON_DEVICE(5,
                    with_rank_at_least(convert(call, DTYPE(1), ORDER(3), COPYING(2)), INTEGER(4))))
-FUNCTION(ARRAY, ascontiguousarray, "a, dtype=None", "`a` if it is C-contiguous, otherwise a copy.",
-         convert(call, DTYPE(1), AMBI_PY_C_ORDER, AMBI_VIEW_OR_COPY))
+FUNCTION(ARRAY, ascontiguousarray, "a, dtype=None",
+         "`a` if it is C-contiguous, otherwise a copy. It has at least one axis.",
+         with_rank_at_least(convert(call, DTYPE(1), AMBI_PY_C_ORDER, AMBI_VIEW_OR_COPY), 1))
 FUNCTION(ARRAY, asfortranarray, "a, dtype=None",
-         "`a` if its first axis is the fastest in memory, with no gaps, otherwise such a copy.",
-         convert(call, DTYPE(1), AMBI_PY_FORTRAN_ORDER, AMBI_VIEW_OR_COPY))
+         "`a` if its first axis is the fastest in memory, with no gaps, otherwise such a copy. It "
+         "has at least one axis.",
+         with_rank_at_least(convert(call, DTYPE(1), AMBI_PY_FORTRAN_ORDER, AMBI_VIEW_OR_COPY), 1))
 FUNCTION(ARRAY, fromiter, "iter, dtype, count=-1",
          "A tensor of the first `count` items of an iterable, or of all.", fromiter_row(call))
 FUNCTION(METHOD, copy, "a, order='C'",
