@@ -28,10 +28,10 @@ def indices(shape, size):
     return Input(shape, -size, size, dtype="int64")
 
 
-def written(write):
+def written(write, **arguments):
     def function(x, *rest):
         y = x.copy()
-        write(y, *rest)
+        write(y, *rest, **arguments)
         return y
 
     return function
@@ -40,7 +40,7 @@ def written(write):
 def writes(label, inputs, empty=(), **arguments):
     """Like `alike`, for a function that writes into its first argument."""
     name = label.split("-")[0]
-    ours, theirs = (written(partial(getattr(module, name), **arguments)) for module in (ambi, np))
+    ours, theirs = (written(getattr(module, name), **arguments) for module in (ambi, np))
     return Row(label, ours, theirs, inputs, empty=empty)
 
 

@@ -7,6 +7,8 @@ order, or the same sampler on dense float64 parameters. test_distributions.py ju
 import numpy as np
 from table import ALL, Input, Row
 
+import ambi
+import ambi.nn.functional as F
 from ambi.random import default_rng
 
 LOCATION, SCALE, CHANCE = Input((3, 4)), Input((4,), 0.5, 3), Input((3, 4), 0.1, 0.9)
@@ -58,6 +60,11 @@ def shuffled(x):
     return x
 
 
+def dropout(x):
+    ambi.random.seed(0)
+    return F.dropout(x, 0.25)
+
+
 def shares(x):
     return x / x.sum(-1, keepdims=True)
 
@@ -68,6 +75,7 @@ ROWS = [
     sized("standard_normal", "normal", 0, 1),
     sized("randn", "normal", 0, 1, spread=True),
     sized("standard_exponential", "exponential", 1),
+    Row("dropout", dropout, lambda x: x * dropout(np.ones(x.shape)).numpy(), [LOW], empty=[0]),
     Row("shuffle", shuffled, lambda x: x[:, plain("permutation")(x.shape[1])], [LOW], empty=[0]),
     stretched("uniform", [LOW, SCALE], lambda u, low, high: low + (high - low) * u),
     *[

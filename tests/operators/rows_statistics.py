@@ -28,17 +28,17 @@ def alike(label, inputs, arguments=None, keywords=(), **options):
     """A row for the function that both call by the first word of `label`. The last inputs are
     passed by the names in `keywords`."""
 
+    name, arguments = label.split("-")[0], arguments or {}
+
     def call(module, *inputs):
         count = len(inputs) - len(keywords)
         named = dict(zip(keywords, inputs[count:], strict=True))
-        return function_of(module)(*inputs[:count], **named)
-
-    def function_of(module):
-        return partial(getattr(module, label.split("-")[0]), **(arguments or {}))
+        return getattr(module, name)(*inputs[:count], **named, **arguments)
 
     if keywords:
         return both(label, call, inputs, **options)
-    return Row(label, function_of(ambi), function_of(np), inputs, **options)
+    ours, theirs = (partial(getattr(module, name), **arguments) for module in (ambi, np))
+    return Row(label, ours, theirs, inputs, **options)
 
 
 def with_holes(name, arguments, **options):
