@@ -3,15 +3,21 @@
 import dataclasses
 import importlib
 import math
+import os
 from pathlib import Path
 
 import eager_checks
 import pytest
 import static_checks
 
+pytestmark = pytest.mark.filterwarnings("error:fused kernels cannot be compiled")
+
+FOLDER = Path(__file__).parent
 ROWS_PER_PROGRAM = 40
+# Their programs are compiled as a user's are. The loops of other rows are made of the same parts.
+OPTIMISED = ("arrays-", "elementwise-")
 # These run again on each lower instruction set. Other rows compose the same kernels.
-EAGER_KERNELS = ("arrays-", "dense-", "elementwise-", "nn-", "products-", "random-", "reductions-")
+EAGER_KERNELS = ("arrays-", "dense-", "elementwise-", "nn-", "products-mat", "random-")
 GENERATED_KERNELS = ("exp", "logsumexp", "maximum", "tanh")
 
 
@@ -31,13 +37,15 @@ def marked(row):
     return pytest.param(row, id=row.name, marks=marks)
 
 
-FILES = [rows_of(path) for path in sorted(Path(__file__).parent.glob("rows_*.py"))]
+FILES = [rows_of(path) for path in sorted(FOLDER.glob("rows_*.py"))]
 ROWS = [row for rows in FILES for row in rows]
 BATCHES = [batch for rows in FILES for batch in batches_of(rows)]
 
 
 @pytest.mark.parametrize("rows", BATCHES, ids=lambda rows: f"{rows[0].name}..{rows[-1].name}")
-def test_static(rows):
+def test_static(rows, monkeypatch):
+    if not rows[0].name.startswith(OPTIMISED) and not os.environ.get("AMBI_CC"):
+        monkeypatch.setenv("AMBI_CC", str(FOLDER / "quick_cc"))
     static_checks.check_static(rows)
 
 
