@@ -1,9 +1,13 @@
 """The examples in the README and the docs run. Those on one page share their names."""
 
+import inspect
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
+
+import ambi
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -23,3 +27,12 @@ def test_examples_run(page):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_list_of_numpys_names_is_true_and_whole():
+    table = (ROOT / "docs/numpy.md").read_text().split("|---|---|")[1].split("\n\n")[0]
+    listed = set(re.findall(r"`(\w+)`", table))
+    assert listed <= set(dir(ambi))
+    assert len(listed & set(dir(np))) >= 260
+    functions = {name for name in dir(np) if inspect.isroutine(getattr(ambi, name, None))}
+    assert {name for name in functions - listed if not name.startswith("_")} <= {"show_config"}

@@ -18,6 +18,7 @@ def test_without_gradients_a_function_is_numpys_and_a_ufunc_is_ours():
     assert isinstance(np.median(x), np.floating) and isinstance(np.fft.fft(x), np.ndarray)
     assert isinstance(np.add.reduce(x), np.floating) and np.result_type(leaf(), 1) == np.float32
     assert isinstance(np.exp(x), ambi.Tensor) and isinstance(np.ones(2) + x, ambi.Tensor)
+    assert isinstance(np.add(x, x, casting="safe"), np.ndarray)
     assert isinstance(np.zeros(2, like=x), ambi.Tensor)
     assert np.sum(x.astype("bfloat16")).item() == 3
     with ambi.no_grad():

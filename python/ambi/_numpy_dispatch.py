@@ -65,7 +65,11 @@ def own_ufunc(ufunc: np.ufunc) -> Any:
 def array_ufunc(_: Tensor, ufunc: np.ufunc, method: str, *args: Any, **kwargs: Any) -> Any:
     """`np.exp(t)` and `array + t` give tensors. What Ambi lacks, NumPy computes if it can."""
     own, outs = own_ufunc(ufunc), kwargs.get("out", ())
-    fits = kwargs.keys() <= _UFUNC_OPTIONS and all(isinstance(out, Tensor | None) for out in outs)
+    fits = (
+        kwargs.keys() <= _UFUNC_OPTIONS
+        and kwargs.get("casting", "unsafe") in ("same_kind", "unsafe")
+        and all(isinstance(out, Tensor | None) for out in outs)
+    )
     if own is None or method != "__call__" or not fits:
         name = ufunc.__name__ if method == "__call__" else f"{ufunc.__name__}.{method}"
         return _call_numpy(name, getattr(ufunc, method), args, kwargs)
