@@ -213,6 +213,26 @@ def test_a_symbolic_leading_axis_of_a_value_may_be_one():
     assert x.tolist() == [[0, 1], [0, 1]]
 
 
+@pytest.mark.parametrize("shape", [(0,), (2, 0), (0, 3), (0, 0, 4)])
+def test_an_empty_axis_of_a_mask_matches_any(shape):
+    array, mask = np.ones((2, 3, 4)), np.zeros(shape, bool)
+    x = ambi.array(array)
+    assert x[mask].shape == array[mask].shape
+    x[mask] = 0
+    x[mask] = array[mask]
+    assert_array_equal(x, array)
+
+
+def test_a_diagonal_may_lie_any_distance_outside():
+    x = ambi.ones((2, 2))
+    for k in (2**63 - 1, -(2**70)):
+        assert ambi.eye(2, k=k).sum() == x.trace(k) == 0
+        assert (ambi.tril(x, k).sum(), len(ambi.triu_indices(2, k)[0])) == (
+            4 * (k > 0),
+            4 * (k < 0),
+        )
+
+
 def test_a_program_writes_through_a_mask():
     def clip(x):
         x[x < 0] = 0

@@ -6,6 +6,9 @@
 /* The number of columns, which is that of the rows, in argument 0, unless it is given. */
 #define COLUMNS(i) SIZE(IS_NONE(i) ? 0 : (i))
 
+/* Which diagonal. All that lie far outside the matrix are alike. */
+#define OFFSET(i) (PyLong_Check(OBJECT(i)) ? ambi_py_to_dim(OBJECT(i), true) : SIZE(i))
+
 static PyObject *diagonal_indices(const ambi_py_call *call, ambi_dim size, int64_t ndim) {
     ambi_tensor **indices = result_list(call, ndim), *range = ambi_arange(0, size, 1, AMBI_INT64);
     for (int i = 0; indices && i < ndim; i++)
@@ -25,7 +28,7 @@ static PyObject *triangle_indices_of(const ambi_py_call *call,
     if (ambi_ndim(x) != 2)
         ambi_fail(AMBI_VALUE_ERROR, "%s: needs a matrix, not shape %s", call->function,
                   AMBI_SHAPE_TEXT(&x->array));
-    return unstack_row(call, indices(ambi_axis_size(x, 0), ambi_axis_size(x, 1), SIZE(1)), 0);
+    return unstack_row(call, indices(ambi_axis_size(x, 0), ambi_axis_size(x, 1), OFFSET(1)), 0);
 }
 
 static ambi_tensor *vander_row(const ambi_py_call *call, ambi_tensor *x) {
@@ -38,28 +41,28 @@ static ambi_tensor *fill_diagonal_row(const ambi_py_call *call, ambi_tensor *x) 
 
 FUNCTION(ARRAY, eye, "N, M=None, k=0, dtype=None, *, device=None",
          "A matrix with ones on diagonal `k`.",
-         ON_DEVICE(4, ambi_eye(SIZE(0), COLUMNS(1), SIZE(2), DTYPE(3))))
+         ON_DEVICE(4, ambi_eye(SIZE(0), COLUMNS(1), OFFSET(2), DTYPE(3))))
 FUNCTION(ARRAY, identity, "n, dtype=None, *, device=None", "The identity matrix.",
          ON_DEVICE(2, ambi_eye(SIZE(0), SIZE(0), 0, DTYPE(1))))
 FUNCTION(ARRAY, tri, "N, M=None, k=0, dtype=None, *, device=None",
          "A matrix with ones on and below diagonal `k`.",
-         ON_DEVICE(4, ambi_tri(SIZE(0), COLUMNS(1), SIZE(2), DTYPE(3))))
+         ON_DEVICE(4, ambi_tri(SIZE(0), COLUMNS(1), OFFSET(2), DTYPE(3))))
 FUNCTION(ARRAY, vander, "x, N=None, increasing=False",
          "The powers of a vector from `N` - 1 down to 0, or upward, as the columns of a matrix.",
          vander_row(call, OPERAND))
 
 FUNCTION(METHOD, diagonal, "a, offset=0, axis1=0, axis2=1",
          "A read-only view in which two axes give way to a last one that runs along a diagonal.",
-         ambi_diagonal(OPERAND, SIZE(1), INTEGER(2), INTEGER(3)))
+         ambi_diagonal(OPERAND, OFFSET(1), INTEGER(2), INTEGER(3)))
 FUNCTION(METHOD, trace, "a, offset=0, axis1=0, axis2=1, dtype=None, out=None",
          "The sum along a diagonal of two axes.",
-         deliver(call, 5, ambi_matrix_trace(OPERAND, SIZE(1), INTEGER(2), INTEGER(3), DTYPE(4))))
+         deliver(call, 5, ambi_matrix_trace(OPERAND, OFFSET(1), INTEGER(2), INTEGER(3), DTYPE(4))))
 FUNCTION(LINALG, diagonal, "x, /, *, offset=0",
          "A read-only view of a diagonal of each matrix in the last two axes.",
-         ambi_diagonal(OPERAND, SIZE(1), -2, -1))
+         ambi_diagonal(OPERAND, OFFSET(1), -2, -1))
 FUNCTION(LINALG, trace, "x, /, *, offset=0, dtype=None",
          "The sum along a diagonal of each matrix in the last two axes.",
-         ambi_matrix_trace(OPERAND, SIZE(1), -2, -1, DTYPE(2)))
+         ambi_matrix_trace(OPERAND, OFFSET(1), -2, -1, DTYPE(2)))
 FUNCTION(ARRAY, diag, "v, k=0",
          "Diagonal `k` of a matrix, or the matrix that has a vector as that diagonal.",
          ambi_diag(OPERAND, SIZE(1)))
@@ -70,9 +73,9 @@ FUNCTION(ARRAY, fill_diagonal, "a, val, wrap=False -> None",
          "With `wrap`, the diagonal of a tall matrix starts again below each square.",
          NOTHING(fill_diagonal_row(call, TARGET(0))))
 FUNCTION(ARRAY, tril, "m, k=0", "A copy with zeros above diagonal `k` of the last two axes.",
-         ambi_tril(OPERAND, SIZE(1)))
+         ambi_tril(OPERAND, OFFSET(1)))
 FUNCTION(ARRAY, triu, "m, k=0", "A copy with zeros below diagonal `k` of the last two axes.",
-         ambi_triu(OPERAND, SIZE(1)))
+         ambi_triu(OPERAND, OFFSET(1)))
 
 FUNCTION(ARRAY, diag_indices, "n, ndim=2 -> tuple[Tensor, ...]",
          "Indices of the main diagonal of `ndim` axes of size `n`.",
@@ -82,10 +85,10 @@ FUNCTION(ARRAY, diag_indices_from, "arr -> tuple[Tensor, ...]",
          diagonal_indices_of(call, TENSOR(0)))
 FUNCTION(ARRAY, tril_indices, "n, k=0, m=None -> tuple[Tensor, Tensor]",
          "Indices of the elements on and below diagonal `k` of an `n` by `m` matrix.",
-         unstack_row(call, ambi_tril_indices(SIZE(0), COLUMNS(2), SIZE(1)), 0))
+         unstack_row(call, ambi_tril_indices(SIZE(0), COLUMNS(2), OFFSET(1)), 0))
 FUNCTION(ARRAY, triu_indices, "n, k=0, m=None -> tuple[Tensor, Tensor]",
          "Indices of the elements on and above diagonal `k` of an `n` by `m` matrix.",
-         unstack_row(call, ambi_triu_indices(SIZE(0), COLUMNS(2), SIZE(1)), 0))
+         unstack_row(call, ambi_triu_indices(SIZE(0), COLUMNS(2), OFFSET(1)), 0))
 FUNCTION(ARRAY, tril_indices_from, "arr, k=0 -> tuple[Tensor, Tensor]",
          "Indices of the elements of a matrix on and below diagonal `k`.",
          triangle_indices_of(call, ambi_tril_indices))

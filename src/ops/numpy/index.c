@@ -129,9 +129,11 @@ static void check_integer(ambi_dim index, int axis, ambi_dim size) {
                   (long long)index, axis, (long long)size);
 }
 
+/* As in NumPy and the standard, an axis of size 0 matches any. */
 static void check_mask(const ambi_array *mask, const ambi_array *x, int first) {
     for (int axis = 0; axis < mask->ndim; axis++)
-        if (!ambi_dim_require(
+        if (mask->shape[axis] != 0 &&
+            !ambi_dim_require(
                 (ambi_condition){mask->shape[axis], x->shape[first + axis], true, AMBI_INDEX_ERROR,
                                  "index: a mask does not match the shape that it selects from"}))
             ambi_fail(AMBI_INDEX_ERROR,
@@ -155,6 +157,9 @@ static int add_mask(selection *s, int axis, ambi_tensor *mask, bool keep_whole) 
         s->view = ambi_expand_dims(s->view, AMBI_DIMS(axis));
         mask = ambi_expand_dims(mask, AMBI_DIMS(0));
     }
+    for (int i = 0; i < ambi_ndim(mask); i++)
+        if (ambi_axis_size(mask, i) == 0)
+            s->view = ambi_slice(s->view, axis + i, 0, 0, 1);
     /* Merged axes need one index for each element, instead of several. */
     if (!keep_whole && ambi_ndim(mask) > 1 &&
         ambi_has_dense_strides(&ambi_prepare(s->view)->array)) {
