@@ -51,6 +51,7 @@ add_library(ambi_objects OBJECT ${sources} ${prelude})
 target_link_libraries(ambi_objects PRIVATE ambi_internal)
 target_compile_definitions(ambi_objects PRIVATE AMBI_VERSION="${PROJECT_VERSION}")
 set_property(SOURCE src/kernels/elementwise_complex.c PROPERTY COMPILE_OPTIONS -fopenmp-simd
+             -fno-math-errno
              $<$<C_COMPILER_ID:Clang>:-Wno-pass-failed>)
 set(objects $<TARGET_OBJECTS:ambi_objects>)
 

@@ -29,7 +29,7 @@ def edges(dtype):
         sizes = [0, info.smallest_subnormal, info.tiny, 0.1, 0.5, 1, 2, 2.5, 3, 1e3, info.max, INF]
         return np.array([*sizes, *(-size for size in sizes), NAN], dtype)
     info = np.iinfo(dtype)
-    sizes = [0, 1, 2, 7, 12, 64, 2**31, 2**51 - 1, 2**51, 2**53 + 1, info.max - 1, info.max]
+    sizes = [0, 1, 2, 7, 12, 31, 64, 2**31, 2**51 - 1, 2**51, 2**53 + 1, info.max - 1, info.max]
     values = [info.min, *sizes, *(-size for size in sizes)]
     return np.array([value for value in values if info.min <= value <= info.max], dtype)
 
@@ -85,12 +85,23 @@ def test_spacing_and_logaddexp2_at_special_values(dtype):
 
 
 @pytest.mark.parametrize("name", INTEGER_BINARY.split())
-@pytest.mark.parametrize("dtype", ["int8", "uint8", "int32", "uint32", "int64", "uint64"])
+@pytest.mark.parametrize(
+    "dtype", ["int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64"]
+)
 def test_extreme_integers_match_numpy(name, dtype):
     x, y = operands(dtype, 2)
     # Long operands send the whole block around them down another path.
     for chosen in (slice(None), (abs(x * 1.0) < 2**51) & (abs(y * 1.0) < 2**51)):
         assert_same(*results_of(name, x[chosen], y[chosen])[0])
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint8", "int16", "uint16", "int32"])
+def test_division_by_one_number(dtype):
+    info = np.iinfo(dtype)
+    for divisor in edges(dtype):
+        last = info.max - info.max % max(int(divisor), 1)  # where a product would err first
+        x = np.array([*edges(dtype), last, last - 1, *np.linspace(info.min, info.max, 256)], dtype)
+        assert_same(*results_of("floor_divide", x, divisor)[0])
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
@@ -116,6 +127,12 @@ def test_ldexp_reaches_across_the_whole_range():
     for dtype in ("float16", "float32", "float64"):
         exponents = np.array([-(2**31), -2100, -1074, -280, -149, -24, 0, 16, 277, 2097, 2**31 - 1])
         assert_same(*results_of("ldexp", edges(dtype)[:, None], exponents)[0])
+
+
+def test_nextafter_steps_through_bfloat16():
+    x = ambi.asarray([0.0, 1.0, -1.0, INF], dtype="bfloat16")
+    expected = [-(2.0**-133), 1 - 2**-8, -1 - 2**-7, (2 - 2**-7) * 2.0**127]
+    assert ambi.nextafter(x, -INF).tolist() == expected
 
 
 def test_special_functions_at_their_poles():
@@ -226,6 +243,14 @@ def test_out_may_be_larger_wider_or_an_operand(wrap):
     wrap(write)(x, wide)
     assert x.tolist() == [1, 2, 4] and wide.tolist() == [[2, 3, 4]] * 2
     assert ambi.negative(x, out=x) is x and x.tolist() == [-1, -2, -4]
+
+
+def test_functions_that_are_not_one_row_write_into_their_operand():
+    x = ambi.asarray([-3.0, 0.5, 2.0])
+    assert ambi.abs(x, out=x).tolist() == [3, 0.5, 2]
+    assert ambi.square(x, out=x).tolist() == [9, 0.25, 4]
+    assert ambi.clip(x, 1, 5, out=x).tolist() == [5, 1, 4]
+    assert ambi.clip(x, None, 2, out=x).tolist() == x.tolist() == [2, 1, 2]
 
 
 def test_a_pair_of_results_takes_a_pair_of_outs():

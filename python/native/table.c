@@ -15,19 +15,6 @@ ambi_tensor *deliver(const ambi_py_call *call, int index, ambi_tensor *result) {
     return ambi_assign(out, result);
 }
 
-ambi_tensor *deliver_each(const ambi_py_call *call, int index, ambi_tensor *result) {
-    const ambi_tensor *out = IS_NONE(index) ? result : TARGET(index);
-    int added = ambi_ndim(out) - ambi_ndim(result);
-    bool grows = added > 0, fits = added >= 0;
-    for (int axis = 0; out != result && fits && axis < ambi_ndim(result); axis++) {
-        ambi_dim size = ambi_axis_size(result, axis), wanted = ambi_axis_size(out, added + axis);
-        grows |= size == 1 && wanted != 1;
-        fits = size == 1 || ambi_dim_require_equal(size, wanted);
-    }
-    return deliver(call, index,
-                   grows && fits ? ambi_broadcast_to(result, ambi_shape(out)) : result);
-}
-
 ambi_tensor *settled(ambi_tensor *x) {
     return x->weak ? ambi_astype(x, ambi_result_type(&x, 1)) : x;
 }

@@ -87,9 +87,6 @@ PyObject *items_of(PyObject *sequence);
 /* Gives `result`, or the tensor in argument `index` after writing the result into it. */
 ambi_tensor *deliver(const ambi_py_call *call, int index, ambi_tensor *result);
 
-/* The same for an elementwise result, which broadcasts to a larger `out`. */
-ambi_tensor *deliver_each(const ambi_py_call *call, int index, ambi_tensor *result);
-
 /* Room for the `count` results of a row. NULL after an error. */
 ambi_tensor **result_list(const ambi_py_call *call, int64_t count);
 

@@ -126,7 +126,7 @@ static ambi_row row_of(const ambi_py_ufunc *ufunc) {
 #define ROW(name, arity, kinds, result, front, ...) front##_##arity(name)
 #include "kernels/elementwise.def"
     };
-    for (int row = 0; row < AMBI_ROW_COUNT && !ufunc->ternary; row++)
+    for (int row = 0; row < AMBI_ROW_COUNT; row++)
         if (rows[row].unary == ufunc->unary && rows[row].binary == ufunc->binary)
             return (ambi_row)row;
     return AMBI_ROW_COUNT;
@@ -136,9 +136,14 @@ static ambi_row row_of(const ambi_py_ufunc *ufunc) {
 static bool computes_into(const request *r, ambi_tensor *target) {
     if (r->mask || (r->dtype != AMBI_DEFAULT_DTYPE && r->dtype != ambi_dtype_of(target)))
         return false;
-    ambi_row row = row_of(r->ufunc);
-    return row != AMBI_ROW_COUNT &&
-           ambi_try_row_in_place(row, r->operands[0], r->operands[1], target);
+    ambi_tensor *x = r->operands[0], *y = r->operands[1];
+    if (r->ufunc->ternary == ambi_clip)
+        return ambi_try_clip_in_place(x, y, r->operands[2], target);
+    if (r->ufunc->unary == ambi_square)
+        return ambi_try_row_in_place(AMBI_ROW_multiply, x, x, target);
+    bool is_real_abs = r->ufunc->unary == ambi_abs && ambi_is_kind(ambi_dtype_of(x), AMBI_ORDERED);
+    ambi_row row = is_real_abs ? AMBI_ROW_abs : row_of(r->ufunc);
+    return row != AMBI_ROW_COUNT && ambi_try_row_in_place(row, x, y, target);
 }
 
 ambi_tensor *ambi_py_call_ufunc(const ambi_py_call *call, const ambi_py_ufunc *ufunc) {

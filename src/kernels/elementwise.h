@@ -10,12 +10,15 @@ typedef enum {
     AMBI_ROW_COUNT
 } ambi_row;
 
-/* A lane has a loop for each row that takes it. Bool and the narrow integers have the cheap ones,
- * which would otherwise spend most of their time on conversions. The rest are NULL. */
+/* A lane has a loop for each row that takes it. Bool, the narrow integers and complex64 have the
+ * cheap ones, which would otherwise spend most of their time on conversions. The rest are NULL. */
+enum { AMBI_CHEAP = 5 };
+
 typedef struct {
     ambi_loop_body value[AMBI_ROW_COUNT];
-    ambi_loop_body where; /* its operands are a bool, and the two choices */
-    ambi_loop_body clip;  /* its operands are the value, and the two bounds */
+    ambi_loop_body where;                /* its operands are a bool, and the two choices */
+    ambi_loop_body clip;                 /* its operands are the value, and the two bounds */
+    ambi_loop_body divide_by_one_number; /* a quicker floor_divide, or NULL */
 } ambi_dtype_loops;
 
 /* For real lanes: the gradient for x and for y. The operands are g, x, y, z, and the gradient. */
@@ -35,7 +38,7 @@ AMBI_ISA_DECLARE(ambi_elementwise_kernels, ambi_elementwise_loops);
 AMBI_ISA_DECLARE(ambi_elementwise_gradient_kernels, ambi_elementwise_gradient_loops);
 
 /* These gain nothing from wider vectors, so every instruction set shares them. */
-extern const ambi_dtype_loops ambi_complex_loops;
+extern const ambi_dtype_loops ambi_loops_c64, ambi_loops_c128;
 
 /* x between the bounds y and w. NaN wins, and so does the upper bound over the lower. */
 #define AMBI_CLIP_RAISED (x < y || y != y ? y : x)

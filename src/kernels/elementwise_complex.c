@@ -4,6 +4,16 @@
 #include "kernels/elementwise.h"
 #include "kernels/scalar/operators.h"
 
+/* As in NumPy, and unlike C's product, this does not try to recover an infinity from NaNs. */
+#define PRODUCT(x, y)                                                                              \
+    __builtin_complex(__real__(x) * __real__(y) - __imag__(x) * __imag__(y),                       \
+                      __real__(x) * __imag__(y) + __imag__(x) * __real__(y))
+
+static inline f64 complex_abs(c128 z) {
+    f64 square = __real__ z * __real__ z + __imag__ z * __imag__ z;
+    return square > 0x1p-900 && square < INFINITY ? sqrt(square) : __builtin_cabs(z);
+}
+
 /* Products keep the sign of a zero, and an infinite part, better than complex arithmetic does. */
 static c128 scaled(c128 z, f64 factor) {
     return __builtin_complex(__real__ z * factor, __imag__ z * factor);
@@ -75,9 +85,15 @@ static c128 complex_power(c128 base, c128 exponent) {
 
 #include "kernels/simd/elementwise_map.inc"
 
-#define LOOPS_OF(type) const ambi_dtype_loops ambi_complex_loops
+#define LOOPS_OF(type) const ambi_dtype_loops AMBI_JOIN(ambi_loops, type)
 #define NORMAL(value) (value)
-#define TAKES(kinds, cost) ((kinds)&AMBI_COMPLEX)
 #define EXPRESSION(real, integer, complex) complex
+
+#define TAKES(kinds, cost) ((kinds)&AMBI_COMPLEX)
 #define T c128
+#include "kernels/simd/elementwise.inc"
+#undef TAKES
+
+#define TAKES(kinds, cost) ((kinds)&AMBI_COMPLEX && (cost) <= AMBI_CHEAP)
+#define T c64
 #include "kernels/simd/elementwise.inc"

@@ -109,6 +109,7 @@ ARITHMETIC = [
     same("outer_broadcast", lambda x, y: x * y - y, [Input((4, 1, 5)), Input((3, 1))]),
     same("weak_scalars", lambda x: 2 - x * 3 + 1, [Input(SHAPE)], dtypes=NUMBERS),
     same("scalar_exponent", lambda x: x**3, [Input(SHAPE)], dtypes=REALS),
+    same("integer_exponent", lambda x: x**13, [Input(SHAPE)], dtypes=INTEGERS),
     same("scalar_base", lambda x: 2.0**x, [Input(SHAPE)]),
 ]
 

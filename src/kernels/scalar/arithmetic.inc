@@ -71,7 +71,7 @@ AMBI_INLINE REAL_NAME(parts) REAL_NAME(take_apart)(REAL_T x) {
 AMBI_INLINE REAL_T REAL_NAME(exponent)(REAL_T x) {
     REAL_NAME(parts) parts = REAL_NAME(take_apart)(REAL_ABS(x));
     REAL_T n = parts.n + (parts.f < 0 ? 0 : (REAL_T)1);
-    return (x != 0) & (REAL_ABS(x) < REAL_INFINITY) ? n : 0;
+    return ((x != 0) & (REAL_ABS(x) < REAL_INFINITY)) ? n : 0;
 }
 
 /* The part of the exponent `n` that ldexp must apply in a step of its own. A step downward stops
@@ -124,12 +124,12 @@ AMBI_INLINE REAL_T REAL_NAME(quick_fmod)(REAL_T x, REAL_T y) {
 
 AMBI_INLINE REAL_T REAL_NAME(quick_remainder)(REAL_T x, REAL_T y) {
     REAL_T rest = REAL_NAME(divide)(x, y).rest;
-    return REAL_COPYSIGN((rest != 0) & ((x < 0) != (y < 0)) ? REAL_ABS(y) - rest : rest, y);
+    return REAL_COPYSIGN(((rest != 0) & ((x < 0) != (y < 0))) ? REAL_ABS(y) - rest : rest, y);
 }
 
 AMBI_INLINE REAL_T REAL_NAME(quick_floor_divide)(REAL_T x, REAL_T y) {
     REAL_NAME(quotient) quotient = REAL_NAME(divide)(x, y);
-    REAL_T more = (quotient.rest != 0) & ((x < 0) != (y < 0)) ? 1 : (REAL_T)0;
+    REAL_T more = ((quotient.rest != 0) & ((x < 0) != (y < 0))) ? 1 : (REAL_T)0;
     return REAL_NAME(flip_sign)(quotient.whole + more,
                                 REAL_NAME(sign_bit)(x) ^ REAL_NAME(sign_bit)(y));
 }

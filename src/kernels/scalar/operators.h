@@ -27,24 +27,21 @@ enum { PATH_BLOCK = 512 };
 
 #define IS_NEGATIVE(x) ((x) < 1 && (x) != 0) /* in a form that suits unsigned lanes too */
 #define BIT_WIDTH(x) (8 * sizeof(x))
-#define AS_UNSIGNED(x) _Generic((x), i64 : (u64)(x), u64 : (u64)(x), default : (u32)(x))
 #define MAGNITUDE(x) (IS_NEGATIVE(x) ? 0 - (u64)(x) : (u64)(x))
 
 /* A float64 holds an integer that is not long, and its quotient rounds to the right side of every
- * whole number. Vector instructions can divide only floats. */
+ * whole number. So does a float32 for 16 bits. Vector instructions can divide only floats. */
 #define IS_LONG(x)                                                                                 \
     _Generic((x), i64                                                                              \
              : (((u64)(x) + (1ULL << 51)) >> 52 != 0), u64                                         \
              : ((u64)(x) >> 51 != 0), default : 0)
+#define QUOTIENT(rounding, x, y) BUILTIN(rounding, (y) == 0 ? 0 : (x) / (y))
 #define SHORT_QUOTIENT(rounding, x, y)                                                             \
-    (sizeof(x) == 8 ? (T)integer_of_whole(QUOTIENT(rounding, whole_of_integer((u64)(x)),           \
-                                                   whole_of_integer((u64)(y))))                    \
-                    : (T)i32_of_real(QUOTIENT(rounding, (f64)(x), (f64)(y))))
-#define QUOTIENT(rounding, x, y) __builtin_##rounding(quotient_or_zero(x, y))
-
-AMBI_INLINE f64 quotient_or_zero(f64 x, f64 y) {
-    return y == 0 ? 0 : x / y;
-}
+    (sizeof(x) < 4 ? (T)(i32)QUOTIENT(rounding, (f32)(x), (f32)(y))                                \
+     : sizeof(x) == 4 && IS_NEGATIVE((T)-1)                                                        \
+         ? (T)i32_of_real(QUOTIENT(rounding, (f64)(x), (f64)(y)))                                  \
+         : (T)integer_of_whole(                                                                    \
+               QUOTIENT(rounding, whole_of_integer((u64)(x)), whole_of_integer((u64)(y)))))
 
 /* Conversions of integers that are not long, which most instruction sets lack for vectors. */
 
@@ -73,6 +70,15 @@ AMBI_INLINE i64 long_quotient_floor(i64 x, i64 y) {
                     : long_quotient_##rounding((i64)(x), (i64)(y))),                               \
            SHORT_QUOTIENT(rounding, x, y))
 #define INTEGER_REST(rounding, x, y) (((y) ? (x) : 0) - INTEGER_QUOTIENT(rounding, x, y) * (y))
+
+/* A shift by less than the width. Vectors of narrow integers can shift only by constants. */
+#define SHIFT(x, way, y)                                                                           \
+    (sizeof(x) >= 4 ? (T)((x)way(y)) : __extension__({                                             \
+        T by_1 = (y)&1 ? (T)((x)way 1) : (T)(x), by_2 = (y)&2 ? (T)(by_1 way 2) : by_1;            \
+        T by_4 = (y)&4 ? (T)(by_2 way 4) : by_2;                                                   \
+        sizeof(x) > 1 && (y)&8 ? (T)(by_4 way 8) : by_4;                                           \
+    }))
+#define IS_WITHIN_WIDTH(y) (((y) & (T) - (i64)BIT_WIDTH(y)) == 0)
 
 /* A negative exponent gives the power's whole part. */
 AMBI_INLINE u64 integer_power(u64 base, u64 exponent, i32 negative) {
@@ -104,6 +110,18 @@ AMBI_INLINE u32 count_bits(u64 x) {
     x = (x & 0x3333333333333333U) + (x >> 2 & 0x3333333333333333U);
     u32 nibbles = (u32)x + (u32)(x >> 32);
     return ((nibbles & 0x0f0f0f0fU) + (nibbles >> 4 & 0x0f0f0f0fU)) * 0x01010101U >> 24;
+}
+
+/* nextafter in a half type, for operands that it holds. */
+#define NEXT_HALF(type, x, y)                                                                      \
+    (__builtin_isunordered(x, y) ? (x) + (y)                                                       \
+     : (x) == (y)                ? (y)                                                             \
+                  : f32_of_##type(step_bits(type##_of_f32((f32)(x)), (f32)(x), (f32)(y))))
+
+AMBI_INLINE u16 step_bits(u16 bits, f32 x, f32 toward) {
+    return (u16)(x == 0                    ? (toward < 0 ? 0x8001 : 1)
+                 : (x < toward) == (x > 0) ? bits + 1
+                                           : bits - 1);
 }
 
 /* Real division that rounds down, for any operands. */

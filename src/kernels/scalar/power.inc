@@ -42,10 +42,10 @@ AMBI_INLINE REAL_T REAL_NAME(pow)(REAL_T x, REAL_T y) {
     REAL_T high = a == 0 ? -REAL_INFINITY : a < REAL_INFINITY ? logarithm.high : a;
     REAL_NAME(pair) product = REAL_NAME(exact_product)(high, y);
     REAL_T size = REAL_NAME(long_exp)(product.high, REAL_FMA(logarithm.low, y, product.low));
-    size = (a == 1) | (y == 0) ? 1 : size;
+    size = ((a == 1) | (y == 0)) ? 1 : size;
     REAL_T whole = REAL_BUILTIN(trunc)(y), even = 2 * REAL_BUILTIN(trunc)(y / 2);
     REAL_T result = REAL_ABS(y - even) == 1 ? REAL_COPYSIGN(size, x) : size;
-    return (x < 0) & (a < REAL_INFINITY) & (whole != y) ? REAL_NAN : result;
+    return ((x < 0) & (a < REAL_INFINITY) & (whole != y)) ? REAL_NAN : result;
 }
 
 /* With |x| = 2^(3 k) m, the inverse root w of m needs no division, and the root is m w^2. */
@@ -61,7 +61,7 @@ AMBI_INLINE REAL_T REAL_NAME(cbrt)(REAL_T x) {
     REAL_NAME(pair) square = REAL_NAME(exact_product)(root, root);
     REAL_T residue = REAL_FMA(-square.low, root, REAL_NAME(cancel)(-square.high, root, m));
     root = REAL_FMA(residue, w * w * third, root) * REAL_NAME(power_of_two)(k);
-    return (x != 0) & (REAL_ABS(x) < REAL_INFINITY) ? REAL_COPYSIGN(root, x) : x;
+    return ((x != 0) & (REAL_ABS(x) < REAL_INFINITY)) ? REAL_COPYSIGN(root, x) : x;
 }
 
 /* Both are scaled by a power of two that brings the larger near 1. An infinity wins over NaN. */
@@ -75,5 +75,5 @@ AMBI_INLINE REAL_T REAL_NAME(hypot)(REAL_T x, REAL_T y) {
     large *= inverse;
     small *= inverse;
     REAL_T result = REAL_BUILTIN(sqrt)(REAL_FMA(large, large, small * small)) * scale;
-    return (a == REAL_INFINITY) | (b == REAL_INFINITY) ? REAL_INFINITY : result;
+    return ((a == REAL_INFINITY) | (b == REAL_INFINITY)) ? REAL_INFINITY : result;
 }

@@ -18,6 +18,7 @@
 #define TAKES(kinds, cost) ((kinds)&AMBI_EXACT)
 #define EXPRESSION(real, integer, complex) integer
 #define T i32
+#define DIVIDES_BY_PRODUCTS
 #include "kernels/simd/elementwise.inc"
 #define T i64
 #include "kernels/simd/elementwise.inc"
@@ -25,14 +26,18 @@
 #include "kernels/simd/elementwise.inc"
 #undef TAKES
 
-#define TAKES(kinds, cost) ((kinds)&AMBI_INTEGER && (cost) == 1)
+#define TAKES(kinds, cost) ((kinds)&AMBI_INTEGER && (cost) <= AMBI_CHEAP)
 #define T i8
+#define DIVIDES_BY_PRODUCTS
 #include "kernels/simd/elementwise.inc"
 #define T i16
+#define DIVIDES_BY_PRODUCTS
 #include "kernels/simd/elementwise.inc"
 #define T u8
+#define DIVIDES_BY_PRODUCTS
 #include "kernels/simd/elementwise.inc"
 #define T u16
+#define DIVIDES_BY_PRODUCTS
 #include "kernels/simd/elementwise.inc"
 #define T u32
 #include "kernels/simd/elementwise.inc"
@@ -42,7 +47,7 @@
 /* Imported memory may hold any byte for true. */
 typedef u8 truth;
 #define NORMAL(value) ((value) != 0)
-#define TAKES(kinds, cost) ((kinds)&AMBI_BOOLEAN && (cost) == 1)
+#define TAKES(kinds, cost) ((kinds)&AMBI_BOOLEAN && (cost) <= AMBI_CHEAP)
 #define T truth
 #include "kernels/simd/elementwise.inc"
 
@@ -58,5 +63,6 @@ const ambi_elementwise_kernels AMBI_ISA_NAME(ambi_elementwise_loops) = {{
     [AMBI_UINT64] = &loops_u64,
     [AMBI_FLOAT32] = &loops_f32,
     [AMBI_FLOAT64] = &loops_f64,
-    [AMBI_COMPLEX128] = &ambi_complex_loops,
+    [AMBI_COMPLEX64] = &ambi_loops_c64,
+    [AMBI_COMPLEX128] = &ambi_loops_c128,
 }};

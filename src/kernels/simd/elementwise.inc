@@ -3,7 +3,12 @@
 
 #define OPERAND(pointer) ((T)NORMAL(((const T *)(pointer))[i]))
 #define STORE_SAME(value) (((T *)out)[i] = (T)NORMAL(value))
-#define STORE_TEST(value) (((u8 *)out)[i] = (value) != 0)
+#define STORE_TEST(value)                                                                          \
+    (path != STORE_MASK ? (void)(((u8 *)out)[i] = (value) != 0)                                    \
+     : sizeof(T) == 4   ? (void)(((i32 *)out)[i] = (value) ? -1 : 0)                               \
+                        : (void)(((i64 *)out)[i] = (value) ? -1 : 0))
+#define MAP_SAME(element, arity, paths) map_##paths(element, arity, LOOP_ARGUMENTS)
+#define MAP_TEST(element, arity, paths) map_tests(element, arity, sizeof(T), LOOP_ARGUMENTS)
 #define TYPE_SAME T
 #define TYPE_TEST i32
 #define SECOND_1 0
@@ -19,7 +24,7 @@
         return rare;                                                                               \
     }                                                                                              \
     static void AMBI_JOIN(loop_##name, T)(LOOP_PARAMETERS) {                                       \
-        map_##paths(AMBI_JOIN(element_##name, T), arity, LOOP_ARGUMENTS);                          \
+        MAP_##result(AMBI_JOIN(element_##name, T), arity, paths);                                  \
     }
 #include "kernels/elementwise.def"
 
@@ -43,7 +48,14 @@ static void AMBI_JOIN(loop_clip, T)(LOOP_PARAMETERS) {
     map_1(AMBI_JOIN(element_clip, T), 3, LOOP_ARGUMENTS);
 }
 
+#ifdef DIVIDES_BY_PRODUCTS
+#include "kernels/simd/elementwise_quotient.inc"
+#endif
+
 LOOPS_OF(T) = {
+#ifdef DIVIDES_BY_PRODUCTS
+    .divide_by_one_number = AMBI_JOIN(loop_divide_by_one_number, T),
+#endif
     .value =
         {
 #define ROW(name, arity, kinds, result, front, cost, ...)                                          \
@@ -55,3 +67,4 @@ LOOPS_OF(T) = {
 };
 
 #undef T
+#undef DIVIDES_BY_PRODUCTS

@@ -49,3 +49,5 @@ AMBI_INLINE void map_2(element_function element, int inputs, char *const *data,
         }
     }
 }
+
+#include "kernels/simd/elementwise_tests.inc"

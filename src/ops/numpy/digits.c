@@ -6,15 +6,11 @@
 #include "ops/ops.h"
 #include "ops/primitives/elementwise.h"
 
-typedef struct {
-    double epsilon, smallest, highest; /* the smallest is subnormal */
-} format;
-
-static format format_of(ambi_dtype dtype) {
-    return dtype == AMBI_FLOAT16    ? (format){0x1p-10, 0x1p-24, 0x1.ffcp15}
-           : dtype == AMBI_BFLOAT16 ? (format){0x1p-7, 0x1p-133, 0x1.fep127}
-           : dtype == AMBI_FLOAT32  ? (format){FLT_EPSILON, FLT_TRUE_MIN, FLT_MAX}
-                                    : (format){DBL_EPSILON, DBL_TRUE_MIN, DBL_MAX};
+static double highest_of(ambi_dtype dtype) {
+    return dtype == AMBI_FLOAT16    ? 0x1.ffcp15
+           : dtype == AMBI_BFLOAT16 ? 0x1.fep127
+           : dtype == AMBI_FLOAT32  ? FLT_MAX
+                                    : DBL_MAX;
 }
 
 /* real + i imaginary. Each term has -0 for its other part, which leaves any number as it is. */
@@ -47,14 +43,10 @@ static ambi_tensor *round_real(ambi_tensor *x, int64_t decimals) {
     double factor = pow(10, fabs((double)decimals));
     if (decimals < 0) {
         ambi_tensor *units = ambi_rint(ambi_divide(x, ambi_scalar(factor)));
-        factor = fmin(factor, format_of(ambi_dtype_of(x)).highest);
+        factor = fmin(factor, highest_of(ambi_dtype_of(x)));
         return ambi_real_end(call, ambi_multiply(units, ambi_scalar(factor)));
     }
-    /* A number that overflows when it is scaled has no digits in that place. */
-    ambi_scope scope = ambi_scope_open();
-    ambi_tensor *units = ambi_scope_return(scope, ambi_rint(ambi_multiply(x, ambi_scalar(factor))));
-    return ambi_real_end(call, ambi_where(ambi_isfinite(units),
-                                          ambi_divide(units, ambi_scalar(factor)), ambi_detach(x)));
+    return ambi_real_end(call, ambi_round_scaled(x, ambi_scalar(factor)));
 }
 
 ambi_tensor *ambi_round(ambi_tensor *x, int64_t decimals) {
@@ -74,11 +66,11 @@ ambi_tensor *ambi_round(ambi_tensor *x, int64_t decimals) {
 
 /* The parts of a float */
 
-/* From 1 / epsilon on, and at infinity, there is no fraction. */
+/* From the limit on, and at infinity, there is no fraction. */
 void ambi_modf(ambi_tensor *x, ambi_tensor **fraction, ambi_tensor **whole) {
     ambi_dtype dtype = ambi_promote(&x, 1, true);
     ambi_require_kind("modf", dtype, AMBI_REAL);
-    double limit = 1 / format_of(dtype).epsilon;
+    double limit = dtype == AMBI_FLOAT64 ? 0x1p52 : dtype == AMBI_FLOAT16 ? 0x1p10 : 0x1p23;
     ambi_scope scope = ambi_scope_open();
     ambi_tensor *bounded = ambi_clip(x, ambi_scalar(-limit), ambi_scalar(limit));
     *fraction = ambi_scope_return(scope, ambi_fmod(bounded, ambi_scalar(1)));
@@ -102,62 +94,41 @@ ambi_tensor *ambi_ldexp(ambi_tensor *mantissa, ambi_tensor *exponent) {
     return ambi_real_end(call, ambi_scale_by_two(mantissa, exponent));
 }
 
-/* A half type's lane would step by float32's unit. A step of a little over half of its own unit
- * rounds to the neighbour. */
-static ambi_tensor *next_half(ambi_tensor *x, ambi_tensor *toward, ambi_dtype dtype) {
-    format own = format_of(dtype);
-    double beyond = exp2(ceil(log2(own.highest))); /* where infinity stands in the sequence */
-    x = ambi_astype(x, AMBI_FLOAT64);
-    ambi_tensor *fixed = ambi_detach(x), *goal = ambi_detach(ambi_astype(toward, AMBI_FLOAT64));
-    ambi_tensor *arrived = ambi_equal(fixed, goal);
-    x = ambi_clip(x, ambi_scalar(-beyond), ambi_scalar(beyond));
-    ambi_tensor *step =
-        ambi_multiply(ambi_abs(ambi_detach(x)), ambi_scalar(own.epsilon / 2 * (1 + own.epsilon)));
-    step = ambi_multiply(ambi_maximum(step, ambi_scalar(own.smallest)),
-                         ambi_sign(ambi_subtract(goal, fixed)));
-    ambi_tensor *next = ambi_add(x, ambi_where(arrived, ambi_scalar(0), step));
-    ambi_tensor *zero = ambi_copysign(ambi_scalar(0), ambi_where(arrived, goal, fixed));
-    return ambi_astype(ambi_where(ambi_logical_not(next), zero, next), dtype);
-}
-
+/* A half type has a row of its own, since its lane would step by float32's unit. */
 ambi_tensor *ambi_nextafter(ambi_tensor *x, ambi_tensor *y) {
-    ambi_scope scope = ambi_scope_open();
-    ambi_tensor *both[] = {x, y};
-    ambi_dtype dtype = ambi_promote(both, 2, true);
-    return ambi_scope_return(scope, ambi_dtype_size(dtype) == 2
-                                        ? next_half(both[0], both[1], dtype)
-                                        : ambi_apply_row(AMBI_ROW_nextafter, both[0], both[1]));
+    ambi_dtype dtype = ambi_result_type(AMBI_TENSORS(x, y));
+    return ambi_apply_row(dtype == AMBI_FLOAT16    ? AMBI_ROW_next_float16
+                          : dtype == AMBI_BFLOAT16 ? AMBI_ROW_next_bfloat16
+                                                   : AMBI_ROW_nextafter,
+                          x, y);
 }
 
 ambi_tensor *ambi_spacing(ambi_tensor *x) {
-    ambi_scope scope = ambi_scope_open();
     ambi_require_kind("spacing", ambi_promote(&x, 1, true), AMBI_REAL);
+    ambi_scope scope = ambi_scope_open();
     /* Adding 0 makes -0 positive. */
-    ambi_tensor *outward = ambi_copysign(ambi_scalar(INFINITY), ambi_add(x, ambi_scalar(0)));
-    return ambi_scope_return(scope, ambi_subtract(ambi_nextafter(x, outward), x));
+    ambi_tensor *next = ambi_copysign(ambi_scalar(INFINITY), ambi_add(x, ambi_scalar(0)));
+    next = ambi_scope_return(scope, ambi_nextafter(x, next));
+    return ambi_scope_return(scope, ambi_subtract(next, x));
+}
+
+static ambi_tensor *replaced(ambi_tensor *x, ambi_tensor *where, ambi_tensor *value) {
+    ambi_require_kind("nan_to_num", ambi_dtype_of(value), AMBI_ORDERED);
+    value = ambi_broadcast_to(ambi_astype(value, ambi_dtype_of(x)), ambi_shape(x));
+    return ambi_where(where, value, x);
 }
 
 /* Each result replaces the one before in the scope. */
 static ambi_tensor *make_finite(ambi_tensor *x, ambi_tensor *nan, ambi_tensor *positive_infinity,
                                 ambi_tensor *negative_infinity) {
     ambi_scope scope = ambi_scope_open();
-    ambi_dtype dtype = ambi_dtype_of(x);
-    double highest = format_of(dtype).highest;
-    const struct {
-        ambi_tensor *(*test)(ambi_tensor *x);
-        ambi_tensor *given;
-        double usual;
-    } cases[] = {{ambi_isnan, nan, 0},
-                 {ambi_isposinf, positive_infinity, highest},
-                 {ambi_isneginf, negative_infinity, -highest}};
-    ambi_tensor *result = x;
-    for (int i = 0; i < AMBI_COUNT(cases); i++) {
-        ambi_tensor *value = cases[i].given ? cases[i].given : ambi_scalar(cases[i].usual);
-        ambi_require_kind("nan_to_num", ambi_dtype_of(value), AMBI_ORDERED);
-        value = ambi_broadcast_to(ambi_astype(value, dtype), ambi_shape(x));
-        result = ambi_scope_return(scope, ambi_where(cases[i].test(x), value, result));
-    }
-    return result;
+    double highest = highest_of(ambi_dtype_of(x));
+    ambi_tensor *result = ambi_clip(x, ambi_scalar(-highest), ambi_scalar(highest));
+    if (positive_infinity)
+        result = ambi_scope_return(scope, replaced(result, ambi_isposinf(x), positive_infinity));
+    if (negative_infinity)
+        result = ambi_scope_return(scope, replaced(result, ambi_isneginf(x), negative_infinity));
+    return ambi_scope_return(scope, replaced(result, ambi_isnan(x), nan ? nan : ambi_scalar(0)));
 }
 
 ambi_tensor *ambi_nan_to_num(ambi_tensor *x, ambi_tensor *nan, ambi_tensor *positive_infinity,

@@ -127,6 +127,16 @@ static bool is_complex(const ambi_tensor *x) {
     return ambi_is_kind(ambi_dtype_of(x), AMBI_COMPLEX);
 }
 
+static ambi_tensor *power_by_squaring(ambi_tensor *x, int exponent) {
+    ambi_scope scope = ambi_scope_open();
+    ambi_tensor *result = x;
+    for (int bit = 30 - __builtin_clz((unsigned)exponent); bit >= 0; bit--) {
+        result = ambi_square(result);
+        result = ambi_scope_return(scope, exponent >> bit & 1 ? ambi_multiply(result, x) : result);
+    }
+    return result;
+}
+
 ambi_tensor *ambi_power(ambi_tensor *x, ambi_tensor *y) {
     if (y->weak && !y->literal && ambi_dtype_of(y) == AMBI_INT64 &&
         ambi_is_kind(ambi_dtype_of(x), AMBI_EXACT))
@@ -143,8 +153,10 @@ ambi_tensor *ambi_power(ambi_tensor *x, ambi_tensor *y) {
         return ambi_sqrt(ambi_astype(x, dtype));
     if (exponent == -1)
         return ambi_reciprocal(ambi_astype(x, dtype));
-    if (exponent == 3 && ambi_dtypes[dtype].lane == dtype)
-        return ambi_multiply(ambi_square(ambi_astype(x, dtype)), x);
+    /* Products of integers are exact. A half type would round each one. */
+    if (ambi_is_kind(dtype, AMBI_INTEGER) ? exponent >= 3 && exponent <= 16
+                                          : exponent == 3 && ambi_dtypes[dtype].lane == dtype)
+        return power_by_squaring(ambi_astype(x, dtype), (int)exponent);
     return ambi_apply_row(AMBI_ROW_power, x, y);
 }
 
@@ -206,16 +218,22 @@ ambi_tensor *ambi_fmin(ambi_tensor *x, ambi_tensor *y) {
     return ambi_apply_row(are_exact(x, y) ? AMBI_ROW_minimum : AMBI_ROW_fmin, x, y);
 }
 
+/* A comparison takes narrow integers as they are, which a cast does not. */
+static ambi_tensor *truth(ambi_tensor *x) {
+    return ambi_dtype_of(x) == AMBI_BOOL || x->weak ? ambi_astype(x, AMBI_BOOL)
+                                                    : ambi_not_equal(x, ambi_integer(0));
+}
+
 ambi_tensor *ambi_logical_and(ambi_tensor *x, ambi_tensor *y) {
-    return ambi_bitwise_and(ambi_astype(x, AMBI_BOOL), ambi_astype(y, AMBI_BOOL));
+    return ambi_bitwise_and(truth(x), truth(y));
 }
 
 ambi_tensor *ambi_logical_or(ambi_tensor *x, ambi_tensor *y) {
-    return ambi_bitwise_or(ambi_astype(x, AMBI_BOOL), ambi_astype(y, AMBI_BOOL));
+    return ambi_bitwise_or(truth(x), truth(y));
 }
 
 ambi_tensor *ambi_logical_xor(ambi_tensor *x, ambi_tensor *y) {
-    return ambi_bitwise_xor(ambi_astype(x, AMBI_BOOL), ambi_astype(y, AMBI_BOOL));
+    return ambi_bitwise_xor(truth(x), truth(y));
 }
 
 ambi_tensor *ambi_where(ambi_tensor *condition, ambi_tensor *x, ambi_tensor *y) {
@@ -245,4 +263,16 @@ ambi_tensor *ambi_clip(ambi_tensor *x, ambi_tensor *low, ambi_tensor *high) {
     if (ambi_context.trace)
         ambi_settle_ones(operands, 3, 0);
     return ambi_apply(&ambi_clip_elementwise.primitive, NULL, operands, 3);
+}
+
+bool ambi_try_clip_in_place(ambi_tensor *x, ambi_tensor *low, ambi_tensor *high,
+                            ambi_tensor *target) {
+    if (ambi_context.trace || !effective_bound(x, low, -1) || !effective_bound(x, high, 1))
+        return false;
+    ambi_scope scope = ambi_scope_open();
+    ambi_tensor *operands[] = {x, low, high};
+    ambi_promote(operands, 3, false);
+    bool done = ambi_try_in_place(&ambi_clip_elementwise.primitive, NULL, operands, 3, &target, 1);
+    ambi_scope_close(scope);
+    return done;
 }

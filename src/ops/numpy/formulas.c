@@ -49,17 +49,22 @@ ambi_tensor *ambi_heaviside(ambi_tensor *x, ambi_tensor *at_zero) {
     return ambi_scope_return(scope, ambi_where(ambi_logical_not(both[0]), both[1], step));
 }
 
+static ambi_tensor *natural_lead(ambi_tensor *x, ambi_tensor *shift) {
+    ambi_scope scope = ambi_scope_open();
+    return ambi_scope_return(scope, ambi_multiply(ambi_subtract(x, shift), ambi_scalar(LOG_OF_2)));
+}
+
 /* The larger operand is drawn out first, so that only the small rest meets the rounded log 2. */
 ambi_tensor *ambi_logaddexp2(ambi_tensor *x, ambi_tensor *y) {
     ambi_real_call call = AMBI_REAL_BEGIN("logaddexp2", &x, &y);
-    ambi_tensor *log_2 = ambi_scalar(LOG_OF_2);
-    ambi_tensor *larger = ambi_detach(ambi_maximum(x, y));
-    ambi_tensor *shift = ambi_where(ambi_isfinite(larger), larger, ambi_scalar(0));
     ambi_scope scope = ambi_scope_open();
+    ambi_tensor *larger = ambi_detach(ambi_maximum(x, y));
+    ambi_tensor *shift =
+        ambi_scope_return(scope, ambi_where(ambi_isfinite(larger), larger, ambi_scalar(0)));
+    scope = ambi_scope_open();
     ambi_tensor *rest =
-        ambi_scope_return(scope, ambi_logaddexp(ambi_multiply(ambi_subtract(x, shift), log_2),
-                                                ambi_multiply(ambi_subtract(y, shift), log_2)));
-    return ambi_real_end(call, ambi_add(shift, ambi_divide(rest, log_2)));
+        ambi_scope_return(scope, ambi_logaddexp(natural_lead(x, shift), natural_lead(y, shift)));
+    return ambi_real_end(call, ambi_add(shift, ambi_divide(rest, ambi_scalar(LOG_OF_2))));
 }
 
 /* Special functions */
@@ -90,10 +95,15 @@ ambi_tensor *ambi_sinc(ambi_tensor *x) {
     ambi_dtype dtype = ambi_promote(&x, 1, true);
     ambi_tensor *y = ambi_astype(x, ambi_promote_types(dtype, AMBI_FLOAT32));
     y = ambi_scope_return(scope, ambi_multiply(y, ambi_scalar(HALF_TURN)));
-    ambi_tensor *is_near = ambi_less(ambi_abs(y), ambi_scalar(0.125));
-    ambi_tensor *near = sine_ratio_near_zero(ambi_where(is_near, y, ambi_scalar(0)));
+    ambi_scope step = ambi_scope_open();
+    ambi_tensor *is_near = ambi_scope_return(step, ambi_less(ambi_abs(y), ambi_scalar(0.125)));
+    step = ambi_scope_open();
+    ambi_tensor *near =
+        ambi_scope_return(step, sine_ratio_near_zero(ambi_where(is_near, y, ambi_scalar(0))));
+    step = ambi_scope_open();
     y = ambi_where(is_near, ambi_scalar(1), y);
-    ambi_tensor *result = ambi_where(is_near, near, ambi_divide(ambi_sin(y), y));
+    ambi_tensor *result = ambi_scope_return(step, ambi_divide(ambi_sin(y), y));
+    result = ambi_scope_return(scope, ambi_where(is_near, near, result));
     return ambi_scope_return(scope, ambi_astype(result, dtype));
 }
 

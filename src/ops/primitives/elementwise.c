@@ -19,23 +19,32 @@ static void infer_row(const ambi_launch *call, ambi_type *type) {
     ambi_broadcast_shapes(name, call->in, call->in_count, &type->shape);
 }
 
-/* The dtype whose loop does the work: a narrow integer's own for a cheap operator, or the lane. */
-static ambi_dtype loop_dtype(ambi_dtype dtype, bool is_cheap) {
-    return is_cheap && ambi_is_kind(dtype, AMBI_EXACT) ? dtype : ambi_dtypes[dtype].lane;
+/* The dtype whose loop does the work: the operands' own if it has one, or else their lane. The
+ * dtypes that have a loop for addition also have those for where and clip. */
+static ambi_dtype loop_dtype(ambi_dtype dtype, ambi_row row) {
+    const ambi_dtype_loops *own = AMBI_ISA_PICK(ambi_elementwise_loops)->of[dtype];
+    return own && own->value[row] ? dtype : ambi_dtypes[dtype].lane;
+}
+
+static inline ambi_loop_body body_of(const ambi_launch *call, ambi_dtype dtype) {
+    const ambi_dtype_loops *loops = AMBI_ISA_PICK(ambi_elementwise_loops)->of[dtype];
+    ambi_row row = row_of(call->primitive);
+    if (row == AMBI_ROW_floor_divide && loops->divide_by_one_number && call->in[1].ndim == 0)
+        return loops->divide_by_one_number;
+    return loops->value[row];
 }
 
 /* `dtypes` has room for each operand's. */
 static inline ambi_loop row_loop(const ambi_launch *call, ambi_dtype *dtypes) {
     const ambi_elementwise *row = ambi_as_elementwise(call->primitive);
-    ambi_dtype dtype = loop_dtype(call->in->dtype, row->cost == 1);
+    ambi_dtype dtype = loop_dtype(call->in->dtype, row_of(call->primitive));
     dtypes[0] = dtypes[1] = dtype;
     dtypes[call->in_count] = row->test ? AMBI_BOOL : dtype;
-    return (ambi_loop){
-        .body = AMBI_ISA_PICK(ambi_elementwise_loops)->of[dtype]->value[row_of(call->primitive)],
-        .inputs = call->in_count,
-        .outputs = 1,
-        .dtypes = dtypes,
-        .cost = row->cost};
+    return (ambi_loop){.body = body_of(call, dtype),
+                       .inputs = call->in_count,
+                       .outputs = 1,
+                       .dtypes = dtypes,
+                       .cost = row->cost};
 }
 
 static void run_row(const ambi_launch *call) {
@@ -163,7 +172,7 @@ static void infer_where(const ambi_launch *call, ambi_type *type) {
 }
 
 static void run_where(const ambi_launch *call) {
-    ambi_dtype dtype = loop_dtype(call->out->dtype, true);
+    ambi_dtype dtype = loop_dtype(call->out->dtype, AMBI_ROW_add);
     ambi_loop loop = {.body = AMBI_ISA_PICK(ambi_elementwise_loops)->of[dtype]->where,
                       .inputs = 3,
                       .outputs = 1,
@@ -204,7 +213,7 @@ static void infer_clip(const ambi_launch *call, ambi_type *type) {
 }
 
 static void run_clip(const ambi_launch *call) {
-    ambi_dtype dtype = loop_dtype(call->out->dtype, true);
+    ambi_dtype dtype = loop_dtype(call->out->dtype, AMBI_ROW_add);
     ambi_loop loop = {.body = AMBI_ISA_PICK(ambi_elementwise_loops)->of[dtype]->clip,
                       .inputs = 3,
                       .outputs = 1,

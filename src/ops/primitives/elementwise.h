@@ -36,14 +36,19 @@ ambi_tensor *ambi_apply_row(ambi_row row, ambi_tensor *x, ambi_tensor *y);
 /* x = row(x, y), in place, if the result's dtype allows. Returns `x`. */
 ambi_tensor *ambi_apply_row_into(ambi_row row, ambi_tensor *x, ambi_tensor *y);
 
-/* Computes the row straight into `target`, if that is all that assigning its result would do.
+/* These compute straight into `target`, if that is all that assigning its result would do.
  * Returns false, having written nothing, if it is not. */
 bool ambi_try_row_in_place(ambi_row row, ambi_tensor *x, ambi_tensor *y, ambi_tensor *target);
+bool ambi_try_clip_in_place(ambi_tensor *x, ambi_tensor *low, ambi_tensor *high,
+                            ambi_tensor *target);
 
 /* Rows that have no public function. */
 ambi_tensor *ambi_bessel_i(ambi_tensor *x, ambi_tensor *y);
 ambi_tensor *ambi_binary_exponent(ambi_tensor *x);
 ambi_tensor *ambi_direction(ambi_tensor *x);
+ambi_tensor *ambi_next_bfloat16(ambi_tensor *x, ambi_tensor *y);
+ambi_tensor *ambi_next_float16(ambi_tensor *x, ambi_tensor *y);
 ambi_tensor *ambi_normal_cdf(ambi_tensor *x);
 ambi_tensor *ambi_rotate(ambi_tensor *x);
+ambi_tensor *ambi_round_scaled(ambi_tensor *x, ambi_tensor *y);
 ambi_tensor *ambi_scale_by_two(ambi_tensor *x, ambi_tensor *y);
