@@ -53,6 +53,9 @@ target_compile_definitions(ambi_objects PRIVATE AMBI_VERSION="${PROJECT_VERSION}
 set_property(SOURCE src/kernels/elementwise_complex.c PROPERTY COMPILE_OPTIONS -fopenmp-simd
              -fno-math-errno
              $<$<C_COMPILER_ID:Clang>:-Wno-pass-failed>)
+# A loop of a few instructions runs at two thirds of its speed if it straddles a cache line.
+set_property(SOURCE src/kernels/simd/elementwise.c
+             PROPERTY COMPILE_OPTIONS $<$<C_COMPILER_ID:GNU>:-falign-loops=32>)
 set(objects $<TARGET_OBJECTS:ambi_objects>)
 
 foreach(isa IN LISTS AMBI_INSTRUCTION_SETS)

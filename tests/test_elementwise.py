@@ -95,13 +95,16 @@ def test_extreme_integers_match_numpy(name, dtype):
         assert_same(*results_of(name, x[chosen], y[chosen])[0])
 
 
-@pytest.mark.parametrize("dtype", ["int8", "uint8", "int16", "uint16", "int32"])
+@pytest.mark.parametrize("dtype", ["int8", "uint8", "int16", "uint16", "int32", "int64"])
 def test_division_by_one_number(dtype):
     info = np.iinfo(dtype)
     for divisor in edges(dtype):
         last = info.max - info.max % max(int(divisor), 1)  # where a product would err first
-        x = np.array([*edges(dtype), last, last - 1, *np.linspace(info.min, info.max, 256)], dtype)
-        assert_same(*results_of("floor_divide", x, divisor)[0])
+        x = np.array(
+            [*edges(dtype), last, last - 1, *range(info.min, info.max, 1 << info.bits - 8)], dtype
+        )
+        for actual, expected in results_of("divmod", x, divisor):
+            assert_same(actual, expected)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])

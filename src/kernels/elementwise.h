@@ -16,9 +16,9 @@ enum { AMBI_CHEAP = 5 };
 
 typedef struct {
     ambi_loop_body value[AMBI_ROW_COUNT];
-    ambi_loop_body where;                /* its operands are a bool, and the two choices */
-    ambi_loop_body clip;                 /* its operands are the value, and the two bounds */
-    ambi_loop_body divide_by_one_number; /* a quicker floor_divide, or NULL */
+    ambi_loop_body where;            /* its operands are a bool, and the two choices */
+    ambi_loop_body clip;             /* its operands are the value, and the two bounds */
+    ambi_loop_body by_one_number[2]; /* a quicker floor_divide and remainder, or NULL */
 } ambi_dtype_loops;
 
 /* For real lanes: the gradient for x and for y. The operands are g, x, y, z, and the gradient. */

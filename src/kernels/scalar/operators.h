@@ -74,8 +74,9 @@ AMBI_INLINE i64 long_quotient_floor(i64 x, i64 y) {
 /* A shift by less than the width. Vectors of narrow integers can shift only by constants. */
 #define SHIFT(x, way, y)                                                                           \
     (sizeof(x) >= 4 ? (T)((x)way(y)) : __extension__({                                             \
-        T by_1 = (y)&1 ? (T)((x)way 1) : (T)(x), by_2 = (y)&2 ? (T)(by_1 way 2) : by_1;            \
-        T by_4 = (y)&4 ? (T)(by_2 way 4) : by_2;                                                   \
+        T by_1 = (T)((y)&1 ? (T)((x)way 1) : (T)(x));                                              \
+        T by_2 = (T)((y)&2 ? (T)(by_1 way 2) : by_1);                                              \
+        T by_4 = (T)((y)&4 ? (T)(by_2 way 4) : by_2);                                              \
         sizeof(x) > 1 && (y)&8 ? (T)(by_4 way 8) : by_4;                                           \
     }))
 #define IS_WITHIN_WIDTH(y) (((y) & (T) - (i64)BIT_WIDTH(y)) == 0)

@@ -21,6 +21,7 @@
 #define DIVIDES_BY_PRODUCTS
 #include "kernels/simd/elementwise.inc"
 #define T i64
+#define DIVIDES_BY_PRODUCTS
 #include "kernels/simd/elementwise.inc"
 #define T u64
 #include "kernels/simd/elementwise.inc"

@@ -30,7 +30,7 @@
 
 AMBI_INLINE i32 AMBI_JOIN(element_where, T)(ELEMENT_PARAMETERS) {
     T chosen = OPERAND(b), other = OPERAND(c);
-    ((T *)out)[i] = ((const u8 *)a)[i] ? chosen : other;
+    ((T *)out)[i] = (T)(((const u8 *)a)[i] ? chosen : other);
     return 0;
 }
 
@@ -54,7 +54,8 @@ static void AMBI_JOIN(loop_clip, T)(LOOP_PARAMETERS) {
 
 LOOPS_OF(T) = {
 #ifdef DIVIDES_BY_PRODUCTS
-    .divide_by_one_number = AMBI_JOIN(loop_divide_by_one_number, T),
+    .by_one_number = {AMBI_JOIN(loop_quotient_by_one_number, T),
+                      AMBI_JOIN(loop_remainder_by_one_number, T)},
 #endif
     .value =
         {

@@ -29,8 +29,9 @@ static ambi_dtype loop_dtype(ambi_dtype dtype, ambi_row row) {
 static inline ambi_loop_body body_of(const ambi_launch *call, ambi_dtype dtype) {
     const ambi_dtype_loops *loops = AMBI_ISA_PICK(ambi_elementwise_loops)->of[dtype];
     ambi_row row = row_of(call->primitive);
-    if (row == AMBI_ROW_floor_divide && loops->divide_by_one_number && call->in[1].ndim == 0)
-        return loops->divide_by_one_number;
+    bool is_rest = row == AMBI_ROW_remainder, divides = is_rest || row == AMBI_ROW_floor_divide;
+    if (divides && call->in[1].ndim == 0 && loops->by_one_number[is_rest])
+        return loops->by_one_number[is_rest];
     return loops->value[row];
 }
 
