@@ -174,15 +174,82 @@ ambi_tensor *ambi_gather_from(ambi_tensor *x, ambi_gather_attributes how,
     return ambi_apply(&ambi_gather_primitive, &how, inputs, add_indices(inputs, 1, &how, indices));
 }
 
+/* Some work needs a temporary with an item for each element that the indices could name. If the
+ * places are few, it has a slot for each place instead, and those that name one element share one.
+ */
+
+static ambi_dims places_in(ambi_tensor *x, const ambi_gather_attributes *how,
+                           ambi_tensor *const *indices) {
+    ambi_array arrays[AMBI_MAX_INDICES] = {{0}};
+    for (int i = 0; i < index_count(how); i++)
+        arrays[i] = indices[i]->array;
+    return places_of(caller_name(how), how, &x->array, arrays);
+}
+
+static bool is_spanned(const ambi_gather_attributes *how, int axis) {
+    return how->aligned || how->axes >> axis & 1;
+}
+
+static bool has_few_places(ambi_tensor *x, const ambi_gather_attributes *how,
+                           ambi_tensor *const *indices) {
+    enum { LEAST_SPAN = 4096, SPARSE = 32 };
+    ambi_dims places = places_in(x, how, indices);
+    ambi_dim count = ambi_dim_product(places.at, places.count), span = 1;
+    for (int axis = 0; axis < ambi_ndim(x); axis++)
+        span = is_spanned(how, axis) ? ambi_dim_multiply(span, ambi_axis_size(x, axis)) : span;
+    return !ambi_dim_is_symbol(span) && !ambi_dim_is_symbol(count) && span >= LEAST_SPAN &&
+           count <= span / SPARSE;
+}
+
+/* Each place's slot, which is below the number of places. */
+static ambi_tensor *slots_of(ambi_tensor *x, const ambi_gather_attributes *how,
+                             ambi_tensor *const *indices) {
+    ambi_tensor *element = ambi_integer(0);
+    for (int axis = 0; axis < ambi_ndim(x); axis++) {
+        if (!is_spanned(how, axis))
+            continue;
+        ambi_dims column = AMBI_DIMS(ambi_axis_size(x, axis));
+        while (column.count < ambi_ndim(x) - axis)
+            column.at[column.count++] = 1;
+        ambi_tensor *size = ambi_integer(column.at[0]);
+        ambi_tensor *index = how->axes >> axis & 1
+                                 ? ambi_remainder(ambi_astype(*indices++, AMBI_INT64), size)
+                                 : ambi_reshape(ambi_iota(column.at[0]), column);
+        element = ambi_add(ambi_multiply(element, size), index);
+    }
+    ambi_tensor *sorted = ambi_sort(ambi_reshape(element, AMBI_DIMS(-1)), 0, false);
+    return ambi_searchsorted(sorted, element, false, NULL);
+}
+
 /* Half types add up in float32. */
 static ambi_dtype scatter_type(const ambi_tensor *x, const ambi_gather_attributes *how) {
     ambi_dtype dtype = ambi_dtype_of(x);
     return how->add && ambi_is_kind(dtype, AMBI_REAL) ? ambi_dtypes[dtype].lane : dtype;
 }
 
+/* Rather than widen all of `x` for a few sums, makes them apart. Returns the values to scatter, and
+ * changes `how` to overwrite with them if they are the finished sums. */
+static ambi_tensor *sum_apart(ambi_tensor *x, ambi_gather_attributes *how,
+                              ambi_tensor *const *indices, ambi_tensor *values) {
+    ambi_dtype dtype = scatter_type(x, how);
+    if (dtype == ambi_dtype_of(x) || !has_few_places(x, how, indices))
+        return values;
+    ambi_scope scope = ambi_scope_open();
+    ambi_tensor *before = ambi_gather_from(x, *how, indices), *slots = slots_of(x, how, indices);
+    ambi_dims shape =
+        selected_shape(caller_name(how), how, &x->array, &AMBI_DIMS(ambi_element_count(slots)));
+    ambi_gather_attributes along = ambi_along((int)how->position, (ambi_gather_caller)how->caller);
+    ambi_tensor *sums = ambi_scatter_over(ambi_zeros_view(shape, dtype), along, &slots, before);
+    along.add = true;
+    sums = ambi_astype(ambi_scatter_over(sums, along, &slots, values), ambi_dtype_of(x));
+    how->add = false;
+    return ambi_scope_return(scope, ambi_gather_from(sums, along, &slots));
+}
+
 ambi_tensor *ambi_scatter_over(ambi_tensor *x, ambi_gather_attributes how,
                                ambi_tensor *const *indices, ambi_tensor *values) {
     ambi_scope scope = ambi_scope_open();
+    values = sum_apart(x, &how, indices, values);
     ambi_dtype dtype = scatter_type(x, &how);
     ambi_tensor *inputs[AMBI_MAX_DIMS + 2] = {ambi_astype(x, dtype), ambi_astype(values, dtype)};
     int count = add_indices(inputs, 2, &how, indices);
@@ -192,6 +259,7 @@ ambi_tensor *ambi_scatter_over(ambi_tensor *x, ambi_gather_attributes how,
 
 void ambi_scatter_into(ambi_tensor *x, ambi_gather_attributes how, ambi_tensor *const *indices,
                        ambi_tensor *values) {
+    values = sum_apart(x, &how, indices, values);
     if (scatter_type(x, &how) != ambi_dtype_of(x)) {
         ambi_assign(x, ambi_scatter_over(x, how, indices, values));
         return;
@@ -216,25 +284,31 @@ static void add_gather_gradient(const ambi_pullback *back, ambi_tensor *total) {
     ambi_scatter_into(total, adding(back), back->in + 1, back->heads[0]);
 }
 
+static ambi_tensor *reads_back(ambi_tensor *x, ambi_gather_attributes how,
+                               ambi_tensor *const *indices, ambi_tensor *values) {
+    ambi_tensor *written = ambi_scatter_over(x, how, indices, values);
+    return ambi_equal(ambi_gather_from(written, how, indices), values);
+}
+
 /* Whether each place is the last to name its element: the places write their own numbers, and see
  * whether they read them back. The axes that are not indexed shrink to size 1. */
 static ambi_tensor *last_places(const ambi_pullback *back) {
     const ambi_gather_attributes *how = back->attributes;
-    ambi_array indices[AMBI_MAX_INDICES] = {{0}};
-    for (int i = 0; i < index_count(how); i++)
-        indices[i] = back->in[2 + i]->array;
-    ambi_dims places = places_of(caller_name(how), how, &back->in[0]->array, indices);
-    ambi_dims shape = ambi_shape(back->in[0]);
-    for (int axis = 0; axis < shape.count && !how->aligned; axis++)
-        shape.at[axis] = how->axes >> axis & 1 ? shape.at[axis] : 1;
+    ambi_tensor *x = back->in[0], *const *indices = back->in + 2;
+    ambi_dims places = places_in(x, how, indices), shape = ambi_shape(x);
+    for (int axis = 0; axis < shape.count; axis++)
+        shape.at[axis] = is_spanned(how, axis) ? shape.at[axis] : 1;
     ambi_tensor *blank = ambi_zeros_view(shape, AMBI_INT64);
     if (!ambi_ok())
         return blank;
-    ambi_tensor *numbers =
-        ambi_reshape(ambi_iota(ambi_dim_product(places.at, places.count)),
-                     selected_shape(caller_name(how), how, &blank->array, &places));
-    ambi_tensor *written = ambi_scatter_over(blank, *how, back->in + 2, numbers);
-    return ambi_equal(ambi_gather_from(written, *how, back->in + 2), numbers);
+    ambi_dim count = ambi_dim_product(places.at, places.count);
+    ambi_dims selected = selected_shape(caller_name(how), how, &blank->array, &places);
+    ambi_tensor *numbers = ambi_reshape(ambi_iota(count), selected);
+    if (!has_few_places(x, how, indices))
+        return reads_back(blank, *how, indices, numbers);
+    ambi_tensor *slots = ambi_reshape(slots_of(x, how, indices), selected);
+    return reads_back(ambi_zeros_view(AMBI_DIMS(count), AMBI_INT64), ambi_along(0, AMBI_FOR_INDEX),
+                      &slots, numbers);
 }
 
 static bool may_repeat(const ambi_pullback *back) {
