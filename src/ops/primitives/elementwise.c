@@ -95,14 +95,40 @@ static const ambi_primitive gradient_loop = {
 typedef ambi_tensor *(*composed_gradient)(ambi_tensor *g, ambi_tensor *x, ambi_tensor *y,
                                           ambi_tensor *z);
 
-#define F1(row, a) ambi_##row(a)
-#define F2(row, a, b) ambi_##row(a, b)
-#define IF(test, a, b) ambi_where(test, a, b)
+/* Each step of a formula is read once, so it is dropped then, unless it is one of the four `given`
+ * values. A long formula holds a few full-size tensors at a time, not all of them. */
+static ambi_tensor *spend(ambi_tensor *const *given, ambi_tensor *step, ambi_tensor *result) {
+    if (step != result && step != given[0] && step != given[1] && step != given[2] &&
+        step != given[3])
+        ambi_drop(step);
+    return result;
+}
+
+static ambi_tensor *unary_step(ambi_tensor *const *given, ambi_tensor *(*row)(ambi_tensor *),
+                               ambi_tensor *a) {
+    return spend(given, a, row(a));
+}
+
+static ambi_tensor *binary_step(ambi_tensor *const *given,
+                                ambi_tensor *(*row)(ambi_tensor *, ambi_tensor *), ambi_tensor *a,
+                                ambi_tensor *b) {
+    return spend(given, a, spend(given, b, row(a, b)));
+}
+
+static ambi_tensor *choice_step(ambi_tensor *const *given, ambi_tensor *test, ambi_tensor *a,
+                                ambi_tensor *b) {
+    return spend(given, test, spend(given, a, spend(given, b, ambi_where(test, a, b))));
+}
+
+#define F1(row, a) unary_step(given, ambi_##row, a)
+#define F2(row, a, b) binary_step(given, ambi_##row, a, b)
+#define IF(test, a, b) choice_step(given, test, a, b)
 #define K(constant) ambi_scalar(constant)
 #define ZERO ambi_zeros_view(ambi_shape(g), ambi_dtype_of(g))
 #define COMPOSED(name, expression)                                                                 \
     static ambi_tensor *name(ambi_tensor *g, ambi_tensor *x, ambi_tensor *y, ambi_tensor *z) {     \
-        return (void)x, (void)y, (void)z, (expression);                                            \
+        ambi_tensor *const given[] = {g, x, y, z};                                                 \
+        return (void)given, (expression);                                                          \
     }
 #define ROW(name, arity, kinds, result, front, cost, paths, real, integer, complex, grad_x,        \
             grad_y)                                                                                \
@@ -119,6 +145,14 @@ static ambi_tensor *widen(ambi_tensor *x, uint32_t is_read) {
     return is_read ? ambi_astype(x, ambi_dtypes[ambi_dtype_of(x)].lane) : x;
 }
 
+static ambi_tensor *compose(composed_gradient formula, uint32_t reads, ambi_tensor *g,
+                            ambi_tensor *x, ambi_tensor *y, ambi_tensor *z) {
+    ambi_scope scope = ambi_scope_open();
+    return ambi_scope_return(
+        scope, formula(widen(ambi_conj(g), reads), widen(x, reads & AMBI_READS_IN(0)),
+                       widen(y, reads & AMBI_READS_IN(1)), widen(z, reads & AMBI_READS_OUT(0))));
+}
+
 static void row_gradient(const ambi_pullback *back, ambi_tensor **gradients) {
     ambi_row row = row_of(back->primitive);
     ambi_tensor *g = back->heads[0], *x = back->in[0], *y = back->in[back->in_count - 1];
@@ -133,9 +167,7 @@ static void row_gradient(const ambi_pullback *back, ambi_tensor **gradients) {
                                                    reads & AMBI_READS_IN(1) ? y : g,
                                                    reads & AMBI_READS_OUT(0) ? z : g));
         else if (back->needed[i])
-            gradients[i] = ambi_conj(composed_gradients[row][i](
-                widen(ambi_conj(g), reads), widen(x, reads & AMBI_READS_IN(0)),
-                widen(y, reads & AMBI_READS_IN(1)), widen(z, reads & AMBI_READS_OUT(0))));
+            gradients[i] = ambi_conj(compose(composed_gradients[row][i], reads, g, x, y, z));
     }
 }
 

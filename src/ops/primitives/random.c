@@ -165,6 +165,13 @@ static ambi_tensor *implicit_slope(const ambi_pullback *back, int parameter, amb
     return ambi_apply(&slope_primitive, &slope, inputs, back->in_count);
 }
 
+/* A scale of a wider dtype does not widen the product. */
+static ambi_tensor *scaled(ambi_tensor *x, ambi_tensor *scale) {
+    ambi_tensor *product = ambi_multiply(x, ambi_astype(scale, ambi_dtype_of(x)));
+    ambi_drop(x);
+    return product;
+}
+
 /* The derivative of each value by a parameter. */
 static ambi_tensor *derivative(const ambi_pullback *back, int parameter) {
     ambi_distribution distribution = ((const sample_attributes *)back->attributes)->distribution;
@@ -188,7 +195,7 @@ static ambi_tensor *derivative(const ambi_pullback *back, int parameter) {
     }
     case AMBI_SAMPLE_gamma:
         return parameter ? redraw(back, distribution, first, one)
-                         : ambi_multiply(implicit_slope(back, 0, one), second);
+                         : scaled(implicit_slope(back, 0, one), second);
     default:
         return implicit_slope(back, parameter, second);
     }

@@ -48,8 +48,10 @@ static ambi_tensor *conjugate(ambi_tensor *x) {
 /* All the gradient that reaches y[i], where y[i + 1] depends on it through factors[i + 1]. */
 static ambi_tensor *carry_back(const ambi_pullback *back, ambi_tensor *factors) {
     ambi_scan_attributes backward = opposite(back->attributes);
+    ambi_scope scope = ambi_scope_open();
     ambi_tensor *next = conjugate(previous(factors, &backward, 0));
-    return ambi_apply(&ambi_recurrence_primitive, &backward, AMBI_TENSORS(back->heads[0], next));
+    return ambi_scope_return(scope, ambi_apply(&ambi_recurrence_primitive, &backward,
+                                               AMBI_TENSORS(back->heads[0], next)));
 }
 
 static void cumsum_gradient(const ambi_pullback *back, ambi_tensor **gradients) {
@@ -77,8 +79,9 @@ ambi_tensor *ambi_product_of_others(ambi_tensor *x, int axis) {
     ambi_tensor *sides[2];
     for (int reverse = 0; reverse < 2; reverse++) {
         ambi_scan_attributes scan = {axis, reverse, ambi_dtype_of(x)};
-        sides[reverse] =
-            ambi_apply(&ambi_cumprod_primitive, &scan, AMBI_TENSORS(previous(x, &scan, 1)));
+        ambi_scope side = ambi_scope_open();
+        sides[reverse] = ambi_scope_return(
+            side, ambi_apply(&ambi_cumprod_primitive, &scan, AMBI_TENSORS(previous(x, &scan, 1))));
     }
     return ambi_scope_return(scope, ambi_multiply(sides[0], sides[1]));
 }
