@@ -16,6 +16,20 @@ ambi_tensor *ambi_nonzero_counted(ambi_tensor *mask, ambi_dim count) {
     return ambi_apply(&ambi_nonzero_primitive, &(ambi_nonzero_attributes){count}, &mask, 1);
 }
 
+/* An axis of stride 0 is read once, so a result that cannot exist is refused at once. */
+static int64_t count_eagerly(const ambi_array *x) {
+    ambi_dims shape = ambi_array_shape(x);
+    int64_t repeats = 1;
+    for (int axis = 0; axis < x->ndim; axis++) {
+        if (x->strides[axis] == 0 && shape.at[axis] > 1) {
+            repeats = ambi_dim_multiply(repeats, shape.at[axis]);
+            shape.at[axis] = 1;
+        }
+    }
+    ambi_array distinct = {x->data, x->dtype, x->ndim, shape.at, x->strides};
+    return repeats * ambi_find_nonzero(&distinct, NULL, 0);
+}
+
 ambi_tensor *ambi_nonzero(ambi_tensor *x) {
     ambi_scope scope = ambi_scope_open();
     x = ambi_prepare(x);
@@ -24,7 +38,7 @@ ambi_tensor *ambi_nonzero(ambi_tensor *x) {
         x = ambi_astype(x, AMBI_BOOL);
         count = ambi_dim_max(ambi_to_dim(ambi_sum(x, AMBI_ALL_AXES, AMBI_INT64, false)), 0);
     } else if (ambi_ok()) {
-        count = ambi_find_nonzero(&x->array, NULL, 0);
+        count = count_eagerly(&x->array);
     }
     return ambi_scope_return(scope, ambi_nonzero_counted(x, count));
 }
