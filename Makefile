@@ -2,6 +2,8 @@
 #
 #   make demo      train a small network            DATA=folder of MNIST-style files
 #   make test      run the C and the Python tests
+#   make test-large                                 CASES="sum or max"
+#                  run every primitive past 2^31 elements, as far as memory allows
 #   make bench     time Ambi beside its peers       ROWS="mlp cnn" PEERS=/path/to/python
 #                  or its operators beside NumPy's  ROWS=operators, or ROWS="operators sum float32"
 #   make lint      check formatting and types; needs clang-format and clang-tidy
@@ -20,7 +22,7 @@ BELOW_avx512 := avx2 baseline
 BELOW_avx2 := baseline
 BELOW_neon := baseline
 
-.PHONY: build configure demo test bench lint format clean
+.PHONY: build configure demo test test-large bench lint format clean
 
 build: configure
 	"$(BIN)/cmake" --build build --target _native
@@ -45,6 +47,9 @@ test: build
 	"$(BIN)/ctest" --test-dir build --output-on-failure --parallel 2
 	$(PYTEST)
 	for isa in $(BELOW_$(BEST_ISA)); do AMBI_ISA=$$isa "$(BIN)/pytest" -q -m kernels || exit; done
+
+test-large: build
+	"$(BIN)/pytest" -v -s -rs tests/large/full_size.py -k "$(CASES)"
 
 bench: build
 ifeq ($(firstword $(ROWS)),operators)

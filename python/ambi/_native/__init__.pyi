@@ -469,7 +469,7 @@ def array_stack(array: Any, axis: Any) -> Any:
     """stack(array, axis)"""
 def array_store(array: Any, how: Any, index: Any, item: Any) -> Any:
     """The array after a 'write', a 'put' or an 'insert'. The index None is its length."""
-def available_memory(*args: Any, **kwargs: Any) -> Any:
+def available_memory() -> builtins.int:
     """The bytes that the process can still fill."""
 def branches_enter(branches: Any, side: Any) -> Any:
     """Sends operations to one of the two blocks."""
@@ -479,7 +479,7 @@ def branches_merge(branches: Any, on_true: Any, on_false: Any) -> Any:
     """Appends the node, and gives the merged value of each pair."""
 def branches_new(predicate: Any) -> Any:
     """A builder of a cond node."""
-def buffer_peak(*args: Any, **kwargs: Any) -> Any:
+def buffer_peak() -> builtins.int:
     """The most bytes that were taken since the last call."""
 def cell_scan(kind: Any, weights: Any, x: Any, state: Any, lengths: Any, reverse: Any) -> Any: ...
 def cell_step(kind: Any, weights: Any, x: Any, state: Any) -> Any: ...

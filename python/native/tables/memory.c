@@ -4,7 +4,7 @@
 #include "base/capacity.h"
 #include "base/memory.h"
 
-FUNCTION(PRIVATE, available_memory, "-> int", "The bytes that the process can still fill.",
+FUNCTION(PRIVATE, available_memory, " -> int", "The bytes that the process can still fill.",
          PyLong_FromLongLong(ambi_available_memory("")))
-FUNCTION(PRIVATE, buffer_peak, "-> int", "The most bytes that were taken since the last call.",
+FUNCTION(PRIVATE, buffer_peak, " -> int", "The most bytes that were taken since the last call.",
          PyLong_FromLongLong(ambi_buffer_peak()))

@@ -1,0 +1,60 @@
+"""The table names every primitive, and its cases hold at a small size, within their memory."""
+
+import re
+
+import pytest
+from cases import CASES, ROWS
+from harness import MODES, SOURCE, past
+
+import ambi
+from ambi import _native
+
+# They have no kernel that runs over elements, or are a way of running the others.
+EXEMPT = {
+    *("a static function", "fused", "elementwise_gradient", "custom_gradient", "head", "constant"),
+    *("stop_gradient", "straight_through", "gate", "witness", "witnessed", "carrier", "seat"),
+    *("retired", "require", "require_gradient", "check_number", "refuse_if"),
+}
+
+
+def test_the_table_names_every_primitive():
+    text = "".join(path.read_text() for path in SOURCE.rglob("*.c"))
+    defined = {*ROWS, *re.findall(r'(?:\.name = |\bREDUCTION\()"([\w ]+)"', text)}
+    assert {name for case in CASES for name in case.primitives} == defined - EXEMPT
+
+
+def noting_primitives(found):
+    """Runs a function eagerly, and captures it with its gradient to see what that is made of."""
+
+    def run(function, **options):
+        def with_gradient(*inputs):
+            results = function(*inputs)
+            first = results[0] if isinstance(results, tuple) else results
+            wanted = [x for x in inputs if x.requires_grad]
+            if wanted and ambi.isdtype(first.dtype, ("real floating", "complex floating")):
+                return results, ambi.autograd.grad([first], wanted)
+            return results
+
+        def call(*inputs):
+            program = ambi.to_static(with_gradient, **options).program(*inputs)
+            found.update(re.findall(r"\w+", str(program)))
+            return function(*inputs)
+
+        return call
+
+    return run
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+def test_a_case_runs_the_primitives_that_it_names(case):
+    found = set()
+    case.check(past(16), noting_primitives(found))
+    assert set(case.primitives) <= found
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+def test_a_case_makes_no_temporary_beyond_its_budget(case):
+    n = past(20)
+    _native.buffer_peak()
+    case.check(n, MODES["eager"])
+    assert _native.buffer_peak() <= (case.allocates + 0.5) * n
