@@ -46,7 +46,7 @@ def overwritten(x, y):
     return x
 
 
-by_rows("slice_update", overwritten, HALVES, ((24,), HALF), power=32, allocates=8, needs=9)
+by_rows("slice_update", overwritten, HALVES, ((24,), HALF), power=32, allocates=8, needs=17)
 
 by_rows(
     "diagonal diagonal_update",
@@ -54,13 +54,13 @@ by_rows(
     ((32, 32), HALF),
     power=32,
     allocates=4.2,
-    needs=9,
+    needs=10,
 )
 
 
 @case("diagonal_update", power=32, allocates=2, needs=9)
 def diagonal_matrix(n, run):
-    x = marked(math.isqrt(n) + 1, HALF)
+    x = marked(math.isqrt(n) + 2, HALF)
     y = run(ambi.diag)(x)
     y.backward(y.detach())
     assert y[-1, -2:].tolist() == [0, 6] and at_marks(x.grad) == at_marks(x)

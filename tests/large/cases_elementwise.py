@@ -12,18 +12,26 @@ TABLE = (SOURCE / "kernels/elementwise.def").read_text()
 ROWS = re.findall(r"^[A-Z_]+\((\w+)[,)]", TABLE, re.MULTILINE)
 MAIN = {"add", "multiply", "less", "sqrt", "relu"}
 
+
+def in_bfloat16(*tensors):
+    return [x.astype("bfloat16") for x in tensors]
+
+
 # Rows with no public function of their own name.
 THROUGH = {
     "bessel_i": ambi.i0,
     "binary_exponent": lambda x: ambi.frexp(x)[0],
     "gelu_tanh": lambda x: F.gelu(x, approximate="tanh"),
+    "next_bfloat16": lambda x, y: ambi.nextafter(*in_bfloat16(x, y)).astype(HALF),
+    "next_float16": ambi.nextafter,
     "normal_cdf": F.gelu,  # in a program's gradient
     "polygamma": ambi.digamma,
+    "round_scaled": lambda x: ambi.round(x, 1),
     "scale_by_two": lambda x: ambi.ldexp(x, 3),
 }
 
 # Bytes for each element, where the forward or the backward pass is composed of several rows.
-COMPOSED = {"binary_exponent": 12, "scale_by_two": 14}
+COMPOSED = {"binary_exponent": 12, "next_bfloat16": 14, "round_scaled": 12, "scale_by_two": 14}
 
 
 def takes_halves(function, arity):

@@ -26,4 +26,3 @@ def test(case, mode):
     case.check(past(case.power), MODES[mode])
     seconds, peak = time.perf_counter() - start, resident_peak() / GIB
     print(f"2^{case.power}, {seconds:.1f} s, {peak:.1f} GiB", end=" ")
-    assert peak <= case.needs

@@ -52,9 +52,23 @@ def test_a_case_runs_the_primitives_that_it_names(case):
     assert set(case.primitives) <= found
 
 
-@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
-def test_a_case_makes_no_temporary_beyond_its_budget(case):
-    n = past(20)
+@pytest.fixture
+def one_thread():
+    threads = ambi.get_num_threads()
+    ambi.set_num_threads(1)
+    yield
+    ambi.set_num_threads(threads)
+
+
+def peak_of(case, n):
     _native.buffer_peak()
     case.check(n, MODES["eager"])
-    assert _native.buffer_peak() <= (case.allocates + 0.5) * n
+    return _native.buffer_peak()
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+def test_a_case_makes_no_temporary_beyond_its_budget(case, one_thread):
+    """The growth between two sizes leaves out the scratch memory of kernels."""
+    few, many = past(18), past(20)
+    start = peak_of(case, few)
+    assert (peak_of(case, many) - start) / (many - few) <= case.allocates + 0.5
