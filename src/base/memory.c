@@ -136,7 +136,7 @@ static struct { _Atomic int64_t now, start, peak; } usage;
 
 static void *counted(void *buffer, int64_t change) {
     if (buffer && llabs(change) >= COUNTED_FROM) {
-        int64_t now = usage.now += change, peak = usage.peak;
+        int64_t now = atomic_fetch_add(&usage.now, change) + change, peak = usage.peak;
         while (now > peak && !atomic_compare_exchange_weak(&usage.peak, &peak, now))
             continue;
     }

@@ -235,10 +235,10 @@ static ambi_tensor *sum_apart(ambi_tensor *x, ambi_gather_attributes *how,
     if (dtype == ambi_dtype_of(x) || !has_few_places(x, how, indices))
         return values;
     ambi_scope scope = ambi_scope_open();
+    ambi_gather_attributes along = ambi_along((int)how->position, (ambi_gather_caller)how->caller);
     ambi_tensor *before = ambi_gather_from(x, *how, indices), *slots = slots_of(x, how, indices);
     ambi_dims shape =
         selected_shape(caller_name(how), how, &x->array, &AMBI_DIMS(ambi_element_count(slots)));
-    ambi_gather_attributes along = ambi_along((int)how->position, (ambi_gather_caller)how->caller);
     ambi_tensor *sums = ambi_scatter_over(ambi_zeros_view(shape, dtype), along, &slots, before);
     along.add = true;
     sums = ambi_astype(ambi_scatter_over(sums, along, &slots, values), ambi_dtype_of(x));
