@@ -232,7 +232,7 @@ static ambi_dtype scatter_type(const ambi_tensor *x, const ambi_gather_attribute
 static ambi_tensor *sum_apart(ambi_tensor *x, ambi_gather_attributes *how,
                               ambi_tensor *const *indices, ambi_tensor *values) {
     ambi_dtype dtype = scatter_type(x, how);
-    if (dtype == ambi_dtype_of(x) || !has_few_places(x, how, indices))
+    if (dtype == ambi_dtype_of(x) || how->position < 0 || !has_few_places(x, how, indices))
         return values;
     ambi_scope scope = ambi_scope_open();
     ambi_gather_attributes along = ambi_along((int)how->position, (ambi_gather_caller)how->caller);
