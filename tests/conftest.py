@@ -17,3 +17,13 @@ def seeded():
     import ambi  # Not before the environment is set.
 
     ambi.random.seed(0)
+
+
+@pytest.fixture
+def onednn():
+    """Its name. Where every plug-in is required, as in CI, its absence is a failure."""
+    import ambi
+
+    if "onednn" not in ambi.backends.available():
+        (pytest.fail if os.environ.get("AMBI_REQUIRE_PLUGINS") else pytest.skip)("no oneDNN 3")
+    return "onednn"

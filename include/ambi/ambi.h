@@ -18,6 +18,7 @@
 #include <ambi/linalg.h>
 #include <ambi/nn.h>
 #include <ambi/optim.h>
+#include <ambi/optimize.h>
 #include <ambi/polynomial.h>
 #include <ambi/program.h>
 #include <ambi/random.h>

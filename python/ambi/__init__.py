@@ -24,6 +24,7 @@ from ambi._native.array import *  # noqa: F403
 # isort: split
 # The rest is written with the array functions.
 from ambi import autograd as autograd
+from ambi import backends as backends
 from ambi import init as init
 from ambi import linalg as linalg
 from ambi import random as random

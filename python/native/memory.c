@@ -1,12 +1,14 @@
 #include "native/memory.h"
 
 ambi_py_loan ambi_py_begin_loan(const ambi_tensor *x) {
+    if (!x->read_only)
+        ambi_storage_lend(x->storage);
     return (ambi_py_loan){ambi_retain(x->storage), !x->read_only};
 }
 
 void ambi_py_end_loan(ambi_py_loan loan) {
-    loan.storage->version += loan.writable;
-    loan.storage->loans += loan.writable;
+    if (loan.writable)
+        ambi_storage_take_back(loan.storage);
     ambi_release(loan.storage);
 }
 

@@ -4,8 +4,9 @@
 #include "native/native.h"
 #include "native/static.h"
 
+/* A kernel may run operators, when the lock is released already. */
 static void *release_interpreter(void) {
-    return PyEval_SaveThread();
+    return PyGILState_Check() ? PyEval_SaveThread() : NULL;
 }
 
 static void resume_interpreter(void *state) {

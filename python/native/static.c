@@ -391,6 +391,7 @@ static PyMethodDef functions[] = {
 
 int ambi_py_add_static(PyObject *module) {
     bool failed = ambi_py_add_guards(module) || ambi_py_add_programs(module) ||
+                  ambi_py_add_backends(module) || ambi_py_add_graphs(module) ||
                   PyModule_AddType(module, &callable_type);
     return failed ? -1 : PyModule_AddFunctions(module, functions);
 }

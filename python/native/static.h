@@ -9,6 +9,11 @@
 /* Adds all of it to the module. Returns 0, or -1 with an exception set. */
 int ambi_py_add_static(PyObject *module);
 
+/* backends.c and graphs.c */
+
+int ambi_py_add_graphs(PyObject *module);
+int ambi_py_add_backends(PyObject *module);
+
 /* static_guards.c */
 
 int ambi_py_add_guards(PyObject *module);

@@ -13,7 +13,8 @@
 typedef struct {
     PyObject_HEAD
     ambi_program *program;
-    PyObject *rules; /* a list of the cells of ambi_py_note_rule */
+    PyObject *rules;  /* a list of the cells of ambi_py_note_rule */
+    PyObject *origin; /* NULL, or a handle whose rules this program has too */
 } program_object;
 
 static PyTypeObject program_type;
@@ -28,6 +29,19 @@ ambi_program *ambi_py_unwrap_program(PyObject *object) {
 static bool is_usable(PyObject *self) {
     return ambi_py_unwrap_program(self) ||
            PyErr_Format(PyExc_RuntimeError, "the garbage collector has freed the program");
+}
+
+ambi_program *ambi_py_to_program(PyObject *object) {
+    if (!PyObject_TypeCheck(object, &program_type))
+        ambi_fail(AMBI_TYPE_ERROR, "expected a native program");
+    else if (!is_usable(object))
+        ambi_py_fail();
+    return ambi_ok() ? ambi_py_unwrap_program(object) : NULL;
+}
+
+static bool has_rules(PyObject *object) {
+    const program_object *self = (program_object *)object;
+    return self->origin || PyList_GET_SIZE(self->rules);
 }
 
 static void tell_watcher(PyObject **cache, const char *name, ambi_tensor *constant,
@@ -243,8 +257,9 @@ static PyObject *program_profile(PyObject *self, PyObject *list) {
         ambi_program_profile(ambi_py_unwrap_program(self), arguments.at, arguments.count, &count);
     PyObject *rows = ambi_ok() ? PyList_New(count) : NULL;
     for (int i = 0; rows && i < count; i++) {
-        PyObject *row = Py_BuildValue("sdLzi", times[i].name, times[i].seconds,
-                                      (long long)times[i].count, times[i].file, times[i].line);
+        PyObject *row =
+            Py_BuildValue("sdLzis", times[i].name, times[i].seconds, (long long)times[i].count,
+                          times[i].file, times[i].line, times[i].backend);
         if (!row || PyList_SetItem(rows, i, row) < 0)
             Py_CLEAR(rows);
     }
@@ -255,6 +270,7 @@ static PyObject *program_profile(PyObject *self, PyObject *list) {
 static int program_traverse(PyObject *object, visitproc visit, void *arg) {
     const program_object *self = (program_object *)object;
     Py_VISIT(self->rules);
+    Py_VISIT(self->origin);
     bool alone = self->program && ambi_is_unshared(self->program);
     for (Py_ssize_t i = 0; alone && i < PyList_GET_SIZE(self->rules); i++)
         if (PyCell_GET(PyList_GET_ITEM(self->rules, i)))
@@ -266,7 +282,7 @@ static int program_traverse(PyObject *object, visitproc visit, void *arg) {
  * anything leaves just such references, so it sees them and spares what they reach. */
 static void program_finalize(PyObject *object) {
     program_object *self = (program_object *)object;
-    if (PyList_GET_SIZE(self->rules))
+    if (has_rules(object))
         AMBI_REPLACE(self->program, NULL);
 }
 
@@ -275,6 +291,7 @@ static void program_dealloc(PyObject *object) {
     PyObject_GC_UnTrack(object);
     ambi_release(self->program);
     Py_DECREF(self->rules);
+    Py_XDECREF(self->origin);
     PyObject_GC_Del(object);
 }
 
@@ -308,6 +325,7 @@ static PyObject *wrap_program(ambi_program *program, PyObject *rules) {
     if (handle) {
         handle->program = ambi_retain(program);
         handle->rules = Py_NewRef(rules);
+        handle->origin = NULL;
         PyObject_GC_Track(handle);
     }
     return (PyObject *)handle;
@@ -316,6 +334,13 @@ static PyObject *wrap_program(ambi_program *program, PyObject *rules) {
 PyObject *ambi_py_wrap_program(ambi_program *program) {
     PyObject *rules = PyList_New(0), *handle = rules ? wrap_program(program, rules) : NULL;
     Py_XDECREF(rules);
+    return handle;
+}
+
+PyObject *ambi_py_wrap_derived(ambi_program *program, PyObject *origin) {
+    PyObject *handle = program ? ambi_py_wrap_program(program) : NULL;
+    if (handle && has_rules(origin))
+        ((program_object *)handle)->origin = Py_NewRef(origin);
     return handle;
 }
 

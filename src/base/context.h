@@ -16,6 +16,7 @@ typedef struct {
     ambi_object *dying;
     ambi_object **owned; /* the scope stack */
     size_t owned_count, owned_capacity;
+    void (*team)(int, void (*)(int)); /* see threads.h */
     struct ambi_trace *trace;
     struct ambi_symbols *symbols; /* those of the program being traced */
 } ambi_thread_context;

@@ -124,6 +124,11 @@ ambi_tensor *ambi_scope_return(ambi_scope scope, ambi_tensor *result) {
     return result;
 }
 
+void *ambi_scope_keep(ambi_scope scope, void *object) {
+    ambi_scope_return_many(scope, (ambi_tensor *[]){object}, 1);
+    return object;
+}
+
 void ambi_drop(void *object) {
     for (size_t i = ambi_context.owned_count; object && i > 0; i--) {
         if (ambi_context.owned[i - 1] == object) {

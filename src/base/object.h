@@ -30,6 +30,9 @@ static inline void *ambi_scope_hold(void *object) {
 /* Closes `scope` and hands `count` tensors, any of them NULL, to the scope around it. */
 void ambi_scope_return_many(ambi_scope scope, ambi_tensor *const *results, int count);
 
+/* The same for one object of any kind, or NULL, which it returns. */
+void *ambi_scope_keep(ambi_scope scope, void *object);
+
 /* A zeroed array that belongs to the innermost scope. NULL if memory ran out. */
 void *ambi_temporary(int64_t count, size_t size);
 #define AMBI_TEMPORARY(type, count) ((type *)ambi_temporary(count, sizeof(type)))

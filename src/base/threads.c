@@ -117,19 +117,33 @@ static void start_workers(int count) {
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
 }
 
-static void run_region(int parts, void (*body)(void *, int, int), void *context) {
+static void work_as_guest(int thread) {
+    bool nested = ambi_context.in_parallel;
+    ambi_context.in_parallel = true;
+    run_offered_parts(thread);
+    ambi_context.in_parallel = nested;
+}
+
+static void wake_workers(int parts) {
     int helpers = (int)ambi_min64(parts, pool.thread_count) - 1;
     if (pool.workers < helpers)
         start_workers(helpers);
+    pool.epoch++;
+    if (pool.sleepers)
+        syscall(SYS_futex, &pool.epoch, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
+}
+
+static void run_region(int parts, void (*body)(void *, int, int), void *context) {
     pool.body = body;
     pool.context = context;
     atomic_store_explicit(&pool.parts, parts, memory_order_relaxed);
     atomic_store_explicit(&pool.unfinished, parts, memory_order_relaxed);
     for (int part = 0; part < parts; part++)
         atomic_store_explicit(&pool.part[part].offered, true, memory_order_release);
-    pool.epoch++;
-    if (pool.sleepers)
-        syscall(SYS_futex, &pool.epoch, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
+    if (ambi_context.team)
+        ambi_context.team(pool.thread_count, work_as_guest);
+    else
+        wake_workers(parts);
     run_offered_parts(0);
     for (int turn = 1; pool.unfinished; turn++)
         relax(turn);

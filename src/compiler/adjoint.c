@@ -185,15 +185,11 @@ static void carry_missing_sizes(cut *c) {
     ambi_replay_plan plan = backward_plan(c);
     ambi_size_list missing = ambi_missing_sizes(&plan, 1);
     for (int i = 0; i < missing.count && ambi_ok(); i++) {
-        ambi_node *carrier = ambi_program_add_node(
-            c->joint,
-            &(ambi_node){&ambi_carrier_primitive, &(ambi_carrier_attributes){missing.at[i]},
-                         .out_count = 1},
-            &(ambi_type){AMBI_BOOL, AMBI_DIMS(missing.at[i], 0)});
+        ambi_value *carrier = ambi_program_add_carrier(c->joint, missing.at[i]);
         if (!carrier)
             return;
-        c->forward_nodes.at[c->forward_nodes.count++] = carrier;
-        add_residual(c, carrier->out[0]);
+        c->forward_nodes.at[c->forward_nodes.count++] = carrier->producer;
+        add_residual(c, carrier);
     }
 }
 

@@ -10,6 +10,7 @@
 #include "ops/autograd/slots.h"
 #include "ops/numpy/random.h"
 #include "ops/ops.h"
+#include "ops/primitives/partition.h"
 
 static bool is_gradient_port(const ambi_port *port) {
     return port->kind == AMBI_PORT_GRADIENT || port->kind == AMBI_PORT_HAS_GRADIENT;
@@ -302,6 +303,12 @@ void ambi_program_call_accepted(ambi_program *program, ambi_tensor *const *argum
     ambi_set_recording(recording);
 }
 
+static const char *backend_name(const ambi_instruction *kernel) {
+    const ambi_partition_attributes *partition =
+        ambi_as_partition(kernel->primitive, kernel->attributes);
+    return partition ? ambi_text_field(partition->backend) : "native";
+}
+
 /* Such as "fused(matmul, add)". */
 static const char *kernel_name(const ambi_instruction *kernel) {
     const ambi_program *body = ambi_attributes_program(kernel->primitive, kernel->attributes, 0);
@@ -336,9 +343,9 @@ const ambi_kernel_time *ambi_program_profile(ambi_program *program, ambi_tensor 
     for (int n = 0; n < count && ambi_ok(); n++) {
         const ambi_instruction *kernel = &executable->instructions.at[n];
         if (tallies[n].count)
-            rows[(*row_count)++] = (ambi_kernel_time){kernel_name(kernel), kernel->location.file,
-                                                      kernel->location.line, tallies[n].count,
-                                                      1e-9 * (double)tallies[n].nanoseconds};
+            rows[(*row_count)++] = (ambi_kernel_time){
+                backend_name(kernel),  kernel_name(kernel), kernel->location.file,
+                kernel->location.line, tallies[n].count,    1e-9 * (double)tallies[n].nanoseconds};
     }
     return ambi_ok() ? rows : NULL;
 }

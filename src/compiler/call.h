@@ -17,7 +17,7 @@ void ambi_program_call_accepted(ambi_program *program, ambi_tensor *const *argum
                                 ambi_tensor **results);
 
 typedef struct {
-    const char *name, *file; /* `file` is NULL if unknown */
+    const char *backend, *name, *file; /* `file` is NULL if unknown */
     int line;
     int64_t count;
     double seconds;

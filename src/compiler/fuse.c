@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "compiler/blocks.h"
 #include "compiler/fused.h"
 #include "compiler/groups.h"
 #include "compiler/passes.h"
@@ -168,8 +169,9 @@ static ambi_program *fuse_block(workload *loops, const ambi_program *program);
 static void copy_node(fusion *f, ambi_node node) {
     ambi_attribute_buffer buffer;
     const ambi_program *block;
-    for (int i = 0;
-         ambi_ok() && (block = ambi_attributes_program(node.primitive, node.attributes, i)); i++) {
+    for (int i = 0; ambi_ok() && ambi_has_blocks(&node) &&
+                    (block = ambi_attributes_program(node.primitive, node.attributes, i));
+         i++) {
         ambi_attributes_with_program(node.primitive, node.attributes, i,
                                      fuse_block(f->loops, block), &buffer);
         node.attributes = &buffer;
@@ -180,9 +182,7 @@ static void copy_node(fusion *f, ambi_node node) {
 
 static void rebuild(fusion *f) {
     const ambi_block *block = &f->old->block;
-    for (int i = 0; i < block->inputs.count && ambi_ok(); i++)
-        f->values[block->inputs.at[i]->id] =
-            ambi_program_add_input(f->new, &f->old->ports.at[i], &block->inputs.at[i]->type);
+    ambi_program_copy_ports(f->new, f->old, f->values);
     for (int n = 0; n < block->nodes.count && ambi_ok(); n++) {
         int group = group_of(f, block->nodes.at[n]);
         if (group < 0)
@@ -190,9 +190,7 @@ static void rebuild(fusion *f) {
         else if (f->grouping.groups[group].last == n)
             fuse_group(f, &f->grouping.groups[group]);
     }
-    for (int i = 0; i < block->outputs.count && ambi_ok(); i++)
-        ambi_program_add_output(f->new, f->values[block->outputs.at[i]->id]);
-    ambi_program_copy_results(f->new, f->old);
+    ambi_program_copy_outputs(f->new, f->old, f->values);
 }
 
 /* Builds the library and gives each kernel its function. False if there is no compiler. */

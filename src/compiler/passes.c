@@ -2,6 +2,7 @@
 #include "compiler/passes.h"
 
 #include "base/error.h"
+#include "compiler/native/native.h"
 
 const ambi_executable *ambi_compile(ambi_program *program) {
     const ambi_executable *executable = program->derived[AMBI_DERIVED_EXECUTABLE];
@@ -9,9 +10,10 @@ const ambi_executable *ambi_compile(ambi_program *program) {
         return executable;
     ambi_scope scope = ambi_scope_open();
     /* The passes keep the table's conditions, and may add those of blocks that they inline. */
-    executable = ambi_program_keep(
-        program, AMBI_DERIVED_EXECUTABLE,
-        ambi_plan(ambi_fuse(ambi_simplify(program)), program->symbols->conditions.count, NULL));
+    executable =
+        ambi_program_keep(program, AMBI_DERIVED_EXECUTABLE,
+                          ambi_plan(ambi_fuse(ambi_prepare_for_native(ambi_simplify(program))),
+                                    program->symbols->conditions.count, NULL));
     ambi_scope_close(scope);
     return executable;
 }

@@ -7,8 +7,13 @@
 #include "runtime/executable.h"
 
 /* Removes copies, gradient markers, needless views, repeated and dead nodes, folds constants, and
- * cancels transpositions. No value changes, but the result is for running, not differentiating. */
+ * cancels transpositions. Partitions that have no runner are inlined. No value changes, but the
+ * result is for running, not differentiating. */
 ambi_program *ambi_simplify(const ambi_program *program);
+
+/* The part of that which keeps every gradient, even of one output by another: it removes copies,
+ * needless views and dead nodes, folds constants, and cancels transpositions. */
+ambi_program *ambi_tidy(const ambi_program *program);
 
 /* Turns runs of elementwise nodes, with the row reductions among them or the product or convolution
  * before them, into generated loops. Without a C compiler it returns the program as it is. */

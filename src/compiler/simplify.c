@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "compiler/backends/survey.h"
 #include "compiler/blocks.h"
 #include "compiler/pieces.h"
 #include "dispatch/markers.h"
@@ -15,6 +16,7 @@
 #include "ir/attributes.h"
 #include "ops/ops.h"
 #include "ops/primitives/elementwise.h"
+#include "ops/primitives/partition.h"
 #include "ops/primitives/reduce.h"
 #include "ops/primitives/stacks.h"
 #include "ops/primitives/views.h"
@@ -25,7 +27,8 @@ typedef struct {
     const ambi_use *uses;
     ambi_map use_by_node; /* by address, for those with blocks */
     bool in_block;
-    bool inlined; /* some nodes were copied as they were */
+    bool inlined;              /* some nodes were copied as they were */
+    const ambi_survey *tidied; /* if gradients are to be kept; equal nodes then stay apart */
 } node_index;
 
 static bool is_same_node(const ambi_node *node, const ambi_primitive *primitive,
@@ -46,7 +49,8 @@ static void emit_many(node_index *known, const ambi_primitive *primitive, const 
     for (int i = 0; i < in_count; i++)
         hash = ambi_hash(hash, &in[i]->value, sizeof(ambi_value *));
     int index = ambi_map_get(&known->by_hash, hash);
-    const ambi_node *twin = index < 0 ? NULL : block->nodes.at[index];
+    const ambi_node *twin =
+        index < 0 || (known->tidied && in_count) ? NULL : block->nodes.at[index];
     if (twin && twin->out_count == out_count &&
         is_same_node(twin, primitive, attributes, in, in_count)) {
         for (int i = 0; i < out_count; i++)
@@ -283,27 +287,42 @@ static void carry_out(node_index *known, const ambi_replacement *replacement,
                                              : made[replacement->sources[i]];
 }
 
+/* The rules that keep gradients. NULL if none applies. */
+static ambi_tensor *rearrange(node_index *known, const ambi_node *node, const void *attributes,
+                              ambi_tensor *const *in) {
+    const ambi_primitive *primitive = node->primitive;
+    if (primitive == &ambi_copy_elementwise.primitive)
+        return in[0];
+    if (primitive == &ambi_reshape_primitive || primitive == &ambi_broadcast_primitive)
+        return to_shape(known, primitive, in[0], ambi_view_dims(attributes));
+    if (primitive == &ambi_transpose_primitive)
+        return transpose(known, in[0], *ambi_view_dims(attributes));
+    if (primitive->flags & AMBI_ELEMENTWISE)
+        return elementwise(known, node, in);
+    if (primitive == &ambi_sum_primitive || primitive == &ambi_max_primitive ||
+        primitive == &ambi_min_primitive)
+        return reduce(known, node, in[0]);
+    return NULL;
+}
+
 static void simplify_node(void *context, const ambi_node *node, const void *attributes,
                           ambi_tensor *const *in, ambi_tensor **out) {
     node_index *known = context;
     const ambi_primitive *primitive = node->primitive;
+    const ambi_partition_attributes *partition = ambi_as_partition(primitive, attributes);
     int use = ambi_has_blocks(node) ? ambi_map_get(&known->use_by_node, (uintptr_t)node) : -1;
-    if (primitive->flags & AMBI_PASSES_THROUGH || primitive == &ambi_copy_elementwise.primitive) {
+    ambi_tensor *rearranged = rearrange(known, node, attributes, in);
+    if (rearranged) {
+        *out = rearranged;
+    } else if (primitive->flags & AMBI_PASSES_THROUGH) {
         for (int i = 0; i < node->out_count; i++)
             out[i] = in[i];
-    } else if (primitive == &ambi_reshape_primitive || primitive == &ambi_broadcast_primitive) {
-        *out = to_shape(known, primitive, in[0], ambi_view_dims(attributes));
-    } else if (primitive == &ambi_transpose_primitive) {
-        *out = transpose(known, in[0], *ambi_view_dims(attributes));
     } else if (primitive == &ambi_slice_primitive) {
         *out = take_slice(known, attributes, in[0]);
     } else if (primitive == &ambi_slice_update_primitive) {
         *out = update_slice(known, attributes, in);
-    } else if (primitive->flags & AMBI_ELEMENTWISE) {
-        *out = elementwise(known, node, in);
-    } else if (primitive == &ambi_sum_primitive || primitive == &ambi_max_primitive ||
-               primitive == &ambi_min_primitive) {
-        *out = reduce(known, node, in[0]);
+    } else if (partition && !partition->runner) {
+        inline_block(known, partition->body, in, out);
     } else if (use >= 0) {
         carry_out(known, known->uses[use].replacement, attributes, in, out);
     } else if (primitive == &ambi_require_primitive) {
@@ -319,13 +338,6 @@ static void simplify_node(void *context, const ambi_node *node, const void *attr
 }
 
 /* Rounds */
-
-/* Closes the scope, but for the program. */
-static ambi_program *keep_only(ambi_scope scope, ambi_program *program) {
-    ambi_retain(program);
-    ambi_scope_close(scope);
-    return program ? ambi_scope_adopt(program) : NULL;
-}
 
 /* Makes the plan simplify, with a replacement for each node that has blocks. Returns whether any is
  * an improvement. Nodes move only once all blocks are simplified, when equal things look equal. */
@@ -395,12 +407,12 @@ static ambi_program *simplify(ambi_simplifier *simplifier, const ambi_program *p
             break;
         }
         simplifier->budget -= program->block.nodes.count;
-        program = keep_only(scope, ambi_ok() ? ambi_rewrite_plan(&plan) : NULL);
+        program = ambi_scope_keep(scope, ambi_ok() ? ambi_rewrite_plan(&plan) : NULL);
         settled = !improved && !known.inlined;
         free_index(&known);
     }
     /* One more replay drops the nodes that the last made needless. */
-    return keep_only(scope, ambi_rewrite(program, NULL, NULL));
+    return ambi_scope_keep(scope, ambi_rewrite(program, NULL, NULL));
 }
 
 ambi_program *ambi_simplify_block(ambi_simplifier *simplifier, const ambi_program *block) {
@@ -433,4 +445,43 @@ ambi_program *ambi_simplify(const ambi_program *program) {
     ambi_map_free(&simplifier.simplified);
     ambi_map_free(&simplifier.strangers);
     return simplified;
+}
+
+/* Tidying */
+
+static ambi_program *tidy_block(void *context, ambi_survey *block);
+
+/* An output's gradient is what flows through it. So it must stay a value of its own, and not be a
+ * view that its readers go around. */
+static void tidy_node(void *context, const ambi_node *node, const void *attributes,
+                      ambi_tensor *const *in, ambi_tensor **out) {
+    node_index *known = context;
+    int first_new = ambi_context.trace->program->value_count;
+    ambi_tensor *rearranged = rearrange(known, node, attributes, in);
+    if (!rearranged) {
+        ambi_attribute_buffer buffer;
+        attributes =
+            ambi_pass_over_blocks(known->tidied, node, attributes, tidy_block, NULL, &buffer);
+        ambi_apply_many(node->primitive, attributes, in, node->in_count, out, node->out_count);
+        return;
+    }
+    const ambi_facts *facts = ambi_facts_of(known->tidied, node->out[0]);
+    const ambi_value *value = rearranged->value;
+    bool is_lost = value && facts->is_output && value->differentiable &&
+                   (value->id < first_new || (facts->uses > 1 && value->producer->primitive->view));
+    *out =
+        is_lost ? ambi_apply(&ambi_copy_elementwise.primitive, NULL, &rearranged, 1) : rearranged;
+}
+
+static ambi_program *tidy_block(void *context, ambi_survey *block) {
+    (void)context;
+    node_index known = {block->program, .tidied = block};
+    ambi_program *tidied = ambi_rewrite(block->program, tidy_node, &known);
+    free_index(&known);
+    return ambi_rewrite(tidied, NULL, NULL);
+}
+
+ambi_program *ambi_tidy(const ambi_program *program) {
+    ambi_scope scope = ambi_scope_open();
+    return ambi_scope_keep(scope, ambi_run_pass(program, tidy_block, NULL));
 }

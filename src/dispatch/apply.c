@@ -148,6 +148,13 @@ static void execute(call *c, ambi_tensor **outputs) {
     }
 }
 
+static bool would_be_recorded(const call *c) {
+    for (int i = 0; i < c->launch.in_count && !ambi_context.no_grad; i++)
+        if (c->inputs[i]->history.node)
+            return true;
+    return false;
+}
+
 void ambi_apply_many(const ambi_primitive *primitive, const void *attributes,
                      ambi_tensor *const *inputs, int input_count, ambi_tensor **outputs,
                      int output_count) {
@@ -155,6 +162,8 @@ void ambi_apply_many(const ambi_primitive *primitive, const void *attributes,
     bool begun = ambi_ok() && begin(&c, primitive, attributes, inputs, input_count, output_count);
     if (begun && primitive->unfold && !ambi_context.trace) {
         primitive->unfold(c.inputs, input_count, attributes, outputs);
+    } else if (begun && primitive->record && would_be_recorded(&c)) {
+        primitive->record(c.inputs, input_count, attributes, outputs);
     } else if (begun) {
         if (ambi_context.trace)
             ambi_trace_node(&c.launch, c.inputs, c.types, outputs);
@@ -203,10 +212,9 @@ bool ambi_try_in_place(const ambi_primitive *primitive, const void *attributes,
     if (ambi_context.trace || !ambi_ok() ||
         !begin(&c, primitive, attributes, inputs, input_count, target_count))
         return false;
+    if (would_be_recorded(&c))
+        return false;
     bool recording = ambi_is_recording();
-    for (int i = 0; i < input_count; i++)
-        if (recording && c.inputs[i]->history.node)
-            return false;
     for (int i = 0; i < target_count; i++) {
         ambi_tensor *target = ambi_prepare(targets[i]);
         if (!ambi_ok() || (recording && ambi_history_owner(target)->history.node) ||

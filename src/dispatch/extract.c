@@ -55,6 +55,7 @@ static void trace_plan(ambi_replay_plan plan, extraction kind, ambi_size_list mi
     for (int i = 0; i < missing.count && ambi_ok(); i++)
         add_input(&plain, &(ambi_array){NULL, AMBI_BOOL, 2, (ambi_dim[]){missing.at[i], 0}},
                   plan.sizes);
+    ambi_context.trace->sealed = true;
     if (ambi_ok())
         ambi_replay(&plan, in, out);
     for (int i = 0; i < plan.output_count && ambi_ok(); i++)

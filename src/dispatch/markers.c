@@ -90,6 +90,14 @@ const ambi_primitive ambi_carrier_primitive = {
     .kernel = {[AMBI_CPU] = fill_nothing},
 };
 
+ambi_value *ambi_program_add_carrier(ambi_program *program, ambi_dim size) {
+    const ambi_node *node = ambi_program_add_node(
+        program,
+        &(ambi_node){&ambi_carrier_primitive, &(ambi_carrier_attributes){size}, .out_count = 1},
+        &(ambi_type){AMBI_BOOL, AMBI_DIMS(size, 0)});
+    return node ? node->out[0] : NULL;
+}
+
 ambi_tensor *ambi_carrier(ambi_dim size) {
     return ambi_apply(&ambi_carrier_primitive, &(ambi_carrier_attributes){size}, NULL, 0);
 }

@@ -25,6 +25,9 @@ extern const ambi_primitive ambi_carrier_primitive;
 
 ambi_tensor *ambi_carrier(ambi_dim size);
 
+/* The same as a node of a program that is not being traced. NULL after an error. */
+ambi_value *ambi_program_add_carrier(ambi_program *program, ambi_dim size);
+
 /* The effect that checks an ambi_condition at its place in a block. */
 typedef struct {
     ambi_dim a, b;

@@ -207,3 +207,10 @@ void ambi_replay(const ambi_replay_plan *plan, ambi_tensor *const *inputs, ambi_
     }
     release_tensors(&r);
 }
+
+void ambi_replay_block(const ambi_program *program, ambi_tensor *const *inputs,
+                       ambi_tensor **outputs) {
+    ambi_replay_plan plan =
+        ambi_whole_block(program, ambi_program_bind(program, inputs, program->ports.count));
+    ambi_replay(&plan, inputs, outputs);
+}

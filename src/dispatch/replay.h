@@ -36,3 +36,7 @@ bool ambi_find_needs(const ambi_replay_plan *plan, ambi_needs *needs);
 /* A size that depends on data gets a new symbol, so a rewriter goes by the shapes of `in`, not by
  * the node's types. */
 void ambi_replay(const ambi_replay_plan *plan, ambi_tensor *const *inputs, ambi_tensor **outputs);
+
+/* Replays the whole of a closed program, with the sizes that these inputs give it. */
+void ambi_replay_block(const ambi_program *program, ambi_tensor *const *inputs,
+                       ambi_tensor **outputs);

@@ -346,6 +346,9 @@ ambi_tensor *ambi_trace_lift(ambi_tensor *x) {
             constant->read_only = true;
         return constant;
     }
+    if (ambi_context.trace->sealed)
+        return AMBI_RAISE(AMBI_VALUE_ERROR, "a pass cannot draw random numbers or read a tensor "
+                                            "from outside; use a number or a NumPy array");
     ambi_view_catch_up(x);
     ambi_tensor *owner = x;
     while (follows_parent(owner))

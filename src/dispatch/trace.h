@@ -31,6 +31,7 @@ typedef struct ambi_trace {
     ambi_map port_by_tensor;
     ambi_region *region; /* the current one; owned, as are those that it is in */
     int region_count;
+    bool sealed; /* its ports are all there: it is a pass over another program */
     ambi_location (*locate)(void);
     ambi_location location; /* of new nodes, unless there is a locator */
 } ambi_trace;

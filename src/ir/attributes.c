@@ -5,15 +5,11 @@
 #include "kernels/convert.h"
 #include "tensor/tensor.h"
 
-static size_t field_size(const ambi_field *field) {
-    return field->kind == AMBI_FIELD_DIMS ? sizeof(ambi_dims) : sizeof(int64_t);
-}
-
 /* Walks the schema with `field`, and the struct with `offset`. */
 #define FOR_EACH_FIELD(primitive)                                                                  \
     size_t offset = 0;                                                                             \
     for (const ambi_field *field = (primitive)->fields; field && field->name;                      \
-         offset += field_size(field), field++)
+         offset += ambi_field_size(field), field++)
 
 static void *object_at(const void *attributes, size_t offset) {
     void *object;
@@ -106,7 +102,7 @@ const void *ambi_attributes_resolve(const ambi_primitive *primitive, const void 
         return attributes;
     FOR_EACH_FIELD (primitive) {
         int64_t *words = buffer->words + offset / sizeof(int64_t);
-        memcpy(words, (const char *)attributes + offset, field_size(field));
+        memcpy(words, (const char *)attributes + offset, ambi_field_size(field));
         if (field->kind == AMBI_FIELD_INT)
             *words = ambi_dim_resolve(*words, sizes);
         for (int64_t i = 1; field->kind == AMBI_FIELD_DIMS && i <= words[0]; i++)

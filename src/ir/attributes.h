@@ -12,6 +12,10 @@ typedef struct {
     int64_t words[64];
 } ambi_attribute_buffer;
 
+static inline size_t ambi_field_size(const ambi_field *field) {
+    return field->kind == AMBI_FIELD_DIMS ? sizeof(ambi_dims) : sizeof(int64_t);
+}
+
 size_t ambi_attributes_size(const ambi_primitive *primitive);
 
 /* Copies them, and retains their objects. */

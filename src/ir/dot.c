@@ -89,6 +89,9 @@ static void draw_node(const drawing *d, int index) {
     int vertex = node->out_count ? node->out[0]->id : d->program->value_count + 1 + index;
     ambi_text label = {0};
     ambi_print(&label, "%s", node->primitive->name);
+    if (ambi_attributes_program(node->primitive, node->attributes, 0) &&
+        node->primitive->fields->kind == AMBI_FIELD_TEXT) /* a partition's backend */
+        ambi_attributes_print(&label, d->program->symbols, node->primitive, node->attributes, "\n");
     for (int i = 0; i < node->out_count; i++)
         print_type(&label, d, &node->out[i]->type);
     draw_vertex(d, vertex, "box", &label);

@@ -42,6 +42,7 @@ typedef struct {
     const ambi_array *in, *out;
     int in_count, out_count;
     const ambi_epilogue *epilogue; /* or NULL; only with AMBI_TAKES_EPILOGUE */
+    const int64_t *stamps;         /* or NULL; only with AMBI_READS_STAMPS */
 } ambi_launch;
 
 /* One use of a primitive, as its gradient rule sees it. An input or output that the rule did not
@@ -87,6 +88,7 @@ enum {
                                   kernel also works if they begin at one address */
     AMBI_CHECKS_DATA = 2048,   /* the kernel fails on some values, such as an index out of range; if
                                   output 0 is input 0's memory, before it has written any */
+    AMBI_READS_STAMPS = 4096,  /* the executor gives the stamp (tensor/storage.h) of each input */
 };
 
 #define AMBI_ANY_COUNT (-1)
@@ -116,6 +118,8 @@ struct ambi_primitive {
     /* Instead of a kernel, for control flow: does eagerly, by applying other primitives, what the
      * executor does with jumps. */
     void (*unfold)(ambi_tensor *const *in, int in_count, const void *attributes, ambi_tensor **out);
+    /* Optional: what is done in place of a call that would be recorded on the tape. */
+    void (*record)(ambi_tensor *const *in, int in_count, const void *attributes, ambi_tensor **out);
 
     /* in_place[j] == AMBI_READS_IN(i): the kernel also works if output j is input i's memory. */
     uint32_t in_place[4];

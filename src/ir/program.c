@@ -152,6 +152,21 @@ void ambi_program_copy_node(ambi_program *program, const ambi_node *node, ambi_v
     ambi_scope_close(scope);
 }
 
+void ambi_program_copy_ports(ambi_program *program, const ambi_program *original,
+                             ambi_value **values) {
+    ambi_value *const *inputs = original->block.inputs.at;
+    for (int i = 0; i < original->ports.count && ambi_ok(); i++)
+        values[inputs[i]->id] =
+            ambi_program_add_input(program, &original->ports.at[i], &inputs[i]->type);
+}
+
+void ambi_program_copy_outputs(ambi_program *program, const ambi_program *original,
+                               ambi_value *const *values) {
+    for (int i = 0; i < original->block.outputs.count && ambi_ok(); i++)
+        ambi_program_add_output(program, values[original->block.outputs.at[i]->id]);
+    ambi_program_copy_results(program, original);
+}
+
 void ambi_program_copy_results(ambi_program *program, const ambi_program *original) {
     for (int i = 0; i < original->results.count && ambi_ok(); i++) {
         ambi_result result = original->results.at[i];

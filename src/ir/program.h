@@ -155,6 +155,12 @@ int ambi_program_add_output(ambi_program *program, ambi_value *value);
  * and receives the new outputs. */
 void ambi_program_copy_node(ambi_program *program, const ambi_node *node, ambi_value **values);
 
+/* The beginning and the end of a copy of a whole program, with `values` as above. */
+void ambi_program_copy_ports(ambi_program *program, const ambi_program *original,
+                             ambi_value **values);
+void ambi_program_copy_outputs(ambi_program *program, const ambi_program *original,
+                               ambi_value *const *values);
+
 /* Gives `program` the results of `original`, whose ports and outputs it shares. */
 void ambi_program_copy_results(ambi_program *program, const ambi_program *original);
 

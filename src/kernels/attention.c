@@ -85,8 +85,7 @@ static void run(const ambi_attention *attention, bool backward) {
               .common = {.keys = value->shape[rows],
                          .width = query->shape[rows + 1],
                          .value_width = value->shape[rows + 1],
-                         .scale = attention->scale,
-                         .causal = attention->causal}};
+                         .scoring = attention->scoring}};
     /* A few queries cost what a vector of them does. */
     double work = (double)p.heads * (double)ambi_max64(p.queries, 8) * (double)p.common.keys *
                   (double)(p.common.width + p.common.value_width);

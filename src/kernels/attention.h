@@ -30,9 +30,16 @@ typedef enum {
 } ambi_attention_role;
 
 typedef struct {
-    const ambi_array *arrays[AMBI_ATTENTION_ROLES]; /* NULL where absent */
     double scale;
     bool causal;
+    /* As formulas that are written out have it: */
+    bool nan_if_blind;  /* a query whose keys are all masked has NaN instead of zeros */
+    bool mask_replaces; /* an element of the mask that is not 0 takes its score's place */
+} ambi_scoring;
+
+typedef struct {
+    const ambi_array *arrays[AMBI_ATTENTION_ROLES]; /* NULL where absent */
+    ambi_scoring scoring;
 } ambi_attention;
 
 void ambi_attention_forward(const ambi_attention *attention);
@@ -53,8 +60,7 @@ typedef struct {
     } matrices[AMBI_ATTENTION_ROLES];
     int64_t first, count; /* which queries */
     int64_t keys, width, value_width;
-    double scale;
-    bool causal;
+    ambi_scoring scoring;
     void *scratch; /* three tiles, and AMBI_QUERY_BLOCK rows of width + value_width */
 } ambi_query_block;
 

@@ -25,7 +25,7 @@ typedef struct {
     ambi_dtype operand_dtype;
     const ambi_panel_kernels *kernels;
     const char *packed;     /* or NULL: the whole of b in panels, a block of rows after another */
-    int64_t packed_columns; /* with their padding */
+    int64_t packed_columns; /* all of b's */
 } piece;
 
 static void finish(const piece *p, int64_t row, int64_t rows, int64_t column, int64_t columns) {
@@ -141,8 +141,8 @@ static void run_blocked(const piece *p) {
             panel.accumulate = g->accumulate || k > 0;
             panel.b = packs ? memory : b.data;
             if (p->packed)
-                panel.b =
-                    p->packed + (k * p->packed_columns + (p->column + column) * panel.depth) * size;
+                panel.b = ambi_packed_at(p->kernels, p->packed, p->packed_columns, k, panel.depth,
+                                         p->column + column);
             if (packs)
                 ambi_pack_panels(p->kernels, memory, b, p->operand_dtype, panel.depth,
                                  panel.columns);
@@ -275,12 +275,41 @@ static void run_whole(const piece *whole) {
 }
 
 static piece whole_of(const ambi_gemm *product) {
-    return (piece){*product, 0, 0, product->dtype, ambi_panel_kernels_for(product->dtype)};
+    return (piece){*product,
+                   0,
+                   0,
+                   product->dtype,
+                   ambi_panel_kernels_for(product->dtype),
+                   product->b_is_packed ? product->b.data : NULL,
+                   product->n};
 }
 
 void ambi_gemm_run(const ambi_gemm *product) {
     piece whole = whole_of(product);
     run_whole(&whole);
+}
+
+/* Packing beforehand */
+
+int64_t ambi_gemm_packed_count(ambi_dtype dtype, int64_t k, int64_t n) {
+    return k * ambi_round_up(n, ambi_panel_kernels_for(dtype)->lanes);
+}
+
+static void pack_steps(void *context, int64_t begin, int64_t end) {
+    const piece *p = context;
+    const ambi_gemm *g = &p->product;
+    int64_t step = ambi_panel_step(p->kernels, g->k);
+    for (int64_t k = begin * step; k < end * step; k += step)
+        ambi_pack_panels(p->kernels, (void *)ambi_packed_at(p->kernels, g->c, g->n, k, 0, 0),
+                         ambi_matrix_at(g->b, k, 0, p->kernels->size), g->dtype,
+                         ambi_min64(step, g->k - k), g->n);
+}
+
+void ambi_gemm_pack(ambi_dtype dtype, void *to, ambi_matrix b, int64_t k, int64_t n) {
+    piece whole = whole_of(&(ambi_gemm){dtype, .n = n, .k = k, .b = b, .c = to});
+    int64_t step = ambi_panel_step(whole.kernels, k);
+    ambi_parallel_for(ambi_ceil_div(k, step), ambi_ceil_div(AMBI_GEMM_GRAIN / READ_COST, step * n),
+                      pack_steps, &whole);
 }
 
 /* Routines */
@@ -297,6 +326,8 @@ static const piece *with_data(ambi_routine *self, char *const *data) {
     p->whole.product.a.data = data[p->turned];
     p->whole.product.b.data = data[!p->turned];
     p->whole.product.c = data[2];
+    if (p->whole.product.b_is_packed)
+        p->whole.packed = data[1];
     return &p->whole;
 }
 
@@ -309,18 +340,6 @@ static void run_prepared(ambi_routine *self, char *const *data) {
     run_whole(with_data(self, data));
 }
 
-static void pack_whole(prepared *p) {
-    const ambi_gemm *g = &p->whole.product;
-    const ambi_panel_kernels *kernels = p->whole.kernels;
-    int64_t step = ambi_panel_step(kernels, g->k);
-    for (int64_t k = 0; k < g->k; k += step)
-        ambi_pack_panels(kernels, p->packed + k * p->whole.packed_columns * kernels->size,
-                         ambi_matrix_at(g->b, k, 0, kernels->size), g->dtype,
-                         ambi_min64(step, g->k - k), g->n);
-    p->whole.packed = p->packed;
-    p->routine.holds_inputs = true;
-}
-
 ambi_routine *ambi_gemm_prepare(const ambi_gemm *product, bool fixed_b) {
     if (product->k == 0)
         return NULL;
@@ -331,15 +350,19 @@ ambi_routine *ambi_gemm_prepare(const ambi_gemm *product, bool fixed_b) {
         fixed_b && !turned && !dots && product->m <= MANY_ROWS && choose_blocking(&whole).pack_b;
     if (!packs && parts_for(&whole) > 1)
         return NULL;
-    whole.packed_columns = packs ? ambi_round_up(product->n, whole.kernels->lanes) : 0;
-    int64_t bytes = product->k * whole.packed_columns * whole.kernels->size;
+    int64_t bytes =
+        packs ? ambi_gemm_packed_count(product->dtype, product->k, product->n) * whole.kernels->size
+              : 0;
     prepared *p =
         ambi_routine_new((int64_t)sizeof *p + bytes, dots ? run_prepared_dots : run_prepared);
     if (!p)
         return NULL;
     p->whole = dots ? row : whole;
     p->turned = dots && turned;
-    if (packs)
-        pack_whole(p);
+    if (packs) {
+        ambi_gemm_pack(product->dtype, p->packed, product->b, product->k, product->n);
+        p->whole.packed = p->packed;
+        p->routine.holds_inputs = true;
+    }
     return &p->routine;
 }

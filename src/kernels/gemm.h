@@ -20,6 +20,7 @@ typedef struct {
     double alpha;
     bool accumulate;
     const ambi_epilogue *epilogue; /* or NULL */
+    bool b_is_packed;              /* b's data is what ambi_gemm_pack made, and its strides are 0 */
 } ambi_gemm;
 
 /* Uses all threads, or only the caller's inside a parallel region. Any size may be zero. */
@@ -31,6 +32,10 @@ void ambi_gemm_run_converting(const ambi_gemm *product, ambi_dtype dtype);
 /* A routine on a, b and c for a product with no epilogue, or NULL if nothing can be gained. If b is
  * the same in every run, it is packed only now. */
 ambi_routine *ambi_gemm_prepare(const ambi_gemm *product, bool fixed_b);
+
+/* Packs a whole k x n operand, with n above 1, into so many elements. */
+int64_t ambi_gemm_packed_count(ambi_dtype dtype, int64_t k, int64_t n);
+void ambi_gemm_pack(ambi_dtype dtype, void *to, ambi_matrix b, int64_t k, int64_t n);
 
 /* A product's cost, counted in multiplications and at least 1, and the cost that is worth a thread.
  */

@@ -255,3 +255,26 @@ ambi_routine *ambi_multiply_stacks_prepare(const ambi_array *out, const ambi_arr
                  (out->dtype == AMBI_FLOAT32 || out->dtype == AMBI_FLOAT64);
     return plain ? ambi_gemm_prepare(&s.first, fixed_b) : NULL;
 }
+
+static void describe_packed(stack *s, const ambi_array *out, const ambi_array *a, bool transpose_a,
+                            const void *panels) {
+    static const int64_t zeros[2];
+    describe(s, out, a, transpose_a, &(ambi_array){(void *)panels, out->dtype, 2, zeros, zeros},
+             false);
+    s->first.b_is_packed = true;
+}
+
+void ambi_multiply_by_panels(const ambi_array *out, const ambi_array *a, bool transpose_a,
+                             const void *panels, const ambi_epilogue *epilogue) {
+    stack s;
+    describe_packed(&s, out, a, transpose_a, panels);
+    s.first.epilogue = epilogue;
+    run_stack(&s);
+}
+
+ambi_routine *ambi_multiply_by_panels_prepare(const ambi_array *out, const ambi_array *a,
+                                              bool transpose_a) {
+    stack s;
+    describe_packed(&s, out, a, transpose_a, NULL);
+    return s.count == 1 ? ambi_gemm_prepare(&s.first, false) : NULL;
+}

@@ -52,6 +52,14 @@ static inline const ambi_panel_kernels *ambi_panel_kernels_for(ambi_dtype dtype)
 void ambi_pack_panels(const ambi_panel_kernels *kernels, void *to, ambi_matrix b, ambi_dtype dtype,
                       int64_t depth, int64_t columns);
 
+/* In a whole operand of n columns that ambi_gemm_pack has packed, the panels from `column` on, of
+ * the `depth` rows from `k` on. Those are one step of ambi_panel_step. */
+static inline const void *ambi_packed_at(const ambi_panel_kernels *kernels, const void *packed,
+                                         int64_t n, int64_t k, int64_t depth, int64_t column) {
+    return (const char *)packed +
+           (k * ambi_round_up(n, kernels->lanes) + column * depth) * kernels->size;
+}
+
 /* Multiplies by a matrix of any width that was packed so. `b_stride` is not used. */
 void ambi_multiply_packed(const ambi_panel_kernels *kernels, const ambi_panel_product *product);
 

@@ -6,6 +6,7 @@
  * needed. All of that is per run, so threads can share an executable. */
 #pragma once
 
+#include "base/threads.h"
 #include "ir/program.h"
 #include "tensor/symbols.h"
 
@@ -21,8 +22,8 @@ typedef struct {
     bool used;
     bool is_cell; /* its memory is its own, and is reserved by each instruction that writes it */
     ambi_dim bytes;
-    int64_t position; /* the output, or the offset in the arena */
-    void *constant;
+    int64_t position;      /* the output, or the offset in the arena */
+    ambi_tensor *constant; /* NULL for one that is derived */
 } ambi_buffer;
 
 typedef struct {
@@ -83,6 +84,15 @@ typedef struct {
     bool is_stride;
 } ambi_input_size;
 
+/* See derived.h. Its outputs are adjacent constant buffers. */
+typedef struct {
+    const ambi_program *body;
+    const int *sources; /* a buffer for each input */
+    int first_output;
+    _Atomic bool locked; /* guards `kept` */
+    struct ambi_kept *kept;
+} ambi_derivation;
+
 /* How a port's tensor lies in memory: densely, or with strides of its own, which are 0 along the
  * axes whose bits are set too. */
 typedef uint32_t ambi_layout;
@@ -99,6 +109,9 @@ typedef struct ambi_executable {
     AMBI_LIST(ambi_instruction) instructions; /* the last one returns */
     AMBI_LIST(ambi_buffer) buffers;           /* the ports' come first */
     AMBI_LIST(ambi_input_size) input_sizes;
+    AMBI_LIST(ambi_derivation) derivations;
+    ambi_team team; /* a backend's threads, for all kernels to run on; or NULL */
+    bool reads_stamps;
     AMBI_LIST(int) releases; /* the temporary cells, in the order that they die */
     bool *is_update;         /* for each output: it is written to a port, not returned */
     int64_t arena_bytes;

@@ -4,6 +4,7 @@
 #include "dispatch/apply.h"
 #include "dispatch/tape.h"
 #include "kernels/loop.h"
+#include "runtime/derived.h"
 #include "runtime/machine.h"
 
 /* The tensor that the run uses for a port, in the layout that was planned. Another thread may
@@ -75,20 +76,33 @@ static void collect_outputs(const ambi_machine *m, ambi_tensor **outputs) {
     }
 }
 
-static void place_buffers(const ambi_machine *m, ambi_tensor *const *ports,
+/* By buffer, the tensors that are there before the run: ports, constants and what is derived. */
+static ambi_tensor **open_sources(const ambi_executable *executable, ambi_tensor *const *inputs) {
+    ambi_tensor **sources = AMBI_TEMPORARY(ambi_tensor *, executable->buffers.count);
+    for (int i = 0; i < executable->buffers.count && ambi_ok(); i++) {
+        const ambi_buffer *buffer = &executable->buffers.at[i];
+        sources[i] = buffer->kind == AMBI_BUFFER_PORT && buffer->used
+                         ? open_port(executable, i, inputs[i])
+                         : buffer->constant;
+    }
+    for (int i = 0; i < executable->derivations.count && ambi_ok(); i++)
+        ambi_derive(&executable->derivations.at[i], sources);
+    return sources;
+}
+
+static void place_buffers(const ambi_machine *m, ambi_tensor *const *sources,
                           ambi_tensor *const *outputs, char *arena) {
-    for (int i = 0; i < m->executable->buffers.count; i++) {
-        const ambi_buffer *buffer = &m->executable->buffers.at[i];
+    const ambi_executable *executable = m->executable;
+    for (int i = 0; i < executable->buffers.count; i++) {
+        const ambi_buffer *buffer = &executable->buffers.at[i];
         if (!buffer->used || buffer->is_cell)
             continue;
-        if (buffer->kind == AMBI_BUFFER_PORT)
-            m->data[i] = ports[i]->array.data;
-        else if (buffer->kind == AMBI_BUFFER_OUTPUT)
-            m->data[i] = outputs[buffer->position]->array.data;
-        else if (buffer->kind == AMBI_BUFFER_CONSTANT)
-            m->data[i] = buffer->constant;
-        else
-            m->data[i] = arena + buffer->position;
+        m->data[i] = sources[i]                           ? sources[i]->array.data
+                     : buffer->kind == AMBI_BUFFER_OUTPUT ? outputs[buffer->position]->array.data
+                                                          : arena + buffer->position;
+        if (executable->reads_stamps && sources[i] &&
+            (buffer->kind != AMBI_BUFFER_PORT || executable->program->ports.at[i].update < 0))
+            m->stamps[i] = ambi_storage_stamp(sources[i]->storage);
     }
 }
 
@@ -96,10 +110,7 @@ static void run(ambi_machine *m, ambi_tensor *const *inputs, ambi_tensor *const 
     const ambi_executable *executable = m->executable;
     const ambi_program *program = executable->program;
     ambi_scope scope = ambi_scope_open();
-    ambi_tensor **ports = AMBI_TEMPORARY(ambi_tensor *, program->ports.count);
-    for (int i = 0; i < program->ports.count && ambi_ok(); i++)
-        if (executable->buffers.at[i].used)
-            ports[i] = open_port(executable, i, inputs[i]);
+    ambi_tensor **sources = open_sources(executable, inputs);
     for (int i = 0; i < executable->input_sizes.count && ambi_ok(); i++) {
         const ambi_input_size *size = &executable->input_sizes.at[i];
         const ambi_array *input = &inputs[size->port]->array;
@@ -109,13 +120,13 @@ static void run(ambi_machine *m, ambi_tensor *const *inputs, ambi_tensor *const 
     char *arena =
         executable->arena_bytes && ambi_ok() ? ambi_buffer_new(executable->arena_bytes) : NULL;
     if (ambi_ok()) {
-        place_buffers(m, ports, outputs, arena);
+        place_buffers(m, sources, outputs, arena);
         ambi_machine_run(m);
     }
     ambi_buffer_free(arena, executable->arena_bytes);
     for (int i = 0; i < program->ports.count && ambi_ok(); i++)
-        if (program->ports.at[i].update >= 0 && ports[i] != inputs[i])
-            ambi_array_copy(&inputs[i]->array, &ports[i]->array);
+        if (program->ports.at[i].update >= 0 && sources[i] != inputs[i])
+            ambi_array_copy(&inputs[i]->array, &sources[i]->array);
     ambi_scope_close(scope);
 }
 

@@ -156,6 +156,13 @@ static uint64_t fixed_inputs(const ambi_instruction *instruction) {
     return fixed;
 }
 
+static const int64_t *input_stamps(const ambi_machine *m, const ambi_instruction *instruction) {
+    int64_t *stamps = m->stamps + m->executable->buffers.count;
+    for (int i = 0; i < instruction->in_count; i++)
+        stamps[i] = m->stamps[instruction->operands[i].buffer];
+    return stamps;
+}
+
 static void launch(const ambi_machine *m, const ambi_instruction *instruction,
                    ambi_repetition *repetition) {
     if (!describe_operands(m, instruction))
@@ -167,6 +174,8 @@ static void launch(const ambi_machine *m, const ambi_instruction *instruction,
                         m->arrays + instruction->in_count,
                         instruction->in_count,
                         instruction->out_count};
+    if (primitive->flags & AMBI_READS_STAMPS)
+        call.stamps = input_stamps(m, instruction);
     ambi_attribute_buffer buffer;
     if (instruction->symbolic_words)
         call.attributes = memcpy(&buffer, call.attributes, instruction->attribute_bytes);
@@ -268,6 +277,8 @@ static inline const ambi_instruction *step(const ambi_machine *m,
 
 void ambi_machine_run(ambi_machine *m) {
     void *blocked = ambi_blocking_begin(m->executable->work);
+    ambi_team outer = ambi_context.team;
+    ambi_context.team = outer ? outer : m->executable->team;
     for (const ambi_instruction *instruction = m->executable->instructions.at; instruction;) {
         while (m->released < instruction->released)
             empty_cell(m, m->executable->releases.at[m->released++]);
@@ -280,6 +291,7 @@ void ambi_machine_run(ambi_machine *m) {
         }
         instruction = next;
     }
+    ambi_context.team = outer;
     ambi_blocking_end(blocked);
 }
 
@@ -289,7 +301,8 @@ bool ambi_machine_open(ambi_machine *m, const ambi_executable *executable) {
     int64_t operands = executable->most_operands, repetitions = executable->repetition_count;
     int64_t dims = symbols ? operands * 2 * AMBI_MAX_DIMS : 0;
     int64_t geometries = repetitions * executable->most_geometry;
-    int64_t words = symbols + buffers + geometries + dims + executable->most_assignments;
+    int64_t stamps = executable->reads_stamps ? buffers + operands : 0;
+    int64_t words = symbols + buffers + stamps + geometries + dims + executable->most_assignments;
     *m = (ambi_machine){executable};
     m->sizes = (int64_t *)AMBI_TEMPORARY(
         char, words * sizeof(int64_t) + (buffers + operands) * sizeof(char *) +
@@ -297,7 +310,8 @@ bool ambi_machine_open(ambi_machine *m, const ambi_executable *executable) {
     if (!m->sizes)
         return false;
     m->capacities = m->sizes + symbols;
-    m->geometries = m->capacities + buffers;
+    m->stamps = m->capacities + buffers;
+    m->geometries = m->stamps + stamps;
     m->dims = m->geometries + geometries;
     m->assigned = m->dims + dims;
     m->data = (char **)(m->sizes + words);

@@ -16,6 +16,7 @@ typedef struct {
     int64_t *sizes;      /* by symbol */
     char **data;         /* by buffer */
     int64_t *capacities; /* by buffer: the bytes that a cell has allocated */
+    int64_t *stamps;     /* by buffer and then for one instruction, if a kernel reads them */
     int released;
     ambi_repetition *repetitions;
     int64_t *geometries; /* the symbols' values that each repetition last saw */

@@ -6,7 +6,7 @@
 #include "ir/attributes.h"
 #include "ops/primitives/elementwise.h"
 #include "ops/primitives/views.h"
-#include "runtime/planner.h"
+#include "runtime/derived.h"
 #include "tensor/tensor.h"
 
 static void *keep(const ambi_frame *frame, const void *items, int count, size_t size) {
@@ -114,6 +114,11 @@ ambi_place ambi_new_place(const ambi_frame *frame, const ambi_array *type) {
     return place_in_new(frame, (ambi_buffer){AMBI_BUFFER_TEMPORARY}, type);
 }
 
+ambi_place ambi_constant_place(const ambi_frame *frame, ambi_tensor *constant,
+                               const ambi_array *type) {
+    return place_in_new(frame, (ambi_buffer){AMBI_BUFFER_CONSTANT, .constant = constant}, type);
+}
+
 int ambi_emit(const ambi_frame *frame, ambi_instruction instruction) {
     instruction.location = frame->location;
     instruction.operands =
@@ -207,14 +212,13 @@ static void plan_kernel(ambi_frame *frame, const ambi_node *node) {
 
 static void plan_node(ambi_frame *frame, const ambi_node *node) {
     if (node->primitive == &ambi_constant_primitive) {
-        void *data = ambi_constant_of(node->out[0])->array.data;
-        frame->places[node->out[0]->id] = place_in_new(
-            frame, (ambi_buffer){AMBI_BUFFER_CONSTANT, .constant = data}, &node->out[0]->type);
+        frame->places[node->out[0]->id] =
+            ambi_constant_place(frame, ambi_constant_of(node->out[0]), &node->out[0]->type);
     } else if (node->primitive->view) {
         plan_view(frame, node);
     } else if (ambi_is_assembly(node)) {
         ambi_plan_assembly(frame, node);
-    } else if (!ambi_plan_control(frame, node)) {
+    } else if (!ambi_plan_control(frame, node) && !ambi_plan_derivation(frame, node)) {
         plan_kernel(frame, node);
     }
 }
@@ -332,6 +336,11 @@ static void plan_memory(ambi_executable *executable) {
         ambi_share_buffers(executable, lifetimes);
     if (ambi_ok())
         ambi_place_buffers(executable, lifetimes);
+    for (int n = 0; n < executable->derivations.count; n++) {
+        const ambi_derivation *derivation = &executable->derivations.at[n];
+        for (int i = 0; i < derivation->body->block.inputs.count; i++)
+            executable->buffers.at[derivation->sources[i]].used = true;
+    }
     for (int i = 0; i < executable->buffers.count; i++)
         free(lifetimes[i].at);
 }
@@ -345,6 +354,9 @@ static void destroy_executable(void *self) {
     free(executable->instructions.at);
     free(executable->buffers.at);
     free(executable->input_sizes.at);
+    for (int i = 0; i < executable->derivations.count; i++)
+        ambi_derivation_release(&executable->derivations.at[i]);
+    free(executable->derivations.at);
     free(executable->releases.at);
 }
 

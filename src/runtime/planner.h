@@ -45,6 +45,10 @@ ambi_array ambi_frame_type(ambi_frame *frame, const ambi_value *value);
 ambi_place ambi_new_place(const ambi_frame *frame, const ambi_array *type);
 ambi_place ambi_place_in(const ambi_frame *frame, int buffer, const ambi_array *type);
 
+/* A dense place in a new buffer that is never written. */
+ambi_place ambi_constant_place(const ambi_frame *frame, ambi_tensor *constant,
+                               const ambi_array *type);
+
 /* Appends a copy of the instruction, and returns its position. */
 int ambi_emit(const ambi_frame *frame, ambi_instruction instruction);
 

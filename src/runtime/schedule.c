@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "ir/attributes.h"
+#include "ops/primitives/partition.h"
 #include "runtime/planner.h"
 
 enum { SOME_WORK = 1 << 20 };
@@ -169,6 +170,11 @@ static void measure(ambi_executable *executable, const ambi_instruction *instruc
     executable->work += instruction->opcode == AMBI_TURN ? SOME_WORK : 0;
     if (instruction->opcode != AMBI_KERNEL)
         return;
+    const ambi_partition_attributes *partition =
+        ambi_as_partition(instruction->primitive, instruction->attributes);
+    if (partition && partition->runner && !executable->team)
+        executable->team = partition->runner->team;
+    executable->reads_stamps |= (instruction->primitive->flags & AMBI_READS_STAMPS) != 0;
     raise_to(&executable->most_operands, ambi_operand_count(instruction));
     for (int i = 0; i < ambi_operand_count(instruction); i++)
         executable->work +=

@@ -52,3 +52,23 @@ ambi_storage *ambi_storage_import(void *data, void (*release)(void *context), vo
     storage->context = context;
     return storage;
 }
+
+void ambi_storage_lend(ambi_storage *storage) {
+    storage->borrowers++;
+}
+
+void ambi_storage_take_back(ambi_storage *storage) {
+    ambi_storage_touch(storage);
+    storage->loans++;
+    storage->borrowers--;
+}
+
+int64_t ambi_storage_stamp(ambi_storage *storage) {
+    static _Atomic int64_t last;
+    if (storage->foreign || storage->borrowers)
+        return 0;
+    int64_t stamp = storage->stamp;
+    if (!stamp)
+        storage->stamp = stamp = ++last;
+    return stamp;
+}

@@ -14,6 +14,8 @@ typedef struct ambi_storage {
     _Atomic bool locked;     /* guards `saved` */
     _Atomic int64_t version; /* counts writes */
     _Atomic int64_t loans; /* of those, the ends of writable exports, which may have been writes */
+    _Atomic int borrowers; /* writable exports that have not ended */
+    _Atomic int64_t stamp; /* 0 after a write, until it is asked for */
     struct ambi_saved *saved; /* values on the tape that use this memory; not owned */
     void (*release)(void *context);
     void *context;
@@ -26,3 +28,27 @@ ambi_storage *ambi_storage_adopt(void *data, int64_t bytes);
 
 /* `release(context)`, unless NULL, runs when the storage is freed or cannot be made. */
 ambi_storage *ambi_storage_import(void *data, void (*release)(void *context), void *context);
+
+/* Counts a write that is about to happen. */
+static inline void ambi_storage_touch(ambi_storage *storage) {
+    storage->version++;
+    atomic_store_explicit(&storage->stamp, 0, memory_order_relaxed);
+}
+
+/* The beginning and the end of a writable export. */
+void ambi_storage_lend(ambi_storage *storage);
+void ambi_storage_take_back(ambi_storage *storage);
+
+/* A number for what the storage holds now, which no other contents of any storage ever have. It is
+ * 0 if someone could be writing unseen. */
+int64_t ambi_storage_stamp(ambi_storage *storage);
+
+/* Elements of a known shape and layout, as they were at some time. */
+typedef struct {
+    int64_t stamp;
+    const void *data;
+} ambi_sighting;
+
+static inline bool ambi_is_unchanged(ambi_sighting then, ambi_sighting now) {
+    return now.stamp != 0 && now.stamp == then.stamp && now.data == then.data;
+}

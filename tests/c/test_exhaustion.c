@@ -1,4 +1,4 @@
-/* Wherever memory runs out, control flow and long composites give an error or the right value. */
+/* Wherever memory runs out, programs and long composites give an error or the right value. */
 #include <stdlib.h>
 
 #include <ambi/ambi.h>
@@ -35,7 +35,7 @@ static void branches(void *weight, ambi_dim turn, ambi_tensor **x) {
     *x = ambi_add(*x, ambi_exp(weight));
 }
 
-/* Traces, compiles, runs and differentiates. NAN stands for an error. */
+/* Traces, partitions, compiles, runs and differentiates. NAN stands for an error. */
 static double gradient_of_a_loop(void) {
     ambi_scope scope = ambi_scope_open();
     ambi_tensor *weight = ambi_ones(AMBI_DIMS(1), AMBI_FLOAT32);
@@ -44,7 +44,7 @@ static double gradient_of_a_loop(void) {
     ambi_dim limit = ambi_to_dim(ambi_trace_input("turns", AMBI_NO_DIMS, AMBI_INT64));
     ambi_tensor *x = ambi_sin(weight);
     ambi_for(limit, branches, weight, &x, 1);
-    ambi_program *program = ambi_trace_end(&x, 1);
+    ambi_program *program = ambi_program_optimize_for(ambi_trace_end(&x, 1), "native", NULL);
     ambi_tensor *turns = ambi_astype(ambi_integer(3), AMBI_INT64);
     ambi_program_call(program, &turns, 1, &x, 1);
     ambi_backward(x, NULL, 0);

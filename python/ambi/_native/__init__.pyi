@@ -471,6 +471,8 @@ def array_store(array: Any, how: Any, index: Any, item: Any) -> Any:
     """The array after a 'write', a 'put' or an 'insert'. The index None is its length."""
 def available_memory() -> builtins.int:
     """The bytes that the process can still fill."""
+def backend_names(*args: Any, **kwargs: Any) -> Any:
+    """The backends that the library knows."""
 def branches_enter(branches: Any, side: Any) -> Any:
     """Sends operations to one of the two blocks."""
 def branches_leave(branches: Any) -> Any:
@@ -483,6 +485,8 @@ def buffer_peak() -> builtins.int:
     """The most bytes that were taken since the last call."""
 def cell_scan(kind: Any, weights: Any, x: Any, state: Any, lengths: Any, reverse: Any) -> Any: ...
 def cell_step(kind: Any, weights: Any, x: Any, state: Any) -> Any: ...
+def check_backend(*args: Any, **kwargs: Any) -> Any:
+    """check_backend(name, options, known): raise unless the library's backend takes the options."""
 def clip_grad_norm(parameters: Any, max_norm: Any, norm_type: Any) -> Tensor:
     """Scales gradients down to a joint norm, and returns the norm that they had."""
 def clip_grad_value(parameters: Any, limit: Any) -> Any:
@@ -563,6 +567,8 @@ def is_tracing() -> builtins.bool: ...
 def layout(x: Any) -> tuple[builtins.bool, builtins.bool, builtins.bool, builtins.bool]:
     """The fields of `x.flags`."""
 from ambi._native import linalg as linalg
+def load_backend(*args: Any, **kwargs: Any) -> Any:
+    """Load a plug-in, given its path as bytes."""
 def loop_abandon(loop: Any) -> Any:
     """Ends a try, and undoes what it did."""
 def loop_begin(loop: Any, count: Any) -> Any:
@@ -588,6 +594,14 @@ def number_math(name: Any, x: Any, y: Any = None) -> Any:
     """The function of `math` that has this row."""
 def only_if(x: Any, present: Any) -> Any:
     """A tensor or a number that is None unless `present` holds."""
+def optimize(*args: Any, **kwargs: Any) -> Any:
+    """optimize(program, name, options)"""
+def optimize_with(*args: Any, **kwargs: Any) -> Any:
+    """optimize_with(program, name, adapter, rewrites, selects, after_native)"""
+def program_graph(*args: Any, **kwargs: Any) -> Any:
+    """A program's values and top-level nodes, as tuples."""
+def program_partitions(*args: Any, **kwargs: Any) -> Any:
+    """The backend and the body of each."""
 from ambi._native import random as random
 def reaches_beyond(y: Any, leaves: Any) -> Any: ...
 def recipe_source(x: Any) -> Any: ...
@@ -626,6 +640,8 @@ def size_tensor(size: Any) -> Any:
     """A Size as an int64 Tensor, which as a size is it again."""
 def slice_length(length: Any, start: Any, stop: Any, step: Any) -> Any:
     """len(range(length)[start:stop:step])"""
+def specialize(*args: Any, **kwargs: Any) -> Any:
+    """specialize(program, a shape or None for each input)"""
 def to_number(x: Any, kind: Any) -> Any:
     """bool(x), int(x) or float(x), of a lazy value."""
 def to_predicate(x: Any) -> Any:
@@ -644,6 +660,8 @@ version: builtins.str
 def watch(x: Any) -> Any: ...
 def whole_power(x: Any, y: Any) -> Any:
     """`x ** y`, for ints of which `y` is not negative."""
+def with_ends_as_results(*args: Any, **kwargs: Any) -> Any:
+    """A copy of a program that returns each value that nothing reads."""
 def write_count(x: Any) -> Any: ...
 def zero_grad(x: Any) -> Any:
     """Replaces the gradient of `x` with new zeros, if it has one."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, ParamSpec, Self
 
@@ -94,7 +95,6 @@ class Module:
         self._unsaved_buffers: set[str] = set()
         self._pre_hooks: dict[object, Hook] = {}
         self._post_hooks: dict[object, Hook] = {}
-        self._static_options: dict[str, Any] | None = None
         self._static_forward: Any = None
         self.training = True
 
@@ -136,7 +136,23 @@ class Module:
     def hybridize(self, active: bool = True, **options: Any) -> Self:
         """Runs `forward` through `ambi.to_static(forward, **options)` from now on, or stops."""
         self._static_forward = ambi.to_static(self.forward, **options) if active else None
-        self._static_options = options if active else None
+        return self
+
+    def optimize_for(self, backend: str, *example_inputs: Any, **options: Any) -> Self:
+        """Hybridizes the module if need be, and hands each of its programs to the backend.
+
+        The one for the example inputs is made now, and is not run. Calls chain.
+        """
+        before = self._static_forward
+        self._static_forward = (before or ambi.to_static(self.forward))._with_backend(
+            backend, options
+        )
+        try:
+            if example_inputs:
+                self._static_forward._prepare(example_inputs, {})
+        except BaseException:
+            self._static_forward = before
+            raise
         return self
 
     def program(self, *args: Any, **kwargs: Any) -> Any:
@@ -146,14 +162,28 @@ class Module:
 
     def __getstate__(self) -> dict[str, Any]:
         # Programs are tied to this module's tensors, so a copy captures its own.
-        return self.__dict__ | {"_static_forward": None}
+        static = self._static_forward
+        return self.__dict__ | {
+            "_static_forward": static and (static._input_spec, static._backends)
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
         if _draft.current():
             self._adopt_variables()
-        if self._static_options is not None:
-            self.hybridize(**self._static_options)
+        if self._static_forward:
+            self._hybridize_again(*self._static_forward)
+
+    def _hybridize_again(self, input_spec: Any, backends: Any) -> None:
+        self.hybridize(input_spec=input_spec)
+        for backend, options in backends:
+            if backend in ambi.backends.available():
+                self.optimize_for(backend, **options)
+            else:
+                message = (
+                    f"{type(self).__name__} runs without the backend {backend!r}, which is absent"
+                )
+                warnings.warn(message, RuntimeWarning, stacklevel=2)
 
     def _adopt_variables(self) -> None:
         """Makes the tensors of a copy that was made under a guard its program's variables."""

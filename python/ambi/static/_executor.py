@@ -76,7 +76,7 @@ def _run(program: Program, feed: Mapping[str, Any] | None, fetch_list: Any) -> l
             return _run_captured(program, inputs, fetch_list)
         # Whether a list of known length is an array depends only on how its loop was traced.
         spread = _lists.is_array(fetch_list) and type(fetch_list._length()) is int
-        run = _prepared(program._draft, _as_list(fetch_list), inputs)
+        run = _prepared(program, program._draft, _as_list(fetch_list), inputs)
         values = _native.run_steps(run.steps, run.program.call(list(inputs.values())))
         return [_to_numpy(value, copy=False) for value in (values[0] if spread else values)]
 
@@ -130,9 +130,11 @@ def _key(value: Any, kept: list[Any]) -> Any:
     return id(kept[-1])
 
 
-def _prepared(draft: _draft.Draft, fetches: list[Any], inputs: Mapping[str, Tensor]) -> _Run:
-    kept: list[Any] = []
-    key = tuple(inputs), _key(fetches, kept)
+def _prepared(
+    owner: Program, draft: _draft.Draft, fetches: list[Any], inputs: Mapping[str, Tensor]
+) -> _Run:
+    kept: list[Any] = [owner._pending]
+    key = tuple(inputs), id(owner._pending), _key(fetches, kept)
     run: _Run | None = draft.runs.get(key)
     if run and run.revision == draft.revision():
         return run
@@ -145,7 +147,7 @@ def _prepared(draft: _draft.Draft, fetches: list[Any], inputs: Mapping[str, Tens
             last = steps.build(fetches)
         except TypeError as error:
             raise TypeError(f"fetch_list takes tensors and tensor arrays, not a {error}") from None
-        program = draft.finish(steps.results, inputs)
+        program = owner._finished(draft.finish(steps.results, inputs), inputs)
         run = _Run(draft.revision(), program, steps.finish(last, 0), kept)
         current = [item for item in draft.runs.items() if item[1].revision == run.revision]
         draft.runs = dict([*current, (key, run)][-MAX_RUNS:])

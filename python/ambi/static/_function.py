@@ -12,6 +12,7 @@ from typing import Any, overload
 import ambi
 from ambi import _native
 from ambi._native import Tensor, same
+from ambi.static._backends import Optimization
 from ambi.static._capture import Call, Capture, capture
 from ambi.static._guard import inline
 from ambi.static._input_spec import Specs, describe, signature_of
@@ -27,6 +28,8 @@ from ambi.static._values import trees
 MAX_CAPTURES = 64  # kept by one function; the oldest goes first
 WARNING_CAPTURES = 10
 
+Backends = tuple[tuple[str, dict[str, Any]], ...]  # the arguments of each call of optimize_for
+
 
 class StaticFunction(_native.StaticCallable):
     """What `to_static` returns."""
@@ -35,16 +38,19 @@ class StaticFunction(_native.StaticCallable):
     _newest_first: tuple[Capture, ...]
     _captures: tuple[Capture, ...]  # in the order in which a call tries them
     _input_spec: Specs
+    _backends: Backends
     _lock: RLock
     _warned: bool
     capture_count: int
 
-    def __init__(self, function: Callable[..., Any], input_spec: Specs = None) -> None:
+    def __init__(
+        self, function: Callable[..., Any], input_spec: Specs = None, backends: Backends = ()
+    ) -> None:
         if inspect.isroutine(function):
             functools.update_wrapper(self, function, updated=())
         self.__wrapped__ = self._function = function
         self._captures = self._newest_first = ()
-        self._input_spec = input_spec
+        self._input_spec, self._backends = input_spec, backends
         self._lock = RLock()
         self._warned = False
         self.capture_count = 0
@@ -76,7 +82,18 @@ class StaticFunction(_native.StaticCallable):
                 for_user(error)
                 raise
             self.capture_count += 1
-        return Program._captured(made.program, made.names, made.steps, self._function)
+        return self._optimized(made)
+
+    def _optimized(self, made: Capture) -> Program:
+        program = Program._captured(made.program, made.names, made.steps, self._function)
+        for backend, options in self._backends:
+            program = program.optimize_for(backend, **options)
+        return program
+
+    def _with_backend(self, backend: str, options: dict[str, Any]) -> "StaticFunction":
+        """A new static function whose programs go on to one more backend."""
+        backends = *self._backends, _checked(backend, options)
+        return StaticFunction(self._function, self._input_spec, backends)
 
     def __get__(self, instance: Any, owner: type | None = None) -> Any:
         """As a method, it has captures of its own for each instance, and they die with that."""
@@ -86,7 +103,9 @@ class StaticFunction(_native.StaticCallable):
             return types.MethodType(self, instance)
         methods = vars(instance).setdefault(BOUND_FUNCTIONS, _BoundFunctions())
         if self not in methods or methods[self]._function.__self__ is not instance:
-            bound = StaticFunction(types.MethodType(self._function, instance), self._input_spec)
+            bound = StaticFunction(
+                types.MethodType(self._function, instance), self._input_spec, self._backends
+            )
             methods = vars(instance)[BOUND_FUNCTIONS] = _BoundFunctions(methods | {self: bound})
         return methods[self]
 
@@ -94,7 +113,9 @@ class StaticFunction(_native.StaticCallable):
         name = getattr(self, "__qualname__", "")
         if getattr(sys.modules.get(self.__module__), name, None) is self:
             return name
-        return functools.partial(to_static, input_spec=self._input_spec), (self._function,)
+        backend, options = self._backends[0] if self._backends else (None, {})
+        remake = functools.partial(to_static, input_spec=self._input_spec, backend=backend)
+        return functools.partial(remake, **options), (self._function,)
 
     def __repr__(self) -> str:
         return f"<static function {self._name()}>"
@@ -105,10 +126,11 @@ class StaticFunction(_native.StaticCallable):
     _call_traced = inline  # with no frame of its own, which a traceback would show
 
     def _call_cold(self, args: tuple[Any, ...], kwargs: dict[str, Any] | None) -> Any:
+        return _native.run_capture(*self._prepare(args, kwargs or {}))
+
+    def _prepare(self, args: Any, kwargs: Any) -> tuple[Capture, tuple[Any, ...]]:
         with self._lock:
-            find = functools.partial(self._find_or_capture, args, kwargs or {})
-            found, nodes = unrolling_if_refused(find)
-        return _native.run_capture(found, nodes)
+            return unrolling_if_refused(functools.partial(self._find_or_capture, args, kwargs))
 
     def _find_or_capture(self, args: Any, kwargs: Any) -> tuple[Capture, tuple[Any, ...]]:
         history = {k: v for old in reversed(self._newest_first) for k, v in old.sizes.items()}
@@ -156,6 +178,8 @@ class StaticFunction(_native.StaticCallable):
             tensors = [node for node in nodes if trees.is_tensor(node)]
             accepts = not made.is_symbolic or not made.program.objection(tensors)
             if accepts or not call.plan.has_found_sizes():
+                if self._backends:
+                    made = made._replace(program=self._optimized(made)._program)
                 self.capture_count += 1
                 self._keep([made, *self._newest_first])
             if accepts:
@@ -248,13 +272,18 @@ def _changed_argument(old: Capture, new: Capture) -> str:
 
 @overload
 def to_static(
-    function: Callable[..., Any], /, *, input_spec: Specs = None, backend: str | None = None
+    function: Callable[..., Any],
+    /,
+    *,
+    input_spec: Specs = None,
+    backend: str | None = None,
+    **options: Any,
 ) -> StaticFunction: ...
 
 
 @overload
 def to_static(
-    *, input_spec: Specs = None, backend: str | None = None
+    *, input_spec: Specs = None, backend: str | None = None, **options: Any
 ) -> Callable[[Callable[..., Any]], StaticFunction]: ...
 
 
@@ -269,24 +298,38 @@ def to_static(
     `input_spec` has a TensorSpec, a container of them, or None for each parameter. The sizes that
     it leaves open can change without a new capture. So can any other, once it has changed.
 
+    With a `backend`, each program that is captured goes through `optimize_for(backend, **options)`.
+
     A module's attributes and methods are those of the result too.
     """
-    if backend not in (None, "native"):
-        raise ValueError(f"to_static: unknown backend {backend!r}; the known one is 'native'")
-    if options:
-        raise ValueError(f"to_static: unknown options {sorted(options)}; 'native' takes none")
+    if backend is None and options:
+        raise ValueError(f"to_static: unknown options {sorted(options)}; options need a backend")
+    backends = () if backend is None else (_checked(backend, options),)
     if input_spec is not None and not (
         isinstance(input_spec, (list, tuple))
         and all(leaf is None or isinstance(leaf, TensorSpec) for leaf in trees.leaves(input_spec))
     ):
         raise TypeError(f"to_static: input_spec must be a list of TensorSpecs, not {input_spec!r}")
     if function is None:
-        return functools.partial(to_static, input_spec=input_spec)
+        return functools.partial(_make_static, input_spec=input_spec, backends=backends)
+    return _make_static(function, input_spec, backends)
+
+
+def _checked(backend: str, options: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    """So that a wrong name or option raises now, and not at the first call."""
+    for name in options.keys() & {"shapes", "dtypes"}:
+        raise ValueError(f"{name} is for a Program; a static function takes input_spec instead")
+    Optimization(backend, options)
+    return backend, options
+
+
+def _make_static(function: Any, input_spec: Specs, backends: Backends) -> Any:
     if isinstance(function, (staticmethod, classmethod)):
-        return type(function)(to_static(function.__func__, input_spec=input_spec))
+        return type(function)(_make_static(function.__func__, input_spec, backends))
     if isinstance(function, StaticFunction):
-        function, input_spec = function._function, input_spec or function._input_spec
+        input_spec, backends = input_spec or function._input_spec, backends or function._backends
+        function = function._function
     if not callable(function):
         raise TypeError(f"to_static: expected a function or a module, not {function!r}")
     kind = StaticModule if isinstance(function, ambi.nn.Module) else StaticFunction
-    return kind(function, input_spec)
+    return kind(function, input_spec, backends)

@@ -31,6 +31,8 @@ _PLAIN = (bool, int, float, complex, str, bytes, np.ndarray)
 def _draft_of(program: Program, role: str) -> _draft.Draft:
     if not isinstance(program, Program):
         raise TypeError(f"program_guard: {role} must be a Program, not {type(program).__name__}")
+    if program._pending:
+        raise ValueError(f"program_guard: {role} came from optimize_for, and cannot grow")
     if program._draft is None:
         raise ValueError(
             f"program_guard: {role} was captured from a function, and cannot grow; call it under "

@@ -11,6 +11,7 @@ class KernelTime(NamedTuple):
     runs: int  # more than one in a loop
     file: str | None
     line: int
+    backend: str
 
 
 class Profile(list[KernelTime]):
@@ -22,8 +23,9 @@ class Profile(list[KernelTime]):
 
     def __repr__(self) -> str:
         total = sum(row.seconds for row in self) or 1
-        lines = [f"{'ms':>10} {'share':>6} {'runs':>7}  kernel"]
-        for name, seconds, runs, file, line in sorted(self, key=lambda row: -row.seconds):
+        lines = [f"{'ms':>10} {'share':>6} {'runs':>7}  {'backend':8} kernel"]
+        for name, seconds, runs, file, line, backend in sorted(self, key=lambda row: -row.seconds):
             place = f"  # {os.path.basename(file)}:{line}" if file else ""
-            lines.append(f"{seconds * 1e3:10.3f} {seconds / total:6.1%} {runs:7}  {name}{place}")
+            times = f"{seconds * 1e3:10.3f} {seconds / total:6.1%} {runs:7}"
+            lines.append(f"{times}  {backend:8} {name}{place}")
         return "\n".join(lines)

@@ -8,7 +8,9 @@ import ambi
 from ambi import _native
 from ambi._native import Tensor
 from ambi._state import copy_into, fits
+from ambi.static._backends import Optimization, known_shapes
 from ambi.static._draft import Draft, name_all, outside
+from ambi.static._graph import Node, Partition, nodes_of
 from ambi.static._profile import Profile
 from ambi.static._values import trees
 
@@ -53,10 +55,16 @@ def _checked_size(size: Size) -> Size:
     return operator.index(size)
 
 
-class Node(NamedTuple):
-    """One operation of a program."""
+class _Step(NamedTuple):
+    """One call of optimize_for."""
 
-    op: str
+    optimization: Optimization
+    shapes: Mapping[str, tuple[int, ...]]
+
+    def apply(self, program: Any, names: Iterable[str]) -> Any:
+        if self.shapes:
+            program = _native.specialize(program, [self.shapes.get(name) for name in names])
+        return self.optimization.apply(program, Program._of_subgraph)
 
 
 class Program:
@@ -70,11 +78,14 @@ class Program:
     _unguarded_ = ("_draft",)
 
     _draft: Draft | None = None
+    _pending: tuple[_Step, ...] = ()  # for each program that an executor makes of the draft
+    _shown: tuple[Any, Any] = None, None  # a revision of the draft, and the whole after those
     # What a captured program has instead:
     _program: _native.Program
     _names: list[str]
-    _steps: tuple[Any, ...]
+    _steps: tuple[Any, ...] | None  # that make the result; without them it is a list
     _labels: Mapping[Tensor, str]
+    _graph: Any = None  # of a subgraph, with what the program around it knows of its inputs
 
     def __init__(self) -> None:
         self._draft = Draft()
@@ -90,6 +101,12 @@ class Program:
         self._labels = {tensor: name for name, tensor in members}
         return self
 
+    @classmethod
+    def _of_subgraph(cls, body: Any, graph: Any) -> Self:
+        self = cls._captured(body, [f"input_{i}" for i in range(len(body.dtypes()))], None, None)
+        self._graph = graph
+        return self
+
     def _inputs(self) -> Mapping[str, Any]:
         """The dtype of each input, by name."""
         if self._draft:
@@ -97,7 +114,21 @@ class Program:
         return dict(zip(self._names, self._program.dtypes(), strict=True))
 
     def _native_program(self) -> Any:
-        return self._draft.whole() if self._draft else self._program
+        if self._draft is None:
+            return self._program
+        if not self._pending:
+            return self._draft.whole()
+        if self._shown[0] != self._draft.revision():
+            whole = _native.with_ends_as_results(self._draft.whole())
+            self._shown = self._draft.revision(), self._finished(whole, self._draft.inputs)
+        return self._shown[1]
+
+    def _finished(self, program: Any, names: Iterable[str]) -> Any:
+        """A native program of the draft, which takes these inputs, as the backends leave it."""
+        with outside():
+            for step in self._pending:
+                program = step.apply(program, names)
+        return program
 
     def _variable_names(self) -> dict[Tensor, str]:
         return {tensor: name for name, tensor in self.variables().items()}
@@ -118,7 +149,53 @@ class Program:
         if self._draft:
             raise TypeError("a program built under a guard has no results; use Executor.run")
         results = self._program.call(self._arguments(inputs, named))
-        return _native.run_steps(self._steps, results)
+        return list(results) if self._steps is None else _native.run_steps(self._steps, results)
+
+    def optimize_for(
+        self,
+        backend: str,
+        *,
+        shapes: Mapping[str, Iterable[int | None]] | None = None,
+        dtypes: Mapping[str, Any] | None = None,
+        **options: Any,
+    ) -> Self:
+        """A new program in which the backend runs the subgraphs that it takes.
+
+        It has the same inputs, results, variables and gradients. `shapes` fixes symbolic sizes of
+        inputs, by name; a size of None stays as it is. `dtypes` must agree with the program.
+        """
+        if not all(isinstance(known, Mapping | None) for known in (shapes, dtypes)):
+            raise TypeError(
+                f"shapes and dtypes must map the names {list(self._inputs())} to values"
+            )
+        step = _Step(Optimization(backend, options), known_shapes(shapes or {}))
+        self._check_known(step.shapes, dtypes or {})
+        new = object.__new__(type(self))
+        vars(new).update(vars(self), _graph=None)
+        if self._draft:
+            new._pending, new._shown = (*self._pending, step), (None, None)
+            new._native_program()  # so that errors are raised now
+        else:
+            with outside():
+                new._program = step.apply(self._program, self._names)
+        return new
+
+    def _check_known(self, shapes: Mapping[str, Any], dtypes: Mapping[str, Any]) -> None:
+        inputs = self._inputs() if shapes or dtypes else {}
+        for name in {*shapes, *dtypes} - inputs.keys():
+            raise ValueError(f"the program has no input {name!r}, only {list(inputs)}")
+        for name, dtype in dtypes.items():
+            if (wanted := TensorSpec((), dtype).dtype) != inputs[name]:
+                raise TypeError(
+                    f"the input {name!r} is {inputs[name]}, not {wanted}; a program's dtypes are "
+                    f"fixed when it is made, so make it for {wanted}"
+                )
+
+    @property
+    def partitions(self) -> list[Partition]:
+        """The subgraphs that backends have taken, in order, those in branches and loops too."""
+        found = _native.program_partitions(self._native_program())
+        return [Partition(name, tuple(op for op, _ in body.ops())) for name, body in found]
 
     def __reduce__(self) -> tuple[Any, ...]:
         raise TypeError("a Program cannot be pickled or copied")
@@ -165,7 +242,7 @@ class Program:
     @property
     def nodes(self) -> list[Node]:
         """The top-level operations, in order."""
-        return [Node(op) for op, _ in self._native_program().ops()]
+        return nodes_of(self._graph or _native.program_graph(self._native_program()))
 
     def to_dot(self) -> str:
         """The program as a graph in Graphviz's language, with each block as a cluster."""
@@ -181,7 +258,9 @@ class Program:
         return str(self._native_program().text(self._variable_names()))
 
     def __repr__(self) -> str:
-        return f"<Program({', '.join(self._inputs())}) of {len(self.nodes)} nodes>"
+        return (
+            f"<Program({', '.join(self._inputs())}) of {len(self._native_program().ops())} nodes>"
+        )
 
     def _compiled_text(self) -> str:
         return str(self._native_program().compiled_text())

@@ -14,6 +14,9 @@ typedef struct {
     int64_t batch, groups;
     int64_t inputs, outputs; /* channels of one group */
     ambi_window rows, columns;
+    /* For the forward kernel: the weight is each group's [inputs * taps, outputs] in turn, as
+     * ambi_gemm_pack has packed it. */
+    bool is_packed;
 } ambi_conv;
 
 void ambi_conv_forward(const ambi_conv *conv, const void *x, const void *weight, void *y,

@@ -30,12 +30,18 @@ static void multiply_band(const worker *w, ambi_conv_block block, ambi_range ban
                                   .c_rows = w->y_rows,
                                   .alpha = 1};
     for (int64_t k = 0; k < depth; k += step) {
-        char *panels = w->panels + (first && last ? 0 : k * row_bytes);
+        char *panels = w->panels + (job->conv->is_packed || (first && last) ? 0 : k * row_bytes);
         product.depth = ambi_min64(step, depth - k);
         product.a_columns = w->patches.taps + k;
         product.b = panels;
         product.accumulate = k > 0;
-        if (first) {
+        if (job->conv->is_packed) {
+            int64_t outputs = job->conv->outputs;
+            const char *group =
+                job->weight +
+                block.group * job->size * ambi_gemm_packed_count(job->conv->dtype, depth, outputs);
+            product.b = ambi_packed_at(job->kernels, group, outputs, k, product.depth, block.first);
+        } else if (first) {
             ambi_matrix weight =
                 ambi_matrix_at((ambi_matrix){job->weight, 1, depth}, k, channel, job->size);
             ambi_pack_panels(job->kernels, panels, weight, job->conv->dtype, product.depth,
@@ -55,7 +61,7 @@ static void run_part(void *context, int part, int parts) {
     worker w = {job, ambi_patches_plan(job, BAND)};
     int64_t depth = conv->inputs * job->taps,
             limit = ambi_conv_block_limit(job, conv->outputs, depth);
-    int64_t panel_bytes = limit * depth * job->size;
+    int64_t panel_bytes = conv->is_packed ? 0 : limit * depth * job->size;
     int64_t bytes = w.patches.bytes + panel_bytes + w.patches.band * (int64_t)sizeof(int64_t);
     char *memory = ambi_workspace_take(bytes);
     if (!memory)

@@ -29,7 +29,7 @@ static tile before_first_tile(const ambi_query_block *block, ambi_dtype dtype) {
 /* Moves on, and says whether any query sees the keys that follow. */
 static bool next_tile(tile *t) {
     const ambi_query_block *b = t->block;
-    int64_t end = b->causal ? ambi_min64(b->keys, b->first + b->count) : b->keys;
+    int64_t end = b->scoring.causal ? ambi_min64(b->keys, b->first + b->count) : b->keys;
     t->key += t->keys;
     t->keys = ambi_min64(AMBI_SCORE_TILE / t->span, end - t->key);
     return t->keys > 0;

@@ -14,16 +14,20 @@ AMBI_INLINE T NAME(weight)(T score) {
 static void NAME(masked_scores)(const tile *t, NAME(scratch) * memory) {
     const ambi_query_block *b = t->block;
     T *scores = memory->scores;
-    score(t, scores, AMBI_ATTENTION_KEY, memory->transposed, b->width, b->scale);
+    score(t, scores, AMBI_ATTENTION_KEY, memory->transposed, b->width, b->scoring.scale);
     ambi_matrix mask = query_rows(t, AMBI_ATTENTION_MASK);
     if (mask.data) {
         load_transposed(t, memory->mask, ambi_matrix_at(mask, 0, t->key, t->size), t->keys);
+        T pivot = b->scoring.mask_replaces ? 0 : NAN; /* nothing is above or below NaN */
 #pragma omp simd
         for (int64_t i = 0; i < t->keys * t->span; i++)
-            scores[i] += memory->mask[i];
+            scores[i] = memory->mask[i] < pivot || memory->mask[i] > pivot
+                            ? memory->mask[i]
+                            : scores[i] + memory->mask[i];
     }
     int span = (int)t->span;
-    for (int64_t key = ambi_max64(b->first + 1 - t->key, 0); b->causal && key < t->keys; key++) {
+    for (int64_t key = ambi_max64(b->first + 1 - t->key, 0); b->scoring.causal && key < t->keys;
+         key++) {
         int earlier = (int)(t->key + key - b->first);
         T *row = scores + key * span;
 #pragma omp simd
@@ -106,9 +110,10 @@ static void NAME(forward)(const ambi_query_block *b) {
     }
     T *shift = (T *)query_rows(&t, AMBI_ATTENTION_SHIFT).data;
     T *log_total = (T *)query_rows(&t, AMBI_ATTENTION_LOG_TOTAL).data;
+    T blind_total = b->scoring.nan_if_blind && b->keys > 0 ? 0 : 1;
 #pragma omp simd
     for (int64_t q = 0; q < b->count; q++) {
-        T total = r.total[q] == 0 ? 1 : r.total[q];
+        T total = r.total[q] == 0 ? blind_total : r.total[q];
         shift[q] = r.shift[q];
         log_total[q] = NAME(log)(total);
         r.factor[q] = 1 / total;
@@ -141,12 +146,15 @@ static void NAME(backward)(const ambi_query_block *b) {
                 slopes[q] = weights[q] * (slopes[q] - baseline[q]);
             }
         }
+        bool replaced = b->scoring.mask_replaces && b->matrices[AMBI_ATTENTION_MASK].data;
+        for (int64_t i = 0; replaced && i < t.keys * t.span; i++)
+            memory->slopes[i] = memory->mask[i] == 0 ? memory->slopes[i] : 0;
         add_to_keys(&t, AMBI_ATTENTION_VALUE_GRAD, memory->scores, AMBI_ATTENTION_RESULT,
                     b->value_width, 1);
         add_to_keys(&t, AMBI_ATTENTION_KEY_GRAD, memory->slopes, AMBI_ATTENTION_QUERY, b->width,
-                    b->scale);
+                    b->scoring.scale);
         add_to_queries(&t, AMBI_ATTENTION_QUERY_GRAD, memory->slopes, AMBI_ATTENTION_KEY, b->width,
-                       b->scale);
+                       b->scoring.scale);
     }
 }
 

@@ -9,6 +9,7 @@
 #include "ops/autograd/presence.h"
 #include "ops/ops.h"
 #include "ops/primitives/control.h"
+#include "ops/primitives/partition.h"
 
 /* Each array of flags here says which values surely have a history. */
 
@@ -54,6 +55,8 @@ static void through_node(const ambi_primitive *primitive, const void *attributes
         const ambi_tensor *begins = ambi_constant_of(go);
         through_while(loop, begins && *(const bool *)begins->array.data && loop->limit > 0, in,
                       out);
+    } else if (primitive == &ambi_partition_primitive) {
+        through_block(ambi_as_partition(primitive, attributes)->body, in, out);
     } else {
         /* The items of an array share one history, which any of them may have brought. */
         bool any = false,

@@ -9,7 +9,11 @@
 enum { QUERY, KEY, VALUE, FORWARD_INPUTS };
 enum { HEAD = FORWARD_INPUTS, SHIFT, LOG_TOTAL, BASELINE, BACKWARD_INPUTS };
 
-static const ambi_field fields[] = {{"scale", AMBI_FIELD_FLOAT}, {"causal", AMBI_FIELD_INT}, {0}};
+static const ambi_field fields[] = {{"scale", AMBI_FIELD_FLOAT},
+                                    {"causal", AMBI_FIELD_INT},
+                                    {"nan_if_blind", AMBI_FIELD_INT},
+                                    {"mask_replaces", AMBI_FIELD_INT},
+                                    {0}};
 
 /* Shape rules */
 
@@ -74,23 +78,25 @@ static void infer_grad(const ambi_launch *call, ambi_type *types) {
 
 /* Kernels */
 
-static void kernel(const ambi_launch *call) {
+static ambi_scoring scoring_of(const ambi_launch *call) {
     const ambi_attention_attributes *a = call->attributes;
+    return (ambi_scoring){a->scale, a->causal, a->nan_if_blind, a->mask_replaces};
+}
+
+static void kernel(const ambi_launch *call) {
     const ambi_array *in = call->in, *out = call->out;
     const ambi_array *mask = call->in_count > FORWARD_INPUTS ? &in[FORWARD_INPUTS] : NULL;
     ambi_attention_forward(&(ambi_attention){
-        {&in[QUERY], &in[KEY], &in[VALUE], mask, &out[0], &out[1], &out[2]}, a->scale, a->causal});
+        {&in[QUERY], &in[KEY], &in[VALUE], mask, &out[0], &out[1], &out[2]}, scoring_of(call)});
 }
 
 static void grad_kernel(const ambi_launch *call) {
-    const ambi_attention_attributes *a = call->attributes;
     const ambi_array *in = call->in, *out = call->out;
     const ambi_array *mask = call->in_count > BACKWARD_INPUTS ? &in[BACKWARD_INPUTS] : NULL;
     ambi_attention_backward(
         &(ambi_attention){{&in[QUERY], &in[KEY], &in[VALUE], mask, &in[HEAD], &in[SHIFT],
                            &in[LOG_TOTAL], &in[BASELINE], &out[QUERY], &out[KEY], &out[VALUE]},
-                          a->scale,
-                          a->causal});
+                          scoring_of(call)});
 }
 
 /* Decompositions */
@@ -99,11 +105,16 @@ static ambi_tensor *transposed(ambi_tensor *x) {
     return ambi_swapaxes(x, -1, -2);
 }
 
+static ambi_tensor *is_set(ambi_tensor *mask) {
+    return ambi_not_equal(mask, ambi_scalar(0));
+}
+
 static ambi_tensor *masked_scores(ambi_tensor *query, ambi_tensor *key, ambi_tensor *mask,
                                   const ambi_attention_attributes *a) {
     ambi_tensor *scores = ambi_multiply(ambi_matmul(query, transposed(key)), ambi_scalar(a->scale));
     if (mask)
-        scores = ambi_add(scores, mask);
+        scores = a->mask_replaces ? ambi_where(is_set(mask), ambi_detach(mask), scores)
+                                  : ambi_add(scores, mask);
     if (!a->causal)
         return scores;
     ambi_tensor *queries = ambi_expand_dims(ambi_iota(ambi_axis_size(query, -2)), AMBI_DIMS(1));
@@ -116,10 +127,11 @@ static ambi_tensor *replaced(ambi_tensor *x, double old, double replacement) {
 }
 
 /* `statistics` gets the shift and the log total. */
-static ambi_tensor *weights_of(ambi_tensor *scores, ambi_tensor **statistics) {
+static ambi_tensor *weights_of(ambi_tensor *scores, const ambi_attention_attributes *a,
+                               ambi_tensor **statistics) {
     statistics[0] = ambi_detach(replaced(ambi_row_max(scores), -INFINITY, 0));
     ambi_tensor *powers = ambi_exp(ambi_subtract(scores, statistics[0]));
-    ambi_tensor *total = replaced(ambi_row_sum(powers), 0, 1);
+    ambi_tensor *total = replaced(ambi_row_sum(powers), 0, !a->nan_if_blind);
     statistics[1] = ambi_log(total);
     return ambi_multiply(powers, ambi_reciprocal(total));
 }
@@ -128,14 +140,14 @@ ambi_tensor *ambi_attention_weights(ambi_tensor *query, ambi_tensor *key, ambi_t
                                     const ambi_attention_attributes *attributes) {
     ambi_scope scope = ambi_scope_open();
     ambi_tensor *statistics[2], *scores = masked_scores(query, key, mask, attributes);
-    return ambi_scope_return(scope, weights_of(scores, statistics));
+    return ambi_scope_return(scope, weights_of(scores, attributes, statistics));
 }
 
 static void decompose(ambi_tensor *const *in, int in_count, const void *attributes,
                       ambi_tensor **out) {
     ambi_tensor *mask = in_count > FORWARD_INPUTS ? in[FORWARD_INPUTS] : NULL;
     ambi_tensor *scores = masked_scores(in[QUERY], in[KEY], mask, attributes);
-    out[0] = ambi_matmul(weights_of(scores, &out[1]), in[VALUE]);
+    out[0] = ambi_matmul(weights_of(scores, attributes, &out[1]), in[VALUE]);
 }
 
 /* The scores' gradient, from the inputs of the backward primitive. */
@@ -145,7 +157,10 @@ static ambi_tensor *slopes_of(ambi_tensor *const *in, int in_count, const void *
     ambi_tensor *scores = masked_scores(in[QUERY], in[KEY], mask, attributes);
     *weights = ambi_exp(ambi_subtract(ambi_subtract(scores, in[SHIFT]), in[LOG_TOTAL]));
     ambi_tensor *weights_grad = ambi_matmul(in[HEAD], transposed(in[VALUE]));
-    return ambi_multiply(*weights, ambi_subtract(weights_grad, in[BASELINE]));
+    ambi_tensor *slopes = ambi_multiply(*weights, ambi_subtract(weights_grad, in[BASELINE]));
+    return mask && ((const ambi_attention_attributes *)attributes)->mask_replaces
+               ? ambi_where(is_set(mask), ambi_scalar(0), slopes)
+               : slopes;
 }
 
 static void decompose_grad(ambi_tensor *const *in, int in_count, const void *attributes,

@@ -5,7 +5,7 @@
 
 typedef struct {
     double scale;
-    int64_t causal;
+    int64_t causal, nan_if_blind, mask_replaces;
 } ambi_attention_attributes;
 
 /* (query, key, value, [mask]) -> result, shift, log total. To gradients, the shift is a constant.

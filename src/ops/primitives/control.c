@@ -23,10 +23,8 @@ static bool are_alike(const ambi_array *a, const ambi_array *b) {
     return a->dtype == b->dtype && a->ndim == b->ndim;
 }
 
-/* The block's sizes in terms of the node's. An unset size of `in` stands for any. What the block
- * requires of its sizes is not required here, as it may never run. */
-static const ambi_dim *bind_block(const char *name, const ambi_program *program,
-                                  const ambi_array *in, int count) {
+ambi_dim *ambi_bind_block(const char *name, const ambi_program *program, const ambi_array *in,
+                          int count) {
     const ambi_block *block = &program->block;
     const ambi_symbols *symbols = program->symbols;
     ambi_dim *sizes = ambi_sizes_new(symbols);
@@ -55,12 +53,6 @@ static const ambi_dim *bind_block(const char *name, const ambi_program *program,
     return require(name, fits, "the inputs' sizes do not match the block's") ? sizes : NULL;
 }
 
-static void run_block(const ambi_program *program, ambi_tensor *const *in, ambi_tensor **out) {
-    ambi_replay_plan plan =
-        ambi_whole_block(program, ambi_program_bind(program, in, program->ports.count));
-    ambi_replay(&plan, in, out);
-}
-
 /* cond */
 
 static void infer_cond(const ambi_launch *call, ambi_type *types) {
@@ -71,8 +63,10 @@ static void infer_cond(const ambi_launch *call, ambi_type *types) {
                  yes->outputs.count == call->out_count && no->outputs.count == call->out_count,
                  "the outputs do not match the blocks'"))
         return;
-    const ambi_dim *if_yes = bind_block("cond", cond->on_true, call->in + 1, call->in_count - 1);
-    const ambi_dim *if_no = bind_block("cond", cond->on_false, call->in + 1, call->in_count - 1);
+    const ambi_dim *if_yes =
+        ambi_bind_block("cond", cond->on_true, call->in + 1, call->in_count - 1);
+    const ambi_dim *if_no =
+        ambi_bind_block("cond", cond->on_false, call->in + 1, call->in_count - 1);
     for (int i = 0; i < call->out_count; i++) {
         const ambi_array *a = &yes->outputs.at[i]->type, *b = &no->outputs.at[i]->type;
         if (!require("cond", are_alike(a, b), "the blocks give different types"))
@@ -90,7 +84,7 @@ static void unfold_cond(ambi_tensor *const *in, int in_count, const void *attrib
                         ambi_tensor **out) {
     const ambi_cond_attributes *cond = attributes;
     (void)in_count;
-    run_block(ambi_item(in[0]) != 0 ? cond->on_true : cond->on_false, in + 1, out);
+    ambi_replay_block(ambi_item(in[0]) != 0 ? cond->on_true : cond->on_false, in + 1, out);
 }
 
 static void cond_carries_gradient(const void *attributes, const bool *in, bool *out) {
@@ -164,7 +158,7 @@ static void infer_while(const ambi_launch *call, ambi_type *types) {
     }
     for (int i = 0; i < call->out_count; i++)
         in[i] = (ambi_array){NULL, types[i].dtype, (int)types[i].shape.count, types[i].shape.at};
-    bind_block("while", loop->body, in, call->in_count);
+    ambi_bind_block("while", loop->body, in, call->in_count);
 }
 
 static void unfold_while(ambi_tensor *const *in, int in_count, const void *attributes,
@@ -181,7 +175,7 @@ static void unfold_while(ambi_tensor *const *in, int in_count, const void *attri
     for (; turn < loop->limit && ambi_item(out[0]) != 0 && ambi_ok(); turn++) {
         memcpy(given, out, (size_t)out_count * sizeof(ambi_tensor *));
         given[0] = ambi_carrier(turn);
-        run_block(loop->body, given, out);
+        ambi_replay_block(loop->body, given, out);
         ambi_scope_return_many(scope, out, out_count);
         ambi_poll();
     }

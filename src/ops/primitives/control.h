@@ -10,6 +10,12 @@
 
 #include "ir/program.h"
 
+/* For a shape rule: the block's sizes in terms of the node's, or NULL after an error. An unset size
+ * of `in` stands for any. What the block requires of its sizes is not required here, as it may
+ * never run. */
+ambi_dim *ambi_bind_block(const char *name, const ambi_program *program, const ambi_array *in,
+                          int count);
+
 /* cond(predicate, inputs...) gives the outputs of one block. Both take all the inputs. */
 typedef struct {
     ambi_program *on_true, *on_false;

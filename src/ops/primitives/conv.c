@@ -2,13 +2,7 @@
 
 #include "kernels/conv/conv.h"
 
-static const ambi_field fields[] = {AMBI_PAIR_FIELDS("stride"),
-                                    AMBI_PAIR_FIELDS("dilation"),
-                                    AMBI_PAIR_FIELDS("before"),
-                                    AMBI_PAIR_FIELDS("after"),
-                                    {"groups", AMBI_FIELD_INT},
-                                    {"size", AMBI_FIELD_DIMS},
-                                    {0}};
+static const ambi_field fields[] = {AMBI_CONV_FIELDS, {0}};
 
 /* Shapes */
 
@@ -105,10 +99,15 @@ static ambi_conv describe(const ambi_launch *call, const ambi_array *x, const am
                        windows[1]};
 }
 
-static void compute_output(const ambi_launch *call) {
+void ambi_conv_kernel(const ambi_launch *call, bool is_packed) {
     const ambi_array *x = &call->in[0], *weight = &call->in[1], *y = call->out;
     ambi_conv conv = describe(call, x, weight, y);
+    conv.is_packed = is_packed;
     ambi_conv_forward(&conv, x->data, weight->data, y->data, call->epilogue);
+}
+
+static void compute_output(const ambi_launch *call) {
+    ambi_conv_kernel(call, false);
 }
 
 static void compute_input(const ambi_launch *call) {

@@ -16,8 +16,17 @@ typedef struct {
     ambi_dims size; /* the height and width of the result; empty for conv, where they follow */
 } ambi_conv_attributes;
 
+#define AMBI_CONV_FIELDS                                                                           \
+    AMBI_PAIR_FIELDS("stride"), AMBI_PAIR_FIELDS("dilation"), AMBI_PAIR_FIELDS("before"),          \
+        AMBI_PAIR_FIELDS("after"), {"groups", AMBI_FIELD_INT}, {                                   \
+        "size", AMBI_FIELD_DIMS                                                                    \
+    }
+
 extern const ambi_primitive ambi_conv_primitive, ambi_conv_input_grad_primitive,
     ambi_conv_weight_grad_primitive;
+
+/* The kernel of conv. The weight's data may be packed, as kernels/conv/conv.h says. */
+void ambi_conv_kernel(const ambi_launch *call, bool is_packed);
 
 /* Checks all but `size`. */
 bool ambi_check_conv_attributes(const char *name, const ambi_conv_attributes *options);
