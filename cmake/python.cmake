@@ -7,10 +7,18 @@ target_include_directories(_native PRIVATE python)
 target_link_libraries(_native PRIVATE ambi_static ambi_internal)
 target_link_options(_native PRIVATE -Wl,--exclude-libs,ALL)
 
+if(AMBI_PLUGINS)
+  add_dependencies(_native ${AMBI_PLUGINS})
+endif()
+
 if(SKBUILD)
-  install(TARGETS _native DESTINATION ambi)
+  install(TARGETS _native ${AMBI_PLUGINS} DESTINATION ambi)
 else()
   # A development build puts the module beside the package's sources, to be used in place.
   set(AMBI_MODULE_DIR ${PROJECT_SOURCE_DIR}/python/ambi CACHE PATH "Where ambi._native is built")
   set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${AMBI_MODULE_DIR})
+  foreach(plugin IN LISTS AMBI_PLUGINS)
+    add_custom_command(TARGET _native POST_BUILD COMMAND ${CMAKE_COMMAND} -E create_symlink
+                       $<TARGET_FILE:${plugin}> ${AMBI_MODULE_DIR}/$<TARGET_FILE_NAME:${plugin}>)
+  endforeach()
 endif()
