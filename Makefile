@@ -6,6 +6,7 @@
 #                  run every primitive past 2^31 elements, as far as memory allows
 #   make bench     time Ambi beside its peers       ROWS="mlp cnn" PEERS=/path/to/python
 #                  or its operators beside NumPy's  ROWS=operators, or ROWS="operators sum float32"
+#                  or the compiler's passes        ROWS=passes
 #   make lint      check formatting and types; needs clang-format and clang-tidy
 #   make format    reformat the sources, and rewrite the type stubs
 
@@ -54,6 +55,9 @@ test-large: build
 bench: build
 ifeq ($(firstword $(ROWS)),operators)
 	"$(BIN)/python" bench/operators.py $(filter-out operators,$(ROWS))
+else ifeq ($(ROWS),passes)
+	"$(BIN)/cmake" --build build --target bench_passes
+	build/bench_passes
 else
 	"$(BIN)/python" bench/run.py $(ROWS) $(if $(PEERS),--peers "$(PEERS)")
 endif
@@ -72,4 +76,4 @@ format: build
 	"$(BIN)/ruff" format
 
 clean:
-	rm -rf build dist .venv python/ambi/_native.*.so
+	rm -rf build dist .venv python/ambi/*.so

@@ -10,9 +10,13 @@ import ambi.nn.functional as F
 from ambi import nn, optim
 
 VERSION = ambi.__version__
+BACKEND_ROWS = "encoder", "resnet18"
 
 
 def prepare(row, workload, threads, compiled):
+    backend = compiled if isinstance(compiled, str) else None
+    if backend and (row not in BACKEND_ROWS or backend not in ambi.backends.available()):
+        return None
     ambi.set_num_threads(threads)
     function = model = models.define(row, ambi, nn)
     if workload.weights:
@@ -29,4 +33,6 @@ def prepare(row, workload, threads, compiled):
             return loss
 
     inputs = [ambi.array(array) for array in workload.inputs]
-    return functools.partial(ambi.to_static(function) if compiled else function, *inputs)
+    return functools.partial(
+        ambi.to_static(function, backend=backend) if compiled else function, *inputs
+    )

@@ -19,9 +19,11 @@ from pathlib import Path
 import numpy as np
 from workloads import LSTM_STEPS, ROWS
 
-# The library and whether it compiles.
+# The library, and whether it compiles or for which backend.
 ENGINES = {
     "ambi-static": ("ambi", True),
+    "ambi-native": ("ambi", "native"),
+    "ambi-onednn": ("ambi", "onednn"),
     "ambi-eager": ("ambi", False),
     "torch-eager": ("torch", False),
     "torch-compiled": ("torch", True),
@@ -151,13 +153,27 @@ def print_row(row, workers):
         print(line, flush=True)
 
 
-def summary_line(row, workers):
+def fastest_peer(workers):
     peers = [w for name, w in workers.items() if w.runs and not name.startswith("ambi")]
-    fastest = min(peers, key=lambda worker: statistics.median(worker.times), default=None)
+    return min(peers, key=lambda worker: statistics.median(worker.times), default=None)
+
+
+def summary_line(row, workers):
+    fastest = fastest_peer(workers)
     # tiny_op measures the cost of one eager call.
     ours = workers.get("ambi-eager" if row == "tiny_op" else "ambi-static")
     eager = ratio(workers.get("ambi-eager"), workers.get("torch-eager"))
     return f"{row:<10}{fastest.engine if fastest else '-':<16}{ratio(ours, fastest):<24}{eager}"
+
+
+def backend_lines(row, workers):
+    for name in ("ambi-native", "ambi-onednn"):
+        if name in workers and workers[name].runs:
+            peers = (
+                ratio(workers[name], peer)
+                for peer in (fastest_peer(workers), workers.get("torch-eager"))
+            )
+            yield f"{row:<10}{name:<16}{next(peers):<24}{next(peers)}"
 
 
 def parse_options():
@@ -183,15 +199,19 @@ def main():
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: options.threads])
     print(f"{options.threads} threads, {options.rounds} rounds, float32.")
     print("First calls start with empty caches; memory is what they add to the peak.")
-    summary, faults = [], []
+    summary, backends, faults = [], [], []
     for row in options.rows or ROWS:
         with tempfile.TemporaryDirectory(prefix="ambi-bench-") as folder:
             workers = measure(row, options, Path(folder))
             faults += [f"{row}: {fault}" for fault in faults_of(workers.values())]
         print_row(row, workers)
         summary.append(summary_line(row, workers))
+        backends += backend_lines(row, workers)
     print(f"\n{'':<10}{'fastest peer':<16}{'Ambi / that peer':<24}Ambi eager / PyTorch eager")
     print("\n".join(summary))
+    if backends:
+        print(f"\n{'':<10}{'backend':<16}{'/ the fastest peer':<24}/ PyTorch eager")
+        print("\n".join(backends))
     if faults:
         sys.exit("\n" + "\n".join(faults))
 

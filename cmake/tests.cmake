@@ -24,3 +24,6 @@ foreach(source IN LISTS example_sources)
   set_tests_properties(example.${name} PROPERTIES
                        ENVIRONMENT "AMBI_CACHE_DIR=${CMAKE_BINARY_DIR}/kernels")
 endforeach()
+
+add_executable(bench_passes EXCLUDE_FROM_ALL bench/passes.c)
+target_link_libraries(bench_passes PRIVATE ambi_static ambi_internal)
