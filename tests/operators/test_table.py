@@ -45,7 +45,7 @@ BATCHES = [batch for rows in FILES for batch in batches_of(rows)]
 @pytest.mark.parametrize("rows", BATCHES, ids=lambda rows: f"{rows[0].name}..{rows[-1].name}")
 def test_static(rows, monkeypatch):
     if not rows[0].name.startswith(OPTIMISED) and not os.environ.get("AMBI_CC"):
-        monkeypatch.setenv("AMBI_CC", str(FOLDER / "quick_cc"))
+        monkeypatch.setenv("AMBI_CC", str(FOLDER.parent / "quick_cc"))
     static_checks.check_static(rows)
 
 
