@@ -597,7 +597,7 @@ def only_if(x: Any, present: Any) -> Any:
 def optimize(*args: Any, **kwargs: Any) -> Any:
     """optimize(program, name, options)"""
 def optimize_with(*args: Any, **kwargs: Any) -> Any:
-    """optimize_with(program, name, adapter, rewrites, selects, after_native)"""
+    """optimize_with(program, name, adapter, rewrites, selects, options for native or None)"""
 def program_graph(*args: Any, **kwargs: Any) -> Any:
     """A program's values and top-level nodes, as tuples."""
 def program_partitions(*args: Any, **kwargs: Any) -> Any:
