@@ -52,7 +52,7 @@ void ambi_meshgrid(ambi_tensor *const *vectors, int count, int flags, ambi_tenso
 ambi_tensor *ambi_indices(ambi_dims shape, ambi_dtype dtype);
 
 /* Stores indices that select each combination of the vectors, which hold integers or are masks. */
-void ambi_cross_indices(ambi_tensor *const *vectors, int count, ambi_tensor **indices);
+void ambi_ix(ambi_tensor *const *vectors, int count, ambi_tensor **indices);
 
 /* Symmetric windows, whose middle is 1. A negative count is 0. */
 

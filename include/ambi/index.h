@@ -106,18 +106,16 @@ ambi_tensor *ambi_compress(ambi_tensor *mask, ambi_tensor *x, int64_t axis);
 
 /* Each element from the first choice whose mask, of bools, is true there, or else from `otherwise`.
  */
-ambi_tensor *ambi_select_first(ambi_tensor *const *masks, ambi_tensor *const *choices, int count,
-                               ambi_tensor *otherwise);
+ambi_tensor *ambi_select(ambi_tensor *const *masks, ambi_tensor *const *choices, int count,
+                         ambi_tensor *otherwise);
 
 /* These write into `x` where `mask` is true, and return `x`. */
 
 /* `mask` and `values` broadcast to the shape of `x`. */
 ambi_tensor *ambi_assign_where(ambi_tensor *x, ambi_tensor *mask, ambi_tensor *values);
 
-/* `mask` has as many elements as `x`, and `values` repeat as needed: ambi_putmask lays them over
- * all of `x`, while ambi_deal, NumPy's place, hands them to the true elements in turn. */
+/* `mask` has as many elements as `x`, and `values` are laid over all of `x`, repeated as needed. */
 ambi_tensor *ambi_putmask(ambi_tensor *x, ambi_tensor *mask, ambi_tensor *values);
-ambi_tensor *ambi_deal(ambi_tensor *x, ambi_tensor *mask, ambi_tensor *values);
 
 AMBI_END_API
 #endif

@@ -57,7 +57,7 @@ void ambi_broadcast_arrays(ambi_tensor **tensors, int count);
 ambi_tensor *ambi_slice(ambi_tensor *x, int64_t axis, ambi_dim start, ambi_dim count, int64_t step);
 
 /* Element `index` along `axis`, which goes away. A negative index counts from the end. */
-ambi_tensor *ambi_select(ambi_tensor *x, int64_t axis, ambi_dim index);
+ambi_tensor *ambi_slice_at(ambi_tensor *x, int64_t axis, ambi_dim index);
 
 /* Without the slices of nothing but zeros at the front, the back or both of each of `axes`. */
 ambi_tensor *ambi_trim_zeros(ambi_tensor *x, bool front, bool back, ambi_dims axes);

@@ -314,7 +314,7 @@ static PyObject *lazy_list(ambi_tensor *x) {
     length = ambi_dim_specialize(length, "tolist()");
     PyObject *list = ambi_ok() ? PyList_New(length) : NULL;
     for (int64_t i = 0; list && i < length; i++) {
-        PyObject *item = lazy_list(ambi_select(x, 0, i));
+        PyObject *item = lazy_list(ambi_slice_at(x, 0, i));
         if (item)
             PyList_SET_ITEM(list, i, item);
         else

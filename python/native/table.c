@@ -37,7 +37,7 @@ PyObject *unstack_row(const ambi_py_call *call, ambi_tensor *x, int64_t axis) {
     if (!pieces)
         return NULL;
     for (int i = 0; i < count; i++)
-        pieces[i] = ambi_select(x, axis, i);
+        pieces[i] = ambi_slice_at(x, axis, i);
     return ambi_py_wrap_tuple(pieces, (int)count);
 }
 

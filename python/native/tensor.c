@@ -103,7 +103,7 @@ static Py_ssize_t tensor_length(PyObject *self) {
 
 static PyObject *tensor_row(PyObject *self, Py_ssize_t index) {
     ambi_scope scope = ambi_scope_open();
-    return ambi_py_return(scope, ambi_select(ambi_py_unwrap(self), 0, index));
+    return ambi_py_return(scope, ambi_slice_at(ambi_py_unwrap(self), 0, index));
 }
 
 /* Python's iterator ends at an IndexError, which a symbolic length would leave to the run. */

@@ -11,7 +11,8 @@
 static void the_first_error_sticks_and_stops_writes(void) {
     ambi_tensor *x = ambi_ones(AMBI_DIMS(2, 3), AMBI_FLOAT32);
     ambi_tensor *bad = ambi_add(x, ambi_ones(AMBI_DIMS(4), AMBI_FLOAT32));
-    ambi_tensor *worse = ambi_matmul(ambi_transpose(bad, AMBI_DIMS(5, 6)), ambi_select(bad, 3, 9));
+    ambi_tensor *worse =
+        ambi_matmul(ambi_transpose(bad, AMBI_DIMS(5, 6)), ambi_slice_at(bad, 3, 9));
     ambi_assign(x, ambi_scalar(7));
     CHECK(ambi_ndim(worse) == 0 && ambi_axis_size(worse, 2) == 1 && isnan(ambi_item(worse)));
     CHECK_ERROR(AMBI_VALUE_ERROR, "add: shapes (2, 3) and (4,)");
@@ -38,7 +39,7 @@ static void scopes_own_results(void) {
     ambi_tensor *kept = ambi_retain(watched(&retained));
     ambi_drop(watched(&dropped));
     CHECK(dropped == 1);
-    ambi_tensor *view = ambi_scope_return(inner, ambi_select(watched(&returned), 0, 1));
+    ambi_tensor *view = ambi_scope_return(inner, ambi_slice_at(watched(&returned), 0, 1));
     CHECK(closed == 0 && returned == 0 && ambi_item(view) == 2);
     ambi_scope_close(outer);
     CHECK(closed == 1 && returned == 1 && retained == 0);

@@ -89,7 +89,7 @@ static void check_attention(int64_t heads, int64_t queries, int64_t keys, bool c
     ambi_tensor *value = heads_of(heads, keys, 16), *mask = noise(AMBI_DIMS(queries, keys), 2);
     mask = ambi_where(ambi_less(mask, ambi_scalar(0)), ambi_scalar(-INFINITY), mask);
     /* The last query sees nothing in its first tiles. */
-    ambi_assign(ambi_slice(ambi_select(mask, 0, -1), 0, 0, keys * 3 / 4, 1),
+    ambi_assign(ambi_slice(ambi_slice_at(mask, 0, -1), 0, 0, keys * 3 / 4, 1),
                 ambi_scalar(-INFINITY));
     mask = ambi_broadcast_to(mask, AMBI_DIMS(heads, queries, keys));
     ambi_tensor **out = compare(&ambi_attention_primitive, &attributes,

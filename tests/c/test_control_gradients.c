@@ -53,8 +53,8 @@ static void check_same_gradient(ambi_tensor *x, ambi_tensor *eager) {
     ambi_tensor *found = ambi_get_grad(x), *expected = ambi_get_grad(eager);
     CHECK(!found == !expected);
     for (int i = 0; found && expected && i < ambi_element_count(x); i++)
-        CHECK_CLOSE(ambi_item(ambi_select(ambi_reshape(found, AMBI_DIMS(-1)), 0, i)),
-                    ambi_item(ambi_select(ambi_reshape(expected, AMBI_DIMS(-1)), 0, i)), 1e-11);
+        CHECK_CLOSE(ambi_item(ambi_slice_at(ambi_reshape(found, AMBI_DIMS(-1)), 0, i)),
+                    ambi_item(ambi_slice_at(ambi_reshape(expected, AMBI_DIMS(-1)), 0, i)), 1e-11);
 }
 
 /* The last of `order` passes delivers, and the first `inside` are in the program. */
@@ -145,10 +145,10 @@ static void test_a_loop_of_any_number_of_turns(void) {
 
 static void fills_row(void *context, ambi_dim turn, ambi_tensor **carried) {
     arguments *a = context;
-    ambi_tensor *before = ambi_select(carried[0], 0, turn);
-    ambi_tensor *next = ambi_add(ambi_multiply(before, a->w), ambi_select(a->x, 0, turn));
+    ambi_tensor *before = ambi_slice_at(carried[0], 0, turn);
+    ambi_tensor *next = ambi_add(ambi_multiply(before, a->w), ambi_slice_at(a->x, 0, turn));
     carried[0] = ambi_copy(carried[0]);
-    ambi_assign(ambi_select(carried[0], 0, ambi_dim_add(turn, 1)), ambi_tanh(next));
+    ambi_assign(ambi_slice_at(carried[0], 0, ambi_dim_add(turn, 1)), ambi_tanh(next));
 }
 
 static ambi_tensor *scanned(arguments *a) {
@@ -187,7 +187,7 @@ static void keeps(void *context, ambi_tensor **results) {
 
 static void adds_some_roots(void *context, ambi_dim turn, ambi_tensor **carried) {
     arguments *a = context;
-    ambi_tensor *element = ambi_select(a->x, 0, turn), *term;
+    ambi_tensor *element = ambi_slice_at(a->x, 0, turn), *term;
     with_root c = {a, ambi_sqrt(element)};
     ambi_cond(exceeds(element, 0), scales_root, keeps, &c, &term, 1);
     carried[0] = ambi_add(ambi_multiply(carried[0], element), term);
@@ -205,7 +205,7 @@ static void test_no_nan_leaks_from_a_turn_that_did_not_read_it(void) {
 
 static void adds_element(void *context, ambi_dim turn, ambi_tensor **carried) {
     arguments *a = context;
-    carried[0] = ambi_sin(ambi_add(ambi_multiply(carried[0], a->w), ambi_select(a->x, 0, turn)));
+    carried[0] = ambi_sin(ambi_add(ambi_multiply(carried[0], a->w), ambi_slice_at(a->x, 0, turn)));
 }
 
 static void loops_again(void *context, ambi_dim turn, ambi_tensor **carried) {

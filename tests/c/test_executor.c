@@ -238,7 +238,7 @@ static void records(void *context, ambi_dim turn, ambi_tensor **carried) {
     ambi_tensor *sides[] = {ambi_sin(x), x, ambi_exp(ambi_negative(ambi_abs(x)))};
     ambi_tensor *row = ambi_concatenate(sides, 3, 1);
     carried[1] = ambi_copy(carried[1]);
-    ambi_assign(ambi_select(carried[1], 0, turn), row);
+    ambi_assign(ambi_slice_at(carried[1], 0, turn), row);
     carried[0] = ambi_sum(row, AMBI_DIMS(1), AMBI_DEFAULT_DTYPE, true);
 }
 
@@ -345,7 +345,7 @@ static void empties(void *context, ambi_tensor **results) {
 
 static void reads_what_is_empty(void *context, ambi_tensor **results) {
     ambi_cond(always(), empties, keeps, context, results, 1);
-    results[0] = ambi_select(results[0], 0, 0);
+    results[0] = ambi_slice_at(results[0], 0, 0);
 }
 
 static void sums(void *context, ambi_tensor **results) {

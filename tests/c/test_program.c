@@ -48,7 +48,7 @@ static void equal_expressions_are_one_symbol(void) {
 /* The mean of each pair of rows, after the first row is doubled in place. */
 static ambi_tensor *pair_means(ambi_tensor *x) {
     x = ambi_tanh(x);
-    ambi_tensor *first = ambi_select(x, 0, 0);
+    ambi_tensor *first = ambi_slice_at(x, 0, 0);
     ambi_assign(first, ambi_add(first, first));
     return ambi_mean(ambi_reshape(x, AMBI_DIMS(-1, 6)), AMBI_DIMS(0), AMBI_DEFAULT_DTYPE, false);
 }
@@ -196,7 +196,7 @@ static void updates_run_in_place(void) {
     ambi_trace_begin();
     ambi_tensor *x = ambi_trace_input("x", AMBI_DIMS(64), AMBI_FLOAT32);
     for (int row = 0; row < 3; row++)
-        ambi_assign(ambi_select(table, 0, row), x);
+        ambi_assign(ambi_slice_at(table, 0, row), x);
     ambi_assign(sum, ambi_add(sum, ambi_multiply(x, x)));
     ambi_program *program = ambi_trace_end(NULL, 0);
     const ambi_executable *executable = ambi_compile(program);
@@ -227,8 +227,9 @@ static void filling_rows_keeps_one_version_of_the_buffer(void) {
     ambi_trace_begin();
     ambi_tensor *rows = ambi_copy(ambi_trace_input("x", AMBI_DIMS(ROWS + 1, 64), AMBI_FLOAT32));
     for (int i = 0; i < ROWS; i++)
-        ambi_assign(ambi_select(rows, 0, i + 1), ambi_multiply(ambi_select(rows, 0, i), weight));
-    ambi_backward(ambi_select(rows, 0, -1), NULL, 0);
+        ambi_assign(ambi_slice_at(rows, 0, i + 1),
+                    ambi_multiply(ambi_slice_at(rows, 0, i), weight));
+    ambi_backward(ambi_slice_at(rows, 0, -1), NULL, 0);
     ambi_program *program = ambi_trace_end(NULL, 0);
     const ambi_executable *executable = ambi_compile(program);
     CHECK(executable && executable->arena_bytes < 5L * BYTES);
@@ -252,7 +253,7 @@ static void a_long_chain_reuses_two_buffers(void) {
 static void a_failed_trace_ends_cleanly(void) {
     ambi_trace_begin();
     ambi_tensor *x = ambi_trace_input("x", AMBI_DIMS(2), AMBI_FLOAT32);
-    ambi_item(ambi_select(x, 0, 0));
+    ambi_item(ambi_slice_at(x, 0, 0));
     ambi_trace_begin();
     CHECK(!ambi_trace_end(&x, 1) && !ambi_trace_end(&x, 1) && !ambi_is_tracing());
     CHECK_ERROR(AMBI_CONVERSION_ERROR, "item");

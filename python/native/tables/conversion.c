@@ -57,7 +57,7 @@ static ambi_tensor *element_at(ambi_tensor *x, PyObject *arguments) {
         return AMBI_RAISE(AMBI_VALUE_ERROR, "item: %s are not coordinates in shape %s",
                           AMBI_DIMS_TEXT(at), AMBI_SHAPE_TEXT(&x->array));
     for (int axis = 0; axis < at.count; axis++)
-        x = ambi_select(x, 0, at.at[axis]);
+        x = ambi_slice_at(x, 0, at.at[axis]);
     return x;
 }
 

@@ -138,7 +138,7 @@ static PyObject *cross_indices_row(const ambi_py_call *call) {
     for (int i = 0; i < vectors.count; i++)
         if (ambi_element_count(vectors.at[i]) == 0)
             vectors.at[i] = ambi_py_to_indices(PyTuple_GET_ITEM(OBJECT(0), i));
-    ambi_cross_indices(vectors.at, vectors.count, vectors.at);
+    ambi_ix(vectors.at, vectors.count, vectors.at);
     return ambi_py_wrap_tuple(vectors.at, vectors.count);
 }
 

@@ -99,7 +99,7 @@ static ambi_py_tensors coordinates_of(const ambi_py_call *call, ambi_tensor **ro
     }
     int64_t count = ambi_dim_specialize(ambi_axis_size(points, 1), call->function);
     for (int i = 0; i < count && i < AMBI_MAX_DIMS; i++)
-        room[i] = ambi_select(points, 1, i);
+        room[i] = ambi_slice_at(points, 1, i);
     return (ambi_py_tensors){room, count < INT_MAX ? (int)count : INT_MAX};
 }
 

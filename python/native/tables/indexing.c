@@ -1,6 +1,7 @@
 /* Reading and writing by indices and masks. */
 #include "native/options.h"
 #include "native/table.h"
+#include "ops/numpy/masks.h"
 
 #define INDEX_MODE(i) ((ambi_index_mode)CHOICE(i, "raise", "wrap", "clip"))
 
@@ -91,7 +92,7 @@ static ambi_tensor *select_row(const ambi_py_call *call) {
     if (masks.count != choices.count)
         return AMBI_RAISE(AMBI_VALUE_ERROR, "select: there are %d conditions for %d choices",
                           masks.count, choices.count);
-    return ambi_select_first(masks.at, choices.at, masks.count, TENSOR(2));
+    return ambi_select(masks.at, choices.at, masks.count, TENSOR(2));
 }
 
 static ambi_tensor *copyto_row(const ambi_py_call *call) {

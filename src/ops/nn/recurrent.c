@@ -220,8 +220,8 @@ static void take_turn(void *context, ambi_dim turn, ambi_tensor **carried) {
     int states = state_count(s->r);
     ambi_dim now = s->reverse ? ambi_dim_subtract(ambi_dim_subtract(s->time, 1), turn) : turn;
     ambi_tensor *next[] = {carried[0], carried[states - 1]};
-    advance(s->r, ambi_select(s->drive, 0, now), next);
-    ambi_tensor *active = s->active ? ambi_select(s->active, 0, now) : NULL;
+    advance(s->r, ambi_slice_at(s->drive, 0, now), next);
+    ambi_tensor *active = s->active ? ambi_slice_at(s->active, 0, now) : NULL;
     for (int i = 0; i < states; i++)
         carried[i] = active ? ambi_where(active, next[i], carried[i]) : next[i];
     if (s->outputs)

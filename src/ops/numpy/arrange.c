@@ -44,7 +44,7 @@ typedef struct {
 
 static void refine_by_key(void *context, ambi_dim turn, ambi_tensor **order) {
     const stacked_keys *stacked = context;
-    *order = refine(*order, ambi_select(stacked->keys, 0, turn), stacked->axis, false);
+    *order = refine(*order, ambi_slice_at(stacked->keys, 0, turn), stacked->axis, false);
 }
 
 ambi_tensor *ambi_lexsort_stacked(ambi_tensor *keys, int64_t axis) {

@@ -213,14 +213,14 @@ static ambi_tensor *value_beyond(ambi_tensor *given, ambi_tensor *fp, int64_t en
     if (given && ambi_ndim(given) != 0)
         return AMBI_RAISE(AMBI_TYPE_ERROR, "interp: left and right are scalars, not of shape %s",
                           AMBI_SHAPE_TEXT(&given->array));
-    return ambi_firm(given ? given : ambi_select(fp, 0, end), dtype);
+    return ambi_firm(given ? given : ambi_slice_at(fp, 0, end), dtype);
 }
 
 /* `x` and `xp` have one floating dtype, and the result has `dtype`. */
 static ambi_tensor *interpolate(ambi_tensor *x, ambi_tensor *xp, ambi_tensor *fp, ambi_tensor *left,
                                 ambi_tensor *right, ambi_dtype dtype) {
     ambi_dtype wide = ambi_promote_types(ambi_dtype_of(x), dtype);
-    ambi_tensor *first = ambi_select(xp, 0, 0), *last = ambi_select(xp, 0, -1);
+    ambi_tensor *first = ambi_slice_at(xp, 0, 0), *last = ambi_slice_at(xp, 0, -1);
     ambi_tensor *is_before = ambi_less(x, first), *is_after = ambi_greater(x, last);
     ambi_tensor *is_within =
         ambi_logical_and(ambi_greater_equal(x, first), ambi_less_equal(x, last));

@@ -55,7 +55,7 @@ static ambi_tensor *all_but(ambi_tensor *indices, ambi_dim size, int axis) {
 /* The same as indices, if none of `indices` is there twice. */
 static ambi_tensor *other_positions(ambi_tensor *indices, ambi_dim size) {
     ambi_dim count = ambi_dim_subtract(size, ambi_element_count(indices));
-    return ambi_select(ambi_nonzero_counted(all_but(indices, size, 0), count), 0, 0);
+    return ambi_slice_at(ambi_nonzero_counted(all_but(indices, size, 0), count), 0, 0);
 }
 
 static ambi_tensor *positions_of_slice(ambi_slice_attributes slice) {

@@ -36,7 +36,7 @@ ambi_tensor *ambi_indices(ambi_dims shape, ambi_dtype dtype) {
     return ambi_scope_return(scope, ambi_stack(grids, (int)shape.count, 0));
 }
 
-void ambi_cross_indices(ambi_tensor *const *vectors, int count, ambi_tensor **indices) {
+void ambi_ix(ambi_tensor *const *vectors, int count, ambi_tensor **indices) {
     ambi_scope scope = ambi_scope_open();
     for (int i = 0; i < count; i++) {
         if (ambi_ndim(vectors[i]) != 1)

@@ -223,7 +223,7 @@ static ambi_tensor *bins_of(ambi_tensor *x, ambi_tensor *edges) {
     ambi_dtype dtype = ambi_comparison_type(x, edges);
     x = ambi_astype(x, dtype);
     ambi_tensor *bins = ambi_searchsorted(ambi_all_but_last(edges, 0), x, true, NULL);
-    return ambi_where(ambi_less_equal(x, ambi_select(edges, 0, -1)), bins, ambi_integer(0));
+    return ambi_where(ambi_less_equal(x, ambi_slice_at(edges, 0, -1)), bins, ambi_integer(0));
 }
 
 static ambi_tensor *tally_block(ambi_tensor *totals, const grid *g, ambi_dim start, ambi_dim size) {

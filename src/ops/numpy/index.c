@@ -172,7 +172,7 @@ static int add_mask(selection *s, int axis, ambi_tensor *mask, bool keep_whole) 
     } else {
         ambi_tensor *coordinates = ambi_nonzero(mask);
         for (int i = 0; i < ambi_ndim(mask); i++)
-            add_indices(s, axis + i, ambi_select(coordinates, 0, i));
+            add_indices(s, axis + i, ambi_slice_at(coordinates, 0, i));
     }
     return ambi_ndim(mask);
 }
@@ -214,7 +214,7 @@ static void select_items(selection *s, ambi_tensor *x, const subscript *sub, boo
             if (made)
                 add_indices(s, axis, ambi_dim_scalar(item->start));
             else
-                s->view = ambi_select(s->view, axis, item->start);
+                s->view = ambi_slice_at(s->view, axis, item->start);
         } else if (item->kind == AMBI_ITEM_NEW_AXIS) {
             s->view = ambi_expand_dims(s->view, AMBI_DIMS(axis));
             used = 0;

@@ -232,7 +232,7 @@ static void take_components(ambi_tensor *x, int64_t axis, ambi_tensor **componen
         ambi_fail(AMBI_VALUE_ERROR, "cross: axis %d of shape %s must have 3 elements, or 2",
                   (int)axis, AMBI_SHAPE_TEXT(&x->array));
     for (int i = 0; i < 3; i++)
-        components[i] = i < count ? ambi_select(x, axis, i) : NULL;
+        components[i] = i < count ? ambi_slice_at(x, axis, i) : NULL;
 }
 
 /* a[i] b[j] - a[j] b[i], without a term that has a missing component. */

@@ -50,7 +50,7 @@ ambi_tensor *ambi_argwhere(ambi_tensor *x) {
 
 ambi_tensor *ambi_flatnonzero(ambi_tensor *x) {
     ambi_scope scope = ambi_scope_open();
-    return ambi_scope_return(scope, ambi_select(ambi_nonzero(ambi_flatten(x, 0, -1)), 0, 0));
+    return ambi_scope_return(scope, ambi_slice_at(ambi_nonzero(ambi_flatten(x, 0, -1)), 0, 0));
 }
 
 void ambi_refuse_first(ambi_tensor *faults, ambi_tensor *values, ambi_status status,
@@ -78,8 +78,8 @@ ambi_tensor *ambi_compress(ambi_tensor *mask, ambi_tensor *x, int64_t axis) {
                              ambi_gather_from(x, ambi_along(along, AMBI_FOR_COMPRESS), &kept));
 }
 
-ambi_tensor *ambi_select_first(ambi_tensor *const *masks, ambi_tensor *const *choices, int count,
-                               ambi_tensor *otherwise) {
+ambi_tensor *ambi_select(ambi_tensor *const *masks, ambi_tensor *const *choices, int count,
+                         ambi_tensor *otherwise) {
     if (count < 1)
         return AMBI_RAISE(AMBI_VALUE_ERROR, "select: needs at least one condition");
     ambi_scope scope = ambi_scope_open();

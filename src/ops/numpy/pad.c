@@ -119,7 +119,7 @@ static ambi_tensor *value_for(const ambi_padding *padding, int axis, int side) {
     if (!values || ambi_ndim(values) == 0)
         return values ? values : ambi_integer(0);
     values = ambi_broadcast_for("pad", values, AMBI_DIMS(padding->widths->count, 2));
-    return ambi_select(ambi_select(values, 0, axis), 0, side);
+    return ambi_slice_at(ambi_slice_at(values, 0, axis), 0, side);
 }
 
 static void fill_margin(ambi_tensor *padded, const ambi_padding *padding, int axis, ambi_dim size,

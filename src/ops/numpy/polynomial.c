@@ -67,7 +67,7 @@ ambi_tensor *ambi_correlate(ambi_tensor *a, ambi_tensor *v, ambi_overlap mode) {
 /* `context` holds p and x. */
 static void horner_step(void *context, ambi_dim turn, ambi_tensor **y) {
     ambi_tensor *const *operands = context;
-    *y = ambi_add(ambi_multiply(*y, operands[1]), ambi_select(operands[0], 0, turn));
+    *y = ambi_add(ambi_multiply(*y, operands[1]), ambi_slice_at(operands[0], 0, turn));
 }
 
 ambi_tensor *ambi_polyval(ambi_tensor *p, ambi_tensor *x) {

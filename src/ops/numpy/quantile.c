@@ -164,7 +164,7 @@ static ambi_tensor *weighted_quantiles(const char *name, ambi_tensor *rows, ambi
     ambi_tensor *undefined = (skip_nan ? ambi_all : ambi_any)(is_nan, AMBI_DIMS(1), true);
     weights = skip_nan ? ambi_where(is_nan, undefined, weights) : weights;
     ambi_tensor *running = ambi_cumsum(ambi_take_along_axis(weights, order, 1), 1, AMBI_FLOAT64);
-    ambi_tensor *total = ambi_expand_dims(ambi_select(running, 1, -1), AMBI_DIMS(1));
+    ambi_tensor *total = ambi_expand_dims(ambi_slice_at(running, 1, -1), AMBI_DIMS(1));
     ambi_refuse_if(ambi_logical_not(ambi_logical_and(total, ambi_isfinite(total))),
                    AMBI_VALUE_ERROR, name, "the weights must have a finite sum above zero", NULL);
     ambi_tensor *shares = ambi_where(running, ambi_divide(running, total), ambi_integer(-1));

@@ -63,7 +63,7 @@ static ambi_tensor *compare_with_each(const membership *m) {
     ambi_tensor *found = ambi_zeros_like(m->x, AMBI_BOOL);
     ambi_scope scope = ambi_scope_open();
     for (int64_t i = 0; i < ambi_element_count(m->members); i++) {
-        ambi_tensor *same = ambi_equal(m->x, ambi_select(m->members, 0, i));
+        ambi_tensor *same = ambi_equal(m->x, ambi_slice_at(m->members, 0, i));
         found = ambi_scope_return(scope, ambi_logical_or(found, same));
     }
     return found;

@@ -29,7 +29,7 @@ static ambi_tensor *return_runs(ambi_scope scope, ambi_tensor *sorted, int axis,
                                 const ambi_unique_extras *extras) {
     ambi_dim count = ambi_axis_size(sorted, axis);
     ambi_tensor *begins = run_beginnings(differs, count);
-    ambi_tensor *starts = ambi_select(ambi_nonzero(begins), 0, 0);
+    ambi_tensor *starts = ambi_slice_at(ambi_nonzero(begins), 0, 0);
     ambi_tensor **places[] = {extras->indices, extras->inverse, extras->counts};
     ambi_tensor *results[] = {
         extras->indices ? ambi_take(order, starts, 0) : NULL,

@@ -226,7 +226,7 @@ ambi_tensor *ambi_slice(ambi_tensor *x, int64_t axis, ambi_dim start, ambi_dim c
     return ambi_apply(&ambi_slice_primitive, &slice, &x, 1);
 }
 
-ambi_tensor *ambi_select(ambi_tensor *x, int64_t axis, ambi_dim index) {
+ambi_tensor *ambi_slice_at(ambi_tensor *x, int64_t axis, ambi_dim index) {
     axis = ambi_check_axis("select", axis, ambi_ndim(x));
     ambi_dim size = ambi_axis_size(ambi_prepare(x), axis);
     ambi_dim start = ambi_from_start(index, size);

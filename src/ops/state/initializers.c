@@ -158,7 +158,7 @@ ambi_initializer *ambi_init_bias(ambi_tensor *weight) {
 static ambi_tensor *make_zero_row(const ambi_initializer *self, ambi_tensor *like,
                                   ambi_tensor *key) {
     ambi_tensor *values = self->inner->make(self->inner, like, key);
-    ambi_assign(ambi_select(values, 0, (ambi_dim)self->numbers[0]), ambi_integer(0));
+    ambi_assign(ambi_slice_at(values, 0, (ambi_dim)self->numbers[0]), ambi_integer(0));
     return values;
 }
 
