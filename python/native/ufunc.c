@@ -1,6 +1,7 @@
 #include "native/ufunc.h"
 
 #include "native/table.h"
+#include "ops/numpy/cast.h"
 #include "ops/primitives/elementwise.h"
 
 enum { OUT, WHERE, CASTING, WANTED_DTYPE }; /* the options' places after the operands */
@@ -31,7 +32,7 @@ static ambi_tensor *cast_operand(const request *r, ambi_tensor *x) {
         return AMBI_RAISE(AMBI_TYPE_ERROR,
                           "%s: an operand in %s cannot be cast to %s, unless casting='unsafe'",
                           r->call->function, ambi_dtype_name(own), ambi_dtype_name(dtype));
-    return x->weak && own == dtype ? ambi_copy(x) : ambi_astype(x, dtype); /* neither is weak */
+    return ambi_settle_as(x, dtype);
 }
 
 /* A zero gradient times an infinite slope would be NaN, so the mask must also stand before the

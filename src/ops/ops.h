@@ -8,6 +8,14 @@
 #include "tensor/dtype.h"
 #include "tensor/shape.h"
 
+static inline bool ambi_is_of_kind(const ambi_tensor *x, int kinds) {
+    return ambi_is_kind(ambi_dtype_of(x), kinds);
+}
+
+static inline ambi_tensor *ambi_nan(void) {
+    return ambi_scalar(__builtin_nan(""));
+}
+
 /* Applies a primitive and assigns output i to targets[i], straight from the kernel where the
  * primitive's `in_place` and the targets' layouts allow it. */
 void ambi_apply_into(const ambi_primitive *primitive, const void *attributes,

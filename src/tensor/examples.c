@@ -1,5 +1,7 @@
 #include "tensor/examples.h"
 
+#include <math.h>
+
 #include "base/error.h"
 #include "tensor/shape.h"
 
@@ -27,6 +29,14 @@ int64_t ambi_dim_example(ambi_dim dim) {
     }
     ambi_scope_close(scope);
     return value;
+}
+
+double ambi_dim_estimate(ambi_dim dim) {
+    enum { USUAL_SIZE = 256 };
+    int64_t example = ambi_dim_example(dim);
+    if (example == AMBI_UNSET)
+        return ambi_dim_is_at_most_one(dim) ? 1 : USUAL_SIZE;
+    return fabs((double)example);
 }
 
 int64_t ambi_dim_specialize(ambi_dim dim, const char *user) {

@@ -3,15 +3,11 @@
 #include "ops/ops.h"
 #include "tensor/examples.h"
 
-static bool is_at_most_one(ambi_dim size) {
-    return ambi_dim_max(size, 1) == 1;
-}
-
 static bool settles_as_one(ambi_dim size, ambi_dim other) {
     if (!ambi_dim_is_symbol(size) || other == 1 || other == size)
         return false;
-    if (is_at_most_one(size))
-        return !is_at_most_one(other) &&
+    if (ambi_dim_is_at_most_one(size))
+        return !ambi_dim_is_at_most_one(other) &&
                ambi_dim_require((ambi_condition){1, size, .status = AMBI_CONVERSION_ERROR});
     return ambi_dim_example(size) == 1 && ambi_dim_example(other) != 1 &&
            ambi_dim_specialize(size, "broadcasting") == 1;

@@ -2,20 +2,11 @@
 #include <math.h>
 
 #include "ops/control/effects.h"
-#include "ops/numpy/statistics.h"
-
-static ambi_dim count_pairs(const ambi_tensor *x, int64_t axis) {
-    return ambi_dim_max(ambi_dim_subtract(ambi_axis_size(x, axis), 1), 0);
-}
-
-ambi_tensor *ambi_all_but_last(ambi_tensor *x, int64_t axis) {
-    return ambi_slice(x, axis, 0, count_pairs(x, axis), 1);
-}
-
-ambi_tensor *ambi_all_but_first(ambi_tensor *x, int64_t axis) {
-    ambi_dim count = count_pairs(x, axis);
-    return ambi_slice(x, axis, ambi_dim_subtract(ambi_axis_size(x, axis), count), count, 1);
-}
+#include "ops/numpy/calculus.h"
+#include "ops/numpy/cast.h"
+#include "ops/numpy/reduce.h"
+#include "ops/numpy/vectors.h"
+#include "ops/ops.h"
 
 /* Element `index` along `axis`, which stays. A negative one counts from the end. */
 static ambi_tensor *layer(ambi_tensor *x, int axis, int64_t index) {
@@ -44,7 +35,7 @@ static ambi_tensor *join_present(ambi_tensor *const *parts, int axis, ambi_dtype
     int count = 0;
     for (int i = 0; i < 3; i++)
         if (parts[i])
-            present[count++] = ambi_firm(parts[i], dtype);
+            present[count++] = ambi_settle_as(parts[i], dtype);
     return count == 1 ? present[0] : ambi_concatenate(present, count, axis);
 }
 
@@ -62,7 +53,7 @@ ambi_tensor *ambi_diff(ambi_tensor *x, int64_t order, int64_t axis, ambi_tensor 
     ambi_dtype dtype = ambi_result_type(parts, 3);
     for (int i = 0; i < 3; i++)
         if (parts[i] && ambi_ndim(parts[i]) == 0)
-            parts[i] = ambi_broadcast_to(ambi_firm(parts[i], dtype),
+            parts[i] = ambi_broadcast_to(ambi_settle_as(parts[i], dtype),
                                          ambi_reduced_shape(x, 1U << along, true));
     x = join_present(parts, along, dtype);
     do
@@ -82,7 +73,7 @@ ambi_tensor *ambi_ediff1d(ambi_tensor *x, ambi_tensor *before, ambi_tensor *afte
         if (!ambi_casts_within_kind(ambi_result_type(AMBI_TENSORS(x, parts[i])), dtype))
             ambi_fail(AMBI_TYPE_ERROR, "ediff1d: %s cannot be joined to differences in %s",
                       ambi_dtype_name(ambi_result_type(&parts[i], 1)), ambi_dtype_name(dtype));
-        parts[i] = ambi_as_vector(ambi_firm(parts[i], dtype));
+        parts[i] = ambi_as_vector(ambi_settle_as(parts[i], dtype));
     }
     return ambi_scope_return(scope, join_present(parts, 0, dtype));
 }
@@ -92,7 +83,7 @@ static ambi_tensor *widths_of(ambi_tensor *y, ambi_tensor *spacing, int axis) {
     ambi_dtype dtype = ambi_real_type(ambi_dtype_of(y));
     ambi_require_kind("gradient", ambi_dtype_of(spacing), AMBI_ORDERED);
     if (ambi_ndim(spacing) == 0)
-        return ambi_firm(spacing, dtype);
+        return ambi_settle_as(spacing, dtype);
     if (ambi_ndim(spacing) != 1 ||
         !ambi_dim_require_equal(ambi_axis_size(spacing, 0), ambi_axis_size(y, axis)))
         return AMBI_RAISE(AMBI_VALUE_ERROR,
@@ -213,7 +204,7 @@ static ambi_tensor *value_beyond(ambi_tensor *given, ambi_tensor *fp, int64_t en
     if (given && ambi_ndim(given) != 0)
         return AMBI_RAISE(AMBI_TYPE_ERROR, "interp: left and right are scalars, not of shape %s",
                           AMBI_SHAPE_TEXT(&given->array));
-    return ambi_firm(given ? given : ambi_slice_at(fp, 0, end), dtype);
+    return ambi_settle_as(given ? given : ambi_slice_at(fp, 0, end), dtype);
 }
 
 /* `x` and `xp` have one floating dtype, and the result has `dtype`. */
@@ -230,7 +221,7 @@ static ambi_tensor *interpolate(ambi_tensor *x, ambi_tensor *xp, ambi_tensor *fp
     x = ambi_where(is_within, x, ambi_detach(first));
 
     /* One knot alone is both ends of one piece. */
-    ambi_dim pieces = ambi_dim_max(count_pairs(xp, 0), 1);
+    ambi_dim pieces = ambi_dim_max(ambi_dim_subtract(ambi_element_count(xp), 1), 1);
     ambi_dim ends = ambi_dim_subtract(ambi_element_count(xp), pieces);
     ambi_tensor *piece =
         ambi_searchsorted(ambi_slice(xp, 0, ends, ambi_dim_subtract(pieces, 1), 1), x, true, NULL);
@@ -257,7 +248,7 @@ ambi_tensor *ambi_interp(ambi_tensor *x, ambi_tensor *xp, ambi_tensor *fp, ambi_
     ambi_scope scope = ambi_scope_open();
     ambi_dtype dtype = interpolated_type(x, xp, fp), real = coordinate_type(x, xp, fp);
     return ambi_scope_return(
-        scope, interpolate(ambi_firm(x, real), ambi_astype(xp, real), fp, left, right, dtype));
+        scope, interpolate(ambi_settle_as(x, real), ambi_astype(xp, real), fp, left, right, dtype));
 }
 
 /* The vector, with its last element less `shift` before it, and its first plus `shift` after it. */
@@ -279,11 +270,11 @@ ambi_tensor *ambi_interp_periodic(ambi_tensor *x, ambi_tensor *xp, ambi_tensor *
     ambi_dtype dtype = interpolated_type(x, xp, fp), real = coordinate_type(x, xp, fp);
     ambi_refuse_if(ambi_logical_not(period), AMBI_VALUE_ERROR, "interp", "the period is zero",
                    NULL);
-    period = ambi_abs(ambi_firm(period, real));
+    period = ambi_abs(ambi_settle_as(period, real));
     ambi_tensor *phases = ambi_remainder(ambi_astype(xp, real), period);
     ambi_tensor *order = ambi_argsort(phases, 0, false);
     xp = wrapped(ambi_take(phases, order, 0), period);
     fp = wrapped(ambi_take(fp, order, 0), NULL);
-    x = ambi_remainder(ambi_firm(x, real), period);
+    x = ambi_remainder(ambi_settle_as(x, real), period);
     return ambi_scope_return(scope, interpolate(x, xp, fp, NULL, NULL, dtype));
 }

@@ -57,6 +57,17 @@ ambi_tensor *ambi_settle_as(ambi_tensor *x, ambi_dtype dtype) {
     return x->weak ? ambi_copy(x) : x;
 }
 
+ambi_dtype ambi_comparison_type(ambi_tensor *a, ambi_tensor *b) {
+    ambi_dtype dtype = ambi_result_type(AMBI_TENSORS(a, b));
+    if (!ambi_fits(a, dtype) || !ambi_fits(b, dtype))
+        return ambi_promote_types(ambi_dtype_of(a), ambi_dtype_of(b));
+    bool has_integers = (!a->weak && ambi_is_of_kind(a, AMBI_INTEGER)) ||
+                        (!b->weak && ambi_is_of_kind(b, AMBI_INTEGER));
+    return has_integers && ambi_is_kind(dtype, AMBI_INEXACT)
+               ? ambi_promote_types(dtype, AMBI_FLOAT64)
+               : dtype;
+}
+
 ambi_dtype ambi_promote(ambi_tensor **tensors, int count, bool inexact) {
     ambi_dtype dtype = ambi_result_type(tensors, count);
     dtype = inexact ? ambi_inexact_type(dtype) : dtype;

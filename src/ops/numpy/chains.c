@@ -1,8 +1,8 @@
 /* Products of many matrices. */
 #include <math.h>
 
-#include "ops/numpy/contraction.h"
 #include "ops/ops.h"
+#include "tensor/examples.h"
 
 /* Planning takes time cubic in the length. */
 enum { LONGEST_CHAIN = 1024 };
@@ -76,8 +76,8 @@ ambi_tensor *ambi_multi_dot(ambi_tensor *const *matrices, int count) {
         return ambi_scope_return(scope, ambi_poison());
     for (int i = 0; i < count; i++) {
         factors[i] = matrices[i];
-        sizes[i] = ambi_estimate_size(ambi_axis_size(matrices[i], 0));
-        sizes[i + 1] = ambi_estimate_size(ambi_axis_size(matrices[i], -1));
+        sizes[i] = ambi_dim_estimate(ambi_axis_size(matrices[i], 0));
+        sizes[i + 1] = ambi_dim_estimate(ambi_axis_size(matrices[i], -1));
     }
     sizes[0] = ambi_ndim(matrices[0]) == 1 ? 1 : sizes[0];
     sizes[count] = ambi_ndim(matrices[count - 1]) == 1 ? 1 : sizes[count];

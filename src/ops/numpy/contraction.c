@@ -11,7 +11,6 @@
 #include "tensor/examples.h"
 
 enum {
-    USUAL_SIZE = 256, /* the estimate for a symbol with no example */
     FEWEST_ROWS = 16, /* that make a matrix worth a product of its own */
     MOST_STACKED = AMBI_MAX_DIMS - 2,
 };
@@ -77,15 +76,6 @@ static ambi_labels among(const ambi_labels *labels, label_set set) {
 
 /* Estimates */
 
-static bool is_at_most_one(ambi_dim size) {
-    return ambi_dim_max(size, 1) == 1;
-}
-
-double ambi_estimate_size(ambi_dim dim) {
-    int64_t example = ambi_dim_example(dim);
-    return example != AMBI_UNSET ? fabs((double)example) : is_at_most_one(dim) ? 1 : USUAL_SIZE;
-}
-
 static double volume(const contraction *c, label_set set) {
     double product = 1;
     for (int half = 0; half < AMBI_LABEL_COUNT; half += 64)
@@ -135,7 +125,7 @@ static ambi_labels storage_order(const term *t) {
     ambi_labels order = t->labels;
     double steps[AMBI_MAX_DIMS];
     for (int axis = 0; axis < strides.count; axis++) {
-        double step = ambi_estimate_size(strides.at[axis]);
+        double step = ambi_dim_estimate(strides.at[axis]);
         int place = axis;
         for (; place > 0 && steps[place - 1] < step; place--) {
             steps[place] = steps[place - 1];
@@ -175,7 +165,7 @@ static void fail_to_match(const contraction *c, place a, place b) {
 
 /* How surely a size is not the one that broadcasts. */
 static int firmness(ambi_dim size) {
-    return size == 1 ? 0 : ambi_dim_is_symbol(size) && ambi_estimate_size(size) == 1 ? 1 : 2;
+    return size == 1 ? 0 : ambi_dim_is_symbol(size) && ambi_dim_estimate(size) == 1 ? 1 : 2;
 }
 
 /* Stores the axis that has each label's size. */
@@ -191,7 +181,7 @@ static void find_sizes(contraction *c, place *sources) {
                 fail_to_match(c, first, here);
             if (!has(seen, label) || firmness(here.size) > firmness(sources[label].size)) {
                 sources[label] = here;
-                c->estimates[label] = fmax(ambi_estimate_size(here.size), 1);
+                c->estimates[label] = fmax(ambi_dim_estimate(here.size), 1);
             }
             seen |= only(label);
         }

@@ -18,6 +18,3 @@ typedef struct {
 ambi_tensor *ambi_contract(const char *name, ambi_tensor *const *operands,
                            const ambi_labels *inputs, int count, const ambi_labels *output,
                            ambi_dtype dtype);
-
-/* The size itself, or a guess for a symbol. It is for choosing between equal ways. */
-double ambi_estimate_size(ambi_dim dim);

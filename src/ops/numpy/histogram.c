@@ -4,7 +4,10 @@
 
 #include "base/memory.h"
 #include "ops/control/effects.h"
-#include "ops/numpy/statistics.h"
+#include "ops/numpy/cast.h"
+#include "ops/numpy/reduce.h"
+#include "ops/numpy/vectors.h"
+#include "ops/ops.h"
 
 enum { BLOCK = 1 << 16 }; /* elements whose bins are found at once */
 

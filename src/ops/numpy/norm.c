@@ -1,14 +1,17 @@
 /* Norms of vectors and of matrices. */
 #include <math.h>
 
+#include "ops/numpy/cast.h"
 #include "ops/numpy/contraction.h"
+#include "ops/numpy/norm.h"
+#include "ops/numpy/reduce.h"
 #include "ops/ops.h"
 
 /* A dtype in which the squares of `dtype` do not overflow, for those that are narrow. */
-static ambi_dtype working_type(ambi_dtype dtype) {
-    if (dtype == AMBI_BFLOAT16 || ambi_is_kind(dtype, AMBI_EXACT))
-        return ambi_dtype_size(dtype) < 4 && dtype != AMBI_BFLOAT16 ? AMBI_FLOAT32 : AMBI_FLOAT64;
-    return dtype == AMBI_FLOAT16 ? AMBI_FLOAT32 : dtype;
+static ambi_dtype squaring_type(ambi_dtype dtype) {
+    bool has_wide_range =
+        dtype == AMBI_BFLOAT16 || (ambi_is_kind(dtype, AMBI_EXACT) && ambi_dtype_size(dtype) >= 4);
+    return has_wide_range ? AMBI_FLOAT64 : ambi_working_type(ambi_inexact_type(dtype));
 }
 
 static ambi_dtype norm_type(ambi_tensor *x) {
@@ -22,13 +25,8 @@ static ambi_tensor *magnitudes_of(ambi_tensor *x) {
 
 /* Of magnitudes, so that of none is 0. */
 static ambi_tensor *largest(ambi_tensor *x, ambi_dims axes) {
-    for (int i = 0; i < axes.count; i++) {
-        ambi_dims filler = ambi_shape(x);
-        filler.at[axes.at[i]] = ambi_dim_max(ambi_dim_subtract(1, filler.at[axes.at[i]]), 0);
-        if (filler.at[axes.at[i]] != 0)
-            x = ambi_concatenate(AMBI_TENSORS(x, ambi_zeros_view(filler, ambi_dtype_of(x))),
-                                 axes.at[i]);
-    }
+    for (int i = 0; i < axes.count; i++)
+        x = ambi_fill_if_empty(x, (int)axes.at[i], ambi_boolean(false));
     return ambi_max(x, axes, true);
 }
 
@@ -45,8 +43,8 @@ static ambi_tensor *power(ambi_tensor *x, double exponent) {
     return exponent == 0.5 ? ambi_sqrt(x) : ambi_power(x, ambi_scalar(exponent));
 }
 
-/* x^exponent, with gradient 0 at 0. Any program may be differentiated later. */
-static ambi_tensor *guarded_power(ambi_tensor *x, double exponent) {
+/* Any program may be differentiated later. */
+ambi_tensor *ambi_guarded_power(ambi_tensor *x, double exponent) {
     if (!ambi_is_tracing() && !ambi_requires_grad(x))
         return power(x, exponent);
     ambi_tensor *is_zero = ambi_equal(x, ambi_integer(0));
@@ -77,9 +75,9 @@ static ambi_tensor *power_norm(ambi_tensor *magnitudes, ambi_dims axes, double o
     peak = order > 0 ? largest(peak, axes) : ambi_reciprocal(largest(ambi_reciprocal(peak), axes));
     ambi_tensor *usable = ambi_logical_and(ambi_isfinite(peak), peak);
     ambi_tensor *scale = ambi_where(usable, peak, ambi_integer(1));
-    ambi_tensor *powers = guarded_power(ambi_divide(magnitudes, scale), order);
+    ambi_tensor *powers = ambi_guarded_power(ambi_divide(magnitudes, scale), order);
     ambi_tensor *total = ambi_sum(powers, axes, AMBI_DEFAULT_DTYPE, true);
-    return ambi_multiply(guarded_power(total, 1 / order), scale);
+    return ambi_multiply(ambi_guarded_power(total, 1 / order), scale);
 }
 
 /* With the axes kept, which are given from 0 up. */
@@ -90,8 +88,8 @@ static ambi_tensor *vector_norm(ambi_tensor *x, double order, ambi_dims axes) {
         return ambi_sum(magnitudes_of(x), axes, AMBI_DEFAULT_DTYPE, true);
     if (isinf(order))
         return extreme(magnitudes_of(x), axes, order);
-    x = ambi_astype(x, working_type(ambi_result_type(&x, 1)));
-    return order == 2 ? guarded_power(sum_of_squares(x, axes), 0.5)
+    x = ambi_astype(x, squaring_type(ambi_result_type(&x, 1)));
+    return order == 2 ? ambi_guarded_power(sum_of_squares(x, axes), 0.5)
                       : power_norm(ambi_abs(x), axes, order);
 }
 

@@ -1,6 +1,7 @@
 /* Tests and comparisons that are composed from the rows of the elementwise table. */
 #include <math.h>
 
+#include "ops/numpy/cast.h"
 #include "ops/ops.h"
 #include "tensor/examples.h"
 
@@ -41,8 +42,8 @@ static ambi_tensor *as_judged(ambi_tensor *x, ambi_tensor *other) {
                          (!other->weak && ambi_is_kind(ambi_dtype_of(other), AMBI_INEXACT));
     if (x->weak && follows_float)
         x = ambi_astype(x, dtype);
-    x = ambi_astype(x, ambi_promote_types(dtype, follows_float ? AMBI_FLOAT32 : AMBI_FLOAT64));
-    return x->weak ? ambi_copy(x) : x;
+    return ambi_settle_as(x,
+                          ambi_promote_types(dtype, follows_float ? AMBI_FLOAT32 : AMBI_FLOAT64));
 }
 
 ambi_tensor *ambi_isclose(ambi_tensor *x, ambi_tensor *y, ambi_tensor *relative,

@@ -1,7 +1,11 @@
 /* Medians and quantiles. The elements of each result are sorted in a row of their own, and places
  * in a row are computed in float64, which is exact for any row that fits in memory. */
 #include "ops/control/effects.h"
+#include "ops/numpy/calculus.h"
+#include "ops/numpy/cast.h"
+#include "ops/numpy/reduce.h"
 #include "ops/numpy/statistics.h"
+#include "ops/ops.h"
 #include "ops/primitives/search.h"
 #include "ops/primitives/sort.h"
 
@@ -177,8 +181,9 @@ static ambi_tensor *weighted_quantiles(const char *name, ambi_tensor *rows, ambi
 /* `q` as a row of fractions of `whole`. */
 static ambi_tensor *fractions(const char *name, ambi_tensor *q, int whole) {
     ambi_require_kind(name, ambi_dtype_of(q), AMBI_ORDERED);
-    ambi_tensor *row = ambi_reshape(ambi_divide(ambi_firm(q, AMBI_FLOAT64), ambi_integer(whole)),
-                                    AMBI_DIMS(1, ambi_element_count(q)));
+    ambi_tensor *row =
+        ambi_reshape(ambi_divide(ambi_settle_as(q, AMBI_FLOAT64), ambi_integer(whole)),
+                     AMBI_DIMS(1, ambi_element_count(q)));
     ambi_refuse_if(
         ambi_not_equal(row, ambi_clip(row, ambi_integer(0), ambi_integer(1))), AMBI_VALUE_ERROR,
         name, whole == 1 ? "q must be in [0, 1], not {0}" : "q must be in [0, 100], not {0}", q);

@@ -4,7 +4,10 @@
 #include <math.h>
 
 #include "ops/control/effects.h"
-#include "ops/numpy/statistics.h"
+#include "ops/numpy/cast.h"
+#include "ops/numpy/norm.h"
+#include "ops/numpy/reduce.h"
+#include "ops/ops.h"
 #include "ops/primitives/elementwise.h"
 #include "tensor/symbols.h"
 
@@ -309,15 +312,6 @@ static bool is_scratch(ambi_tensor *x) {
     return !ambi_requires_grad(x) && !ambi_is_lazy(x);
 }
 
-/* The square root, with gradient 0 at 0, so that constant data gives no NaN. */
-static ambi_tensor *guarded_root(ambi_tensor *x) {
-    if (is_scratch(x))
-        return ambi_sqrt(x);
-    ambi_tensor *is_positive = ambi_greater(x, ambi_integer(0));
-    ambi_tensor *root = ambi_sqrt(ambi_where(is_positive, x, ambi_integer(1)));
-    return ambi_where(is_positive, root, ambi_detach(x));
-}
-
 static ambi_tensor *sum_of_squares(const elements *e, ambi_tensor *mean) {
     ambi_tensor *gaps = masked(e, ambi_subtract(e->x, mean), ambi_boolean(false));
     ambi_tensor *squares = is_scratch(gaps) && ambi_is_of_kind(gaps, AMBI_REAL)
@@ -336,7 +330,8 @@ static ambi_tensor *spread(const char *name, bool root, ambi_subset subset, ambi
 
     ambi_scope scope = ambi_scope_open();
     elements e = elements_of(name, subset, axes);
-    mean = mean ? ambi_broadcast_to(ambi_firm(mean, wide), ambi_shape(e.x)) : mean_in(wide, &e);
+    mean =
+        mean ? ambi_broadcast_to(ambi_settle_as(mean, wide), ambi_shape(e.x)) : mean_in(wide, &e);
     ambi_tensor *divisor = count_of(&e);
     if (ddof != 0) {
         divisor = ambi_subtract(ambi_astype(divisor, AMBI_FLOAT64), ambi_scalar(ddof));
@@ -346,7 +341,7 @@ static ambi_tensor *spread(const char *name, bool root, ambi_subset subset, ambi
     bool gives_nan = e.mask && (subset.skip_nan || ddof == 0);
     ambi_tensor *sum = sum_of_squares(&e, mean);
     ambi_tensor *variance = (gives_nan ? share_or_nan : ambi_divide)(sum, divisor);
-    ambi_tensor *result = ambi_astype(root ? guarded_root(variance) : variance, dtype);
+    ambi_tensor *result = ambi_astype(root ? ambi_guarded_power(variance, 0.5) : variance, dtype);
     return ambi_scope_return(scope, finish(result, e.axes, keepdims));
 }
 

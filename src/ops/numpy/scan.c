@@ -1,7 +1,8 @@
 /* Running sums and products. */
 #include "ops/primitives/scan.h"
 
-#include "ops/numpy/statistics.h"
+#include "ops/numpy/reduce.h"
+#include "ops/ops.h"
 
 static ambi_tensor *identity(const ambi_primitive *primitive) {
     return ambi_boolean(primitive == &ambi_cumprod_primitive);

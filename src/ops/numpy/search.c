@@ -2,26 +2,18 @@
 #include "ops/primitives/search.h"
 
 #include "ops/control/effects.h"
-#include "ops/numpy/statistics.h"
+#include "ops/numpy/cast.h"
+#include "ops/numpy/reduce.h"
+#include "ops/numpy/vectors.h"
+#include "ops/ops.h"
 
 enum {
     FEW_MEMBERS = 16, /* up to which comparing with each beats a search */
     TABLE_FACTOR = 8, /* bytes that a table may take for each element of the operands */
 };
 
-ambi_dtype ambi_comparison_type(ambi_tensor *a, ambi_tensor *b) {
-    ambi_dtype dtype = ambi_result_type(AMBI_TENSORS(a, b));
-    if (!ambi_fits(a, dtype) || !ambi_fits(b, dtype))
-        return ambi_promote_types(ambi_dtype_of(a), ambi_dtype_of(b));
-    bool has_integers = (!a->weak && ambi_is_of_kind(a, AMBI_INTEGER)) ||
-                        (!b->weak && ambi_is_of_kind(b, AMBI_INTEGER));
-    return has_integers && ambi_is_kind(dtype, AMBI_INEXACT)
-               ? ambi_promote_types(dtype, AMBI_FLOAT64)
-               : dtype;
-}
-
 static ambi_tensor *as_row(ambi_tensor *x, ambi_dtype dtype) {
-    return ambi_reshape(ambi_firm(x, dtype), AMBI_DIMS(1, ambi_element_count(x)));
+    return ambi_reshape(ambi_settle_as(x, dtype), AMBI_DIMS(1, ambi_element_count(x)));
 }
 
 ambi_tensor *ambi_searchsorted(ambi_tensor *sorted, ambi_tensor *values, bool right,
@@ -105,8 +97,8 @@ static ambi_tensor *fits_table(membership *m) {
 ambi_tensor *ambi_isin(ambi_tensor *x, ambi_tensor *members) {
     ambi_scope scope = ambi_scope_open();
     ambi_dtype dtype = ambi_comparison_type(x, members);
-    membership m = {ambi_detach(ambi_firm(x, dtype)),
-                    ambi_detach(ambi_as_vector(ambi_firm(members, dtype)))};
+    membership m = {ambi_detach(ambi_settle_as(x, dtype)),
+                    ambi_detach(ambi_as_vector(ambi_settle_as(members, dtype)))};
     ambi_dim count = ambi_element_count(members);
     ambi_tensor *found = NULL;
     if (!ambi_dim_is_symbol(count) && count <= FEW_MEMBERS)

@@ -1,5 +1,8 @@
 /* Distinct values. After a sort, equal ones lie in runs. */
-#include "ops/numpy/statistics.h"
+#include "ops/numpy/cast.h"
+#include "ops/numpy/reduce.h"
+#include "ops/numpy/vectors.h"
+#include "ops/ops.h"
 
 /* x[mask], for vectors. */
 static ambi_tensor *selected(ambi_tensor *x, ambi_tensor *mask) {
@@ -74,8 +77,9 @@ static ambi_tensor *distinct(ambi_tensor *x) {
 
 static ambi_tensor *joined(ambi_tensor *a, ambi_tensor *b) {
     ambi_dtype dtype = ambi_result_type(AMBI_TENSORS(a, b));
-    return ambi_concatenate(
-        AMBI_TENSORS(ambi_as_vector(ambi_firm(a, dtype)), ambi_as_vector(ambi_firm(b, dtype))), 0);
+    return ambi_concatenate(AMBI_TENSORS(ambi_as_vector(ambi_settle_as(a, dtype)),
+                                         ambi_as_vector(ambi_settle_as(b, dtype))),
+                            0);
 }
 
 ambi_tensor *ambi_union1d(ambi_tensor *a, ambi_tensor *b) {

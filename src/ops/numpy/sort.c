@@ -1,6 +1,7 @@
 #include "ops/primitives/sort.h"
 
-#include "ops/numpy/statistics.h"
+#include "ops/numpy/arrange.h"
+#include "ops/ops.h"
 
 static ambi_tensor *first_positions(ambi_tensor *x, int axis, bool descending, ambi_dim count) {
     ambi_argsort_attributes attributes = {axis, descending, count};

@@ -1,15 +1,11 @@
 /* Weighted averages and correlations. */
 #include "ops/numpy/statistics.h"
+#include "ops/numpy/cast.h"
+#include "ops/numpy/reduce.h"
+#include "ops/ops.h"
 
 #include "ops/control/effects.h"
 #include "tensor/examples.h"
-
-bool ambi_require_vector(const char *name, const char *role, const ambi_tensor *x) {
-    if (ambi_ndim(x) != 1)
-        ambi_fail(AMBI_VALUE_ERROR, "%s: %s must have one axis, not shape %s", name, role,
-                  AMBI_SHAPE_TEXT(&x->array));
-    return ambi_ok();
-}
 
 /* Whether the weights are one for each element, and not one for each place along `axes`. If those
  * are all the axes in another order, only the sizes can tell. */
@@ -65,7 +61,7 @@ ambi_tensor *ambi_average(ambi_tensor *x, ambi_tensor *weights, ambi_dims axes, 
     ambi_tensor *mean, *total;
     if (weights) {
         ambi_dtype wide = ambi_difference_type(own);
-        weights = ambi_firm(ambi_align_weights("average", x, weights, &axes), wide);
+        weights = ambi_settle_as(ambi_align_weights("average", x, weights, &axes), wide);
         total = ambi_sum(weights, axes, wide, keepdims);
         ambi_refuse_if(ambi_logical_not(total), AMBI_ZERO_DIVISION_ERROR, "average",
                        "the weights sum to zero, so they cannot be normalised", NULL);
@@ -88,7 +84,7 @@ static ambi_tensor *variables_of(const char *name, ambi_tensor *x, bool in_rows,
         return AMBI_RAISE(AMBI_VALUE_ERROR,
                           "%s: the data must be a vector or a matrix, not shape %s", name,
                           AMBI_SHAPE_TEXT(&x->array));
-    x = ambi_firm(x, dtype);
+    x = ambi_settle_as(x, dtype);
     if (ambi_ndim(x) < 2)
         return ambi_reshape(x, AMBI_DIMS(1, ambi_element_count(x)));
     return in_rows ? x : ambi_transpose(x, AMBI_ALL_AXES);
