@@ -375,24 +375,43 @@ static ambi_tensor *peak_of(ambi_tensor *x, uint32_t axes) {
     return reduce(&ambi_max_primitive, x, axes, ambi_dtype_of(x));
 }
 
-ambi_tensor *ambi_logsumexp(ambi_tensor *x, ambi_dims axes, bool keepdims) {
-    uint32_t bits = ambi_check_axes("logsumexp", &axes, ambi_ndim(x));
-    if (!ambi_require_kind("logsumexp", ambi_dtype_of(x), AMBI_ORDERED))
-        return ambi_poison();
-    ambi_dtype dtype = ambi_inexact_type(ambi_dtype_of(x)), wide = ambi_working_type(dtype);
-
-    ambi_scope scope = ambi_scope_open();
-    ambi_tensor *shift = ambi_zeros(AMBI_NO_DIMS, wide);
-    if (ambi_count_over(x, bits) != 0) {
-        ambi_tensor *peak = peak_of(ambi_detach(x), bits);
-        shift = ambi_where(ambi_isfinite(peak), peak, shift);
-    }
+static ambi_tensor *log_of_sum(ambi_tensor *x, ambi_tensor *shift, uint32_t axes) {
     ambi_tensor *terms = ambi_subtract(x, shift);
     if (is_scratch(terms))
         ambi_apply_into(AMBI_ROW_PRIMITIVE(exp), NULL, &terms, 1, &terms, 1);
     else
         terms = ambi_exp(terms);
-    ambi_tensor *sum = reduce(&ambi_sum_primitive, terms, bits, wide);
-    ambi_tensor *result = ambi_astype(ambi_add(ambi_log(sum), shift), dtype);
-    return ambi_scope_return(scope, finish(result, bits, keepdims));
+    ambi_tensor *sum = reduce(&ambi_sum_primitive, terms, axes, ambi_dtype_of(shift));
+    return ambi_add(ambi_log(sum), shift);
+}
+
+/* Any program may be differentiated later. */
+static bool may_differentiate_at_infinity(ambi_tensor *peak) {
+    if (ambi_is_tracing())
+        return ambi_is_of_kind(peak, AMBI_REAL);
+    return ambi_requires_grad(peak) &&
+           ambi_item(ambi_any(ambi_isinf(peak), AMBI_ALL_AXES, false)) != 0;
+}
+
+/* An infinite maximum is the result, and has the gradient that the formula has in the limit. */
+static ambi_tensor *log_of_sum_about_peak(ambi_tensor *x, ambi_tensor *zero, uint32_t axes) {
+    ambi_tensor *peak = peak_of(x, axes);
+    ambi_tensor *shift = ambi_where(ambi_isfinite(peak), ambi_detach(peak), zero);
+    if (!may_differentiate_at_infinity(peak))
+        return log_of_sum(x, shift, axes);
+    ambi_tensor *is_infinite = ambi_isinf(peak);
+    x = ambi_where(is_infinite, ambi_integer(0), x);
+    return ambi_where(is_infinite, peak, log_of_sum(x, shift, axes));
+}
+
+ambi_tensor *ambi_logsumexp(ambi_tensor *x, ambi_dims axes, bool keepdims) {
+    uint32_t bits = ambi_check_axes("logsumexp", &axes, ambi_ndim(x));
+    if (!ambi_require_kind("logsumexp", ambi_dtype_of(x), AMBI_ORDERED))
+        return ambi_poison();
+    ambi_dtype dtype = ambi_inexact_type(ambi_dtype_of(x));
+    ambi_scope scope = ambi_scope_open();
+    ambi_tensor *zero = ambi_zeros(AMBI_NO_DIMS, ambi_working_type(dtype));
+    ambi_tensor *result = ambi_count_over(x, bits) == 0 ? log_of_sum(x, zero, bits)
+                                                        : log_of_sum_about_peak(x, zero, bits);
+    return ambi_scope_return(scope, finish(ambi_astype(result, dtype), bits, keepdims));
 }

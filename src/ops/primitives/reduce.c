@@ -79,17 +79,16 @@ static void prod_gradient(const ambi_pullback *back, ambi_tensor **gradients) {
     gradients[0] = ambi_multiply(back->heads[0], others);
 }
 
-/* Where the extreme is NaN nothing ties with it, and the gradient is NaN too. */
+/* NaN wins, so the elements that are NaN tie. */
 static void extreme_gradient(const ambi_pullback *back, ambi_tensor **gradients) {
     const ambi_reduce_attributes *reduce = back->attributes;
     ambi_dtype dtype = ambi_dtype_of(back->in[0]);
-    ambi_tensor *ties = ambi_equal(back->in[0], back->out[0]);
+    ambi_tensor *ties =
+        ambi_logical_or(ambi_equal(back->in[0], back->out[0]), ambi_isnan(back->in[0]));
     ambi_reduce_attributes count = {reduce->axes, ambi_dtypes[dtype].lane};
     ambi_tensor *share =
         ambi_divide(back->heads[0], ambi_apply(&ambi_sum_primitive, &count, &ties, 1));
-    ambi_tensor *extreme = ambi_detach(back->out[0]);
-    ambi_tensor *otherwise = ambi_where(ambi_isnan(extreme), extreme, ambi_integer(0));
-    gradients[0] = ambi_where(ties, ambi_astype(share, dtype), otherwise);
+    gradients[0] = ambi_where(ties, ambi_astype(share, dtype), ambi_integer(0));
 }
 
 #define REDUCTION(label, shape_rule)                                                               \
