@@ -105,6 +105,11 @@ def check(expression):
         lambda xp: xp.interp(np.arange(5) / 2, [0, 1, 2], [1, inf, 3]),
         lambda xp: (xp.bincount([3, 1, 1]), xp.bincount(BIG[:0], minlength=2)),
         lambda xp: xp.bincount(np.array([255, 0], "uint8")),
+        lambda xp: xp.bincount([0, 0], [2**62, 2**62]),
+        lambda xp: xp.bincount([0], np.array([2**63 + 2**62], "uint64")),
+        lambda xp: xp.histogramdd(np.zeros(2), 1, weights=[2**62, 2**62]),
+        lambda xp: xp.diff(np.array([1, 0, 1], "uint8"), prepend=0),
+        lambda xp: xp.diff(np.array([-100, 100], "int8"), append=300),
         lambda xp: xp.histogram(np.arange(11) / 10, [0, 0.1, 0.3, 0.3, 1]),
         lambda xp: xp.histogram(np.arange(101) / 100, 10),
         lambda xp: xp.histogram(np.tile(V, 400), 7, (-1, 1.1)),
@@ -250,3 +255,11 @@ def test_a_program_checks_its_data_at_each_run(function, good, bad, error):
 def test_errors(function, error, message):
     with pytest.raises(error, match=message):
         function()
+
+
+def test_the_edges_between_integers_match_the_counts():
+    times = 1700000000 + np.arange(4) * 10
+    for edges in (ambi.histogram(times, 3)[1], ambi.histogram2d(times, times, 3)[2]):
+        assert edges.tolist() == times.tolist()
+    with pytest.raises(ValueError, match="cannot tell the edges apart"):
+        ambi.histogramdd(times.astype("float32"), 3, [(1700000000, 1700000030)])

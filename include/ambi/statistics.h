@@ -60,7 +60,8 @@ ambi_tensor *ambi_cov(ambi_tensor *x, ambi_tensor *y, bool in_rows, int64_t ddof
                       ambi_tensor *frequencies, ambi_tensor *weights, ambi_dtype dtype);
 ambi_tensor *ambi_corrcoef(ambi_tensor *x, ambi_tensor *y, bool in_rows, ambi_dtype dtype);
 
-/* Histograms. `weights` may be NULL, which counts in int64. Weights are added up in 64 bits. */
+/* Histograms. `weights` may be NULL, which counts in int64. Weights are added up in 64 bits.
+ * Edges that are computed for integers are float64. */
 
 /* Element i tells how often the vector `x` holds i. In a trace the length is a symbol. */
 ambi_tensor *ambi_bincount(ambi_tensor *x, ambi_tensor *weights, ambi_dim min_length);

@@ -51,6 +51,10 @@ ambi_tensor *ambi_diff(ambi_tensor *x, int64_t order, int64_t axis, ambi_tensor 
     int along = ambi_check_axis("diff", axis, ambi_ndim(x));
     ambi_tensor *parts[] = {before, x, after};
     ambi_dtype dtype = ambi_result_type(parts, 3);
+    /* As in NumPy, a weak integer counts as int64 here, so that narrow differences do not wrap. */
+    for (int i = 0; i < 3; i++)
+        if (parts[i] && ambi_is_kind(dtype, AMBI_INTEGER))
+            dtype = ambi_promote_types(dtype, ambi_dtype_of(parts[i]));
     for (int i = 0; i < 3; i++)
         if (parts[i] && ambi_ndim(parts[i]) == 0)
             parts[i] = ambi_broadcast_to(ambi_settle_as(parts[i], dtype),

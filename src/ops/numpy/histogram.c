@@ -11,9 +11,10 @@
 
 enum { BLOCK = 1 << 16 }; /* elements whose bins are found at once */
 
-/* The dtype in which to add up the weights, or to count. */
-static ambi_dtype tally_type(const ambi_tensor *weights) {
-    if (!weights || ambi_is_of_kind(weights, AMBI_EXACT))
+/* The dtype in which to count, or to add up the weights. Integers, which can wrap around, serve for
+ * weights only if the result is to be of their dtype. */
+static ambi_dtype tally_type(const ambi_tensor *weights, bool keeps_dtype) {
+    if (!weights || (keeps_dtype && ambi_is_of_kind(weights, AMBI_EXACT)))
         return AMBI_INT64;
     return ambi_promote_types(ambi_dtype_of(weights), AMBI_FLOAT64);
 }
@@ -40,7 +41,7 @@ ambi_tensor *ambi_bincount(ambi_tensor *x, ambi_tensor *weights, ambi_dim min_le
     ambi_dim length = ambi_dim_add(ambi_to_dim(ambi_max(some, AMBI_ALL_AXES, false)),
                                    ambi_dim_min(ambi_element_count(x), 1));
     ambi_dims shape = AMBI_DIMS(ambi_dim_max(length, min_length));
-    ambi_tensor *totals = tally(ambi_zeros_view(shape, tally_type(weights)), x, weights);
+    ambi_tensor *totals = tally(ambi_zeros_view(shape, tally_type(weights, false)), x, weights);
     return ambi_scope_return(
         scope, weights ? ambi_astype(totals, ambi_inexact_type(ambi_dtype_of(weights))) : totals);
 }
@@ -178,23 +179,30 @@ static ambi_tensor *edges_of(const char *name, ambi_tensor *x, const ambi_bins *
     return edges;
 }
 
+/* float32 could not hold the edges between large integers. */
 static ambi_dtype edge_type(ambi_tensor *x, const ambi_bins *bins) {
     if (bins->edges)
         return ambi_dtype_of(bins->edges);
-    return ambi_inexact_type(ambi_result_type(AMBI_TENSORS(x, bins->low, bins->high)));
+    return ambi_is_of_kind(x, AMBI_EXACT)
+               ? AMBI_FLOAT64
+               : ambi_result_type(AMBI_TENSORS(x, bins->low, bins->high));
 }
 
-/* For one coordinate NumPy rounds even edges to a floating type of the data before it counts. */
-static ambi_tensor *rounded_edges(const char *name, ambi_tensor *x, const ambi_bins *bins) {
-    ambi_tensor *edges = edges_of(name, x, bins);
+/* The edges as they are returned. */
+static ambi_tensor *rounded(const char *name, ambi_tensor *edges, ambi_tensor *x,
+                            const ambi_bins *bins) {
     if (bins->edges)
         return edges;
-    if (ambi_is_of_kind(x, AMBI_REAL))
-        edges = ambi_astype(edges, edge_type(x, bins));
+    edges = ambi_astype(edges, edge_type(x, bins));
     ambi_refuse_if(
         ambi_logical_not(ambi_less(ambi_all_but_last(edges, 0), ambi_all_but_first(edges, 0))),
         AMBI_VALUE_ERROR, name, "the dtype cannot tell the edges apart; use fewer bins", NULL);
     return edges;
+}
+
+/* For one coordinate NumPy rounds even edges to a floating type of the data before it counts. */
+static ambi_tensor *rounded_edges(const char *name, ambi_tensor *x, const ambi_bins *bins) {
+    return rounded(name, edges_of(name, x, bins), x, bins);
 }
 
 static void check_weights(const char *name, ambi_tensor *x, const ambi_bins *bins,
@@ -209,7 +217,7 @@ ambi_tensor *ambi_histogram_bin_edges(ambi_tensor *x, ambi_bins bins, ambi_tenso
     check_weights("histogram_bin_edges", x, &bins, weights);
     ambi_scope scope = ambi_scope_open();
     ambi_tensor *edges = rounded_edges("histogram_bin_edges", ambi_as_vector(x), &bins);
-    return ambi_scope_return(scope, ambi_astype(edges, edge_type(x, &bins)));
+    return ambi_scope_return(scope, edges);
 }
 
 /* Counting */
@@ -240,13 +248,13 @@ static ambi_tensor *tally_block(ambi_tensor *totals, const grid *g, ambi_dim sta
 }
 
 /* Eagerly the points go by in blocks, so that their bins take little memory and stay in cache. */
-static ambi_tensor *totals_of(const grid *g) {
+static ambi_tensor *totals_of(const grid *g, bool keeps_dtype) {
     ambi_dims shape = {g->count, {0}};
     for (int i = 0; i < g->count; i++)
         shape.at[i] = ambi_element_count(g->edges[i]);
     ambi_dim cells = ambi_dim_product(shape.at, shape.count);
     ambi_dim points = ambi_element_count(g->coordinates[0]), done = 0;
-    ambi_tensor *totals = ambi_zeros_view(AMBI_DIMS(cells), tally_type(g->weights));
+    ambi_tensor *totals = ambi_zeros_view(AMBI_DIMS(cells), tally_type(g->weights, keeps_dtype));
     ambi_scope scope = ambi_scope_open();
     for (int64_t block = ambi_max64(BLOCK, cells);
          !ambi_is_tracing() && ambi_ok() && points - done > block; done += block)
@@ -258,7 +266,7 @@ static ambi_tensor *totals_of(const grid *g) {
 }
 
 static ambi_tensor *density_of(const grid *g) {
-    ambi_tensor *totals = totals_of(g);
+    ambi_tensor *totals = totals_of(g, false);
     totals = ambi_astype(totals, ambi_difference_type(ambi_dtype_of(totals)));
     ambi_tensor *density =
         ambi_divide(totals, ambi_sum(totals, AMBI_ALL_AXES, AMBI_DEFAULT_DTYPE, false));
@@ -283,13 +291,13 @@ ambi_tensor *ambi_histogram(ambi_tensor *x, ambi_bins bins, ambi_tensor *weights
     ambi_scope scope = ambi_scope_open();
     check_weights("histogram", x, &bins, weights);
     x = ambi_as_vector(x);
-    ambi_tensor *exact = rounded_edges("histogram", x, &bins);
-    grid g = {&x, &exact, 1, weights ? ambi_as_vector(weights) : NULL};
+    ambi_tensor *limits = rounded_edges("histogram", x, &bins);
+    grid g = {&x, &limits, 1, weights ? ambi_as_vector(weights) : NULL};
     ambi_dtype dtype = density   ? floating_total_type(&g)
                        : weights ? ambi_dtype_of(weights)
                                  : AMBI_INT64;
-    ambi_tensor *results[] = {ambi_astype(density ? density_of(&g) : totals_of(&g), dtype),
-                              ambi_astype(exact, edge_type(x, &bins))};
+    ambi_tensor *results[] = {ambi_astype(density ? density_of(&g) : totals_of(&g, true), dtype),
+                              limits};
     ambi_scope_return_many(scope, results, 2);
     if (edges)
         *edges = results[1];
@@ -310,9 +318,10 @@ ambi_tensor *ambi_histogramdd(ambi_tensor *const *coordinates, const ambi_bins *
         results[i] = edges_of("histogramdd", coordinates[i], &bins[i]);
     }
     grid g = {coordinates, results, count, weights};
-    results[count] = ambi_astype(density ? density_of(&g) : totals_of(&g), floating_total_type(&g));
+    results[count] =
+        ambi_astype(density ? density_of(&g) : totals_of(&g, false), floating_total_type(&g));
     for (int i = 0; i < count; i++)
-        results[i] = ambi_astype(results[i], edge_type(coordinates[i], &bins[i]));
+        results[i] = rounded("histogramdd", results[i], coordinates[i], &bins[i]);
     ambi_scope_return_many(scope, results, count + 1);
     for (int i = 0; edges && i < count; i++)
         edges[i] = results[i];
