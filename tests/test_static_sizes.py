@@ -323,3 +323,24 @@ def test_unpacking_checks_a_lazy_length_when_the_program_runs(rows):
     if rows(ramp(4)).shape == (3,):
         with pytest.raises(ValueError, match="too many values"):
             static(ramp(4))
+
+
+def written_at_the_ends(x):
+    x = x.copy()
+    x[:, [0, -1]] = 1
+    return x
+
+
+@pytest.mark.parametrize("function", [written_at_the_ends, lambda x: ambi.delete(x, [0, -1], 1)])
+def test_indices_into_a_symbolic_axis_that_is_empty_are_out_of_bounds(function):
+    static = ambi.to_static(function, input_spec=[ambi.TensorSpec((2, None), "float32")])
+    assert static(ambi.zeros((2, 3))).tolist() == function(ambi.zeros((2, 3))).tolist()
+    with pytest.raises(IndexError):
+        static(ambi.zeros((2, 0)))
+
+
+def test_flat_takes_a_slice_of_a_symbolic_size():
+    static = ambi.to_static(lambda x: x.flat[1:], input_spec=[ambi.TensorSpec((None, 2), "int64")])
+    for rows in (2, 3):
+        assert static(ambi.arange(2 * rows).reshape(rows, 2)).tolist() == [*range(1, 2 * rows)]
+    assert static.capture_count == 1

@@ -66,8 +66,10 @@ class Flat:
         return self.base.flatten()
 
     def _positions(self, key: Any) -> Tensor:
-        size = len(self)
+        size = self.base.size
         if key is ... or isinstance(key, slice):
+            if _native.is_tracing():  # where the size and the bounds may be symbols
+                return _array.arange(size)[key]
             return _array.arange(*(slice(None) if key is ... else key).indices(size))
         if isinstance(key, tuple):
             raise IndexError("flat: takes one index")

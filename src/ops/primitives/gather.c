@@ -79,6 +79,18 @@ static ambi_dims selected_shape(const char *name, const ambi_gather_attributes *
     return shape;
 }
 
+/* The kernel does not run on an empty result, so indices into an empty axis are caught beforehand.
+ * A scatter's result is always empty then, so it must ask about a symbol too. */
+static bool require_elements(const ambi_launch *call, int axis, const ambi_dims *places) {
+    ambi_dim size = call->in->shape[axis];
+    if (size != 0 && !(ambi_dim_is_symbol(size) && call->primitive == &ambi_scatter_primitive))
+        return true;
+    ambi_dim count = ambi_dim_product(places->at, places->count);
+    return ambi_dim_require(
+        size == 0 ? (ambi_condition){count, 0, true, AMBI_INDEX_ERROR}
+                  : (ambi_condition){ambi_dim_min(count, 1), size, false, AMBI_INDEX_ERROR});
+}
+
 /* Checks a call whose indices are the inputs from `first`, and gives the selected shape. */
 static ambi_dims infer_selection(const ambi_launch *call, int first) {
     const ambi_gather_attributes *how = call->attributes;
@@ -100,11 +112,8 @@ static ambi_dims infer_selection(const ambi_launch *call, int first) {
                       name, AMBI_SHAPE_TEXT(&indices[i]), AMBI_SHAPE_TEXT(call->in));
     }
     ambi_dims places = places_of(name, how, call->in, indices);
-    /* The kernel does not run on an empty result, so this case is caught here. */
     for (int axis = 0; axis < call->in->ndim; axis++)
-        if (how->axes >> axis & 1 && call->in->shape[axis] == 0 &&
-            !ambi_dim_require((ambi_condition){ambi_dim_product(places.at, places.count), 0, true,
-                                               AMBI_INDEX_ERROR}))
+        if (how->axes >> axis & 1 && !require_elements(call, axis, &places))
             ambi_fail(AMBI_INDEX_ERROR, "%s: every index is out of bounds for axis %d with size 0",
                       name, axis);
     return selected_shape(name, how, call->in, &places);
