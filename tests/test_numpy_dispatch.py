@@ -56,7 +56,7 @@ def test_gradients_flow_through_what_ambi_has(function, gradient):
     ],
 )
 def test_what_would_drop_gradients_is_refused(function):
-    with pytest.raises(TypeError, match=r"gradients|must be a Tensor"):
+    with pytest.raises(TypeError, match="gradients"):
         function(leaf())
 
 

@@ -49,7 +49,10 @@ def test_out_receives_the_result():
 
 def test_extremes_with_ties_and_nan():
     assert gradient(ambi.min, [1.0, 5.0, 1.0]) == [0.5, 0, 0.5]
-    assert np.isnan(gradient(ambi.max, [1.0, np.nan])).all()
+    assert gradient(ambi.max, [np.nan, 1.0, np.nan]) == [0.5, 0, 0.5]
+    for extreme in (ambi.max, ambi.min, ambi.ptp, ambi.median):
+        unused, _ = gradient(lambda x, f=extreme: ambi.nanmean(f(x, 1)), [[np.nan, 1], [0, 1]])
+        assert unused == [0, 0]
     x = ambi.asarray([[1.0, np.nan, np.nan], [-np.inf] * 3])
     assert_array_equal(x.max(1).numpy(), [np.nan, -np.inf])
     assert x.argmax(1).tolist() == x.argmin(1).tolist() == [1, 0]
@@ -63,6 +66,13 @@ def test_logsumexp_at_the_ends_of_the_range():
     x = [[1000.0, 1000.0], [-np.inf, -np.inf], [np.inf, 0.0]]
     assert_allclose(ambi.logsumexp(x, 1).numpy(), [1000 + np.log(2), -np.inf, np.inf])
     assert ambi.logsumexp([]).item() == -np.inf
+    for function in (
+        lambda x: ambi.logsumexp(x, 1),
+        ambi.to_static(lambda x: ambi.logsumexp(x, 1)),
+    ):
+        assert gradient(function, x) == [[0.5, 0.5], [0.5, 0.5], [1, 0]]
+        assert gradient(lambda x, f=function: f(x)[0], x) == [[0.5, 0.5], [0, 0], [0, 0]]
+    assert_allclose(gradient(lambda x: ambi.logaddexp2(*x.T), x), [[0.5, 0.5], [0.5, 0.5], [1, 0]])
 
 
 @pytest.mark.parametrize("length", [30, 3000])
@@ -73,7 +83,8 @@ def test_sorting_is_stable_with_nan_last(length, dtype):
     assert_array_equal(ambi.argsort(array).numpy(), np.argsort(array, kind="stable"))
     downward = length - 1 - np.argsort(array[::-1], kind="stable")[::-1]
     assert_array_equal(ambi.argsort(array, descending=True).numpy(), downward)
-    values, positions = ambi.topk(array, 20)
+    values, positions = top = ambi.topk(array, 20)
+    assert top.values is values and top.indices is positions
     assert_array_equal(positions.numpy(), downward[:20])
     assert_array_equal(values.numpy(), array[downward[:20]])
 

@@ -9,6 +9,7 @@ from numpy import floating as floating
 from numpy import get_printoptions as get_printoptions
 from numpy import inexact as inexact
 from numpy import integer as integer
+from numpy import ndindex as ndindex
 from numpy import number as number
 from numpy import printoptions as printoptions
 from numpy import set_printoptions as set_printoptions
@@ -66,7 +67,8 @@ newaxis = None
 pi = _math.pi
 
 bool_ = _native.array.bool
-intp = _native.array.int64
+double = _native.array.float64
+int_ = intp = _native.array.int64
 
 _exports.publish(globals(), "apply_along_axis", "fromfunction", "piecewise")
 _exports.publish(globals(), "TensorSpec", "grad", "show_config", "to_static", "value_and_grad")

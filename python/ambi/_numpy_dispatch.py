@@ -87,6 +87,8 @@ def array_function(
     if own is None:
         return _call_numpy(name, function, args, kwargs)
     target = args[0] if name in _WRITE_FIRST_ARGUMENT and args else kwargs.get("out")
+    if isinstance(target, np.ndarray) and _have_gradients(tensors):
+        return _call_numpy(name, function, args, kwargs)  # which refuses to drop them
     if (
         name in ("ndim", "shape", "size")
         or not tensors  # so the tensor was `like=`

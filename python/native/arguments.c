@@ -1,4 +1,5 @@
 /* The converters that binding rows apply to their arguments. */
+#include "native/data.h"
 #include "native/native.h"
 #include "native/number.h"
 #include "ops/control/numbers.h"
@@ -13,10 +14,14 @@ static void reject(const ambi_py_call *call, int index, const char *expected, Py
               expected, Py_TYPE(given)->tp_name);
 }
 
+static Py_ssize_t count_of(const ambi_py_call *call) {
+    return call->names ? PyTuple_GET_SIZE(call->names) : 0;
+}
+
 static ambi_tensor *operand(const ambi_py_call *call, int index, PyObject *object,
                             const char *expected) {
     /* It meets the arguments before it, or the second if it is the first. */
-    Py_ssize_t count = call->names ? Py_MIN(PyTuple_GET_SIZE(call->names), Py_MAX(index, 2)) : 0;
+    Py_ssize_t count = Py_MIN(count_of(call), Py_MAX(index, 2));
     ambi_tensor *tensor = ambi_py_to_operand_among(object, call->values, count);
     if (!tensor)
         reject(call, index, expected, object);
@@ -24,14 +29,44 @@ static ambi_tensor *operand(const ambi_py_call *call, int index, PyObject *objec
 }
 
 ambi_tensor *ambi_py_tensor_argument(const ambi_py_call *call, int index) {
-    return operand(call, index, OBJECT(index), "a tensor, an array, a list or a number");
+    ambi_tensor *x = operand(call, index, OBJECT(index), "a tensor, an array, a list or a number");
+    return ambi_py_beside(OBJECT(index), x, call->values, count_of(call));
 }
 
-ambi_tensor *ambi_py_target_argument(const ambi_py_call *call, int index) {
-    ambi_tensor *tensor = ambi_py_unwrap(OBJECT(index));
-    if (!tensor)
-        reject(call, index, "a Tensor", OBJECT(index));
+ambi_tensor *ambi_py_to_target(const ambi_py_call *call, int index, PyObject *object) {
+    ambi_tensor *tensor = ambi_py_unwrap(object);
+    if (tensor || !ambi_ok())
+        return tensor ? tensor : ambi_poison();
+    /* A NumPy scalar has a buffer too, and is no sequence. */
+    bool is_array = PyObject_CheckBuffer(object) && PySequence_Check(object);
+    if (!is_array && (ambi_py_is_symbolic(object) || !ambi_py_lazy_operand(object)))
+        reject(call, index, "a Tensor or an array", object);
+    else if (ambi_is_tracing())
+        ambi_fail(AMBI_CONVERSION_ERROR,
+                  "%s: a program cannot write into this NumPy array; make %s a Tensor",
+                  call->function, name_of(call, index));
+    else if (!(tensor = ambi_py_share_buffer(object)))
+        ambi_fail(AMBI_TYPE_ERROR,
+                  "%s: the dtype, byte order or alignment of %s is not one that Ambi can write",
+                  call->function, name_of(call, index));
     return tensor ? tensor : ambi_poison();
+}
+
+/* The items of a sequence are beside each other too. The first rounded list decides for all. */
+static void keep_digits(const ambi_py_call *call, PyObject *items, ambi_py_tensors tensors) {
+    bool widens = false;
+    for (int i = 0; i < tensors.count && ambi_ok(); i++) {
+        PyObject *item = PyTuple_GET_ITEM(items, i);
+        if (!ambi_py_is_rounded(item, tensors.at[i]))
+            continue;
+        ambi_tensor *x = widens ? ambi_py_unrounded(item, tensors.at[i])
+                                : ambi_py_beside(item, tensors.at[i], &items, 1);
+        x = ambi_py_beside(item, x, call->values, count_of(call));
+        if (x == tensors.at[i])
+            return;
+        tensors.at[i] = x;
+        widens = true;
+    }
 }
 
 ambi_py_tensors ambi_py_tensors_argument(const ambi_py_call *call, int index) {
@@ -48,6 +83,7 @@ ambi_py_tensors ambi_py_tensors_argument(const ambi_py_call *call, int index) {
         tensors.at[tensors.count++] =
             ambi_scope_hold(operand(call, index, item, "made of tensors"));
     }
+    keep_digits(call, items, tensors);
     Py_XDECREF(items);
     tensors.count = ambi_ok() ? tensors.count : 0;
     return tensors;

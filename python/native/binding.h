@@ -24,10 +24,10 @@ typedef struct {
 #define IS_NONE(i) (OBJECT(i) == Py_None)
 #define TENSOR(i) ambi_py_tensor_argument(call, i) /* also an array, a list or a scalar */
 #define OPTIONAL_TENSOR(i) (IS_NONE(i) ? NULL : TENSOR(i))
-#define TARGET(i) ambi_py_target_argument(call, i)   /* a Tensor, and nothing converted to one */
-#define TENSORS(i) ambi_py_tensors_argument(call, i) /* a sequence; belongs to the scope */
-#define INTEGER(i) ambi_py_integer_argument(call, i) /* never a symbol */
-#define SIZE(i) ambi_py_size_argument(call, i)       /* an ambi_dim */
+#define TARGET(i) ambi_py_to_target(call, i, OBJECT(i)) /* a Tensor or an array, never a copy */
+#define TENSORS(i) ambi_py_tensors_argument(call, i)    /* a sequence; belongs to the scope */
+#define INTEGER(i) ambi_py_integer_argument(call, i)    /* never a symbol */
+#define SIZE(i) ambi_py_size_argument(call, i)          /* an ambi_dim */
 #define REAL(i) ambi_py_real_argument(call, i)
 #define FLOAT(i) ambi_py_float_argument(call, i) /* a REAL as a weak tensor, which may be lazy */
 #define FLAG(i) ambi_py_flag_argument(call, i)
@@ -40,7 +40,7 @@ typedef struct {
 #define ON_DEVICE(i, tensor) (ambi_py_device_argument(call, i), (tensor))
 
 ambi_tensor *ambi_py_tensor_argument(const ambi_py_call *call, int index);
-ambi_tensor *ambi_py_target_argument(const ambi_py_call *call, int index);
+ambi_tensor *ambi_py_to_target(const ambi_py_call *call, int index, PyObject *object);
 ambi_py_tensors ambi_py_tensors_argument(const ambi_py_call *call, int index);
 int64_t ambi_py_integer_argument(const ambi_py_call *call, int index);
 ambi_dim ambi_py_size_argument(const ambi_py_call *call, int index);

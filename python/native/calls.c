@@ -104,10 +104,27 @@ static PyObject *as_named_tuple(PyTypeObject *type, PyObject *tuple) {
     return named;
 }
 
+/* Has the pending error begin with the name of the function that the user called. A refusal to
+ * convert names the user's line instead, and a Python exception passes as it is. */
+static void blame(const ambi_py_row *row) {
+    ambi_status status = ambi_context.status;
+    if (row->places == IN_PRIVATE || row->name[0] == '_' || status == AMBI_CONVERSION_ERROR ||
+        status == AMBI_CALLBACK_ERROR)
+        return;
+    const char *message;
+    ambi_take_error(&message);
+    size_t length = strlen(row->name);
+    bool named = strncmp(message, row->name, length) == 0 && strchr(":( ", message[length]);
+    ambi_fail(status, "%s%s%s", named ? "" : row->name, named ? "" : ": ", message);
+}
+
 static PyObject *run(const ambi_py_row *row, PyObject *self, PyObject **values) {
     ambi_scope scope = ambi_scope_open();
     const ambi_py_call call = {row->name, row->parameters.names, values, self};
-    PyObject *result = ambi_py_finish(scope, row->body(&call));
+    PyObject *result = row->body(&call);
+    if (!ambi_ok())
+        blame(row);
+    result = ambi_py_finish(scope, result);
     return result && row->named_tuple ? as_named_tuple(row->named_tuple, result) : result;
 }
 

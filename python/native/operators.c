@@ -1,13 +1,19 @@
 /* A Tensor's operators. */
+#include "native/data.h"
 #include "native/native.h"
 #include "ops/primitives/elementwise.h"
 
 typedef ambi_tensor *(*binary_function)(ambi_tensor *, ambi_tensor *);
 
+/* NULL for an object that is nothing like an array. */
+static ambi_tensor *operand(PyObject *object, PyObject *other) {
+    ambi_tensor *x = ambi_py_to_operand_among(object, &other, 1);
+    return x ? ambi_py_beside(object, x, &other, 1) : NULL;
+}
+
 static PyObject *operate(binary_function function, PyObject *a, PyObject *b) {
     ambi_scope scope = ambi_scope_open();
-    ambi_tensor *x = ambi_py_to_operand_among(a, &b, 1);
-    ambi_tensor *y = x ? ambi_py_to_operand_among(b, &a, 1) : NULL;
+    ambi_tensor *x = operand(a, b), *y = x ? operand(b, a) : NULL;
     if (!y)
         return ambi_py_finish(scope, Py_NewRef(Py_NotImplemented));
     return ambi_py_return(scope, function(x, y));
@@ -15,7 +21,7 @@ static PyObject *operate(binary_function function, PyObject *a, PyObject *b) {
 
 static PyObject *in_place(ambi_row row, PyObject *a, PyObject *b) {
     ambi_scope scope = ambi_scope_open();
-    ambi_tensor *x = ambi_py_unwrap(a), *y = ambi_py_to_operand_among(b, &a, 1);
+    ambi_tensor *x = ambi_py_unwrap(a), *y = operand(b, a);
     if (!y)
         return ambi_py_finish(scope, Py_NewRef(Py_NotImplemented));
     ambi_apply_row_into(row, x, y);
@@ -79,7 +85,11 @@ PyObject *ambi_py_compare(PyObject *a, PyObject *b, int comparison) {
     static ambi_tensor *(*const comparisons[])(ambi_tensor *, ambi_tensor *) = {
         [Py_LT] = ambi_less,      [Py_LE] = ambi_less_equal, [Py_EQ] = ambi_equal,
         [Py_NE] = ambi_not_equal, [Py_GT] = ambi_greater,    [Py_GE] = ambi_greater_equal};
-    return operate(comparisons[comparison], a, b);
+    ambi_scope scope = ambi_scope_open();
+    ambi_tensor *x = operand(a, b), *y = x ? operand(b, a) : NULL;
+    if (!y)
+        return ambi_py_finish(scope, Py_NewRef(Py_NotImplemented));
+    return ambi_py_return(scope, comparisons[comparison](x, ambi_py_compared(b, y, x)));
 }
 
 #define UNARY_OPERATOR(name)                                                                       \

@@ -20,7 +20,8 @@
  *     -> UniqueCountsResult(values, counts)       The row's tuple becomes this named tuple.
  *
  * A row runs in a scope of its own. A converter that fails records the sticky error and returns a
- * harmless value, so a row needs no checks; the error is raised when the row ends. */
+ * harmless value, so a row needs no checks; the error is raised when the row ends, under the row's
+ * name. */
 #pragma once
 
 #include "native/functions.h"

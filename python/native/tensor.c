@@ -1,5 +1,6 @@
 /* The Tensor type. Its operators, properties and most methods are in files and tables of their
  * own; the protocols that are Python by nature are in the package's private modules. */
+#include "native/data.h"
 #include "native/indexing.h"
 #include "native/native.h"
 #include "native/number.h"
@@ -122,6 +123,9 @@ static PyObject *tensor_iterate(PyObject *self) {
 static int tensor_contains(PyObject *self, PyObject *value) {
     ambi_scope scope = ambi_scope_open();
     ambi_tensor *sought = ambi_py_to_operand(value);
+    if (sought)
+        sought =
+            ambi_py_compared(value, ambi_py_beside(value, sought, &self, 1), ambi_py_unwrap(self));
     u8 found = 0;
     if (sought)
         ambi_read_one("in",

@@ -1,5 +1,6 @@
 #include "native/ufunc.h"
 
+#include "native/data.h"
 #include "native/table.h"
 #include "ops/numpy/cast.h"
 #include "ops/primitives/elementwise.h"
@@ -63,7 +64,9 @@ static request read_request(const ambi_py_call *call, const ambi_py_ufunc *ufunc
     r.dtype = DTYPE(count + WANTED_DTYPE);
     int cast = ufunc->casts == CASTS_NONE ? 0 : ufunc->casts == CASTS_FIRST ? 1 : count;
     for (int i = 0; i < count; i++) {
-        ambi_tensor *x = ufunc->ternary && i > 0 ? OPTIONAL_TENSOR(i) : TENSOR(i);
+        ambi_tensor *x = ufunc->ternary && i > 0 ? OPTIONAL_TENSOR(i)
+                         : ufunc->compares       ? COMPARED(i, 1 - i)
+                                                 : TENSOR(i);
         if (x && i < cast && r.dtype != AMBI_DEFAULT_DTYPE)
             x = cast_operand(&r, x);
         r.operands[i] = x && r.mask ? shielded(x, r.mask) : x;
@@ -81,11 +84,7 @@ static ambi_tensor *target_of(const request *r, int index, int count) {
                           "%s: out must be a tuple of %d, one for each result", r->call->function,
                           count);
     out = PyTuple_Check(out) ? PyTuple_GET_ITEM(out, index) : out;
-    ambi_tensor *target = ambi_py_unwrap(out);
-    if (!target && out != Py_None)
-        return AMBI_RAISE(AMBI_TYPE_ERROR, "%s: out must be a Tensor, not %s", r->call->function,
-                          Py_TYPE(out)->tp_name);
-    return target;
+    return out == Py_None ? NULL : ambi_py_to_target(r->call, r->count + OUT, out);
 }
 
 static void require_room(const request *r, const ambi_tensor *x, const ambi_tensor *target) {

@@ -24,6 +24,7 @@ typedef struct {
     void (*unary_pair)(ambi_tensor *x, ambi_tensor **first, ambi_tensor **second);
     void (*binary_pair)(ambi_tensor *x, ambi_tensor *y, ambi_tensor **first, ambi_tensor **second);
     ambi_py_casts casts;
+    bool compares; /* its two operands; see data.h */
 } ambi_py_ufunc;
 
 ambi_tensor *ambi_py_call_ufunc(const ambi_py_call *call, const ambi_py_ufunc *ufunc);

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple, Self, SupportsIndex, TypeAlias, ove
 from ambi._native import Tensor, _DType, _DTypeLike, _Sizes
 
 __all__ = [
+    "TopKResult",
     "UniqueAllResult",
     "UniqueCountsResult",
     "UniqueInverseResult",
@@ -368,6 +369,10 @@ __all__ = [
     "zeros_like",
 ]
 
+class TopKResult(NamedTuple):
+    """TopKResult(values, indices)"""
+    values: Tensor
+    indices: Tensor
 class UniqueAllResult(NamedTuple):
     """UniqueAllResult(values, indices, inverse_indices, counts)"""
     values: Tensor
@@ -1057,7 +1062,7 @@ def tensordot(a: Any, b: Any, axes: Any = 2) -> Tensor:
     """Sums of products over so many last axes of `a` and first axes of `b`, or over a pair of lists of axes."""
 def tile(A: Any, reps: Any) -> Tensor:
     """Copies of a tensor side by side, `reps` along its last axes."""
-def topk(a: Any, k: Any, axis: _Sizes | None = -1, largest: Any = True) -> tuple[Tensor, Tensor]:
+def topk(a: Any, k: Any, axis: _Sizes | None = -1, largest: Any = True) -> TopKResult:
     """The `k` most extreme elements along `axis`, in order, and their positions."""
 def trace(a: Any, offset: Any = 0, axis1: Any = 0, axis2: Any = 1, dtype: _DTypeLike = None, out: Tensor | None = None) -> Tensor:
     """The sum along a diagonal of two axes."""

@@ -1,13 +1,14 @@
 /* Differences, integrals and interpolation of samples. */
 #include "native/data.h"
+#include "native/table.h"
 
 FUNCTION(ARRAY, diff, "a, n=1, axis=-1, prepend=None, append=None",
          "Each element along `axis` less the one before it, `n` times over. `prepend` and `append` "
          "are joined to `a` first.",
-         ambi_diff(settled(DATA(0)), INTEGER(1), INTEGER(2), OPTIONAL_DATA(3), OPTIONAL_DATA(4)))
+         ambi_diff(OPERAND, INTEGER(1), INTEGER(2), OPTIONAL_TENSOR(3), OPTIONAL_TENSOR(4)))
 FUNCTION(ARRAY, ediff1d, "ary, to_end=None, to_begin=None",
          "The differences of the flattened tensor, between `to_begin` and `to_end`.",
-         ambi_ediff1d(OPERAND, OPTIONAL_DATA(2), OPTIONAL_DATA(1)))
+         ambi_ediff1d(OPERAND, OPTIONAL_TENSOR(2), OPTIONAL_TENSOR(1)))
 
 /* The spacing for the i-th of `count` axes: none, one step for all, or one item each. */
 static ambi_tensor *spacing_for(const ambi_py_call *call, int i, int64_t count) {
@@ -41,9 +42,20 @@ FUNCTION(ARRAY, gradient, "f, *varargs, axis=None, edge_order=1 -> Any",
          gradient_row(call))
 FUNCTION(ARRAY, trapezoid, "y, x=None, dx=1.0, axis=-1",
          "The integral along `axis` by the trapezoidal rule, of samples at `x` or `dx` apart.",
-         ambi_trapezoid(settled(DATA(0)), OPTIONAL_DATA(1), DATA(2), INTEGER(3)))
+         ambi_trapezoid(OPERAND, OPTIONAL_TENSOR(1), TENSOR(2), INTEGER(3)))
+
+/* Digits that a list keeps for the search have no say in the result's dtype. */
+static ambi_tensor *interp_row(const ambi_py_call *call) {
+    ambi_tensor *given[] = {TENSOR(0), TENSOR(1), TENSOR(2)};
+    ambi_tensor *x = ambi_py_compared(OBJECT(0), given[0], given[1]);
+    ambi_tensor *xp = ambi_py_compared(OBJECT(1), given[1], given[0]);
+    ambi_tensor *y = IS_NONE(5)
+                         ? ambi_interp(x, xp, given[2], OPTIONAL_TENSOR(3), OPTIONAL_TENSOR(4))
+                         : ambi_interp_periodic(x, xp, given[2], TENSOR(5));
+    return ambi_astype(y, ambi_inexact_type(ambi_result_type(given, 3)));
+}
+
 FUNCTION(ARRAY, interp, "x, xp, fp, left=None, right=None, period=None",
          "The piecewise linear function through the points (xp, fp), at `x`. `xp` must not "
          "decrease, unless there is a `period`. Beyond it the function is `left` or `right`.",
-         IS_NONE(5) ? ambi_interp(DATA(0), DATA(1), DATA(2), OPTIONAL_TENSOR(3), OPTIONAL_TENSOR(4))
-                    : ambi_interp_periodic(DATA(0), DATA(1), DATA(2), TENSOR(5)))
+         interp_row(call))

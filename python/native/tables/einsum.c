@@ -1,4 +1,5 @@
 /* einsum, whose subscripts are a string, or a list of labels after each operand. */
+#include "native/data.h"
 #include "native/options.h"
 #include "native/table.h"
 #include "tensor/examples.h"
@@ -85,6 +86,7 @@ static ambi_tensor *einsum_row(const ambi_py_call *call) {
     for (Py_ssize_t i = 0; i < operands.count && ambi_ok(); i++) {
         PyObject *operand = PyTuple_GET_ITEM(all, is_text ? i + 1 : 2 * i);
         operands.at[i] = ambi_py_tensor_argument(&(ambi_py_call){"einsum", NULL, &operand}, 0);
+        operands.at[i] = ambi_py_beside(operand, operands.at[i], &all, 1);
     }
     if (!ambi_ok())
         return ambi_poison();

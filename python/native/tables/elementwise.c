@@ -1,4 +1,5 @@
 /* Elementwise functions. */
+#include "native/data.h"
 #include "native/table.h"
 #include "native/ufunc.h"
 
@@ -15,6 +16,8 @@
     UFUNC(ARRAY, name, "x", doc, .unary = ambi_##name, .casts = CASTS_NONE)
 #define BINARY_TEST(name, doc)                                                                     \
     UFUNC(ARRAY, name, "x1, x2", doc, .binary = ambi_##name, .casts = CASTS_NONE)
+#define COMPARISON(name, doc)                                                                      \
+    UFUNC(ARRAY, name, "x1, x2", doc, .binary = ambi_##name, .casts = CASTS_NONE, .compares = true)
 
 /* The bounds have a second pair of names, which follow all the other parameters. */
 static ambi_tensor *clip_row(const ambi_py_call *call) {
@@ -186,12 +189,12 @@ FUNCTION(ARRAY, iscomplexobj, "x -> bool", "Whether the dtype is complex.",
 
 /* Comparisons and tests */
 
-BINARY_TEST(equal, "x1 == x2.")
-BINARY_TEST(not_equal, "x1 != x2.")
-BINARY_TEST(less, "x1 < x2.")
-BINARY_TEST(less_equal, "x1 <= x2.")
-BINARY_TEST(greater, "x1 > x2.")
-BINARY_TEST(greater_equal, "x1 >= x2.")
+COMPARISON(equal, "x1 == x2.")
+COMPARISON(not_equal, "x1 != x2.")
+COMPARISON(less, "x1 < x2.")
+COMPARISON(less_equal, "x1 <= x2.")
+COMPARISON(greater, "x1 > x2.")
+COMPARISON(greater_equal, "x1 >= x2.")
 UNARY_TEST(isnan, "Whether each element is NaN.")
 UNARY_TEST(isinf, "Whether each element is infinite.")
 UNARY_TEST(isposinf, "Whether each element is positive infinity.")
@@ -200,16 +203,16 @@ UNARY_TEST(isfinite, "Whether each element is neither infinite nor NaN.")
 UNARY_TEST(signbit, "Whether each element's sign bit is set.")
 FUNCTION(ARRAY, isclose, "a, b, rtol=1e-05, atol=1e-08, equal_nan=False",
          "Whether a == b, or b is finite and abs(a - b) <= atol + rtol * abs(b).",
-         ambi_isclose(TENSOR(0), TENSOR(1), TENSOR(2), TENSOR(3), FLAG(4)))
+         ambi_isclose(COMPARED(0, 1), COMPARED(1, 0), TENSOR(2), TENSOR(3), FLAG(4)))
 FUNCTION(ARRAY, allclose, "a, b, rtol=1e-05, atol=1e-08, equal_nan=False",
          "Whether `isclose` holds everywhere, as a 0-d tensor.",
-         ambi_allclose(TENSOR(0), TENSOR(1), TENSOR(2), TENSOR(3), FLAG(4)))
+         ambi_allclose(COMPARED(0, 1), COMPARED(1, 0), TENSOR(2), TENSOR(3), FLAG(4)))
 FUNCTION(ARRAY, array_equal, "a1, a2, equal_nan=False",
          "Whether the shapes and all the elements are equal, as a 0-d tensor.",
-         ambi_array_equal(TENSOR(0), TENSOR(1), FLAG(2)))
+         ambi_array_equal(COMPARED(0, 1), COMPARED(1, 0), FLAG(2)))
 FUNCTION(ARRAY, array_equiv, "a1, a2",
          "Whether the shapes broadcast and all the elements are equal, as a 0-d tensor.",
-         ambi_array_equiv(TENSOR(0), TENSOR(1)))
+         ambi_array_equiv(COMPARED(0, 1), COMPARED(1, 0)))
 
 /* Logic and bits */
 

@@ -1,5 +1,6 @@
 /* Histograms. */
 #include "native/data.h"
+#include "native/table.h"
 #include "tensor/examples.h"
 
 static bool is_list(PyObject *object) {
@@ -7,7 +8,8 @@ static bool is_list(PyObject *object) {
 }
 
 static ambi_tensor *data_of(const ambi_py_call *call, PyObject *object) {
-    return ambi_scope_hold(ambi_py_data(call, object, ambi_py_to_tensor(object)));
+    ambi_tensor *x = ambi_py_to_tensor(object);
+    return ambi_scope_hold(ambi_py_beside(object, x, call->values, PyTuple_GET_SIZE(call->names)));
 }
 
 /* The items of a sequence that must have `count`, as a new tuple. NULL after an error. */
@@ -29,14 +31,15 @@ static ambi_bin_rule rule_named(const ambi_py_call *call, PyObject *name) {
                            CHOICE(1, "auto", "fd", "doane", "scott", "rice", "sturges", "sqrt"));
 }
 
-/* The bins of one coordinate, from a number, a rule or edges, and from None or two bounds. */
-static ambi_bins bins_from(const ambi_py_call *call, PyObject *given, PyObject *range) {
+/* The bins of the coordinate `x`, from a number, a rule or edges, and from None or two bounds. */
+static ambi_bins bins_from(const ambi_py_call *call, const ambi_tensor *x, PyObject *given,
+                           PyObject *range) {
     ambi_bins bins = {0};
     ambi_tensor *edges = PyUnicode_Check(given) ? NULL : data_of(call, given);
     if (!edges)
         bins.rule = rule_named(call, given);
     else if (ambi_ndim(edges) > 0)
-        return (ambi_bins){.edges = edges};
+        return (ambi_bins){.edges = ambi_py_compared(given, edges, x)};
     else if (ambi_require_kind(call->function, ambi_dtype_of(edges), AMBI_EXACT))
         bins.count = ambi_py_to_dim(given, false);
     PyObject *bounds = range == Py_None ? NULL : exactly(call, range, 2, "a range");
@@ -49,10 +52,16 @@ static ambi_bins bins_from(const ambi_py_call *call, PyObject *given, PyObject *
 }
 
 static PyObject *histogram_row(const ambi_py_call *call) {
-    ambi_tensor *results[2];
-    results[0] = ambi_histogram(settled(DATA(0)), bins_from(call, OBJECT(1), OBJECT(2)),
-                                OPTIONAL_DATA(4), FLAG(3), &results[1]);
+    ambi_tensor *x = OPERAND, *results[2];
+    ambi_bins bins = bins_from(call, x, OBJECT(1), OBJECT(2));
+    x = bins.edges ? ambi_py_compared(OBJECT(0), x, bins.edges) : x;
+    results[0] = ambi_histogram(x, bins, OPTIONAL_TENSOR(4), FLAG(3), &results[1]);
     return ambi_py_wrap_tuple(results, 2);
+}
+
+static ambi_tensor *bin_edges_row(const ambi_py_call *call, ambi_tensor *x) {
+    return ambi_histogram_bin_edges(x, bins_from(call, x, OBJECT(1), OBJECT(2)),
+                                    OPTIONAL_TENSOR(3));
 }
 
 /* Stores the totals, and then each coordinate's edges. The bins are in argument `first`, for all
@@ -64,12 +73,13 @@ static void tally_points(const ambi_py_call *call, ambi_py_tensors coordinates, 
     PyObject *ranges = IS_NONE(first + 1) ? NULL : exactly(call, OBJECT(first + 1), count, "range");
     ambi_bins bins[AMBI_MAX_DIMS] = {0};
     for (int i = 0; i < count && ambi_ok(); i++)
-        bins[i] = bins_from(call, given ? PyTuple_GET_ITEM(given, i) : OBJECT(first),
-                            ranges ? PyTuple_GET_ITEM(ranges, i) : Py_None);
+        bins[i] =
+            bins_from(call, coordinates.at[i], given ? PyTuple_GET_ITEM(given, i) : OBJECT(first),
+                      ranges ? PyTuple_GET_ITEM(ranges, i) : Py_None);
     Py_XDECREF(given);
     Py_XDECREF(ranges);
     if (ambi_ok())
-        results[0] = ambi_histogramdd(coordinates.at, bins, count, OPTIONAL_DATA(first + 3),
+        results[0] = ambi_histogramdd(coordinates.at, bins, count, OPTIONAL_TENSOR(first + 3),
                                       FLAG(first + 2), results + 1);
 }
 
@@ -82,7 +92,7 @@ static int64_t length_of(const ambi_py_call *call, int index) {
 }
 
 static PyObject *histogram2d_row(const ambi_py_call *call) {
-    ambi_tensor *coordinates[] = {DATA(0), DATA(1)}, *results[3] = {0};
+    ambi_tensor *coordinates[] = {TENSOR(0), TENSOR(1)}, *results[3] = {0};
     tally_points(call, (ambi_py_tensors){coordinates, 2}, 2, length_of(call, 2) == 2, results);
     return ambi_py_wrap_tuple(results, 3);
 }
@@ -92,7 +102,7 @@ static ambi_py_tensors coordinates_of(const ambi_py_call *call, ambi_tensor **ro
     ambi_py_tensors items = is_list(OBJECT(0)) ? TENSORS(0) : (ambi_py_tensors){0};
     if (items.count && ambi_ndim(items.at[0]) > 0)
         return items;
-    ambi_tensor *points = DATA(0);
+    ambi_tensor *points = TENSOR(0);
     if (ambi_ndim(points) != 2) {
         room[0] = points;
         return (ambi_py_tensors){room, 1};
@@ -124,9 +134,7 @@ FUNCTION(ARRAY, histogram,
          "edges, or the name of a rule. A bin holds its lower edge, and the last one both.",
          histogram_row(call))
 FUNCTION(ARRAY, histogram_bin_edges, "a, bins=10, range=None, weights=None",
-         "The edges that `histogram` gives.",
-         ambi_histogram_bin_edges(settled(DATA(0)), bins_from(call, OBJECT(1), OBJECT(2)),
-                                  OPTIONAL_TENSOR(3)))
+         "The edges that `histogram` gives.", bin_edges_row(call, OPERAND))
 FUNCTION(ARRAY, histogram2d,
          "x, y, bins=10, range=None, density=None, weights=None -> tuple[Tensor, Tensor, Tensor]",
          "The histogram of the points (x, y), and the edges along each of its axes.",

@@ -32,7 +32,7 @@ static ambi_tensor *cast(join_options options, ambi_tensor *x) {
     return ambi_settle_as(x, options.dtype);
 }
 
-/* A list of Python floats is read as float32, so one that joins wider floats is read again. */
+/* A list of Python floats is read as float32, so one that is to be wider is read again. */
 static ambi_tensor *in_full(PyObject *object, ambi_tensor *x, ambi_dtype dtype) {
     bool is_list = PyList_Check(object) || PyTuple_Check(object);
     return is_list && ambi_is_kind(ambi_dtype_of(x), AMBI_INEXACT) && ambi_dtype_of(x) != dtype &&
@@ -90,7 +90,7 @@ static ambi_tensor *append_row(const ambi_py_call *call) {
     ambi_tensor *parts[] = {TENSOR(0), TENSOR(1)};
     ambi_dtype dtype = ambi_result_type(parts, 2);
     for (int i = 0; i < 2; i++)
-        parts[i] = ambi_settle_as(in_full(OBJECT(i), parts[i], dtype), dtype);
+        parts[i] = ambi_settle_as(parts[i], dtype);
     return concatenated(call, (ambi_py_tensors){parts, 2}, 2);
 }
 

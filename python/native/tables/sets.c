@@ -1,5 +1,6 @@
 /* Distinct values, and tensors as sets. An `assume_unique` that is not read changes no result. */
 #include "native/data.h"
+#include "native/table.h"
 
 /* The values, and then those of the indices, the inverse and the counts that are asked for. */
 static PyObject *distinct(ambi_tensor *x, const int64_t *axis, bool equal_nan, bool indices,
@@ -44,7 +45,7 @@ FUNCTION(ARRAY, unique_all, "x, / -> UniqueAllResult(values, indices, inverse_in
 static ambi_tensor *isin_row(const ambi_py_call *call) {
     if (!IS_NONE(4))
         CHOICE(4, "sort", "table");
-    ambi_tensor *found = ambi_isin(DATA(0), DATA(1));
+    ambi_tensor *found = ambi_isin(COMPARED(0, 1), COMPARED(1, 0));
     return FLAG(3) ? ambi_logical_not(found) : found;
 }
 
@@ -56,7 +57,7 @@ FUNCTION(ARRAY, isin, "element, test_elements, assume_unique=False, invert=False
 static PyObject *intersect_row(const ambi_py_call *call) {
     bool indexed = FLAG(3);
     ambi_tensor *results[3];
-    results[0] = ambi_intersect1d(DATA(0), DATA(1), indexed ? results + 1 : NULL);
+    results[0] = ambi_intersect1d(COMPARED(0, 1), COMPARED(1, 0), indexed ? results + 1 : NULL);
     return indexed ? ambi_py_wrap_tuple(results, 3) : ambi_py_wrap(results[0]);
 }
 
@@ -66,11 +67,11 @@ FUNCTION(ARRAY, intersect1d,
          "The sorted values that are in both, and optionally where they first occur in each.",
          intersect_row(call))
 FUNCTION(ARRAY, union1d, "ar1, ar2", "The sorted values that are in either.",
-         ambi_union1d(settled(DATA(0)), DATA(1)))
+         ambi_union1d(settled(COMPARED(0, 1)), COMPARED(1, 0)))
 FUNCTION(ARRAY, setxor1d, "ar1, ar2, assume_unique=False",
          "The sorted values that are in one of the two, and not in both.",
-         ambi_setxor1d(settled(DATA(0)), DATA(1)))
+         ambi_setxor1d(settled(COMPARED(0, 1)), COMPARED(1, 0)))
 FUNCTION(ARRAY, setdiff1d, "ar1, ar2, assume_unique=False",
          "The sorted values of `ar1` that are not in `ar2`. With `assume_unique` they keep their "
          "order.",
-         ambi_setdiff1d(settled(DATA(0)), DATA(1), FLAG(2)))
+         ambi_setdiff1d(settled(COMPARED(0, 1)), COMPARED(1, 0), FLAG(2)))

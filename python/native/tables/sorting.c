@@ -1,5 +1,6 @@
 /* Sorting and searching. */
 #include "native/data.h"
+#include "native/table.h"
 
 static PyObject *topk_row(const ambi_py_call *call) {
     ambi_tensor *results[2];
@@ -23,7 +24,7 @@ FUNCTION(METHOD_ONLY, sort, "self, axis=-1, kind=None, *, descending=False, stab
 FUNCTION(METHOD, argsort, "a, axis=-1, kind=None, *, descending=False, stable=None",
          "The positions that sort a tensor. Equal elements keep their order.",
          ambi_argsort(FLAT_UNLESS(1), AXIS_OR_FLAT(1), sorts_down(call)))
-FUNCTION(ARRAY, topk, "a, k, axis=-1, largest=True -> tuple[Tensor, Tensor]",
+FUNCTION(ARRAY, topk, "a, k, axis=-1, largest=True -> TopKResult(values, indices)",
          "The `k` most extreme elements along `axis`, in order, and their positions.",
          topk_row(call))
 FUNCTION(ARRAY, sort_complex, "a",
@@ -61,9 +62,9 @@ FUNCTION(ARRAY, lexsort, "keys, axis=-1",
 FUNCTION(METHOD, searchsorted, "a, v, side='left', sorter=None",
          "Where each of `v` belongs in the sorted vector `a`: on the given `side` of the elements "
          "that equal it. `sorter` holds the positions that sort `a`, if it is not sorted.",
-         ambi_searchsorted(DATA(0), DATA(1), CHOICE(2, "left", "right"),
+         ambi_searchsorted(COMPARED(0, 1), COMPARED(1, 0), CHOICE(2, "left", "right"),
                            IS_NONE(3) ? NULL : ambi_py_to_indices(OBJECT(3))))
 FUNCTION(ARRAY, digitize, "x, bins, right=False",
          "The bin of each element: how many of the rising or falling edges `bins` come before it. "
          "A bin holds its smaller edge, or with `right` its larger one.",
-         ambi_digitize(DATA(0), DATA(1), FLAG(2)))
+         ambi_digitize(COMPARED(0, 1), COMPARED(1, 0), FLAG(2)))

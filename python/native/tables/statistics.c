@@ -1,11 +1,12 @@
 /* Averages, order statistics and correlations. */
 #include "native/data.h"
+#include "native/table.h"
 
 static PyObject *average_row(const ambi_py_call *call) {
     bool returned = FLAG(3);
     ambi_tensor *results[2];
-    results[0] = ambi_average(settled(DATA(0)), OPTIONAL_DATA(2), AXES(1), FLAG(4),
-                              returned ? &results[1] : NULL);
+    results[0] =
+        ambi_average(OPERAND, OPTIONAL_TENSOR(2), AXES(1), FLAG(4), returned ? &results[1] : NULL);
     return returned ? ambi_py_wrap_tuple(results, 2) : ambi_py_wrap_as_tensor(results[0]);
 }
 
@@ -56,8 +57,8 @@ static ambi_tensor *cov_row(const ambi_py_call *call) {
     double ddof = IS_NONE(4) ? !FLAG(3) : REAL(4);
     if (!(ddof >= -0x1p62 && ddof <= 0x1p62) || ddof != (double)(int64_t)ddof)
         return AMBI_RAISE(AMBI_VALUE_ERROR, "cov: ddof must be a whole number, not %g", ddof);
-    return ambi_cov(settled(DATA(0)), OPTIONAL_DATA(1), FLAG(2), (int64_t)ddof, OPTIONAL_DATA(5),
-                    OPTIONAL_DATA(6), DTYPE(7));
+    return ambi_cov(OPERAND, OPTIONAL_TENSOR(1), FLAG(2), (int64_t)ddof, OPTIONAL_TENSOR(5),
+                    OPTIONAL_TENSOR(6), DTYPE(7));
 }
 
 FUNCTION(ARRAY, cov,
@@ -68,4 +69,4 @@ FUNCTION(ARRAY, cov,
          cov_row(call))
 FUNCTION(ARRAY, corrcoef, "x, y=None, rowvar=True, *, dtype=None",
          "Pearson's correlation coefficients of the variables that `cov` takes.",
-         ambi_corrcoef(settled(DATA(0)), OPTIONAL_DATA(1), FLAG(2), DTYPE(3)))
+         ambi_corrcoef(OPERAND, OPTIONAL_TENSOR(1), FLAG(2), DTYPE(3)))

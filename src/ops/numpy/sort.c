@@ -9,7 +9,7 @@ static ambi_tensor *first_positions(ambi_tensor *x, int axis, bool descending, a
 }
 
 ambi_tensor *ambi_argsort(ambi_tensor *x, int64_t axis, bool descending) {
-    int along = ambi_check_axis("sort", axis, ambi_ndim(x));
+    int along = ambi_check_axis("argsort", axis, ambi_ndim(x));
     if (ambi_is_of_kind(x, AMBI_COMPLEX))
         return ambi_argsort_complex(x, along, descending);
     return first_positions(x, along, descending, ambi_axis_size(x, along));
