@@ -191,8 +191,9 @@ def test_one_capture_serves_every_length(kind):
 
 def test_a_program_does_not_grow_with_the_sequence():
     layer = nn.LSTM(2, 3)
-    short, long = (layer.program(ambi.TensorSpec((time, 4, 2))).nodes for time in (50, 5000))
-    assert short == long and [node.op for node in long].count("while") == 1
+    programs = (layer.program(ambi.TensorSpec((time, 4, 2))) for time in (50, 5000))
+    short, long = ([node.op for node in program.nodes] for program in programs)
+    assert short == long and long.count("while") == 1
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 #define AMBI_AMBI_H
 
 #include <ambi/autograd.h>
+#include <ambi/backend.h>
 #include <ambi/base.h>
 #include <ambi/calculus.h>
 #include <ambi/control.h>

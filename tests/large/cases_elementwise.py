@@ -64,7 +64,7 @@ by_rows("direction", ambi.sign, COMPLEXES, allocates=185, needs=370)
 by_rows("nextafter", ambi.nextafter, FLOATS, FLOATS, allocates=24, needs=17)
 
 for name in ROWS:
-    if name not in ("conj", "rotate", "direction", "nextafter"):
+    if name not in ("conj", "rotate", "direction", "nextafter", "number_power"):
         add_row(name)
 
 by_rows("where", ambi.where, ((1024,), "bool"), HALVES, HALVES, power=32, allocates=13, needs=9)

@@ -13,7 +13,8 @@ from ambi import _native
 EXEMPT = {
     *("a static function", "fused", "elementwise_gradient", "custom_gradient", "head", "constant"),
     *("stop_gradient", "straight_through", "gate", "witness", "witnessed", "carrier", "seat"),
-    *("retired", "require", "require_gradient", "check_number", "refuse_if"),
+    *("retired", "require", "require_gradient", "check_number", "refuse_if", "number_power"),
+    *("partition", "derive", "pack", "packed_matmul", "packed_conv"),
 }
 
 

@@ -100,6 +100,12 @@ static ambi_tensor *as_python_floors(ambi_tensor *x, ambi_tensor *y, ambi_tensor
                               ambi_number_choose(is_nan, rest, ambi_scalar(-1)));
 }
 
+static ambi_tensor *apply_to_numbers(ambi_row row, ambi_tensor *x, ambi_tensor *y) {
+    row = row == AMBI_ROW_power && is_float(x) ? AMBI_ROW_number_power : row;
+    const ambi_primitive *primitive = &ambi_elementwise_rows[row].primitive;
+    return ambi_apply(primitive, NULL, (ambi_tensor *[]){x, y}, primitive->inputs);
+}
+
 ambi_tensor *ambi_number_operate(ambi_row row, ambi_tensor *x, ambi_tensor *y) {
     ambi_dtype dtype = operand_type(row, x, y ? y : x);
     ambi_require_kind(ambi_elementwise_rows[row].primitive.name, dtype,
@@ -108,9 +114,7 @@ ambi_tensor *ambi_number_operate(ambi_row row, ambi_tensor *x, ambi_tensor *y) {
     y = y ? ambi_astype(y, dtype) : x;
     if (ambi_ok())
         check_operands(row, x, y);
-    const ambi_primitive *primitive = &ambi_elementwise_rows[row].primitive;
-    ambi_tensor *result =
-        as_number(ambi_apply(primitive, NULL, (ambi_tensor *[]){x, y}, primitive->inputs));
+    ambi_tensor *result = as_number(apply_to_numbers(row, x, y));
     return row == AMBI_ROW_floor_divide && is_float(x) ? as_python_floors(x, y, result) : result;
 }
 
@@ -118,8 +122,7 @@ ambi_tensor *ambi_number_math(ambi_row row, ambi_tensor *x, ambi_tensor *y) {
     const ambi_elementwise *facts = &ambi_elementwise_rows[row];
     x = ambi_astype(x, AMBI_FLOAT64);
     y = y ? ambi_astype(y, AMBI_FLOAT64) : x;
-    ambi_tensor *result =
-        ambi_apply(&facts->primitive, NULL, (ambi_tensor *[]){x, y}, facts->primitive.inputs);
+    ambi_tensor *result = apply_to_numbers(row, x, y);
     if (row == AMBI_ROW_power)
         ambi_check_number(AMBI_CHECK_MATH_POWER, x, y);
     else if (facts->primitive.inputs == 1 && !facts->test)

@@ -49,6 +49,7 @@ ambi_tensor *ambi_direction(ambi_tensor *x);
 ambi_tensor *ambi_next_bfloat16(ambi_tensor *x, ambi_tensor *y);
 ambi_tensor *ambi_next_float16(ambi_tensor *x, ambi_tensor *y);
 ambi_tensor *ambi_normal_cdf(ambi_tensor *x);
+ambi_tensor *ambi_number_power(ambi_tensor *x, ambi_tensor *y);
 ambi_tensor *ambi_rotate(ambi_tensor *x);
 ambi_tensor *ambi_round_scaled(ambi_tensor *x, ambi_tensor *y);
 ambi_tensor *ambi_scale_by_two(ambi_tensor *x, ambi_tensor *y);
