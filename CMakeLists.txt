@@ -21,7 +21,7 @@ find_package(Threads REQUIRED)
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
                     -Wno-missing-field-initializers $<$<BOOL:${AMBI_WERROR}>:-Werror>)
 if(AMBI_SANITIZE)
-  add_compile_options(-g -fsanitize=${AMBI_SANITIZE} -fno-sanitize-recover=all)
+  add_compile_options(-g1 -fsanitize=${AMBI_SANITIZE} -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${AMBI_SANITIZE})
 endif()
 

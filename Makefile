@@ -32,7 +32,7 @@ build: configure
 	$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Ambi needs Python 3.11+")'
 	$(PYTHON) -m venv .venv
 	"$(BIN)/pip" install --quiet 'pip>=25.1'
-	"$(BIN)/pip" install --quiet --group build --group test --group lint
+	"$(BIN)/pip" install --quiet --no-compile --group build --group test --group lint
 	echo "$(CURDIR)/python" > "$$("$(BIN)/python" -c 'import site; print(site.getsitepackages()[0])')/ambi.pth"
 	touch $@
 

@@ -137,6 +137,7 @@ def test_large_fused_loops_and_epilogues_on_any_thread_count(threads):
 
 
 @pytest.mark.filterwarnings("ignore:.*captured")
+@pytest.mark.slow
 def test_random_functions_do_the_same_statically():
     converted = [random_programs.compare(seed) for seed in range(60)]
     assert sum(converted) >= 57

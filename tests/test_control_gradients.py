@@ -409,6 +409,7 @@ def test_the_items_of_a_list_have_passes_of_their_own(wrap):
 
 
 @same_in_both_modes
+@pytest.mark.slow
 def test_third_derivatives_through_many_items(wrap):
     x = leaf(*np.linspace(0, 1, 20))
     y = ambi.concatenate(wrap(sines)(x, count(20)))

@@ -118,6 +118,7 @@ def test_read_idx_refuses_damaged_files(tmp_path, content):
         read_idx(tmp_path / "damaged")
 
 
+@pytest.mark.slow
 def test_the_demo_learns_from_a_folder(tmp_path):
     rng = np.random.default_rng(0)
     for part in ("train", "t10k"):

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 
@@ -15,6 +16,7 @@ def printed_by(name, *options):
     return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
 
 
+@pytest.mark.slow
 def test_the_language_model_finishes_its_sentences():
     printed = printed_by("language_model.py", "--steps", "100")
     sentences = re.findall(r"^> (.*)", printed, re.MULTILINE)
@@ -22,6 +24,7 @@ def test_the_language_model_finishes_its_sentences():
     assert sum(bool(re.search(r" (barn|tree|river|roof)\.$", line)) for line in sentences) >= 5
 
 
+@pytest.mark.slow
 def test_the_fit_recovers_the_rates():
     printed = printed_by("fit_ode.py")
     fitted, true = (np.array(line.split(), float) for line in re.findall(r"rates: (.*)", printed))

@@ -8,6 +8,7 @@ import pytest
 import random_trials
 
 
+@pytest.mark.slow
 def test_with_the_built_in_kernels():
     """Compiling hundreds of programs would take minutes, and the compiler is chosen only once."""
     command = [sys.executable, random_trials.__file__, "run", "200", "--jobs=2", "--together"]

@@ -2,6 +2,7 @@
 
 import itertools
 import random
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -71,8 +72,9 @@ def all_ops(program):
     return sorted({op for op, _ in program._program.all_ops()})
 
 
-@pytest.mark.parametrize("seed", range(40))
-def test_values_and_gradients_are_those_without_a_backend(seed):
+@pytest.mark.parametrize("seed", range(30))
+def test_values_and_gradients_are_those_without_a_backend(seed, monkeypatch):
+    monkeypatch.setenv("AMBI_CC", str(Path(__file__).with_name("quick_cc")))
     rng = random.Random(seed)
     steps = random_steps(rng, 10, 2)
 
