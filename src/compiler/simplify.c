@@ -287,22 +287,24 @@ static void carry_out(node_index *known, const ambi_replacement *replacement,
                                              : made[replacement->sources[i]];
 }
 
-/* The rules that keep gradients. NULL if none applies. */
-static ambi_tensor *rearrange(node_index *known, const ambi_node *node, const void *attributes,
-                              ambi_tensor *const *in) {
+/* The rules that keep gradients. False if none applies. */
+static bool rearrange(node_index *known, const ambi_node *node, const void *attributes,
+                      ambi_tensor *const *in, ambi_tensor **out) {
     const ambi_primitive *primitive = node->primitive;
     if (primitive == &ambi_copy_elementwise.primitive)
-        return in[0];
-    if (primitive == &ambi_reshape_primitive || primitive == &ambi_broadcast_primitive)
-        return to_shape(known, primitive, in[0], ambi_view_dims(attributes));
-    if (primitive == &ambi_transpose_primitive)
-        return transpose(known, in[0], *ambi_view_dims(attributes));
-    if (primitive->flags & AMBI_ELEMENTWISE)
-        return elementwise(known, node, in);
-    if (primitive == &ambi_sum_primitive || primitive == &ambi_max_primitive ||
-        primitive == &ambi_min_primitive)
-        return reduce(known, node, in[0]);
-    return NULL;
+        *out = in[0];
+    else if (primitive == &ambi_reshape_primitive || primitive == &ambi_broadcast_primitive)
+        *out = to_shape(known, primitive, in[0], ambi_view_dims(attributes));
+    else if (primitive == &ambi_transpose_primitive)
+        *out = transpose(known, in[0], *ambi_view_dims(attributes));
+    else if (primitive->flags & AMBI_ELEMENTWISE)
+        *out = elementwise(known, node, in);
+    else if (primitive == &ambi_sum_primitive || primitive == &ambi_max_primitive ||
+             primitive == &ambi_min_primitive)
+        *out = reduce(known, node, in[0]);
+    else
+        return false;
+    return true;
 }
 
 static void simplify_node(void *context, const ambi_node *node, const void *attributes,
@@ -311,10 +313,9 @@ static void simplify_node(void *context, const ambi_node *node, const void *attr
     const ambi_primitive *primitive = node->primitive;
     const ambi_partition_attributes *partition = ambi_as_partition(primitive, attributes);
     int use = ambi_has_blocks(node) ? ambi_map_get(&known->use_by_node, (uintptr_t)node) : -1;
-    ambi_tensor *rearranged = rearrange(known, node, attributes, in);
-    if (rearranged) {
-        *out = rearranged;
-    } else if (primitive->flags & AMBI_PASSES_THROUGH) {
+    if (rearrange(known, node, attributes, in, out))
+        return;
+    if (primitive->flags & AMBI_PASSES_THROUGH) {
         for (int i = 0; i < node->out_count; i++)
             out[i] = in[i];
     } else if (primitive == &ambi_slice_primitive) {
@@ -457,8 +458,7 @@ static void tidy_node(void *context, const ambi_node *node, const void *attribut
                       ambi_tensor *const *in, ambi_tensor **out) {
     node_index *known = context;
     int first_new = ambi_context.trace->program->value_count;
-    ambi_tensor *rearranged = rearrange(known, node, attributes, in);
-    if (!rearranged) {
+    if (!rearrange(known, node, attributes, in, out)) {
         ambi_attribute_buffer buffer;
         attributes =
             ambi_pass_over_blocks(known->tidied, node, attributes, tidy_block, NULL, &buffer);
@@ -466,11 +466,11 @@ static void tidy_node(void *context, const ambi_node *node, const void *attribut
         return;
     }
     const ambi_facts *facts = ambi_facts_of(known->tidied, node->out[0]);
-    const ambi_value *value = rearranged->value;
+    const ambi_value *value = (*out)->value;
     bool is_lost = value && facts->is_output && value->differentiable &&
                    (value->id < first_new || (facts->uses > 1 && value->producer->primitive->view));
-    *out =
-        is_lost ? ambi_apply(&ambi_copy_elementwise.primitive, NULL, &rearranged, 1) : rearranged;
+    if (is_lost)
+        *out = ambi_apply(&ambi_copy_elementwise.primitive, NULL, AMBI_TENSORS(*out));
 }
 
 static ambi_program *tidy_block(void *context, ambi_survey *block) {

@@ -79,12 +79,17 @@ static void prod_gradient(const ambi_pullback *back, ambi_tensor **gradients) {
     gradients[0] = ambi_multiply(back->heads[0], others);
 }
 
+static bool may_have_nan(ambi_tensor *x) {
+    return ambi_is_tracing() || ambi_item(ambi_any(ambi_isnan(x), AMBI_ALL_AXES, false)) != 0;
+}
+
 /* NaN wins, so the elements that are NaN tie. */
 static void extreme_gradient(const ambi_pullback *back, ambi_tensor **gradients) {
     const ambi_reduce_attributes *reduce = back->attributes;
     ambi_dtype dtype = ambi_dtype_of(back->in[0]);
-    ambi_tensor *ties =
-        ambi_logical_or(ambi_equal(back->in[0], back->out[0]), ambi_isnan(back->in[0]));
+    ambi_tensor *ties = ambi_equal(back->in[0], back->out[0]);
+    if (may_have_nan(back->out[0]))
+        ties = ambi_logical_or(ties, ambi_isnan(back->in[0]));
     ambi_reduce_attributes count = {reduce->axes, ambi_dtypes[dtype].lane};
     ambi_tensor *share =
         ambi_divide(back->heads[0], ambi_apply(&ambi_sum_primitive, &count, &ties, 1));
