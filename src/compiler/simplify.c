@@ -135,6 +135,11 @@ static ambi_tensor *update_slice(node_index *known, const ambi_slice_attributes 
 
 /* Elementwise nodes and reductions */
 
+static bool is_reduction(const ambi_primitive *primitive) {
+    return primitive == &ambi_sum_primitive || primitive == &ambi_max_primitive ||
+           primitive == &ambi_min_primitive;
+}
+
 static ambi_tensor *fold(node_index *known, const ambi_node *node, ambi_tensor *const *in) {
     ambi_tensor *constants[3];
     for (int i = 0; i < node->in_count; i++) {
@@ -183,6 +188,24 @@ static ambi_tensor *untranspose(node_index *known, ambi_tensor *x, const ambi_di
     return transpose(known, x, ambi_inverse_axes(axes));
 }
 
+/* A 0-d operand that is a reduction's one number, reshaped, is taken as it was before if the others
+ * are constants. The node can then join the reduction's loop, as the test of a `while` often can.
+ */
+static bool undo_squeeze(ambi_tensor **in, ambi_array *types, int count) {
+    int squeezed = -1;
+    for (int i = 0; i < count; i++) {
+        if (ambi_ndim(in[i]) != 0 || (!ambi_constant_of(in[i]->value) && squeezed >= 0))
+            return false;
+        squeezed = ambi_constant_of(in[i]->value) ? squeezed : i;
+    }
+    const ambi_node *node = squeezed < 0 ? NULL : made_by(in[squeezed], &ambi_reshape_primitive);
+    if (!node || !node->in[0]->producer || !is_reduction(node->in[0]->producer->primitive))
+        return false;
+    in[squeezed] = input_of(node);
+    types[squeezed] = in[squeezed]->array;
+    return true;
+}
+
 static ambi_tensor *elementwise(node_index *known, const ambi_node *node,
                                 ambi_tensor *const *given) {
     ambi_tensor *in[3];
@@ -194,12 +217,15 @@ static ambi_tensor *elementwise(node_index *known, const ambi_node *node,
     }
     ambi_tensor *result = fold(known, node, in);
     ambi_dims shape;
+    bool is_scalar = !result && !known->tidied && undo_squeeze(in, types, node->in_count);
     if (!result && ambi_broadcast_shapes(node->primitive->name, types, node->in_count, &shape)) {
         const ambi_dims *axes = shared_transposition(in, node->in_count, &shape);
         for (int i = 0; axes && i < node->in_count; i++)
             in[i] = untranspose(known, in[i], axes);
         result = emit(known, node->primitive, node->attributes, in, node->in_count);
         result = axes ? transpose(known, result, *axes) : result;
+        if (is_scalar)
+            result = to_shape(known, &ambi_reshape_primitive, result, &AMBI_NO_DIMS);
     }
     for (int i = 0; i < node->in_count; i++)
         types[i] = given[i]->array;
@@ -299,8 +325,7 @@ static bool rearrange(node_index *known, const ambi_node *node, const void *attr
         *out = transpose(known, in[0], *ambi_view_dims(attributes));
     else if (primitive->flags & AMBI_ELEMENTWISE)
         *out = elementwise(known, node, in);
-    else if (primitive == &ambi_sum_primitive || primitive == &ambi_max_primitive ||
-             primitive == &ambi_min_primitive)
+    else if (is_reduction(primitive))
         *out = reduce(known, node, in[0]);
     else
         return false;
@@ -311,7 +336,7 @@ static void simplify_node(void *context, const ambi_node *node, const void *attr
                           ambi_tensor *const *in, ambi_tensor **out) {
     node_index *known = context;
     const ambi_primitive *primitive = node->primitive;
-    const ambi_partition_attributes *partition = ambi_as_partition(primitive, attributes);
+    const ambi_partition_attributes *partition = attributes;
     int use = ambi_has_blocks(node) ? ambi_map_get(&known->use_by_node, (uintptr_t)node) : -1;
     if (rearrange(known, node, attributes, in, out))
         return;
@@ -322,7 +347,7 @@ static void simplify_node(void *context, const ambi_node *node, const void *attr
         *out = take_slice(known, attributes, in[0]);
     } else if (primitive == &ambi_slice_update_primitive) {
         *out = update_slice(known, attributes, in);
-    } else if (partition && !partition->runner) {
+    } else if (primitive == &ambi_partition_primitive && !partition->runner) {
         inline_block(known, partition->body, in, out);
     } else if (use >= 0) {
         carry_out(known, known->uses[use].replacement, attributes, in, out);

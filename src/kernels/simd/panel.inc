@@ -166,7 +166,7 @@ AMBI_INLINE VECTOR NAME(fold_all)(VECTOR *sums, int count) {
 /* The products of row i of a with a vector's worth of columns of b. Summing the lanes of each by
  * itself would take longer than the multiplications of a short one. */
 AMBI_INLINE void NAME(short_dots)(const ambi_gemm *p, int64_t i, int64_t column) {
-    enum { GROUP = LANES < 4 ? LANES : 4, GROUPS = LANES / GROUP };
+    enum { GROUP = LANES < 8 ? LANES : 8, GROUPS = LANES / GROUP };
     const T *a = (const T *)p->a.data + i * p->a.row_stride;
     int64_t stride = p->b.column_stride, whole = p->k / LANES * LANES, rest = p->k - whole;
     VECTOR groups[GROUPS];
