@@ -25,7 +25,7 @@ def test_all_blocks_share_one_library_for_any_number_of_turns(tmp_path, monkeypa
         static = ambi.to_static(settle)
         assert_allclose(static(x, turns).numpy(), settle(x, turns).numpy(), rtol=1e-6)
         text = static.program(x, turns)._compiled_text()
-        assert text.count("fused(") == 3
+        assert text.count("fused(") == 4  # the test, each side, and the result
         lines.add(text.count("\n"))
     assert len(lines) == 1
     assert len(list(tmp_path.glob("*.so"))) == 1
