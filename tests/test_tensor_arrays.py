@@ -570,3 +570,18 @@ def test_items_of_other_sizes_are_written_over_each_other():
         return out
 
     check(rewrite, (0, 1, 3, 5, 8))
+
+
+def test_a_path_that_returns_a_number_builds_no_list():
+    def number_or_list(x, n):
+        kept = [item for item in x if n]
+        if n:
+            return 0.5
+        for _ in range(2):
+            if n:
+                break
+        else:
+            kept = [x[0] for _ in kept]
+        return kept
+
+    check(number_or_list, (0, 1))

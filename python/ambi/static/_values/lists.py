@@ -328,7 +328,7 @@ def _from_results(layout: Layout, *tensors: Any) -> list[Any]:
     packed = Packed.from_results(layout, [ambi.asarray(tensor) for tensor in tensors])
     if type(packed.length) is Size:
         return new(packed)
-    return packed.items()
+    return [] if packed.is_filler() else packed.items()
 
 
 # For lists of either kind

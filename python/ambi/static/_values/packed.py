@@ -89,6 +89,14 @@ class Packed:
     def tensors(self) -> tuple[Tensor, ...]:
         return tuple(part for _, parts in self.arrays for part in parts)
 
+    def is_filler(self) -> bool:
+        """Whether it can only stand in for an array on a path that has none.
+
+        Each tensor of such a one is sized on its own, so their numbers of items may differ.
+        """
+        counts = (part.shape[0] for _, parts in self.arrays for part in parts[: PARTS - 1])
+        return len({count for count in counts if type(count) is int}) > 1
+
     def widened(self, other: Layout) -> "Packed":
         """The same items, with room for those of another layout."""
         layout = widen(self.layout, other)
