@@ -97,7 +97,8 @@ static void NAME(move_rows)(ambi_patch to, ambi_patch from, int64_t rows, int64_
 
 static void NAME(move)(ambi_patch to, ambi_patch from, int64_t rows, int64_t columns) {
     bool squares = ambi_min64(rows, columns) >= ambi_max64(LANES, 4);
-    if (squares && to.stride == SIZE && from.row_stride == SIZE)
+    bool fills = from.stride == 0 && columns * SIZE >= AMBI_VECTOR_BYTES; /* spreads a column */
+    if (squares && !fills && to.stride == SIZE && from.row_stride == SIZE)
         NAME(transpose)(to, from, rows, columns);
     else if (squares && to.row_stride == SIZE && from.stride == SIZE)
         NAME(transpose)(flipped(to), flipped(from), columns, rows);
