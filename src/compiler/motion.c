@@ -79,14 +79,6 @@ static bool visit_outputs(const subset *set, const ambi_node *node, bool adds) {
 
 /* Loop invariants */
 
-static bool has_symbols(const ambi_node *node) {
-    for (int i = 0; i < node->in_count; i++)
-        for (int axis = 0; axis < node->in[i]->type.ndim; axis++)
-            if (ambi_dim_is_symbol(node->in[i]->type.shape[axis]))
-                return true;
-    return ambi_attributes_have_symbols(node->primitive, node->attributes);
-}
-
 static double product_of_constants(const ambi_array *type) {
     double product = 1;
     for (int axis = 0; axis < type->ndim; axis++)
@@ -147,7 +139,7 @@ static subset find_staying(const ambi_while_attributes *loop, bool reached) {
         const ambi_node *node = block->nodes.at[n];
         bool changes = reads_any(&staying, node);
         checked |= is_check(node) && !changes;
-        if (changes || might_fail(node) || (checked && has_symbols(node)) ||
+        if (changes || might_fail(node) || (checked && ambi_node_uses_symbols(node)) ||
             (!reached && might_swell(node)))
             visit_outputs(&staying, node, true);
         reached &= !is_visible(node);

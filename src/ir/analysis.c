@@ -11,6 +11,14 @@ bool ambi_node_has_effects(const ambi_node *node) {
     return node->primitive->flags & AMBI_EFFECT;
 }
 
+bool ambi_node_uses_symbols(const ambi_node *node) {
+    for (int i = 0; i < node->in_count; i++)
+        for (int axis = 0; axis < node->in[i]->type.ndim; axis++)
+            if (ambi_dim_is_symbol(node->in[i]->type.shape[axis]))
+                return true;
+    return ambi_attributes_have_symbols(node->primitive, node->attributes);
+}
+
 bool ambi_node_defines(const ambi_program *program, const ambi_node *node, ambi_dim size) {
     if (!(node->primitive->flags & AMBI_DEFINES_SIZES) ||
         !ambi_is_free_symbol(program->symbols, size))

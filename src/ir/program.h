@@ -167,6 +167,9 @@ void ambi_program_copy_results(ambi_program *program, const ambi_program *origin
 /* Whether the node must run even if nothing uses its outputs. */
 bool ambi_node_has_effects(const ambi_node *node);
 
+/* Whether an input's shape or an attribute has a symbolic size. */
+bool ambi_node_uses_symbols(const ambi_node *node);
+
 /* Whether `size`, of an output of the node, is a free symbol that gets its value there. */
 bool ambi_node_defines(const ambi_program *program, const ambi_node *node, ambi_dim size);
 

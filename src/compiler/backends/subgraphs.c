@@ -14,19 +14,6 @@ struct ambi_selection {
 
 /* Dependences */
 
-static bool has_symbols(ambi_value *const *values, int count) {
-    for (int i = 0; i < count; i++)
-        for (int axis = 0; axis < values[i]->type.ndim; axis++)
-            if (ambi_dim_is_symbol(values[i]->type.shape[axis]))
-                return true;
-    return false;
-}
-
-static bool uses_symbols(const ambi_node *node) {
-    return has_symbols(node->in, node->in_count) || has_symbols(node->out, node->out_count) ||
-           ambi_attributes_have_symbols(node->primitive, node->attributes);
-}
-
 static void connect(const ambi_selection *s, int from, int to) {
     if (from >= 0)
         ambi_dag_connect(s->graph, from, to);
@@ -44,7 +31,7 @@ static void connect_nodes(const ambi_selection *s) {
             connect(s, ambi_facts_of(s->block, nodes[n]->in[i])->producer, n);
         if (flags & (AMBI_EFFECT | AMBI_DEFINES_SIZES | AMBI_CHECKS_DATA))
             connect(s, fence, n);
-        if (uses_symbols(nodes[n]))
+        if (ambi_node_uses_symbols(nodes[n]))
             connect(s, sizes, n);
         if (!(flags & (AMBI_EFFECT | AMBI_DEFINES_SIZES)))
             continue;
