@@ -17,6 +17,17 @@ elseif(AMBI_REQUIRE_PLUGINS)
   message(FATAL_ERROR "oneDNN 3 was not found; add its prefix to CMAKE_PREFIX_PATH")
 endif()
 
+find_package(MPI 3 QUIET COMPONENTS C)
+if(MPI_C_FOUND)
+  add_library(ambi_transport_mpi MODULE plugins/mpi/transport.c)
+  target_include_directories(ambi_transport_mpi PRIVATE src)
+  target_link_libraries(ambi_transport_mpi PRIVATE MPI::MPI_C)
+  set_target_properties(ambi_transport_mpi PROPERTIES PREFIX "" INSTALL_RPATH_USE_LINK_PATH ON)
+  list(APPEND AMBI_PLUGINS ambi_transport_mpi)
+elseif(AMBI_REQUIRE_PLUGINS)
+  message(FATAL_ERROR "MPI 3 was not found; install it with its headers, or set MPI_HOME")
+endif()
+
 # The library looks for plug-ins in its own folder.
 if(AMBI_PLUGINS AND NOT SKBUILD)
   install(TARGETS ${AMBI_PLUGINS} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})

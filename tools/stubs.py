@@ -51,7 +51,8 @@ _MEMBERS_BY_TYPE = {
     "tuple[int, ...]": "shape strides",
     "tuple[Tensor, Tensor]": "__divmod__ __rdivmod__",
     "_numpy.ndarray[Any, Any]": "__array__ numpy",
-    "Any": "__array_function__ __array_ufunc__ __deepcopy__ __reduce__ dtype flags flat grad",
+    "Any": "__array_function__ __array_ufunc__ __deepcopy__ __reduce__ dtype flags flat grad "
+    "placement sbp",
     "Tensor | None": "base",
 }
 MEMBER_TYPES = {name: kind for kind, names in _MEMBERS_BY_TYPE.items() for name in names.split()}

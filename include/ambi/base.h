@@ -79,7 +79,8 @@ void ambi_release(void *object);
 
 /* Threads and instruction sets */
 
-/* The default is AMBI_NUM_THREADS, or else the cores that affinity and cgroup limits allow. */
+/* The default is AMBI_NUM_THREADS, or else the cores that affinity and cgroup limits allow. The
+ * ranks of a job (global.h) divide the cores that they have in common. */
 void ambi_set_num_threads(int count);
 int ambi_get_num_threads(void);
 

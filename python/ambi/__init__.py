@@ -26,9 +26,11 @@ from ambi._native.array import *  # noqa: F403
 # The rest is written with the array functions.
 from ambi import autograd as autograd
 from ambi import backends as backends
+from ambi import distributed as distributed
 from ambi import init as init
 from ambi import linalg as linalg
 from ambi import random as random
+from ambi import sbp as sbp
 from ambi import static as static
 from ambi._builders import apply_along_axis as apply_along_axis
 from ambi._builders import c_ as c_
@@ -44,6 +46,7 @@ from ambi._inspection import finfo as finfo
 from ambi._inspection import iinfo as iinfo
 from ambi._inspection import isscalar as isscalar
 from ambi._inspection import issubdtype as issubdtype
+from ambi._placement import placement as placement
 from ambi._printing import array2string as array2string
 from ambi._transforms import grad as grad
 from ambi._transforms import value_and_grad as value_and_grad
@@ -72,7 +75,7 @@ int_ = intp = _native.array.int64
 
 _exports.publish(globals(), "apply_along_axis", "fromfunction", "piecewise")
 _exports.publish(globals(), "TensorSpec", "grad", "show_config", "to_static", "value_and_grad")
-_exports.publish(globals(), "array2string", "finfo", "iinfo", "isscalar", "issubdtype")
+_exports.publish(globals(), "array2string", "finfo", "iinfo", "isscalar", "issubdtype", "placement")
 
 
 def __getattr__(name: str) -> object:

@@ -52,10 +52,14 @@ def _corners(tensor: Tensor, count: int) -> Tensor:
     return tensor[np.ix_(*grid)]
 
 
-def describe(tensor: Tensor) -> str:
-    """The repr. It determines nothing."""
+def describe(tensor: Tensor, lazy: str = "lazy") -> str:
+    """The repr. It determines nothing, and asks no other rank."""
     opening, options = f"{type(tensor).__name__}(", np.get_printoptions()
     has_values = tensor.is_determined and not tensor.is_lazy and not _native.is_tracing()
+    state = "undetermined" if not tensor.is_determined else "global" if has_values else lazy
+    layout = _native.global_description(tensor)
+    values = _native.at_hand(tensor) if layout and has_values else tensor
+    has_values = has_values and values is not None
     notes = []
     if (
         not has_values
@@ -67,20 +71,32 @@ def describe(tensor: Tensor) -> str:
         notes.append(f"dtype={tensor.dtype}")
     if _native.has_history(tensor):
         notes.append("requires_grad=True")
+    if layout:
+        notes.append("placement={}, sbp={}".format(*layout))
     ending = f"{', '.join(notes)})"
     if not has_values:
-        return f"{opening}{'lazy' if tensor.is_determined else 'undetermined'}, {ending}"
-    text = opening + array2string(tensor, separator=", ", prefix=opening, suffix=")")
+        return f"{opening}{state}, {ending}"
+    text = opening + array2string(values, separator=", ", prefix=opening, suffix=")")
     if not notes:
         return text + ending
     fits = len(text.rpartition("\n")[2]) + len(", ") + len(ending) <= options["linewidth"]
     return text + (", " if fits else ",\n" + " " * len(opening)) + ending
 
 
+def printable(value: Any) -> Any:
+    """In place of a global tensor, its values if this rank has them all, or else a description."""
+    if not issubclass(type(value), Tensor) or not _native.global_description(value):
+        return value
+    values = _native.at_hand(value)
+    return describe(value, "global") if values is None else values
+
+
 def show(tensor: Tensor) -> str:
     """The str: the values alone, if there are any."""
     if not tensor.is_determined or _awaits_a_run(tensor):
         return describe(tensor)
+    if _native.global_description(tensor):
+        return str(printable(tensor))
     if tensor.ndim:
         return array2string(tensor)
     return str((tensor.astype("float32") if tensor.dtype == "bfloat16" else tensor).numpy())

@@ -31,8 +31,11 @@ def fits(target: Tensor, value: Tensor) -> bool:
 
 
 def copy_into(target: Tensor, value: Tensor) -> None:
-    """Overwrites `target`. If it is undetermined, its initializer never runs."""
+    """Overwrites `target`. If it is undetermined, its initializer never runs.
+
+    If it is global and `value` is not, each rank takes its piece of the value that it has.
+    """
     if None in target.shape:
         _native.resolve_shape(target, value.shape)
     with ambi.no_grad():
-        target[...] = value
+        target[...] = _native.laid_out_as(value, target)

@@ -5,14 +5,15 @@ from __future__ import annotations
 import math
 import operator
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 import ambi
-from ambi import Tensor
+from ambi import Tensor, _native
 from ambi._exports import publish
+from ambi._placement import Sbp, as_tuple, broadcast, ranks_and_mesh, split
 
 __all__ = ["DataLoader", "read_idx"]
 
@@ -37,12 +38,40 @@ def _collate(samples: Sequence[Any]) -> Any:
     return ambi.asarray(samples)
 
 
+def _map_leaves(function: Callable[[Any], Any], batch: Any) -> Any:
+    """Applies `function` to the tensors and lists of strings in what `_collate` gives."""
+    if isinstance(batch, dict):
+        return {name: _map_leaves(function, field) for name, field in batch.items()}
+    if isinstance(batch, Tensor) or (batch and isinstance(batch[0], str | bytes)):
+        return function(batch)
+    fields = [_map_leaves(function, field) for field in batch]
+    return type(batch)(*fields) if hasattr(batch, "_fields") else type(batch)(fields)
+
+
+def _layout_of_batches(placement: Any, sbp: Any) -> tuple[Sbp, ...] | None:
+    if placement is None:
+        if sbp is not None:
+            raise ValueError("DataLoader: an sbp needs a placement")
+        return None
+    axes = len(ranks_and_mesh("DataLoader", placement)[1])
+    layout = (split(0),) * axes if sbp is None else as_tuple("DataLoader", sbp)
+    if len(layout) != axes or not set(layout) <= {split(0), broadcast}:
+        raise ValueError(
+            f"DataLoader: needs split(0) or broadcast for each of the mesh's {axes} axes, not {sbp}"
+        )
+    return layout
+
+
 class DataLoader:
     """Yields batches of tensors. Each pass over it is an epoch, with an order of its own.
 
     `dataset` is a tuple of arrays with one example per row, or anything with `__len__` and
     `__getitem__`. The order depends on `seed` and the epoch's number alone. If `seed` is None, it
     is drawn once from `ambi.random`.
+
+    With a `placement`, batches are global tensors of `batch_size` rows in all, and each rank reads
+    only the rows of its piece. `sbp` is `split(0)` or `broadcast` for each axis of the mesh, and by
+    default splits along all. The placement's first rank supplies the seed.
     """
 
     def __init__(
@@ -52,6 +81,9 @@ class DataLoader:
         shuffle: bool = False,
         drop_last: bool = False,
         seed: int | None = None,
+        *,
+        placement: ambi.placement | None = None,
+        sbp: Sbp | Sequence[Sbp] | None = None,
     ) -> None:
         if operator.index(batch_size) < 1:
             raise ValueError(f"DataLoader: batch_size must be at least 1, not {batch_size}")
@@ -62,6 +94,10 @@ class DataLoader:
                 raise ValueError(f"DataLoader: the arrays must have one length, not {lengths}")
         if seed is None:
             seed = int(ambi.random.randint(_SEED_LIMIT)) if shuffle else 0
+        self.placement, self.sbp = placement, _layout_of_batches(placement, sbp)
+        if placement is not None and shuffle:
+            everywhere = [broadcast] * len(placement.shape)
+            seed = ambi.asarray(seed % _SEED_LIMIT).place(placement, everywhere).item()
         self.dataset, self.batch_size = dataset, batch_size
         self.shuffle, self.drop_last = shuffle, drop_last
         self._seed = operator.index(seed)
@@ -84,6 +120,17 @@ class DataLoader:
         return generator.permutation(self._example_count()).numpy()
 
     def _batch(self, indices: Any) -> Any:
+        if self.placement is None:
+            return self._rows(indices)
+        own = _native.piece_of_whole(indices, self.placement, self.sbp).numpy()
+        # An empty piece takes its types from some example.
+        batch = self._rows(own if len(own) else indices[:1])
+        return _map_leaves(lambda rows: self._global(rows[: len(own)]), batch)
+
+    def _global(self, rows: Any) -> Any:
+        return rows.to_global(self.placement, self.sbp) if isinstance(rows, Tensor) else rows
+
+    def _rows(self, indices: Any) -> Any:
         if isinstance(self.dataset, tuple):
             return tuple(ambi.asarray(array[indices]) for array in self.dataset)
         return _collate([self.dataset[index] for index in indices.tolist()])

@@ -3,6 +3,7 @@
 #include "native/memory.h"
 #include "native/native.h"
 #include "native/static.h"
+#include "ops/global/layouts.h"
 
 static const char *const formats[AMBI_DTYPE_COUNT] = {
     [AMBI_BOOL] = "?",    [AMBI_INT8] = "b",       [AMBI_INT16] = "h",       [AMBI_INT32] = "i",
@@ -97,7 +98,9 @@ static void check_request(ambi_tensor *x, int flags) {
 
 static int get_buffer(PyObject *self, Py_buffer *view, int flags) {
     ambi_scope scope = ambi_scope_open();
-    ambi_tensor *x = ambi_py_unwrap(self);
+    if (flags & PyBUF_WRITABLE && ambi_sharding_like(ambi_py_unwrap(self)))
+        AMBI_PY_FAIL(BufferError, "a write would not reach a global tensor; use to_local()");
+    ambi_tensor *x = ambi_readable("numpy", ambi_py_unwrap(self));
     const ambi_array *array = ambi_read("numpy", x);
     if (array)
         check_request(x, flags);

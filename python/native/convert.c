@@ -119,12 +119,21 @@ static ambi_tensor *through_numpy(PyObject *object, ambi_dtype dtype, bool numbe
     return tensor;
 }
 
+/* What is written out in Python mixes with global tensors, as a number does. */
+static ambi_tensor *like_a_number(ambi_tensor *x) {
+    if (ambi_ok())
+        x->per_rank = false;
+    return x;
+}
+
 static ambi_tensor *from_lists(PyObject *object, ambi_dtype dtype) {
     if (ambi_py_is_tensor_array(object))
         return ambi_py_array_as_tensor(object, dtype);
     int holds = survey(object, 0);
-    return holds & HOLDS_TENSORS ? stack_items(object, dtype)
-                                 : ambi_copy(through_numpy(object, dtype, !holds));
+    if (holds & HOLDS_TENSORS)
+        return stack_items(object, dtype);
+    ambi_tensor *x = ambi_copy(through_numpy(object, dtype, !holds));
+    return holds ? x : like_a_number(x);
 }
 
 ambi_tensor *ambi_py_to_operand(PyObject *object) {
@@ -140,16 +149,19 @@ ambi_tensor *ambi_py_to_operand(PyObject *object) {
     if (PyObject_CheckBuffer(object)) {
         tensor = ambi_py_import_buffer(object);
         /* A NumPy scalar is a value, not memory to share. */
-        return ambi_ndim(tensor) == 0 && !PySequence_Check(object) ? ambi_copy(tensor) : tensor;
+        return ambi_ndim(tensor) == 0 && !PySequence_Check(object)
+                   ? like_a_number(ambi_copy(tensor))
+                   : tensor;
     }
     /* A value whose kind only a run can tell has operators of its own. */
     if (ambi_is_tracing() && PyObject_HasAttrString((PyObject *)Py_TYPE(object), "_which"))
         return NULL;
     if ((tensor = behind_lazy_array(object)))
         return tensor;
-    if (PyRange_Check(object) || PyFloat_Check(object) ||
-        PyObject_HasAttrString(object, "__array__"))
-        return through_numpy(object, AMBI_DEFAULT_DTYPE, PyFloat_Check(object));
+    if (PyRange_Check(object) || PyFloat_Check(object))
+        return like_a_number(through_numpy(object, AMBI_DEFAULT_DTYPE, PyFloat_Check(object)));
+    if (PyObject_HasAttrString(object, "__array__"))
+        return through_numpy(object, AMBI_DEFAULT_DTYPE, false);
     return NULL;
 }
 

@@ -97,7 +97,7 @@ static void drop_unless_taken(PyObject *capsule) {
 }
 
 PyObject *ambi_py_export_dlpack(ambi_tensor *x, bool is_versioned, bool copied) {
-    const ambi_array *array = ambi_read("__dlpack__", x);
+    const ambi_array *array = ambi_read("__dlpack__", x = ambi_readable("__dlpack__", x));
     if (array && x->read_only && !is_versioned)
         AMBI_PY_FAIL(BufferError,
                      "__dlpack__: an unversioned capsule cannot say that the tensor is "

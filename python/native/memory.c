@@ -1,4 +1,5 @@
 #include "native/memory.h"
+#include "ops/global/layouts.h"
 
 ambi_py_loan ambi_py_begin_loan(const ambi_tensor *x) {
     if (!x->read_only)
@@ -35,6 +36,9 @@ static bool rescale(ambi_dims *shape, ambi_dims *strides, int64_t from, int64_t 
 }
 
 ambi_tensor *ambi_py_reinterpret(ambi_tensor *x, ambi_dtype dtype) {
+    if (ambi_sharding_like(x))
+        ambi_fail(AMBI_TYPE_ERROR, "view: a global tensor has no bytes to read as another dtype; "
+                                   "view its to_local()");
     const ambi_array *array = ambi_read("view", x);
     if (!array)
         return ambi_poison();

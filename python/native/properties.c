@@ -1,6 +1,7 @@
 /* A Tensor's properties. */
 #include "dispatch/determine.h"
 #include "dispatch/view.h"
+#include "native/layouts.h"
 #include "native/native.h"
 #include "native/number.h"
 #include "ops/autograd/certainty.h"
@@ -58,6 +59,11 @@ static ambi_tensor *base_of(ambi_tensor *x) {
     return x->view ? ambi_base_of(x) : NULL;
 }
 
+static PyObject *sbp_of(ambi_tensor *x) {
+    ambi_dims sbp = ambi_sbp_of(x);
+    return ambi_py_wrap_sbp(&sbp);
+}
+
 /* An instance, for this tensor, of a class in ambi/_attributes.py. */
 #define HELD_BY(class)                                                                             \
     static PyObject *new_##class(PyObject * self) {                                                \
@@ -94,8 +100,10 @@ GETTER(grad, ambi_py_wrap(ambi_get_grad(x)))
 GETTER(is_leaf, PyBool_FromLong(is_leaf(x)))
 GETTER(is_determined, PyBool_FromLong(ambi_is_determined(x)))
 GETTER(is_lazy, PyBool_FromLong(ambi_is_lazy(x)))
-GETTER(is_local, Py_NewRef(Py_True))
-GETTER(is_global, Py_NewRef(Py_False))
+GETTER(is_local, PyBool_FromLong(!ambi_placement_of(x)))
+GETTER(is_global, PyBool_FromLong(ambi_placement_of(x) != NULL))
+GETTER(placement, ambi_py_wrap_placement(ambi_placement_of(x)))
+GETTER(sbp, sbp_of(x))
 
 static void change_requires_grad(ambi_tensor *x, bool wanted) {
     if (wanted != requires_grad(x))
@@ -162,8 +170,10 @@ PyGetSetDef ambi_py_tensor_properties[] = {
     PROPERTY(is_leaf, NULL, "Whether it has no recorded history."),
     PROPERTY(is_determined, NULL, "False while it is only a recipe."),
     PROPERTY(is_lazy, NULL, "Whether it stands for a value in a program."),
-    PROPERTY(is_local, NULL, "Whether this process holds all of it."),
-    PROPERTY(is_global, NULL, "Whether it is laid out over several processes."),
+    PROPERTY(is_local, NULL, "Whether it belongs to this process alone."),
+    PROPERTY(is_global, NULL, "Whether it is laid out over the ranks of a placement."),
+    PROPERTY(placement, NULL, "The ranks that a global tensor is on; None for a local one."),
+    PROPERTY(sbp, NULL, "Its layout along each axis of their mesh, as a tuple; or None."),
     PROPERTY(data, set_data, NULL),
     {0},
 };

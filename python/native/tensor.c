@@ -17,6 +17,7 @@ static PyObject *attach(PyObject *object, ambi_tensor *tensor) {
         ((ambi_py_tensor *)object)->tensor = ambi_retain(tensor);
         ((ambi_py_tensor *)object)->weak_references = NULL;
         tensor->wrapper = object;
+        tensor->per_rank = true; /* the user may have made it from anything */
         if (tensor->value)
             ambi_py_note_tensor(tensor, object);
     }
@@ -178,7 +179,8 @@ static PyObject *tensor_numpy(PyObject *self, PyObject *Py_UNUSED(unused)) {
 
 static PyMethodDef methods[] = {
     {"numpy", tensor_numpy, METH_NOARGS,
-     "numpy($self, /)\n--\n\nA NumPy array on the same memory. Gradients do not see its writes."},
+     "numpy($self, /)\n--\n\nA NumPy array on the same memory. Gradients do not see its writes.\n\n"
+     "Of a global tensor it is a copy of the whole value, which every rank must ask for."},
     AMBI_PY_PROTOCOL("__array__", python_to_numpy),
     AMBI_PY_PROTOCOL("__array_ufunc__", python_array_ufunc),
     AMBI_PY_PROTOCOL("__array_function__", python_array_function),

@@ -31,7 +31,7 @@ static struct {
     _Alignas(64) _Atomic int unfinished;
     _Alignas(64) _Atomic int sleepers;
     _Atomic int thread_count;
-    _Atomic bool busy;
+    _Atomic bool count_was_set, busy;
     int workers;
     _Atomic ambi_status status;
     char message[AMBI_MESSAGE_SIZE];
@@ -192,8 +192,16 @@ void ambi_set_num_threads(int count) {
     if (count < 1 || count > AMBI_MAX_THREADS)
         ambi_fail(AMBI_VALUE_ERROR, "set_num_threads: %d is not between 1 and %d", count,
                   AMBI_MAX_THREADS);
-    if (ambi_ok())
-        pool.thread_count = count;
+    if (!ambi_ok())
+        return;
+    pool.thread_count = count;
+    pool.count_was_set = true;
+}
+
+void ambi_share_cores(int processes) {
+    if (!pool.count_was_set && processes > 0)
+        pool.thread_count =
+            (int)ambi_min64(ambi_max64(ambi_cpu.cores / processes, 1), AMBI_MAX_THREADS);
 }
 
 int ambi_get_num_threads(void) {
@@ -210,9 +218,10 @@ static void forget_workers(void) {
         pool.part[part].offered = false;
 }
 
-__attribute__((constructor)) static void start_pool(void) {
+__attribute__((constructor(102))) static void start_pool(void) {
     const char *setting = getenv("AMBI_NUM_THREADS");
     int64_t count = setting ? strtoll(setting, NULL, 10) : 0;
     pool.thread_count = (int)ambi_min64(count > 0 ? count : ambi_cpu.cores, AMBI_MAX_THREADS);
+    pool.count_was_set = count > 0;
     pthread_atfork(NULL, NULL, forget_workers);
 }

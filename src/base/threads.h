@@ -26,6 +26,9 @@ void ambi_parallel(int parts, void (*body)(void *context, int part, int parts), 
 void ambi_parallel_for(int64_t count, int64_t grain,
                        void (*body)(void *context, int64_t begin, int64_t end), void *context);
 
+/* Takes this process's share of the cores, unless a number of threads has been asked for. */
+void ambi_share_cores(int processes);
+
 /* Another library's threads: it calls work(i) on them for some or all i below `threads`, and waits.
  * While ambi_context.team is set, this thread's regions run on those instead of the pool's. */
 typedef void (*ambi_team)(int threads, void (*work)(int thread));

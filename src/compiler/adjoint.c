@@ -15,12 +15,20 @@ static void infer_head(const ambi_launch *call, ambi_type *types) {
     types[1] = (ambi_type){AMBI_BOOL, AMBI_NO_DIMS};
 }
 
+static void choose_for_head(const ambi_launch *call, const ambi_layout_facts *given,
+                            ambi_layout_facts *chosen) {
+    (void)call;
+    chosen[0] = given[0];
+    chosen[1] = (ambi_layout_facts){ambi_without_partial_sums(given->sharding), .guessed = true};
+}
+
 const ambi_primitive ambi_head_primitive = {
     .name = "head",
     .fields = (const ambi_field[]){{"output", AMBI_FIELD_INT}, {0}},
     .inputs = 1,
     .outputs = 2,
     .infer = infer_head,
+    .sharding = {.choose = choose_for_head},
 };
 
 static void add_output(ambi_tensor *x) {
@@ -39,7 +47,8 @@ static passes trace_forward(const ambi_program *program, const bool *needs, bool
     passes p = {inputs, outputs, AMBI_TEMPORARY(ambi_tensor *, inputs),
                 AMBI_TEMPORARY(ambi_tensor *, outputs), AMBI_TEMPORARY(ambi_gradient, outputs)};
     for (int i = 0; i < inputs && ambi_ok(); i++) {
-        p.in[i] = ambi_trace_argument(&program->block.inputs.at[i]->type);
+        p.in[i] = ambi_trace_argument(&program->block.inputs.at[i]->type,
+                                      program->block.inputs.at[i]->layout);
         if (needs[i])
             ambi_watch(p.in[i]);
     }
@@ -247,7 +256,9 @@ static ambi_tensor *new_head(const ambi_tensor *output) {
         if (ambi_dim_is_from_data(shape.at[axis]))
             shape.at[axis] = ambi_symbol_free(NULL);
     ambi_array type = {NULL, ambi_dtype_of(output), (int)shape.count, shape.at};
-    return ambi_reshape(ambi_trace_argument(&type), ambi_shape(output));
+    ambi_layout_facts layout = {ambi_without_partial_sums(ambi_sharding_of(output)),
+                                .guessed = true};
+    return ambi_reshape(ambi_trace_argument(&type, layout), ambi_shape(output));
 }
 
 ambi_program *ambi_differentiable_adjoint(const ambi_adjoint *adjoint, const ambi_program *program,

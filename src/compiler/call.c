@@ -1,13 +1,19 @@
 /* Calling a program: binding its ports, running its block, and carrying out its effects. */
 #include "compiler/call.h"
 
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
 #include "compiler/derivative.h"
 #include "compiler/passes.h"
+#include "compiler/run.h"
 #include "dispatch/determine.h"
 #include "dispatch/trace.h"
 #include "dispatch/view.h"
 #include "ir/attributes.h"
 #include "ops/autograd/slots.h"
+#include "ops/global/stage.h"
 #include "ops/numpy/random.h"
 #include "ops/ops.h"
 #include "ops/primitives/partition.h"
@@ -55,15 +61,35 @@ static void check_distinct(const ambi_program *program, ambi_tensor *const *boun
 
 /* A layout shows only in whether a reshape is a view. So a tensor that was dense may come strided,
  * unless it is written or a reshape of it was a copy. */
-static bool has_assumed_layout(const ambi_port *port, const ambi_array *array,
-                               const ambi_dim *sizes) {
+static bool has_assumed_layout(const ambi_port *port, const ambi_tensor *x, const ambi_dim *sizes) {
+    const ambi_array *array = &x->array;
     if (!port->assumed.strides)
-        return (port->update < 0 && !port->assumed.copied) || !array->data ||
+        return (port->update < 0 && !port->assumed.copied) || !(array->data || x->piece) ||
                ambi_array_is_dense(array);
     for (int axis = 0; axis < array->ndim; axis++)
         if (array->strides[axis] != ambi_dim_resolve(port->assumed.strides[axis], sizes))
             return false;
     return true;
+}
+
+static bool has_traced_layout(const ambi_program *program, int port, const ambi_tensor *x) {
+    return program->block.inputs.at[port]->layout.sharding == ambi_sharding_of(x);
+}
+
+/* A trace has refused to mix what it found local with what it found global. It has not seen these.
+ */
+static void check_not_mixed(const ambi_program *program, ambi_tensor *const *bound) {
+    const ambi_tensor *local = NULL;
+    bool changed = false, global = false;
+    for (int i = 0; i < program->ports.count; i++) {
+        const ambi_sharding *sharding = bound[i] ? ambi_sharding_of(bound[i]) : NULL;
+        changed |= bound[i] && !sharding != !program->block.inputs.at[i]->layout.sharding;
+        global |= sharding != NULL;
+        if (bound[i] && ambi_may_differ(bound[i]))
+            local = bound[i];
+    }
+    if (changed && local && (global || program->changes_layouts))
+        ambi_fail_mixed("a program", local);
 }
 
 static const char *gradient_change(const ambi_port *port, ambi_tensor *x) {
@@ -91,8 +117,10 @@ bool ambi_program_accepts(const ambi_program *program, ambi_tensor *const *argum
         check_distinct(program, bound, true);
     for (int i = 0; bound && i < program->ports.count && ambi_ok(); i++) {
         const char *broken = bound[i] ? gradient_change(&program->ports.at[i], bound[i]) : NULL;
-        if (bound[i] && !has_assumed_layout(&program->ports.at[i], &bound[i]->array, sizes))
+        if (bound[i] && !has_assumed_layout(&program->ports.at[i], bound[i], sizes))
             broken = "layout in memory";
+        if (bound[i] && !has_traced_layout(program, i, bound[i]))
+            broken = "placement or sbp";
         if (broken)
             ambi_fail(AMBI_VALUE_ERROR, "%s has changed in its %s",
                       ambi_port_label(program, i).chars, broken);
@@ -123,18 +151,22 @@ static void bind_gradients(const ambi_program *program, ambi_tensor **bound) {
     }
 }
 
+static const ambi_tensor *memory_of(const ambi_tensor *x) {
+    return ambi_own_part(ambi_is_remote(x) ? x->view->source : x);
+}
+
 /* The block reads values, so it would miss a write that reached one port through another. Only a
  * tensor that shares its storage, or is also a gradient, can overlap one. */
 static void check_overlaps(const ambi_program *program, ambi_tensor *const *bound) {
     const ambi_port *ports = program->ports.at;
     for (int i = 0; i < program->ports.count; i++) {
-        const ambi_storage *storage = bound[i]->storage;
+        const ambi_storage *storage = memory_of(bound[i])->storage;
         if (ports[i].update < 0 || !storage ||
             (ambi_is_unshared(storage) && !storage->foreign && !is_gradient_port(&ports[i])))
             continue;
         for (int j = 0; j < program->ports.count; j++)
-            if (j != i && ports[j].kind != AMBI_PORT_VIEW && bound[j]->storage &&
-                ambi_arrays_overlap(&bound[i]->array, &bound[j]->array))
+            if (j != i && ports[j].kind != AMBI_PORT_VIEW && memory_of(bound[j])->storage &&
+                ambi_arrays_overlap(&memory_of(bound[i])->array, &memory_of(bound[j])->array))
                 ambi_fail(
                     AMBI_CONVERSION_ERROR,
                     "the code writes to %s, which shares memory with %s; pass a copy, or take "
@@ -154,9 +186,24 @@ static bool must_record(const ambi_program *program, ambi_tensor *const *bound) 
     return false;
 }
 
+/* The plan that a call ran, and what each of its instructions cost. The caller frees that. */
+typedef struct {
+    const ambi_executable *executable;
+    ambi_tally *tallies;
+} timing;
+
+static void begin_timing(timing *timed, ambi_program *program) {
+    if (program && (timed->executable = ambi_compile(program)))
+        timed->tallies =
+            ambi_allocate((size_t)timed->executable->instructions.count * sizeof(ambi_tally));
+    if (timed->tallies)
+        memset(timed->tallies, 0,
+               (size_t)timed->executable->instructions.count * sizeof(ambi_tally));
+}
+
 /* Runs the block. An update is left in `outputs` unless it was written in place. */
 static void run_block(ambi_program *program, ambi_tensor *const *bound, const ambi_dim *sizes,
-                      ambi_tally *tallies, ambi_tensor **outputs) {
+                      timing *timed, ambi_tensor **outputs) {
     if (ambi_is_tracing()) {
         ambi_replay_plan plan = ambi_whole_block(program, sizes);
         ambi_replay(&plan, bound, outputs);
@@ -166,9 +213,10 @@ static void run_block(ambi_program *program, ambi_tensor *const *bound, const am
     } else if (must_record(program, bound)) {
         ambi_run_recorded(program, bound, outputs);
     } else {
-        const ambi_executable *executable = ambi_compile(program);
-        if (executable)
-            ambi_execute_timed(executable, bound, outputs, tallies);
+        if (timed)
+            begin_timing(timed, ambi_program_for(program, bound));
+        if (ambi_ok())
+            ambi_run(program, bound, outputs, timed ? timed->tallies : NULL);
     }
 }
 
@@ -219,6 +267,8 @@ static ambi_tensor *make_result(const ambi_result *result, ambi_tensor *const *b
     }
     if (result->weak && ambi_ok())
         x->weak = x->read_only = true;
+    else if (result->source.from == AMBI_FROM_OUTPUT && ambi_ok())
+        x->per_rank = true; /* for all that the caller knows */
     if (result->is_leaf)
         ambi_make_leaf(ambi_current(x), result->grad_req);
     else if (result->grad_req != AMBI_GRAD_NULL && ambi_requires_grad(x))
@@ -228,7 +278,7 @@ static ambi_tensor *make_result(const ambi_result *result, ambi_tensor *const *b
     return x;
 }
 
-static void call(ambi_program *program, ambi_tensor **bound, ambi_dim *sizes, ambi_tally *tallies,
+static void call(ambi_program *program, ambi_tensor **bound, ambi_dim *sizes, timing *timed,
                  ambi_tensor **results) {
     ambi_tensor **outputs = AMBI_TEMPORARY(ambi_tensor *, program->block.outputs.count);
     bind_gradients(program, bound);
@@ -242,7 +292,7 @@ static void call(ambi_program *program, ambi_tensor **bound, ambi_dim *sizes, am
             bound[i] = ambi_reserve_draws(bound[i], port->draws);
     }
     if (ambi_ok())
-        run_block(program, bound, sizes, tallies, outputs);
+        run_block(program, bound, sizes, timed, outputs);
     if (ambi_ok())
         commit(program, bound, outputs);
     if (sizes && ambi_ok())
@@ -266,7 +316,7 @@ static void check_gradient_state(const ambi_program *program, ambi_tensor *const
 }
 
 static void call_in_scope(ambi_program *program, ambi_tensor *const *arguments, int count,
-                          bool accepted, ambi_tally *tallies, ambi_tensor **results) {
+                          bool accepted, timing *timed, ambi_tensor **results) {
     ambi_scope scope = ambi_scope_open();
     ambi_tensor **bound = gather(program, arguments, count);
     ambi_dim *sizes = NULL;
@@ -275,9 +325,10 @@ static void call_in_scope(ambi_program *program, ambi_tensor *const *arguments, 
     if (bound && !accepted) {
         check_distinct(program, bound, false);
         check_gradient_state(program, bound);
+        check_not_mixed(program, bound);
     }
     if (bound && ambi_ok())
-        call(program, bound, sizes, tallies, results);
+        call(program, bound, sizes, timed, results);
     for (int i = 0; !ambi_ok() && i < program->results.count; i++)
         results[i] = ambi_poison();
     ambi_scope_return_many(scope, results, program->results.count);
@@ -329,17 +380,16 @@ const ambi_kernel_time *ambi_program_profile(ambi_program *program, ambi_tensor 
     *row_count = 0;
     if (ambi_is_tracing())
         ambi_fail(AMBI_CONVERSION_ERROR, "profile: nothing runs in a trace, so nothing is timed");
-    const ambi_executable *executable = ambi_ok() ? ambi_compile(program) : NULL;
-    if (!executable)
-        return NULL;
-    int count = executable->instructions.count;
-    ambi_kernel_time *rows = AMBI_TEMPORARY(ambi_kernel_time, count);
-    ambi_tally *tallies = AMBI_TEMPORARY(ambi_tally, count);
     ambi_tensor **results = AMBI_TEMPORARY(ambi_tensor *, program->results.count);
+    timing timed = {0};
     bool recording = ambi_set_recording(false);
     if (ambi_ok())
-        call_in_scope(program, arguments, argument_count, false, tallies, results);
+        call_in_scope(program, arguments, argument_count, false, &timed, results);
     ambi_set_recording(recording);
+    const ambi_executable *executable = timed.executable;
+    const ambi_tally *tallies = timed.tallies;
+    int count = tallies ? executable->instructions.count : 0;
+    ambi_kernel_time *rows = AMBI_TEMPORARY(ambi_kernel_time, count);
     for (int n = 0; n < count && ambi_ok(); n++) {
         const ambi_instruction *kernel = &executable->instructions.at[n];
         if (tallies[n].count)
@@ -347,5 +397,6 @@ const ambi_kernel_time *ambi_program_profile(ambi_program *program, ambi_tensor 
                 backend_name(kernel),  kernel_name(kernel), kernel->location.file,
                 kernel->location.line, tallies[n].count,    1e-9 * (double)tallies[n].nanoseconds};
     }
+    free(timed.tallies);
     return ambi_ok() ? rows : NULL;
 }

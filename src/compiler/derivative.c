@@ -1,53 +1,20 @@
 #include "compiler/derivative.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/memory.h"
 #include "compiler/adjoint.h"
-#include "compiler/passes.h"
+#include "compiler/run.h"
+#include "compiler/variants.h"
 #include "dispatch/extract.h"
 #include "dispatch/tape.h"
 #include "ops/autograd/backward.h"
 #include "ops/ops.h"
 #include "tensor/symbols.h"
 
-/* An object in a list that threads add to without a lock, found by an array of flags. */
-typedef struct variant {
-    ambi_object object;
-    struct variant *next; /* owned */
-    bool *key;
-} variant;
-
-static variant *find_variant(void *_Atomic *list, const bool *key, int count) {
-    variant *found = *list;
-    while (found && memcmp(found->key, key, (size_t)count) != 0)
-        found = found->next;
-    return found;
-}
-
-static void add_variant(void *_Atomic *list, variant *item) {
-    void *first = *list;
-    ambi_retain(item);
-    do
-        item->next = first;
-    while (!atomic_compare_exchange_weak(list, &first, item));
-}
-
-/* A variant of `size` bytes, followed by its key and `extra` more flags. It belongs to the scope.
- */
-static void *new_variant(size_t size, void (*destroy)(void *), const bool *key, int count,
-                         int extra) {
-    variant *item =
-        ambi_scope_adopt(ambi_object_new(size + (size_t)count + (size_t)extra, destroy));
-    if (item)
-        item->key = memcpy((char *)item + size, key, (size_t)count);
-    return item;
-}
-
 /* For the inputs that the key says need gradients. */
 typedef struct {
-    variant base;
+    ambi_variant base;
     ambi_program *pure; /* the block alone, which keeps no variable alive */
     ambi_adjoint adjoint;
     uint64_t *parts; /* by head, a bit for its part of the graph; two parts share no node */
@@ -57,7 +24,7 @@ typedef struct {
 
 /* For the heads that the key says are there. */
 typedef struct {
-    variant base;
+    ambi_variant base;
     ambi_program *backward;
     ambi_presence_kind presence[]; /* by input */
 } partial;
@@ -122,21 +89,22 @@ static void find_parts(derivative *d) {
 static derivative *derivative_for(ambi_program *program, const bool *needs) {
     void *_Atomic *list = &program->derived[AMBI_DERIVED_GRADIENTS];
     int inputs = program->ports.count;
-    derivative *d = (derivative *)find_variant(list, needs, inputs);
+    derivative *d = ambi_find_variant(list, needs, (size_t)inputs);
     if (d)
         return d;
     ambi_scope scope = ambi_scope_open();
-    d = new_variant(sizeof *d + (size_t)inputs * sizeof *d->presence, destroy_derivative, needs,
-                    inputs, 2 * program->block.outputs.count);
+    d = ambi_variant_new(sizeof *d + (size_t)inputs * sizeof *d->presence, destroy_derivative,
+                         needs, (size_t)inputs, 2 * (size_t)program->block.outputs.count);
     ambi_replay_plan whole = ambi_whole_block(program, NULL);
     if (d && (d->pure = ambi_retain(ambi_extract(&whole)))) {
-        d->adjoint = (ambi_adjoint){.presence = d->presence, .has_head = d->base.key + inputs};
+        d->adjoint =
+            (ambi_adjoint){.presence = d->presence, .has_head = (bool *)d->base.key + inputs};
         d->adjoint.is_residual = d->adjoint.has_head + program->block.outputs.count;
         ambi_make_adjoint(&d->adjoint, d->pure, needs);
         find_parts(d);
     }
     if (ambi_ok())
-        add_variant(list, &d->base);
+        ambi_add_variant(list, &d->base);
     ambi_scope_close(scope);
     return ambi_ok() ? d : NULL;
 }
@@ -206,11 +174,11 @@ static ambi_program *without_missing_heads(const derivative *d, const bool *give
 
 static const partial *partial_for(derivative *d, const bool *given, bool recorded) {
     void *_Atomic *list = recorded ? &d->recorded_partials : &d->partials;
-    partial *p = (partial *)find_variant(list, given, d->adjoint.heads);
+    partial *p = ambi_find_variant(list, given, (size_t)d->adjoint.heads);
     if (p)
         return p;
-    p = new_variant(sizeof *p + (size_t)d->pure->ports.count * sizeof *p->presence, destroy_partial,
-                    given, d->adjoint.heads, 0);
+    p = ambi_variant_new(sizeof *p + (size_t)d->pure->ports.count * sizeof *p->presence,
+                         destroy_partial, given, (size_t)d->adjoint.heads, 0);
     if (!p)
         return NULL;
     p->backward = ambi_retain(recorded ? ambi_differentiable_adjoint(
@@ -218,7 +186,7 @@ static const partial *partial_for(derivative *d, const bool *given, bool recorde
                                        : without_missing_heads(d, given, p->presence));
     if (!ambi_ok())
         return NULL;
-    add_variant(list, &p->base);
+    ambi_add_variant(list, &p->base);
     return p;
 }
 
@@ -261,9 +229,8 @@ static void run_compiled(const ambi_pullback *back, const partial *p, ambi_tenso
                        : ambi_zeros_view(ambi_shape(back->out[i]), ambi_dtype_of(back->out[i]));
     for (int i = 0; i < adjoint->flags; i++)
         heads[adjoint->heads + i] = ambi_boolean(back->heads[i] != NULL);
-    const ambi_executable *executable = ambi_compile(p->backward);
-    if (executable)
-        ambi_execute(executable, in, out);
+    if (ambi_ok())
+        ambi_run(p->backward, in, out, NULL);
 }
 
 static void run_recorded(const ambi_pullback *back, const partial *p, ambi_tensor **in,
@@ -333,14 +300,13 @@ void ambi_run_recorded(ambi_program *program, ambi_tensor *const *inputs, ambi_t
     for (int i = 0; needs && i < input_count; i++)
         needs[i] = ambi_current(inputs[i])->history.node != NULL;
     derivative *d = ambi_ok() ? derivative_for(program, needs) : NULL;
-    const ambi_executable *forward = d ? ambi_compile(d->adjoint.forward) : NULL;
-    if (!forward)
+    if (!d)
         return;
     int residuals = d->adjoint.residuals;
     ambi_tensor **made = AMBI_TEMPORARY(ambi_tensor *, output_count + residuals);
     ambi_tensor **saved = AMBI_TEMPORARY(ambi_tensor *, input_count + residuals);
     if (ambi_ok())
-        ambi_execute(forward, inputs, made);
+        ambi_run(d->adjoint.forward, inputs, made, NULL);
     /* An input that no gradient reaches gets no edge, as its own graph may be gone. */
     for (int i = 0; i < input_count && ambi_ok(); i++)
         saved[i] = d->presence[i] != AMBI_ABSENT ? inputs[i] : ambi_tensor_alias(inputs[i]);

@@ -355,7 +355,7 @@ static void simplify_node(void *context, const ambi_node *node, const void *attr
         if (!is_known_to_hold(attributes))
             emit_many(known, primitive, attributes, NULL, 0, NULL, 0);
     } else if (primitive->flags & AMBI_EFFECT) {
-        ambi_apply_many(primitive, attributes, in, node->in_count, NULL, 0);
+        ambi_apply_many(primitive, attributes, in, node->in_count, out, node->out_count);
     } else if (lengthens_input(known, node, in)) {
         *out = emit(known, &ambi_append_primitive, NULL, in, 2);
     } else {

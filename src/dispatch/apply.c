@@ -11,6 +11,12 @@
 #include "dispatch/view.h"
 #include "tensor/shape.h"
 
+static const ambi_global_stage *global_stage;
+
+void ambi_set_global_stage(const ambi_global_stage *stage) {
+    global_stage = stage;
+}
+
 ambi_tensor *ambi_current(ambi_tensor *x) {
     if (!ambi_ok())
         return ambi_poison();
@@ -22,7 +28,7 @@ ambi_tensor *ambi_current(ambi_tensor *x) {
             AMBI_CONVERSION_ERROR,
             "a lazy tensor was used outside the trace that made it; return it from "
             "the static function instead of storing it, or fetch it with an Executor");
-    if (trace && (x->storage || (x->recipe && !ambi_is_traced_recipe(x))))
+    if (trace && (ambi_own_part(x)->storage || (x->recipe && !ambi_is_traced_recipe(x))))
         x = ambi_trace_lift(x);
     if (x->only_if)
         ambi_require_presence(x);
@@ -42,7 +48,7 @@ ambi_tensor *ambi_prepare(ambi_tensor *x) {
         (!ambi_context.trace || ambi_is_traced_recipe(x) || !ambi_has_known_shape(&x->array)))
         ambi_determine(x);
     x = ambi_current(x);
-    if (!x->storage && !x->value && !ambi_context.shapes_only)
+    if (!x->storage && !x->value && !x->piece && !ambi_context.shapes_only)
         return AMBI_RAISE(AMBI_RUNTIME_ERROR, "a gradient rule read a value that was not saved");
     return x;
 }
@@ -55,6 +61,7 @@ typedef struct {
     ambi_tensor **inputs;
     ambi_array *in, *out;
     ambi_type *types;
+    bool global, per_rank; /* some input is */
     ambi_tensor *few_inputs[FEW_INPUTS];
     ambi_array few_in[FEW_INPUTS], few_out[FEW_OUTPUTS];
     ambi_type few_types[FEW_OUTPUTS];
@@ -70,9 +77,14 @@ static bool begin(call *c, const ambi_primitive *primitive, const void *attribut
     c->types = few ? c->few_types : AMBI_TEMPORARY(ambi_type, output_count);
     if (!c->inputs || !c->in || !c->out || !c->types)
         return false;
+    c->global = primitive->flags & AMBI_CHANGES_LAYOUT ||
+                (primitive->unfold && ambi_changes_layouts(primitive, attributes));
+    c->per_rank = false;
     for (int i = 0; i < input_count; i++) {
-        c->inputs[i] = ambi_prepare(inputs[i]);
-        c->in[i] = c->inputs[i]->array;
+        const ambi_tensor *x = c->inputs[i] = ambi_prepare(inputs[i]);
+        c->in[i] = x->array;
+        c->global |= ambi_sharding_of(x) != NULL;
+        c->per_rank |= x->per_rank;
     }
     c->launch = (ambi_launch){primitive, attributes, c->in, c->out, input_count, output_count};
     return ambi_ok() && ambi_infer(&c->launch, c->types);
@@ -111,9 +123,9 @@ static void make_outputs(const call *c, bool with_data, ambi_tensor **outputs) {
     }
 }
 
-/* Makes `result`, so far a ghost or lazy, a view of the input. Where the input's strides do not
- * allow that, it stays dense, and is a copy. */
-static void take_view(const call *c, ambi_tensor *result) {
+/* Makes `result`, so far a ghost, lazy or global, a view of the input. Where the input's strides do
+ * not allow that, it stays dense, and is a copy. */
+static void take_view(const call *c, ambi_tensor *result, bool moved) {
     const ambi_primitive *primitive = c->launch.primitive;
     ambi_tensor *input = c->inputs[0];
     ambi_dim strides[AMBI_MAX_DIMS], offset = 0;
@@ -123,11 +135,16 @@ static void take_view(const call *c, ambi_tensor *result) {
         memcpy(ambi_tensor_strides(result), strides, (size_t)result->array.ndim * sizeof *strides);
         result->read_only = input->read_only || !primitive->view->put_back;
         result->literal = input->literal && input->array.ndim == 0 && result->array.ndim == 0;
-        ambi_view_link(result, input, primitive, c->launch.attributes);
+        result->zeros = input->zeros;
+        ambi_view_link(result, input, primitive, c->launch.attributes, moved);
     } else if (input->storage) {
         input = ambi_tensor_clone(&input->array, input->array.dtype);
-    } else {
+    } else if (input->value) {
         ambi_trace_copied_view(input, result);
+    } else if (input->piece->storage && input->piece->storage == result->piece->storage) {
+        ambi_tensor *copy = ambi_tensor_clone(&result->piece->array, input->array.dtype);
+        if (ambi_ok())
+            AMBI_REPLACE(result->piece, copy);
     }
     if (input->storage) {
         result->storage = ambi_retain(input->storage);
@@ -155,6 +172,28 @@ static bool would_be_recorded(const call *c) {
     return false;
 }
 
+static void compute(call *c, ambi_tensor **outputs) {
+    const ambi_trace *trace = ambi_context.trace;
+    bool moved = false;
+    if (!trace && ambi_context.shapes_only) {
+        make_outputs(c, false, outputs);
+        return;
+    }
+    if (c->global && (!trace || trace->lowers)) {
+        moved = global_stage->run(&c->launch, c->inputs, c->types, outputs);
+    } else if (trace) {
+        ambi_trace_node(&c->launch, c->inputs, c->types, outputs);
+        if (c->global && ambi_ok())
+            global_stage->foresee(&c->launch, c->inputs, c->types, outputs);
+    } else {
+        execute(c, outputs);
+    }
+    for (int i = 0; c->per_rank && i < c->launch.out_count && ambi_ok(); i++)
+        outputs[i]->per_rank = !c->global;
+    if (c->launch.primitive->view && c->launch.out_count == 1)
+        take_view(c, outputs[0], moved);
+}
+
 void ambi_apply_many(const ambi_primitive *primitive, const void *attributes,
                      ambi_tensor *const *inputs, int input_count, ambi_tensor **outputs,
                      int output_count) {
@@ -165,14 +204,7 @@ void ambi_apply_many(const ambi_primitive *primitive, const void *attributes,
     } else if (begun && primitive->record && would_be_recorded(&c)) {
         primitive->record(c.inputs, input_count, attributes, outputs);
     } else if (begun) {
-        if (ambi_context.trace)
-            ambi_trace_node(&c.launch, c.inputs, c.types, outputs);
-        else if (ambi_context.shapes_only)
-            make_outputs(&c, false, outputs);
-        else
-            execute(&c, outputs);
-        if (primitive->view && output_count == 1 && !ambi_context.shapes_only)
-            take_view(&c, outputs[0]);
+        compute(&c, outputs);
         ambi_tape_record(primitive, attributes, c.inputs, input_count, outputs, output_count);
     }
     for (int i = 0; !ambi_ok() && i < output_count; i++)
@@ -218,11 +250,15 @@ bool ambi_try_in_place(const ambi_primitive *primitive, const void *attributes,
     for (int i = 0; i < target_count; i++) {
         ambi_tensor *target = ambi_prepare(targets[i]);
         if (!ambi_ok() || (recording && ambi_history_owner(target)->history.node) ||
-            !can_receive(&c, i, targets))
+            !(c.global || (!target->piece && can_receive(&c, i, targets))))
             return false;
     }
-    for (int i = 0; i < target_count; i++)
+    if (c.global)
+        return global_stage->run_in_place(&c.launch, c.inputs, c.types, targets);
+    for (int i = 0; i < target_count; i++) {
         ambi_before_write(targets[i]);
+        targets[i]->per_rank |= c.per_rank;
+    }
     run_kernel(&c, targets);
     return true;
 }

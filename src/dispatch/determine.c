@@ -1,5 +1,6 @@
 #include "dispatch/determine.h"
 
+#include "dispatch/apply.h"
 #include "dispatch/trace.h"
 #include "tensor/shape.h"
 
@@ -20,6 +21,7 @@ void ambi_set_recipe(ambi_tensor *x, const ambi_recipe *recipe) {
     copy->key = ambi_retain(recipe->key);
     copy->leader = ambi_retain(recipe->leader);
     copy->follows_dtype = recipe->follows_dtype;
+    copy->placed = recipe->placed;
     copy->program = ambi_retain(recipe->program);
     if (copy->leader)
         x->array.shape = copy->leader->array.shape;
@@ -41,8 +43,13 @@ bool ambi_is_traced_recipe(const ambi_tensor *x) {
 }
 
 void ambi_follow_leader(ambi_tensor *x) {
-    if (x->recipe && x->recipe->follows_dtype)
-        x->array.dtype = x->recipe->leader->array.dtype;
+    const ambi_recipe *recipe = x->recipe;
+    if (recipe && recipe->follows_dtype)
+        x->array.dtype = recipe->leader->array.dtype;
+    if (recipe && recipe->leader && !recipe->placed)
+        x->sharding = recipe->initializer->shares
+                          ? ambi_sharding_of(recipe->leader)
+                          : ambi_without_partial_sums(ambi_sharding_of(recipe->leader));
 }
 
 static ambi_tensor *run_initializer(ambi_tensor *x) {

@@ -7,7 +7,7 @@
 
 struct ambi_initializer {
     ambi_object object;
-    /* A new dense tensor with the type of `like`. `key` is its place in the random stream. */
+    /* A new dense tensor with the type and layout of `like`. `key` is its place in the stream. */
     ambi_tensor *(*make)(const ambi_initializer *self, ambi_tensor *like, ambi_tensor *key);
     bool draws;
     bool shares; /* it gives the memory of `tensor` itself */
@@ -27,6 +27,7 @@ typedef struct ambi_recipe {
     ambi_tensor *key;
     ambi_tensor *leader; /* whose sizes the tensor's `array.shape` points to */
     bool follows_dtype;
+    bool placed;                  /* the tensor has a layout of its own, and not its leader's */
     struct ambi_program *program; /* that was being traced when the recipe was made */
     struct ambi_recipe *successor;
     bool recorded; /* a startup program has the initializer's nodes */
@@ -44,7 +45,7 @@ bool ambi_is_traced_recipe(const ambi_tensor *x);
  * recipe is skipped, changed or copied, none of which would reach that tensor. */
 void ambi_settle_sharing(ambi_tensor *x);
 
-/* Takes the leader's present dtype, if `x` is a recipe that follows it. */
+/* Takes the leader's present dtype and layout, if `x` is a recipe that follows them. */
 void ambi_follow_leader(ambi_tensor *x);
 
 /* Determines `x`, with the dense tensor `data` instead of its initializer unless that is NULL. */

@@ -140,6 +140,7 @@ static void copy_port(excerpt *e, int index) {
         port.variable = draft->stream;
     e->places[index] = e->to->ports.count;
     e->values[input->id] = ambi_program_add_input(e->to, &port, &input->type);
+    ambi_set_layout(e->to, e->values[input->id], input->layout);
 }
 
 static void move_source(const excerpt *e, ambi_source *source) {

@@ -49,9 +49,11 @@ static void trace_plan(ambi_replay_plan plan, extraction kind, ambi_size_list mi
     ambi_tensor **out = AMBI_TEMPORARY(ambi_tensor *, plan.output_count);
     if (kind == CLOSED)
         plan.sizes = own_symbols(&plan, missing);
-    for (int i = 0; i < plan.input_count && ambi_ok(); i++)
+    for (int i = 0; i < plan.input_count && ambi_ok(); i++) {
         in[i] = add_input(kind == SAME_PORTS ? &original->ports.at[i] : &plain,
                           &plan.inputs[i]->type, plan.sizes);
+        ambi_set_layout(program, in[i]->value, plan.inputs[i]->layout);
+    }
     for (int i = 0; i < missing.count && ambi_ok(); i++)
         add_input(&plain, &(ambi_array){NULL, AMBI_BOOL, 2, (ambi_dim[]){missing.at[i], 0}},
                   plan.sizes);

@@ -1,5 +1,7 @@
 #include "dispatch/markers.h"
 
+#include <string.h>
+
 #include "dispatch/apply.h"
 #include "ir/attributes.h"
 #include "kernels/loop.h"
@@ -34,6 +36,19 @@ ambi_tensor *ambi_constant_of(const ambi_value *value) {
     if (!node || node->primitive != &ambi_constant_primitive)
         return NULL;
     return ((const ambi_constant_attributes *)node->attributes)->value;
+}
+
+bool ambi_is_scalar_zero(const ambi_tensor *x) {
+    static const c128 zero;
+    return x->array.ndim == 0 &&
+           memcmp(x->array.data, &zero, (size_t)ambi_dtype_size(x->array.dtype)) == 0;
+}
+
+bool ambi_gives_zeros(const ambi_node *node, bool from_zeros) {
+    const ambi_primitive *primitive = node->primitive;
+    if (primitive == &ambi_constant_primitive)
+        return ambi_is_scalar_zero(ambi_constant_of(node->out[0]));
+    return from_zeros && (primitive->view || primitive->flags & AMBI_KEEPS_ZEROS);
 }
 
 static bool same_layout(const ambi_launch *call, const ambi_dims *shape, ambi_dim *strides,

@@ -40,5 +40,11 @@ extern const ambi_primitive ambi_require_primitive;
 /* The tensor of the constant node that makes `value`, or NULL. */
 ambi_tensor *ambi_constant_of(const ambi_value *value);
 
+/* Whether the node's first output is known to be zeros, given whether its first input is. */
+bool ambi_gives_zeros(const ambi_node *node, bool from_zeros);
+
+/* Whether a concrete tensor is 0-d, and has no bit set. */
+bool ambi_is_scalar_zero(const ambi_tensor *x);
+
 /* The shape rule of a primitive whose outputs are like its first inputs. */
 void ambi_infer_like_inputs(const ambi_launch *call, ambi_type *types);

@@ -169,6 +169,7 @@ ambi_value *ambi_region_import(ambi_value *value, ambi_edge history) {
         return known->inner;
     if (!(import.inner = stand_in_for(&import)) || !AMBI_PUSH(region->imports, import))
         return value;
+    import.inner->layout = value->layout;
     ambi_retain(import.history.node);
     ambi_map_set(&region->import_by_hash, hash, region->imports.count - 1);
     return import.inner;

@@ -29,7 +29,7 @@ static void unlock(ambi_storage *storage) {
 }
 
 static void enlist(ambi_saved *saved) {
-    ambi_storage *storage = saved->tensor->storage;
+    ambi_storage *storage = ambi_own_part(saved->tensor)->storage;
     lock(storage);
     saved->link = &storage->saved;
     saved->next = storage->saved;
@@ -49,12 +49,15 @@ static void delist(ambi_saved *saved) {
 /* Leaves a ghost. */
 static void forget(ambi_saved *saved) {
     ambi_tensor *x = saved->tensor;
-    if (x->storage) {
-        lock(x->storage);
+    ambi_storage *storage = ambi_own_part(x)->storage;
+    if (storage) {
+        lock(storage);
         if (saved->link)
             delist(saved);
-        unlock(x->storage);
+        unlock(storage);
     }
+    if (x->piece)
+        AMBI_REPLACE(x->piece, NULL);
     AMBI_REPLACE(x->storage, NULL);
     x->array.data = NULL;
     x->value = NULL;
@@ -65,9 +68,11 @@ static void save(ambi_saved *saved, const ambi_tensor *x, bool with_data) {
     ambi_tensor *handle = with_data
                               ? ambi_tensor_alias(x)
                               : ambi_tensor_ghost(x->array.dtype, x->array.shape, x->array.ndim);
-    if (ambi_ok())
+    if (ambi_ok()) {
         saved->tensor = ambi_retain(handle);
-    if (ambi_ok() && handle->storage && !x->literal)
+        handle->sharding = ambi_sharding_of(x);
+    }
+    if (ambi_ok() && ambi_own_part(handle)->storage && !x->literal)
         enlist(saved);
     ambi_scope_close(scope);
 }
@@ -83,16 +88,17 @@ void ambi_before_write(const ambi_tensor *x) {
     lock(storage);
     for (ambi_saved *saved = storage->saved, *next; saved; saved = next) {
         next = saved->next;
-        if (!ambi_arrays_overlap(&saved->tensor->array, &x->array) && kept++ < MOST_KEPT)
+        ambi_tensor *value = ambi_own_part(saved->tensor);
+        if (!ambi_arrays_overlap(&value->array, &x->array) && kept++ < MOST_KEPT)
             continue;
-        if (!original || !ambi_arrays_coincide(&original->array, &saved->tensor->array)) {
-            original = ambi_tensor_alias(saved->tensor);
+        if (!original || !ambi_arrays_coincide(&original->array, &value->array)) {
+            original = ambi_tensor_alias(value);
             snapshot = ambi_tensor_snapshot(&original->array);
         }
         if (!ambi_ok())
             break;
         delist(saved);
-        ambi_tensor_take_data(saved->tensor, snapshot);
+        ambi_tensor_take_data(value, snapshot);
     }
     unlock(storage);
     ambi_scope_close(scope);
@@ -242,6 +248,7 @@ ambi_grad_slot *ambi_slot_of(ambi_tensor *x) {
     if (!x->slot && (x->slot = ambi_object_new(sizeof *x->slot, destroy_slot))) {
         x->slot->port = -1;
         x->slot->region = x->region;
+        x->slot->sharding = ambi_sharding_of(x);
     }
     return x->slot;
 }
@@ -251,8 +258,10 @@ void ambi_start_history(ambi_tensor *x) {
         ambi_release(x->leaf);
         x->leaf = new_node(NULL, NULL, 0, 1);
     }
-    if (ambi_ok())
+    if (ambi_ok()) {
+        x->slot->sharding = ambi_sharding_of(x);
         ambi_set_history(x, (ambi_edge){x->leaf, 0});
+    }
 }
 
 void ambi_set_boundary(ambi_tensor *x) {

@@ -100,6 +100,8 @@ ambi_value *ambi_trace_marker(const ambi_primitive *marker, ambi_value **inputs)
     ambi_type type = {inputs[0]->type.dtype, ambi_array_shape(&inputs[0]->type)};
     const ambi_node *node =
         append(&(ambi_node){marker, NULL, inputs, NULL, marker->inputs, 1}, &type);
+    if (node)
+        node->out[0]->layout = inputs[0]->layout;
     return node ? node->out[0] : inputs[0];
 }
 
@@ -171,8 +173,13 @@ void ambi_trace_node(const ambi_launch *call, ambi_tensor *const *inputs, ambi_t
     const ambi_node *node = append(&(ambi_node){call->primitive, (void *)call->attributes, values,
                                                 NULL, call->in_count, call->out_count},
                                    types);
-    for (int i = 0; node && i < call->out_count; i++)
+    for (int i = 0; node && i < call->out_count; i++) {
+        node->out[i]->layout.zeros =
+            ambi_gives_zeros(node, call->in_count && values[0]->layout.zeros);
+        for (int input = 0; input < call->in_count; input++)
+            node->out[i]->layout.guessed |= values[input]->layout.guessed;
         outputs[i] = ambi_trace_tensor(node->out[i]);
+    }
     if (node && node->primitive == &ambi_require_primitive)
         ambi_map_set(&trace->region->require_by_hash,
                      ambi_hash(0, node->attributes, CONDITION_BYTES),
@@ -223,7 +230,7 @@ void ambi_trace_settle_doubts(int first) {
 /* Ports */
 
 ambi_assumptions ambi_assumptions_about(const ambi_tensor *x) {
-    bool strided = x->storage && !ambi_array_is_dense(&x->array);
+    bool strided = ambi_own_part(x)->storage && !ambi_array_is_dense(&x->array);
     return (ambi_assumptions){.holds = true,
                               .grad_req = x->slot ? x->slot->request : AMBI_GRAD_NULL,
                               .requires_grad = x->history.node != NULL,
@@ -247,6 +254,9 @@ static void generalize_strides(const ambi_array *example, const ambi_dim *shape,
 
 static void imitate(ambi_tensor *stand_in, const ambi_tensor *outside, const ambi_port *port) {
     stand_in->read_only = outside->read_only;
+    stand_in->per_rank = outside->per_rank;
+    ambi_set_layout(stand_in->program, stand_in->value, (ambi_layout_facts){outside->sharding});
+    stand_in->slot->sharding = outside->sharding;
     stand_in->slot->request = port->assumed.grad_req;
     if (port->assumed.strides)
         memcpy(ambi_tensor_strides(stand_in), port->assumed.strides,
@@ -261,6 +271,7 @@ static ambi_tensor *add_port(ambi_port port, const ambi_array *type, ambi_tensor
     ambi_trace *trace = ambi_context.trace;
     ambi_dim strides[AMBI_MAX_DIMS];
     if (outside) {
+        ambi_follow_leader(outside);
         ambi_view_catch_up(outside);
         port.assumed = ambi_assumptions_about(outside);
     }

@@ -32,6 +32,7 @@ typedef struct ambi_trace {
     ambi_region *region; /* the current one; owned, as are those that it is in */
     int region_count;
     bool sealed; /* its ports are all there: it is a pass over another program */
+    bool lowers; /* it has pieces, and a global tensor is one with a lazy piece */
     ambi_location (*locate)(void);
     ambi_location location; /* of new nodes, unless there is a locator */
 } ambi_trace;
@@ -87,8 +88,10 @@ ambi_assumptions ambi_assumptions_about(const ambi_tensor *x);
 ambi_tensor *ambi_trace_port(ambi_port port, const ambi_array *type, ambi_tensor *outside);
 
 /* The same for a plain argument with no name. */
-static inline ambi_tensor *ambi_trace_argument(const ambi_array *type) {
-    return ambi_trace_port(ambi_plain_port(AMBI_PORT_ARGUMENT), type, NULL);
+static inline ambi_tensor *ambi_trace_argument(const ambi_array *type, ambi_layout_facts layout) {
+    ambi_tensor *x = ambi_trace_port(ambi_plain_port(AMBI_PORT_ARGUMENT), type, NULL);
+    ambi_set_layout(ambi_context.trace->program, x->value, layout);
+    return x;
 }
 
 /* Brings a variable's port up to date with sizes that were unknown when it was added. */

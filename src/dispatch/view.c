@@ -17,12 +17,17 @@ static void destroy_view(void *self) {
     ambi_release(((ambi_view *)self)->parent);
 }
 
+static int64_t writes_to_source(const ambi_view *link) {
+    return link->source->piece->storage->shared_writes;
+}
+
 void ambi_view_link(ambi_tensor *view, ambi_tensor *parent, const ambi_primitive *primitive,
-                    const void *attributes) {
+                    const void *attributes, bool moved) {
     bool detached = !primitive->gradient || ambi_context.no_grad;
+    bool remote = ambi_is_remote(parent) || (moved && parent->piece->storage);
     /* Shared memory is link enough for a concrete detached view, and a link would keep the
      * parent's whole history alive. */
-    if (!ambi_ok() || (detached && !view->value))
+    if (!ambi_ok() || (detached && !view->value && !remote))
         return;
     ambi_view *link = ambi_object_new(sizeof *link + ambi_attributes_size(primitive), destroy_view);
     if (!link)
@@ -30,6 +35,11 @@ void ambi_view_link(ambi_tensor *view, ambi_tensor *parent, const ambi_primitive
     link->base = ambi_base_of(parent);
     link->primitive = primitive;
     link->detached = detached;
+    if (remote) {
+        link->source = ambi_is_remote(parent) ? parent->view->source : parent;
+        link->seen = writes_to_source(link);
+    }
+    parent->has_views = true;
     ambi_attributes_keep(primitive, link->attributes, attributes);
     /* `x = x[1:]` in a loop must not grow a chain. No gradient is yet asked of a parent skipped. */
     const ambi_view *above = parent->view;
@@ -55,21 +65,33 @@ ambi_tensor **ambi_view_chain(ambi_tensor *x, const ambi_tensor *ancestor, int *
 
 static bool is_stale(const ambi_tensor *x) {
     return x->view && (x->generation != x->view->base->generation ||
-                       (x->value && !ambi_value_is_visible(x->value)));
+                       (x->value && !ambi_value_is_visible(x->value)) ||
+                       (x->view->source && !ambi_context.shapes_only &&
+                        x->view->seen != writes_to_source(x->view)));
 }
 
 static void take_again(ambi_tensor *x) {
     ambi_view *link = x->view;
+    /* The parent may have been given other data. */
     link->detached |=
-        x->storage != link->parent->storage; /* the parent has been given other data */
-    if (x->value || !link->detached) {
+        !link->source && ambi_own_part(x)->storage != ambi_own_part(link->parent)->storage;
+    if (x->value || link->source || !link->detached) {
+        bool history_only = link->source && ambi_context.shapes_only;
         ambi_mode mode = x->value ? ambi_current_mode() : ambi_suspend();
         ambi_context.no_grad = link->detached;
+        ambi_context.shapes_only |= history_only;
         ambi_tensor *fresh = ambi_apply(link->primitive, link->attributes, &link->parent, 1);
         ambi_resume(mode);
         if (!ambi_ok())
             return;
         x->value = fresh->value;
+        if (history_only) {
+            link->seen = -1;
+        } else if (link->source) {
+            AMBI_REPLACE(x->piece, fresh->piece);
+            x->sharding = fresh->sharding;
+            link->seen = writes_to_source(link);
+        }
         if (!link->detached)
             ambi_set_history(x, fresh->history);
     }

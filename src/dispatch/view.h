@@ -2,7 +2,10 @@
  *
  * A view remembers its parent and how it was taken. A write through it gives each tensor up to the
  * base a new history and, in a trace, a new value. Other views of that base catch up when they are
- * next used, by being taken again. Eager and traced writes share all of this. */
+ * next used, by being taken again. Eager and traced writes share all of this.
+ *
+ * A view of a global tensor is *remote* if its pieces are not views of the base's, as when a slice
+ * of a split axis has been spread over the ranks again. Its data then takes the same two ways. */
 #pragma once
 
 #include "ir/primitive.h"
@@ -14,6 +17,8 @@ typedef struct ambi_view {
     ambi_tensor *base; /* at the end of the chain of parents, which keeps it alive */
     const ambi_primitive *primitive;
     bool detached; /* gradients do not flow to the parent; the view has a history of its own */
+    ambi_tensor *source; /* if it is remote, the nearest parent that is not */
+    int64_t seen;        /* the shared writes of that one's memory, when the view last caught up */
     int64_t attributes[];
 } ambi_view;
 
@@ -25,11 +30,16 @@ static inline ambi_tensor *ambi_base_of(ambi_tensor *x) {
 ambi_tensor *ambi_history_owner(ambi_tensor *x);
 
 void ambi_view_link(ambi_tensor *view, ambi_tensor *parent, const ambi_primitive *primitive,
-                    const void *attributes);
+                    const void *attributes, bool moved);
+
+static inline bool ambi_is_remote(const ambi_tensor *x) {
+    return x->view && x->view->source;
+}
 
 /* The views from just below `ancestor` down to `x`, in an array that belongs to the scope. */
 ambi_tensor **ambi_view_chain(ambi_tensor *x, const ambi_tensor *ancestor, int *count);
 
+/* With ambi_context.shapes_only set, a remote view's data waits, and no other rank is needed. */
 void ambi_view_catch_up(ambi_tensor *x);
 
 /* Records that `target` now has the value of `written`, a new tensor of the same type. Eagerly this

@@ -11,6 +11,14 @@ bool ambi_node_has_effects(const ambi_node *node) {
     return node->primitive->flags & AMBI_EFFECT;
 }
 
+bool ambi_changes_layouts(const ambi_primitive *primitive, const void *attributes) {
+    const ambi_program *nested;
+    for (int i = 0; (nested = ambi_attributes_program(primitive, attributes, i)); i++)
+        if (nested->changes_layouts)
+            return true;
+    return primitive->flags & AMBI_CHANGES_LAYOUT;
+}
+
 bool ambi_node_uses_symbols(const ambi_node *node) {
     for (int i = 0; i < node->in_count; i++)
         for (int axis = 0; axis < node->in[i]->type.ndim; axis++)

@@ -182,6 +182,8 @@ static void print_field(ambi_text *text, const ambi_symbols *symbols, const ambi
         ambi_print(text, "%g", *(const double *)at);
     } else if (field->kind == AMBI_FIELD_DTYPE) {
         ambi_print(text, "%s", ambi_dtype_name((ambi_dtype)*words));
+    } else if (field->kind == AMBI_FIELD_SHARDING) {
+        ambi_print(text, "%s", AMBI_SHARDING_TEXT(object_at(at, 0)));
     } else if (field->kind == AMBI_FIELD_TEXT) {
         print_quoted(text, ambi_text_field(object_at(at, 0)));
     } else if (field->kind == AMBI_FIELD_TENSOR) {

@@ -7,19 +7,21 @@
 #include <ambi/tensor.h>
 
 #include "kernels/array.h"
+#include "tensor/sharding.h"
 
 /* Attributes are a struct of 8-byte words (int64_t, double, pointers) and ambi_dims. A schema lists
  * its fields in order, and ends with an empty one. From it, attributes are compared, hashed and
  * printed, their symbols replaced by sizes, and their objects kept alive. */
 typedef enum {
-    AMBI_FIELD_INT,     /* int64_t: a flag, an axis, or an ambi_dim that may be a symbol */
-    AMBI_FIELD_FLOAT,   /* double */
-    AMBI_FIELD_DTYPE,   /* int64_t */
-    AMBI_FIELD_DIMS,    /* ambi_dims */
-    AMBI_FIELD_TENSOR,  /* a dense tensor that is never written */
-    AMBI_FIELD_TEXT,    /* such a tensor of UTF-8 bytes that end with a zero, or NULL */
-    AMBI_FIELD_PROGRAM, /* a nested program: closed, or for a fused loop with the outer symbols */
-    AMBI_FIELD_OBJECT,  /* any other object, compared by address */
+    AMBI_FIELD_INT,      /* int64_t: a flag, an axis, or an ambi_dim that may be a symbol */
+    AMBI_FIELD_FLOAT,    /* double */
+    AMBI_FIELD_DTYPE,    /* int64_t */
+    AMBI_FIELD_DIMS,     /* ambi_dims */
+    AMBI_FIELD_SHARDING, /* an ambi_sharding, or NULL */
+    AMBI_FIELD_TENSOR,   /* a dense tensor that is never written */
+    AMBI_FIELD_TEXT,     /* such a tensor of UTF-8 bytes that end with a zero, or NULL */
+    AMBI_FIELD_PROGRAM,  /* a nested program: closed, or for a fused loop with the outer symbols */
+    AMBI_FIELD_OBJECT,   /* any other object, compared by address */
 } ambi_field_kind;
 
 typedef struct {
@@ -71,6 +73,30 @@ typedef struct {
     bool (*merge)(const void *first, void *attributes);
 } ambi_view_rule;
 
+/* What is known of how a value is laid out. */
+typedef struct {
+    const ambi_sharding *sharding; /* NULL unless it is global */
+    bool zeros;                    /* so it is in any layout, for nothing */
+    bool guessed;                  /* its sbp may turn out to be another */
+} ambi_layout_facts;
+
+struct ambi_signatures;
+struct ambi_sharded_call;
+
+/* How a primitive works on the pieces of global tensors. ops/global/rules.h has the words for
+ * writing one. Each part is optional; with none, every rank of the placement does all the work. */
+typedef struct {
+    /* Lists the sbps of the inputs and outputs, along one axis of a mesh, that it can work in. */
+    void (*offer)(const ambi_launch *call, struct ambi_signatures *list);
+    /* Instead of that: stores the layout to bring each input into, and then each output's. */
+    void (*choose)(const ambi_launch *call, const ambi_layout_facts *given,
+                   ambi_layout_facts *chosen);
+    /* Finds the pieces of the outputs, where applying the primitive to the inputs' would not. */
+    void (*run)(struct ambi_sharded_call *call);
+    /* For a view: whether that moves elements between ranks. Every rank of the job asks. */
+    bool (*rebalances)(const struct ambi_sharded_call *call);
+} ambi_sharding_rule;
+
 enum {
     AMBI_DENSE_INPUTS = 1,     /* the kernel is given C-contiguous inputs */
     AMBI_ELEMENTWISE = 2,      /* inputs broadcast; the output may be strided, or an input */
@@ -80,7 +106,7 @@ enum {
     AMBI_OPAQUE_GRADIENT = 32, /* the gradient rule is the user's code, which may have effects */
     AMBI_ROW_COMPOSITE = 64,   /* decomposes into elementwise nodes and sums or maxima over the last
                                   axis of input 0, so it may join the loop that makes that input */
-    AMBI_EFFECT = 128,         /* has no outputs; it is never dropped, merged or reordered */
+    AMBI_EFFECT = 128,         /* it is never dropped, merged or reordered */
     AMBI_CHECKS_SIZES = 256,   /* an effect that matters only if its block runs for another reason;
                                   its attributes begin with a condition's `a`, `b` and `equal` */
     AMBI_DEFINES_SIZES = 512,  /* `infer` may give AMBI_UNSET for a size that only a run can tell */
@@ -89,6 +115,8 @@ enum {
     AMBI_CHECKS_DATA = 2048,   /* the kernel fails on some values, such as an index out of range; if
                                   output 0 is input 0's memory, before it has written any */
     AMBI_READS_STAMPS = 4096,  /* the executor gives the stamp (tensor/storage.h) of each input */
+    AMBI_KEEPS_ZEROS = 8192,   /* its output is zeros if its input is, as a view's is */
+    AMBI_CHANGES_LAYOUT = 16384, /* it has no kernel, and its sharding rule does the work */
 };
 
 #define AMBI_ANY_COUNT (-1)
@@ -146,6 +174,8 @@ struct ambi_primitive {
      * the engine differentiates it if there is no `gradient`. */
     void (*decompose)(ambi_tensor *const *in, int in_count, const void *attributes,
                       ambi_tensor **out);
+
+    ambi_sharding_rule sharding;
 };
 
 /* Checks the numbers of inputs and outputs, and runs the shape rule. */

@@ -34,7 +34,10 @@ static int source_id(const ambi_program *program, ambi_source source) {
 
 static void print_port(ambi_text *text, const ambi_program *program, int index, const char *name) {
     const ambi_port *port = &program->ports.at[index];
-    print_typed(text, program, program->block.inputs.at[index]);
+    const ambi_value *input = program->block.inputs.at[index];
+    print_typed(text, program, input);
+    if (input->layout.sharding && !input->layout.guessed)
+        ambi_print(text, " %s", AMBI_SHARDING_TEXT(input->layout.sharding));
     if (port->kind == AMBI_PORT_ARGUMENT)
         ambi_print(text, " = argument%s%s\n", port->name ? " " : "", port->name ? port->name : "");
     else if (port->variable)

@@ -133,6 +133,7 @@ ambi_node *ambi_program_add_node(ambi_program *program, const ambi_node *node,
     ambi_attributes_keep(node->primitive, copy->attributes, node->attributes);
     program->has_effects |=
         ambi_node_has_effects(copy) && !(node->primitive->flags & AMBI_CHECKS_SIZES);
+    program->changes_layouts |= ambi_changes_layouts(node->primitive, node->attributes);
     program->has_control |= (node->primitive->flags & (AMBI_EFFECT | AMBI_DEFINES_SIZES)) != 0;
     return copy;
 }
@@ -147,17 +148,21 @@ void ambi_program_copy_node(ambi_program *program, const ambi_node *node, ambi_v
     for (int i = 0; types && i < node->out_count; i++)
         types[i] = (ambi_type){node->out[i]->type.dtype, ambi_array_shape(&node->out[i]->type)};
     const ambi_node *copy = ambi_ok() ? ambi_program_add_node(program, &draft, types) : NULL;
-    for (int i = 0; copy && i < node->out_count; i++)
+    for (int i = 0; copy && i < node->out_count; i++) {
         values[node->out[i]->id] = copy->out[i];
+        ambi_set_layout(program, copy->out[i], node->out[i]->layout);
+    }
     ambi_scope_close(scope);
 }
 
 void ambi_program_copy_ports(ambi_program *program, const ambi_program *original,
                              ambi_value **values) {
     ambi_value *const *inputs = original->block.inputs.at;
-    for (int i = 0; i < original->ports.count && ambi_ok(); i++)
+    for (int i = 0; i < original->ports.count && ambi_ok(); i++) {
         values[inputs[i]->id] =
             ambi_program_add_input(program, &original->ports.at[i], &inputs[i]->type);
+        ambi_set_layout(program, values[inputs[i]->id], inputs[i]->layout);
+    }
 }
 
 void ambi_program_copy_outputs(ambi_program *program, const ambi_program *original,

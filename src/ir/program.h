@@ -23,6 +23,8 @@ typedef struct ambi_value {
     int id;              /* below the program's value_count */
     int region;          /* while it is traced, the block that it belongs to */
     bool differentiable; /* a gradient could flow from it to an input */
+    /* As it was traced. It answers questions and guides gradients; a run goes by its own inputs. */
+    ambi_layout_facts layout;
 } ambi_value;
 
 /* A line of the user's source. `file` is NULL if unknown. */
@@ -114,6 +116,7 @@ typedef enum {
     AMBI_DERIVED_EXECUTABLE,
     AMBI_DERIVED_GRADIENTS,
     AMBI_DERIVED_WITHOUT_EFFECTS,
+    AMBI_DERIVED_LOWERINGS,
     AMBI_DERIVED_COUNT,
 } ambi_derived;
 
@@ -126,8 +129,10 @@ struct ambi_program {
     AMBI_LIST(ambi_port) ports; /* one for each input of the block; the arguments come first */
     AMBI_LIST(ambi_result) results;
     int argument_count;
-    bool has_effects; /* other than checks of sizes, here or in a nested program */
-    bool has_control; /* a branch, a loop, an effect, or a size that depends on data */
+    bool has_effects;     /* other than checks of sizes, here or in a nested program */
+    bool has_control;     /* a branch, a loop, an effect, or a size that depends on data */
+    bool changes_layouts; /* here or in a nested program */
+    bool is_global;       /* it was traced with some global value */
     void *_Atomic derived[AMBI_DERIVED_COUNT]; /* objects */
 };
 
@@ -148,6 +153,14 @@ ambi_value *ambi_program_add_placeholder(ambi_program *program, const ambi_array
 ambi_node *ambi_program_add_node(ambi_program *program, const ambi_node *node,
                                  const ambi_type *types);
 
+/* `value` may be NULL. */
+static inline void ambi_set_layout(ambi_program *program, ambi_value *value,
+                                   ambi_layout_facts layout) {
+    if (value)
+        value->layout = layout;
+    program->is_global |= layout.sharding != NULL;
+}
+
 /* Appends an output to the block, and returns its index. */
 int ambi_program_add_output(ambi_program *program, ambi_value *value);
 
@@ -166,6 +179,9 @@ void ambi_program_copy_results(ambi_program *program, const ambi_program *origin
 
 /* Whether the node must run even if nothing uses its outputs. */
 bool ambi_node_has_effects(const ambi_node *node);
+
+/* Whether it makes global tensors even of local ones, itself or in a nested program. */
+bool ambi_changes_layouts(const ambi_primitive *primitive, const void *attributes);
 
 /* Whether an input's shape or an attribute has a symbolic size. */
 bool ambi_node_uses_symbols(const ambi_node *node);

@@ -41,6 +41,9 @@ ambi_tensor *ambi_grad_if_present(ambi_tensor *x, ambi_tensor **present);
  * intermediate values, so that an impossible size is refused at once. A trace asks nothing. */
 bool ambi_require_room(const char *name, ambi_dims shape, ambi_dtype dtype);
 
+/* ambi_from_data for what is the same on every rank, and so may meet global tensors. */
+ambi_tensor *ambi_from_constants(const void *data, ambi_dims shape, ambi_dtype dtype);
+
 /* Read-only zeros that take no memory. */
 ambi_tensor *ambi_zeros_view(ambi_dims shape, ambi_dtype dtype);
 
@@ -50,7 +53,10 @@ ambi_dim ambi_symbol_in(const ambi_tensor *x);
 /* False if `x` is a weak integer that `dtype` cannot hold. A symbolic size is required to fit. */
 bool ambi_fits(const ambi_tensor *x, ambi_dtype dtype);
 
-/* The memory of `x`, or NULL with an error, as in a trace. */
+/* A concrete tensor with the elements of `x`: itself, or a copy of the whole of a global one. */
+ambi_tensor *ambi_readable(const char *name, ambi_tensor *x);
+
+/* The memory of that, or NULL with an error, as in a trace. */
 const ambi_array *ambi_read(const char *name, ambi_tensor *x);
 
 /* Stores the only element of `x`, converted to `dtype`. */

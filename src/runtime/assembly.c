@@ -95,8 +95,8 @@ const ambi_destination *ambi_find_destinations(const ambi_program *program, bool
 
 /* Planning */
 
-static ambi_place result_of(ambi_frame *frame, const ambi_node *node) {
-    ambi_place *result = &frame->places[node->out[0]->id];
+static ambi_memory_place result_of(ambi_frame *frame, const ambi_node *node) {
+    ambi_memory_place *result = &frame->places[node->out[0]->id];
     if (result->array.strides || !ambi_ok())
         return *result;
     if (is_update(node)) {
@@ -109,8 +109,9 @@ static ambi_place result_of(ambi_frame *frame, const ambi_node *node) {
     return *result;
 }
 
-static ambi_place part_of(ambi_frame *frame, const ambi_node *node, int part, ambi_dim start) {
-    ambi_place whole = result_of(frame, node);
+static ambi_memory_place part_of(ambi_frame *frame, const ambi_node *node, int part,
+                                 ambi_dim start) {
+    ambi_memory_place whole = result_of(frame, node);
     const ambi_value *value = node->in[part];
     ambi_slice_attributes slice = {axis_of(node), 0, value->type.shape[axis_of(node)], 1};
     if (is_update(node))
@@ -126,7 +127,7 @@ static ambi_dim start_after(ambi_frame *frame, const ambi_node *node, int part, 
     return ambi_dim_add(start, ambi_frame_size(frame, node->in[part]->type.shape[axis_of(node)]));
 }
 
-ambi_place ambi_output_place(ambi_frame *frame, const ambi_value *value) {
+ambi_memory_place ambi_output_place(ambi_frame *frame, const ambi_value *value) {
     ambi_destination to = frame->destinations[value->id];
     ambi_array type = ambi_frame_type(frame, value);
     if (!to.node)
@@ -134,7 +135,7 @@ ambi_place ambi_output_place(ambi_frame *frame, const ambi_value *value) {
     ambi_dim start = 0;
     for (int part = 0; part < to.part; part++)
         start = start_after(frame, to.node, part, start);
-    ambi_place place = part_of(frame, to.node, to.part, start);
+    ambi_memory_place place = part_of(frame, to.node, to.part, start);
     if (has_dense_parts(to.node))
         place.array = ambi_place_in(frame, place.buffer, &type).array;
     return place;

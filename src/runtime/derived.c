@@ -9,7 +9,7 @@
 
 /* Planning */
 
-static bool is_source(const ambi_executable *executable, const ambi_place *place) {
+static bool is_source(const ambi_executable *executable, const ambi_memory_place *place) {
     const ambi_buffer *buffer = &executable->buffers.at[place->buffer];
     return place->whole && place->bytes == buffer->bytes &&
            (buffer->kind == AMBI_BUFFER_CONSTANT ||

@@ -33,7 +33,7 @@ typedef struct {
     ambi_dim offset; /* in bytes */
     ambi_dim bytes;  /* that the buffer holds meanwhile */
     ambi_array array;
-} ambi_place;
+} ambi_memory_place;
 
 typedef enum {
     AMBI_KERNEL,
@@ -59,7 +59,7 @@ typedef struct {
 typedef struct {
     ambi_opcode opcode;
     int in_count, out_count;
-    ambi_place *operands; /* the inputs, then the outputs */
+    ambi_memory_place *operands; /* the inputs, then the outputs */
     const ambi_primitive *primitive;
     void *attributes;
 
@@ -133,10 +133,7 @@ typedef struct {
 } ambi_tally;
 
 /* Runs on concrete or undetermined tensors that fit the ports, and writes the updates in place.
- * Stores a new tensor for each output, or NULL for an update. Nothing is recorded. */
+ * Stores a new tensor for each output, or NULL for an update. Nothing is recorded. If there are
+ * `tallies`, it adds to that of each instruction. */
 void ambi_execute(const ambi_executable *executable, ambi_tensor *const *inputs,
-                  ambi_tensor **outputs);
-
-/* The same, and adds to the tally of each instruction. */
-void ambi_execute_timed(const ambi_executable *executable, ambi_tensor *const *inputs,
-                        ambi_tensor **outputs, ambi_tally *tallies);
+                  ambi_tensor **outputs, ambi_tally *tallies);

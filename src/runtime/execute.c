@@ -25,13 +25,13 @@ static ambi_tensor *open_port(const ambi_executable *executable, int port, ambi_
 }
 
 /* The places of the outputs that are not updates. */
-static const ambi_place *returned_places(const ambi_executable *executable) {
+static const ambi_memory_place *returned_places(const ambi_executable *executable) {
     return executable->instructions.at[executable->instructions.count - 1].operands;
 }
 
 /* An output that is not in a cell is computed in its tensor. */
 static void make_outputs(const ambi_executable *executable, ambi_tensor **outputs) {
-    const ambi_place *place = returned_places(executable);
+    const ambi_memory_place *place = returned_places(executable);
     for (int i = 0; i < executable->program->block.outputs.count; i++) {
         outputs[i] = NULL;
         if (executable->is_update[i])
@@ -44,7 +44,7 @@ static void make_outputs(const ambi_executable *executable, ambi_tensor **output
 }
 
 /* The tensor takes over the cell's memory, unless much of that would be wasted. */
-static ambi_tensor *output_from_cell(const ambi_machine *m, const ambi_place *place) {
+static ambi_tensor *output_from_cell(const ambi_machine *m, const ambi_memory_place *place) {
     int64_t shape[AMBI_MAX_DIMS], *capacity = &m->capacities[place->buffer];
     for (int axis = 0; axis < place->array.ndim; axis++)
         shape[axis] = ambi_dim_resolve(place->array.shape[axis], m->sizes);
@@ -66,7 +66,7 @@ static ambi_tensor *output_from_cell(const ambi_machine *m, const ambi_place *pl
 }
 
 static void collect_outputs(const ambi_machine *m, ambi_tensor **outputs) {
-    const ambi_place *place = returned_places(m->executable);
+    const ambi_memory_place *place = returned_places(m->executable);
     for (int i = 0; i < m->executable->program->block.outputs.count; i++) {
         if (m->executable->is_update[i])
             continue;
@@ -130,8 +130,8 @@ static void run(ambi_machine *m, ambi_tensor *const *inputs, ambi_tensor *const 
     ambi_scope_close(scope);
 }
 
-void ambi_execute_timed(const ambi_executable *executable, ambi_tensor *const *inputs,
-                        ambi_tensor **outputs, ambi_tally *tallies) {
+void ambi_execute(const ambi_executable *executable, ambi_tensor *const *inputs,
+                  ambi_tensor **outputs, ambi_tally *tallies) {
     ambi_machine machine;
     if (!tallies) /* which are by the instructions of the plan that the caller has */
         executable = ambi_plan_for(executable, inputs);
@@ -143,9 +143,4 @@ void ambi_execute_timed(const ambi_executable *executable, ambi_tensor *const *i
     collect_outputs(&machine, outputs);
     if (opened)
         ambi_machine_close(&machine);
-}
-
-void ambi_execute(const ambi_executable *executable, ambi_tensor *const *inputs,
-                  ambi_tensor **outputs) {
-    ambi_execute_timed(executable, inputs, outputs, NULL);
 }

@@ -7,12 +7,13 @@
 #include "base/error.h"
 #include "ir/attributes.h"
 #include "ops/primitives/control.h"
+#include "transport/background.h"
 
 static inline int64_t value_of(const ambi_machine *m, ambi_dim dim) {
     return ambi_dim_is_symbol(dim) ? m->sizes[ambi_symbol_index(dim)] : dim;
 }
 
-static inline char *address_of(const ambi_machine *m, const ambi_place *place) {
+static inline char *address_of(const ambi_machine *m, const ambi_memory_place *place) {
     return m->data[place->buffer] + value_of(m, place->offset);
 }
 
@@ -92,8 +93,8 @@ static void grow(const ambi_machine *m, const ambi_instruction *instruction, int
 }
 
 static bool reserve_outputs(const ambi_machine *m, const ambi_instruction *instruction) {
-    const ambi_place *output = instruction->operands + instruction->in_count;
-    for (const ambi_place *end = output + instruction->out_count; output < end; output++)
+    const ambi_memory_place *output = instruction->operands + instruction->in_count;
+    for (const ambi_memory_place *end = output + instruction->out_count; output < end; output++)
         if (output->whole && m->executable->buffers.at[output->buffer].is_cell &&
             value_of(m, output->bytes) > m->capacities[output->buffer])
             grow(m, instruction, output->buffer, value_of(m, output->bytes));
@@ -129,7 +130,7 @@ static ambi_repetition *repetition_of(const ambi_machine *m, const ambi_instruct
 
 /* Returns whether there is anything to do. */
 static bool describe_operands(const ambi_machine *m, const ambi_instruction *instruction) {
-    bool acts = instruction->out_count == 0;
+    bool acts = instruction->primitive->flags & AMBI_EFFECT;
     int64_t *dims = m->dims;
     for (int i = 0; i < instruction->in_count + instruction->out_count; i++) {
         ambi_array *array = &m->arrays[i];
@@ -291,6 +292,8 @@ void ambi_machine_run(ambi_machine *m) {
         }
         instruction = next;
     }
+    if (!ambi_ok())
+        ambi_background_abandon(); /* which may be writing to the run's memory */
     ambi_context.team = outer;
     ambi_blocking_end(blocked);
 }

@@ -60,14 +60,14 @@ bool ambi_frame_open(ambi_frame *frame, const ambi_frame *outer, const ambi_prog
     *frame = (ambi_frame){outer->executable,
                           program,
                           ambi_sizes_new(program->symbols),
-                          AMBI_TEMPORARY(ambi_place, program->value_count),
-                          AMBI_TEMPORARY(ambi_place, program->value_count),
+                          AMBI_TEMPORARY(ambi_memory_place, program->value_count),
+                          AMBI_TEMPORARY(ambi_memory_place, program->value_count),
                           outer->location,
                           ambi_find_destinations(program, outer->program != NULL)};
     return ambi_ok();
 }
 
-void ambi_frame_bind(ambi_frame *frame, int input, ambi_place place) {
+void ambi_frame_bind(ambi_frame *frame, int input, ambi_memory_place place) {
     const ambi_value *value = frame->program->block.inputs.at[input];
     frame->places[value->id] = place;
     if (ambi_ok())
@@ -82,8 +82,8 @@ static ambi_dim bytes_of(const ambi_array *type) {
                              ambi_dtype_size(type->dtype));
 }
 
-ambi_place ambi_place_in(const ambi_frame *frame, int buffer, const ambi_array *type) {
-    ambi_place place = {buffer, .whole = true, .array = *type};
+ambi_memory_place ambi_place_in(const ambi_frame *frame, int buffer, const ambi_array *type) {
+    ambi_memory_place place = {buffer, .whole = true, .array = *type};
     ambi_dim *strides = ambi_ok() ? new_dims(frame, type->ndim) : NULL;
     if (strides) {
         ambi_dense_strides(type->shape, type->ndim, strides);
@@ -101,28 +101,28 @@ static bool needs_cell(const ambi_frame *frame, ambi_dim bytes) {
            (bytes >= HUGE_BYTES && frame->program != frame->executable->program);
 }
 
-static ambi_place place_in_new(const ambi_frame *frame, ambi_buffer buffer,
-                               const ambi_array *type) {
-    ambi_place place = ambi_place_in(frame, frame->executable->buffers.count, type);
+static ambi_memory_place place_in_new(const ambi_frame *frame, ambi_buffer buffer,
+                                      const ambi_array *type) {
+    ambi_memory_place place = ambi_place_in(frame, frame->executable->buffers.count, type);
     buffer.bytes = place.bytes;
     buffer.is_cell = buffer.kind == AMBI_BUFFER_TEMPORARY && needs_cell(frame, place.bytes);
     (void)AMBI_PUSH(frame->executable->buffers, buffer);
     return place;
 }
 
-ambi_place ambi_new_place(const ambi_frame *frame, const ambi_array *type) {
+ambi_memory_place ambi_new_place(const ambi_frame *frame, const ambi_array *type) {
     return place_in_new(frame, (ambi_buffer){AMBI_BUFFER_TEMPORARY}, type);
 }
 
-ambi_place ambi_constant_place(const ambi_frame *frame, ambi_tensor *constant,
-                               const ambi_array *type) {
+ambi_memory_place ambi_constant_place(const ambi_frame *frame, ambi_tensor *constant,
+                                      const ambi_array *type) {
     return place_in_new(frame, (ambi_buffer){AMBI_BUFFER_CONSTANT, .constant = constant}, type);
 }
 
 int ambi_emit(const ambi_frame *frame, ambi_instruction instruction) {
     instruction.location = frame->location;
-    instruction.operands =
-        keep(frame, instruction.operands, ambi_operand_count(&instruction), sizeof(ambi_place));
+    instruction.operands = keep(frame, instruction.operands, ambi_operand_count(&instruction),
+                                sizeof(ambi_memory_place));
     instruction.assignments =
         keep(frame, instruction.assignments, instruction.assignment_count, sizeof(ambi_assignment));
     if (ambi_ok())
@@ -130,35 +130,36 @@ int ambi_emit(const ambi_frame *frame, ambi_instruction instruction) {
     return frame->executable->instructions.count - 1;
 }
 
-static ambi_place emit_copy(const ambi_frame *frame, ambi_opcode opcode, ambi_place to,
-                            ambi_place from) {
-    ambi_emit(frame, (ambi_instruction){opcode, 1, 1, (ambi_place[]){from, to},
+static ambi_memory_place emit_copy(const ambi_frame *frame, ambi_opcode opcode,
+                                   ambi_memory_place to, ambi_memory_place from) {
+    ambi_emit(frame, (ambi_instruction){opcode, 1, 1, (ambi_memory_place[]){from, to},
                                         &ambi_copy_elementwise.primitive});
     return to;
 }
 
-ambi_place ambi_emit_move(const ambi_frame *frame, int buffer, ambi_place from) {
+ambi_memory_place ambi_emit_move(const ambi_frame *frame, int buffer, ambi_memory_place from) {
     return emit_copy(frame, AMBI_MOVE,
                      buffer < 0 ? ambi_new_place(frame, &from.array)
                                 : ambi_place_in(frame, buffer, &from.array),
                      from);
 }
 
-ambi_place ambi_emit_copy(const ambi_frame *frame, ambi_place to, ambi_place from) {
+ambi_memory_place ambi_emit_copy(const ambi_frame *frame, ambi_memory_place to,
+                                 ambi_memory_place from) {
     return emit_copy(frame, AMBI_KERNEL, to, from);
 }
 
-void ambi_emit_birth(const ambi_frame *frame, ambi_place *place) {
+void ambi_emit_birth(const ambi_frame *frame, ambi_memory_place *place) {
     ambi_emit(frame, (ambi_instruction){AMBI_RESERVE, 0, 1, place});
 }
 
-static ambi_place copy_of(const ambi_frame *frame, ambi_place place) {
+static ambi_memory_place copy_of(const ambi_frame *frame, ambi_memory_place place) {
     return ambi_emit_copy(frame, ambi_new_place(frame, &place.array), place);
 }
 
 /* Nodes */
 
-static ambi_place dense_place(ambi_frame *frame, const ambi_value *value) {
+static ambi_memory_place dense_place(ambi_frame *frame, const ambi_value *value) {
     if (ambi_has_dense_strides(&frame->places[value->id].array))
         return frame->places[value->id];
     if (!frame->copies[value->id].array.strides)
@@ -167,7 +168,7 @@ static ambi_place dense_place(ambi_frame *frame, const ambi_value *value) {
 }
 
 bool ambi_try_view(ambi_frame *frame, const ambi_primitive *primitive, const void *attributes,
-                   const ambi_value *value, ambi_place *place) {
+                   const ambi_value *value, ambi_memory_place *place) {
     ambi_array type = ambi_frame_type(frame, value);
     ambi_dims shape = ambi_array_shape(&type);
     ambi_dim *strides = new_dims(frame, type.ndim), offset = 0;
@@ -187,7 +188,7 @@ bool ambi_try_view(ambi_frame *frame, const ambi_primitive *primitive, const voi
 
 static void plan_view(ambi_frame *frame, const ambi_node *node) {
     const void *attributes = translate_attributes(frame, node);
-    ambi_place *view = &frame->places[node->out[0]->id];
+    ambi_memory_place *view = &frame->places[node->out[0]->id];
     *view = frame->places[node->in[0]->id];
     if (ambi_try_view(frame, node->primitive, attributes, node->out[0], view) || !ambi_ok())
         return;
@@ -197,7 +198,8 @@ static void plan_view(ambi_frame *frame, const ambi_node *node) {
 
 static void plan_kernel(ambi_frame *frame, const ambi_node *node) {
     ambi_scope scope = ambi_scope_open();
-    ambi_place *operands = AMBI_TEMPORARY(ambi_place, node->in_count + node->out_count);
+    ambi_memory_place *operands =
+        AMBI_TEMPORARY(ambi_memory_place, node->in_count + node->out_count);
     for (int i = 0; i < node->in_count && ambi_ok(); i++)
         operands[i] = node->primitive->flags & AMBI_DENSE_INPUTS ? dense_place(frame, node->in[i])
                                                                  : frame->places[node->in[i]->id];
@@ -261,8 +263,8 @@ void ambi_plan_nodes(ambi_frame *frame) {
 
 /* The outermost block */
 
-static ambi_place place_port(const ambi_frame *frame, int port, const ambi_array *type) {
-    ambi_place place = place_in_new(frame, (ambi_buffer){AMBI_BUFFER_PORT}, type);
+static ambi_memory_place place_port(const ambi_frame *frame, int port, const ambi_array *type) {
+    ambi_memory_place place = place_in_new(frame, (ambi_buffer){AMBI_BUFFER_PORT}, type);
     ambi_layout layout = frame->executable->layouts[port];
     ambi_dim *strides = layout == AMBI_DENSE_LAYOUT ? NULL : new_dims(frame, type->ndim);
     if (!strides)
@@ -304,7 +306,8 @@ static void plan_return(ambi_frame *frame) {
     const ambi_program *program = frame->program;
     ambi_value *const *outputs = program->block.outputs.at;
     int ports = program->ports.count, count = 0;
-    ambi_place *read = AMBI_TEMPORARY(ambi_place, program->block.outputs.count + ports);
+    ambi_memory_place *read =
+        AMBI_TEMPORARY(ambi_memory_place, program->block.outputs.count + ports);
     for (int i = 0; i < program->block.outputs.count && ambi_ok(); i++)
         if (!frame->executable->is_update[i])
             read[count++] = ambi_emit_move(frame, -1, frame->places[outputs[i]->id]);
@@ -312,7 +315,7 @@ static void plan_return(ambi_frame *frame) {
     for (int port = 0; port < ports && ambi_ok(); port++) {
         if (program->ports.at[port].update < 0)
             continue;
-        ambi_place update = frame->places[outputs[program->ports.at[port].update]->id];
+        ambi_memory_place update = frame->places[outputs[program->ports.at[port].update]->id];
         /* One port's old value may be another's new one, so it is set aside first. */
         bool endangered = update.buffer < ports && program->ports.at[update.buffer].update >= 0;
         read[count++] = endangered ? ambi_emit_move(frame, -1, update) : update;

@@ -47,7 +47,7 @@ static void define(ambi_frame *frame, ambi_dim dim, ambi_dim meaning) {
         frame->sizes[ambi_symbol_index(dim)] = meaning;
 }
 
-static ambi_place output_place(const ambi_frame *frame, int output) {
+static ambi_memory_place output_place(const ambi_frame *frame, int output) {
     return frame->places[frame->program->block.outputs.at[output]->id];
 }
 
@@ -127,7 +127,7 @@ typedef struct {
     ambi_frame *frame, body;
     const ambi_node *node;
     int first, end; /* the range of the carried values */
-    ambi_place *carried;
+    ambi_memory_place *carried;
     ambi_dim turn, limit; /* proofs take `turn` to be below the limit, so only the body uses it */
 } loop;
 
@@ -135,7 +135,7 @@ static bool varies(const loop *l, int value, int axis) {
     return value > 0 && ambi_size_varies(l->body.program, value - 1, axis);
 }
 
-static ambi_place first_place(const loop *l, int value) {
+static ambi_memory_place first_place(const loop *l, int value) {
     return l->frame->places[l->node->in[value]->id];
 }
 
@@ -203,7 +203,7 @@ static void plan_turn(loop *l) {
 /* One carried value may be another's next, so all are set aside before any is replaced. */
 static void repeat_loop(const loop *l, int head) {
     assignment_list list = new_assignments(l->node);
-    ambi_place *next = AMBI_TEMPORARY(ambi_place, l->end);
+    ambi_memory_place *next = AMBI_TEMPORARY(ambi_memory_place, l->end);
     if (!ambi_ok())
         return;
     assign(&list, l->turn, ambi_dim_add(l->turn, 1));
@@ -243,7 +243,7 @@ static void plan_while(ambi_frame *frame, const ambi_node *node) {
         .node = node,
         .first = always_goes,
         .end = 1 + (int)how->carried,
-        .carried = AMBI_TEMPORARY(ambi_place, 1 + how->carried),
+        .carried = AMBI_TEMPORARY(ambi_memory_place, 1 + how->carried),
         .turn = ambi_symbol_from_data(ambi_dim_is_symbol(limit) || limit <= INT32_MAX ? limit : 0),
         .limit = ambi_symbol_free(NULL)};
     if (!ambi_frame_open(&l.body, frame, how->body))

@@ -21,9 +21,9 @@ typedef struct {
 typedef struct {
     ambi_executable *executable;
     const ambi_program *program;
-    ambi_dim *sizes;    /* by the block's symbol: the executable's, or AMBI_UNSET */
-    ambi_place *places; /* by value */
-    ambi_place *copies; /* by value, a dense copy once one was needed */
+    ambi_dim *sizes;           /* by the block's symbol: the executable's, or AMBI_UNSET */
+    ambi_memory_place *places; /* by value */
+    ambi_memory_place *copies; /* by value, a dense copy once one was needed */
     ambi_location location;
     const ambi_destination *destinations; /* by value */
 } ambi_frame;
@@ -32,7 +32,7 @@ typedef struct {
 bool ambi_frame_open(ambi_frame *frame, const ambi_frame *outer, const ambi_program *program);
 
 /* Gives an input its place, and the block's symbols in its shape their meaning. */
-void ambi_frame_bind(ambi_frame *frame, int input, ambi_place place);
+void ambi_frame_bind(ambi_frame *frame, int input, ambi_memory_place place);
 
 /* Whether `dim` is a free symbol of the block with no meaning yet. */
 bool ambi_frame_lacks(const ambi_frame *frame, ambi_dim dim);
@@ -42,28 +42,29 @@ ambi_dim ambi_frame_size(ambi_frame *frame, ambi_dim dim);
 ambi_array ambi_frame_type(ambi_frame *frame, const ambi_value *value);
 
 /* A dense place in a new temporary, and one that begins where `buffer` does. */
-ambi_place ambi_new_place(const ambi_frame *frame, const ambi_array *type);
-ambi_place ambi_place_in(const ambi_frame *frame, int buffer, const ambi_array *type);
+ambi_memory_place ambi_new_place(const ambi_frame *frame, const ambi_array *type);
+ambi_memory_place ambi_place_in(const ambi_frame *frame, int buffer, const ambi_array *type);
 
 /* A dense place in a new buffer that is never written. */
-ambi_place ambi_constant_place(const ambi_frame *frame, ambi_tensor *constant,
-                               const ambi_array *type);
+ambi_memory_place ambi_constant_place(const ambi_frame *frame, ambi_tensor *constant,
+                                      const ambi_array *type);
 
 /* Appends a copy of the instruction, and returns its position. */
 int ambi_emit(const ambi_frame *frame, ambi_instruction instruction);
 
 /* Moves into `buffer`, or for -1 into a new temporary, and returns that place. */
-ambi_place ambi_emit_move(const ambi_frame *frame, int buffer, ambi_place from);
+ambi_memory_place ambi_emit_move(const ambi_frame *frame, int buffer, ambi_memory_place from);
 
 /* An output that is not whole leaves the rest of its buffer as it was. */
-ambi_place ambi_emit_copy(const ambi_frame *frame, ambi_place to, ambi_place from);
+ambi_memory_place ambi_emit_copy(const ambi_frame *frame, ambi_memory_place to,
+                                 ambi_memory_place from);
 
 /* Marks where a buffer is born whose elements, if any, need not be set. */
-void ambi_emit_birth(const ambi_frame *frame, ambi_place *place);
+void ambi_emit_birth(const ambi_frame *frame, ambi_memory_place *place);
 
 /* Makes `place` a view of itself that has the type of `value`, if its strides allow. */
 bool ambi_try_view(ambi_frame *frame, const ambi_primitive *primitive, const void *attributes,
-                   const ambi_value *value, ambi_place *place);
+                   const ambi_value *value, ambi_memory_place *place);
 
 /* Once the inputs are bound: tests the conditions in the block's table that cannot be proved where
  * it is used, but for the first `tested`. */
@@ -80,7 +81,7 @@ const ambi_destination *ambi_find_destinations(const ambi_program *program, bool
 void ambi_plan_assembly(ambi_frame *frame, const ambi_node *node);
 
 /* Where a kernel is to compute the value: in its destination, or in a new temporary. */
-ambi_place ambi_output_place(ambi_frame *frame, const ambi_value *value);
+ambi_memory_place ambi_output_place(ambi_frame *frame, const ambi_value *value);
 
 /* By value: whether it is a slice that had better be a copy. It belongs to the scope. */
 const bool *ambi_find_pinning_slices(const ambi_program *program);

@@ -15,11 +15,12 @@ enum { SOME_WORK = 1 << 20 };
 /* Needless instructions */
 
 static bool is_needless(const ambi_instruction *instruction) {
-    const ambi_place *operands = instruction->operands;
+    const ambi_memory_place *operands = instruction->operands;
     if (instruction->opcode == AMBI_MOVE || instruction->opcode == AMBI_SWAP)
         if (operands[0].buffer == operands[1].buffer)
             return true;
-    bool writes = instruction->out_count == 0;
+    bool writes = instruction->out_count == 0 || (instruction->opcode == AMBI_KERNEL &&
+                                                  instruction->primitive->flags & AMBI_EFFECT);
     for (int i = instruction->in_count; i < ambi_operand_count(instruction); i++)
         writes |= operands[i].bytes != 0;
     return !writes;
@@ -99,7 +100,7 @@ static ambi_symbol_list keep_symbols(const scheduler *s, int_list *list) {
 
 static void schedule_sizes(scheduler *s, ambi_instruction *instruction) {
     for (int i = 0; instruction->opcode != AMBI_SWAP && i < ambi_operand_count(instruction); i++) {
-        const ambi_place *place = &instruction->operands[i];
+        const ambi_memory_place *place = &instruction->operands[i];
         compute(s, place->offset);
         for (int axis = 0; axis < place->array.ndim; axis++) {
             add_geometry(s, place->array.shape[axis]);
@@ -151,7 +152,7 @@ static void survey_loop(ambi_executable *executable, int head, int *written_in) 
     }
     for (ambi_instruction *instruction = first; instruction < end; instruction++) {
         for (int i = 0; i < instruction->in_count; i++) {
-            ambi_place *input = &instruction->operands[i];
+            ambi_memory_place *input = &instruction->operands[i];
             input->fixed = written_in[input->buffer] != head && !ambi_dim_is_symbol(input->offset);
         }
         if (instruction->opcode == AMBI_KERNEL && instruction->primitive->prepare &&

@@ -18,7 +18,7 @@ typedef struct {
     int last_stop; /* the last instruction at which a run may end early */
 } sharing;
 
-static int root_of(const sharing *s, const ambi_place *place) {
+static int root_of(const sharing *s, const ambi_memory_place *place) {
     int buffer = place->buffer;
     while (s->merged[buffer] != buffer)
         buffer = s->merged[buffer] = s->merged[s->merged[buffer]];
@@ -27,7 +27,7 @@ static int root_of(const sharing *s, const ambi_place *place) {
 
 static bool may_overwrite(const ambi_instruction *instruction, int output, int input) {
     const ambi_primitive *primitive = instruction->primitive;
-    const ambi_place *old = &instruction->operands[input];
+    const ambi_memory_place *old = &instruction->operands[input];
     const ambi_array *result = &instruction->operands[instruction->in_count + output].array;
     if (primitive->flags & AMBI_RESIZES)
         return old->whole && output == 0 && input == 0;
@@ -142,7 +142,7 @@ static void run_in_place(const sharing *s, int skipped_flags) {
 
 static void merge_moves(const sharing *s) {
     for (int n = 0; n < s->executable->instructions.count; n++) {
-        const ambi_place *operands = s->instructions[n].operands;
+        const ambi_memory_place *operands = s->instructions[n].operands;
         if (s->instructions[n].opcode == AMBI_MOVE && operands[0].whole)
             try_merge(s, root_of(s, &operands[0]), root_of(s, &operands[1]));
     }
@@ -161,7 +161,7 @@ static void choose_swaps(const sharing *s) {
         ambi_instruction *move = &s->instructions[n];
         if (move->opcode != AMBI_MOVE)
             continue;
-        const ambi_place *source = &move->operands[0];
+        const ambi_memory_place *source = &move->operands[0];
         int from = root_of(s, source), to = root_of(s, &move->operands[1]);
         if (source->whole && s->buffers[from].kind == AMBI_BUFFER_TEMPORARY &&
             s->buffers[to].kind == AMBI_BUFFER_TEMPORARY &&
@@ -203,7 +203,8 @@ static void settle(const sharing *s) {
     for (int n = 0; n < executable->instructions.count; n++)
         for (int i = 0; i < ambi_operand_count(&s->instructions[n]); i++)
             s->instructions[n].operands[i].buffer = root_of(s, &s->instructions[n].operands[i]);
-    const ambi_place *returned = s->instructions[executable->instructions.count - 1].operands;
+    const ambi_memory_place *returned =
+        s->instructions[executable->instructions.count - 1].operands;
     for (int i = 0; i < executable->program->block.outputs.count; i++) {
         if (!executable->is_update[i]) {
             ambi_buffer *buffer = &s->buffers[returned->buffer];

@@ -16,7 +16,8 @@ typedef struct ambi_storage {
     _Atomic int64_t loans; /* of those, the ends of writable exports, which may have been writes */
     _Atomic int borrowers; /* writable exports that have not ended */
     _Atomic int64_t stamp; /* 0 after a write, until it is asked for */
-    struct ambi_saved *saved; /* values on the tape that use this memory; not owned */
+    _Atomic int64_t shared_writes; /* those to a global tensor, of which every rank knows */
+    struct ambi_saved *saved;      /* values on the tape that use this memory; not owned */
     void (*release)(void *context);
     void *context;
 } ambi_storage;

@@ -21,7 +21,7 @@ static void destroy_tensor(void *self) {
         AMBI_REPLACE(x->slot->gradient, NULL);
     }
     void *held[] = {x->storage, x->program, x->recipe,  x->history.node, x->leaf,
-                    x->slot,    x->view,    x->aliases, x->only_if};
+                    x->slot,    x->view,    x->aliases, x->only_if,      x->piece};
     for (size_t i = 0; i < sizeof held / sizeof held[0]; i++)
         if (held[i])
             ambi_release(held[i]);
@@ -67,6 +67,16 @@ ambi_tensor *ambi_tensor_new(ambi_dtype dtype, const ambi_dim *shape, int ndim, 
     return x;
 }
 
+static void take_piece(ambi_tensor *x, const ambi_tensor *piece) {
+    ambi_scope scope = ambi_scope_open();
+    ambi_tensor *handle = piece ? ambi_tensor_alias(piece) : NULL;
+    if (handle && ambi_ok())
+        handle->per_rank = false;
+    if (ambi_ok())
+        AMBI_REPLACE(x->piece, handle);
+    ambi_scope_close(scope);
+}
+
 void ambi_tensor_take_data(ambi_tensor *x, const ambi_tensor *source) {
     int ndim = x->array.ndim;
     for (int axis = 0; axis < ndim; axis++) {
@@ -78,6 +88,22 @@ void ambi_tensor_take_data(ambi_tensor *x, const ambi_tensor *source) {
     x->read_only = source->read_only;
     AMBI_REPLACE(x->storage, source->storage);
     AMBI_REPLACE(x->program, source->program);
+    x->sharding = source->sharding;
+    x->zeros = source->zeros;
+    if (x->piece || source->piece)
+        take_piece(x, source->piece);
+}
+
+ambi_tensor *ambi_tensor_of_piece(const ambi_tensor *piece, const ambi_dims *shape,
+                                  const ambi_sharding *sharding) {
+    if (!sharding)
+        return ambi_tensor_alias(piece);
+    ambi_tensor *x = ambi_tensor_ghost(piece->array.dtype, shape->at, (int)shape->count);
+    if (ambi_ok()) {
+        x->sharding = sharding;
+        take_piece(x, piece);
+    }
+    return ambi_ok() ? x : ambi_poison();
 }
 
 ambi_tensor *ambi_tensor_alias(const ambi_tensor *x) {
@@ -85,6 +111,7 @@ ambi_tensor *ambi_tensor_alias(const ambi_tensor *x) {
     if (!alias)
         return ambi_poison();
     ambi_tensor_take_data(alias, x);
+    alias->per_rank = x->per_rank;
     return alias;
 }
 

@@ -1,9 +1,10 @@
 /* The tensor: a handle whose value and history may change.
  *
- * A tensor has at most one of `storage` (it is concrete), `value` (it is lazy) and `recipe` (it is
- * undetermined). With none it is a ghost: a shape and a dtype that the tape keeps in place of data
- * that no gradient reads. A lazy tensor has the strides that it would have eagerly, so that the
- * same calls make views in both modes. Pointers to objects are owned unless they say otherwise. */
+ * A tensor has at most one of `storage` (it is concrete), `piece` (it is global), `value` (it is
+ * lazy) and `recipe` (it is undetermined). With none it is a ghost: a shape and a dtype that the
+ * tape keeps in place of data that no gradient reads. A lazy or a global tensor has the strides
+ * that it would have if it were concrete, so that the same calls make views. Pointers to objects
+ * are owned unless they say otherwise. */
 #pragma once
 
 #include <ambi/autograd.h>
@@ -11,6 +12,7 @@
 #include "base/error.h"
 #include "base/object.h"
 #include "kernels/array.h"
+#include "tensor/sharding.h"
 #include "tensor/storage.h"
 
 /* Where a gradient goes: an output of a node on the tape. */
@@ -24,7 +26,8 @@ typedef struct {
     ambi_object object;
     ambi_grad_req request;
     ambi_tensor *gradient;
-    bool orphaned; /* the tensor is gone, so deliveries are dropped */
+    const ambi_sharding *sharding; /* the tensor's, and so the gradient's */
+    bool orphaned;                 /* the tensor is gone, so deliveries are dropped */
 
     /* In a trace: */
     ambi_tensor *present;    /* a lazy bool, if only a run can tell whether there is a gradient */
@@ -43,6 +46,8 @@ struct ambi_tensor {
     struct ambi_value *value; /* belongs to `program` */
     struct ambi_program *program;
     struct ambi_recipe *recipe;
+    ambi_tensor *piece;            /* a handle of its own; lazy while a program is lowered */
+    const ambi_sharding *sharding; /* NULL if it is local. A lazy tensor's is with its value. */
 
     ambi_edge history;           /* its node is NULL unless the tensor requires gradients */
     struct ambi_tape_node *leaf; /* its node whenever it is a leaf, so that freezing loses no use */
@@ -60,6 +65,9 @@ struct ambi_tensor {
     bool weak;    /* a scalar that takes the dtype of the operands beside it */
     bool literal; /* never changes, so a program takes it as a constant */
     bool read_only;
+    bool per_rank;       /* it may differ from rank to rank, so it cannot meet a global tensor */
+    bool zeros;          /* it is read-only, and known to be zeros, which are so in any layout */
+    bool has_views;      /* or has had */
     bool write_recorded; /* a write has changed its history */
     void *wrapper;       /* the object that stands for it in a language binding; not owned */
     ambi_dim dims[];
@@ -94,6 +102,15 @@ ambi_tensor *ambi_tensor_wrap(const ambi_memory *memory);
 
 /* Gives `x` the data, dtype and layout of `source`, which has the same rank. */
 void ambi_tensor_take_data(ambi_tensor *x, const ambi_tensor *source);
+
+/* A global tensor of this shape, with a new handle on `piece`. For NULL, a handle on `piece`. */
+ambi_tensor *ambi_tensor_of_piece(const ambi_tensor *piece, const ambi_dims *shape,
+                                  const ambi_sharding *sharding);
+
+/* What this rank has of `x`. */
+static inline ambi_tensor *ambi_own_part(const ambi_tensor *x) {
+    return x->piece ? x->piece : (ambi_tensor *)x;
+}
 
 static inline ambi_dim *ambi_tensor_strides(ambi_tensor *x) {
     return x->dims + x->array.ndim;

@@ -95,7 +95,7 @@ static bool turns_take_constant_time(ambi_program *program) {
         loop_end = step->opcode == AMBI_TURN && step->target > loop_end ? step->target : loop_end;
         if (n >= loop_end || step->opcode != AMBI_KERNEL || step->out_count == 0)
             continue;
-        const ambi_place *result = &step->operands[step->in_count];
+        const ambi_memory_place *result = &step->operands[step->in_count];
         if (result->whole && ambi_dim_is_symbol(result->bytes) &&
             result->buffer != step->operands[0].buffer)
             return false;

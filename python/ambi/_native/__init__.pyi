@@ -337,7 +337,7 @@ class Tensor:
         """False while it is only a recipe."""
     @property
     def is_global(self) -> builtins.bool:
-        """Whether it is laid out over several processes."""
+        """Whether it is laid out over the ranks of a placement."""
     @property
     def is_lazy(self) -> builtins.bool:
         """Whether it stands for a value in a program."""
@@ -346,7 +346,7 @@ class Tensor:
         """Whether it has no recorded history."""
     @property
     def is_local(self) -> builtins.bool:
-        """Whether this process holds all of it."""
+        """Whether it belongs to this process alone."""
     def item(self, /, *args: Any) -> Any:
         """One element as a Python number: the only one, or that at a position or at coordinates."""
     @property
@@ -370,9 +370,18 @@ class Tensor:
     def nonzero(self, /) -> tuple[Tensor, ...]:
         """The coordinates of the elements that are not zero, axis by axis."""
     def numpy(self, /) -> _numpy.ndarray[Any, Any]:
-        """A NumPy array on the same memory. Gradients do not see its writes."""
+        """A NumPy array on the same memory. Gradients do not see its writes.
+
+        Of a global tensor it is a copy of the whole value, which every rank must ask for."""
     def partition(self, /, kth: Any, axis: _Sizes | None = -1, kind: Any = 'introselect') -> None:
         """Partitions in place."""
+    def place(self, /, placement: Any, sbp: Any) -> Self:
+        """Lays out the tensor, which is the whole value, in place. Returns it.
+
+        The placement's first rank supplies the value, or the random numbers. An undetermined tensor stays so, and each rank later makes only its piece."""
+    @property
+    def placement(self) -> Any:
+        """The ranks that a global tensor is on; None for a local one."""
     def prod(self, /, axis: _Sizes | None = None, dtype: _DTypeLike = None, out: Tensor | None = None, keepdims: builtins.bool = False, initial: Any = None, where: Any = True) -> Tensor:
         """The product over the given axes. Bools and integers are multiplied in 64 bits."""
     def put(self, /, ind: Any, v: Any, mode: Any = 'raise') -> None:
@@ -397,6 +406,9 @@ class Tensor:
         """Makes a tensor that is no leaf keep its gradient too."""
     def round(self, /, decimals: Any = 0, out: Tensor | None = None) -> Tensor:
         """Rounds to a multiple of 10 ** -decimals, and halves to the even one."""
+    @property
+    def sbp(self) -> Any:
+        """Its layout along each axis of their mesh, as a tuple; or None."""
     def searchsorted(self, /, v: Any, side: Any = 'left', sorter: Any = None) -> Tensor:
         """Where each of `v` belongs in the sorted vector `a`: on the given `side` of the elements that equal it. `sorter` holds the positions that sort `a`, if it is not sorted."""
     def set_initializer(self, /, initializer: Any) -> None:
@@ -426,6 +438,10 @@ class Tensor:
         `mode` says what an index outside the axis does: 'raise', 'wrap' or 'clip'."""
     def to_device(self, device: builtins.str | None, /, *, stream: Any = None) -> Tensor:
         """The tensor on `device`, which is itself, as 'cpu' is the only one."""
+    def to_global(self, /, placement: Any = None, sbp: Any = None) -> Tensor:
+        """The global tensor of which this is a piece, or a global one's value in another layout."""
+    def to_local(self, /) -> Tensor:
+        """This rank's piece, on the same memory. Outside the placement, it is an empty vector."""
     def tobytes(self, /, order: Any = 'C') -> builtins.bytes:
         """A copy of the elements' bytes."""
     def tolist(self, /) -> Any:
@@ -438,6 +454,8 @@ class Tensor:
         """The variance over the given axes. The divisor is the number of elements less `ddof`, which the Array API calls `correction`."""
     def view(self, /, dtype: _DTypeLike = None) -> Tensor:
         """A view of the same bytes as another dtype. Only the last axis may change its size."""
+def abort_job() -> None:
+    """Ends every rank, if there are others."""
 def absence(x: Any) -> Any:
     """`x is None` as a lazy bool, if only a run can tell; else None."""
 def adam_step(parameter: Any, exp_avg: Any, exp_avg_sq: Any, step: Any, lr: Any, beta1: Any, beta2: Any, eps: Any, weight_decay: Any, decoupled: Any) -> Any:
@@ -469,6 +487,8 @@ def array_stack(array: Any, axis: Any) -> Any:
     """stack(array, axis)"""
 def array_store(array: Any, how: Any, index: Any, item: Any) -> Any:
     """The array after a 'write', a 'put' or an 'insert'. The index None is its length."""
+def at_hand(x: Any) -> Tensor | None:
+    """The whole of a global tensor, if this rank has it."""
 def available_memory() -> builtins.int:
     """The bytes that the process can still fill."""
 def backend_names(*args: Any, **kwargs: Any) -> Any:
@@ -483,10 +503,14 @@ def branches_new(predicate: Any) -> Any:
     """A builder of a cond node."""
 def buffer_peak() -> builtins.int:
     """The most bytes that were taken since the last call."""
+def bytes_sent() -> builtins.int:
+    """The bytes of tensors that this rank has handed to collectives so far."""
 def cell_scan(kind: Any, weights: Any, x: Any, state: Any, lengths: Any, reverse: Any) -> Any: ...
 def cell_step(kind: Any, weights: Any, x: Any, state: Any) -> Any: ...
 def check_backend(*args: Any, **kwargs: Any) -> Any:
     """check_backend(name, options, known): raise unless the library's backend takes the options."""
+def check_placement(placement: Any) -> None:
+    """Raises unless the job has its ranks."""
 def clip_grad_norm(parameters: Any, max_norm: Any, norm_type: Any) -> Tensor:
     """Scales gradients down to a joint norm, and returns the norm that they had."""
 def clip_grad_value(parameters: Any, limit: Any) -> Any:
@@ -543,6 +567,8 @@ def fingerprint(iterator: Any) -> Any:
 def flatten(x: Any, first: Any, last: Any) -> Tensor: ...
 def flatten_call(*args: Any, **kwargs: Any) -> Any:
     """flatten_call(args, kwargs, readers): the call's key and its nodes."""
+def global_description(x: Any) -> tuple[Any, Any] | None:
+    """The placement and sbp, as far as they are known; None for a local tensor."""
 def gradient_or_zeros(x: Any) -> Any:
     """Such a gradient, or zeros in a run that has none."""
 def gradients(outputs: Any, heads: Any, inputs: Any, retain_graph: Any, create_graph: Any) -> Any: ...
@@ -552,6 +578,8 @@ def has_example(size: Any) -> Any:
     """Whether Python can have the value of an int or a Size."""
 def has_history(x: Any) -> Any:
     """`x.requires_grad`; in a trace, whether any path has it."""
+def has_transport() -> builtins.bool:
+    """Whether the MPI module is installed."""
 def init_bias(weight: Any) -> Any: ...
 def init_constant(value: Any) -> Any: ...
 def init_normal(mean: Any, std: Any) -> Any: ...
@@ -564,6 +592,8 @@ def is_local_size(size: Any) -> Any:
     """Whether a size means nothing outside the open block."""
 def is_recording() -> builtins.bool: ...
 def is_tracing() -> builtins.bool: ...
+def laid_out_as(x: Any, like: Any) -> Any:
+    """`x`, which is global or the same on every rank, in the layout of `like`."""
 def layout(x: Any) -> tuple[builtins.bool, builtins.bool, builtins.bool, builtins.bool]:
     """The fields of `x.flags`."""
 from ambi._native import linalg as linalg
@@ -598,11 +628,17 @@ def optimize(*args: Any, **kwargs: Any) -> Any:
     """optimize(program, name, options)"""
 def optimize_with(*args: Any, **kwargs: Any) -> Any:
     """optimize_with(program, name, adapter, rewrites, selects, options for native or None)"""
+def piece_of_whole(x: Any, placement: Any, sbp: Any) -> Any:
+    """This rank's piece of `x`, which is the same on every rank."""
+def placed_with(x: Any, like: Any) -> Any:
+    """`x`, which is the same on every rank, on the ranks of `like` if that is global."""
 def program_graph(*args: Any, **kwargs: Any) -> Any:
     """A program's values and top-level nodes, as tuples."""
 def program_partitions(*args: Any, **kwargs: Any) -> Any:
     """The backend and the body of each."""
 from ambi._native import random as random
+def rank() -> builtins.int:
+    """This process's number in its job, from 0."""
 def reaches_beyond(y: Any, leaves: Any) -> Any: ...
 def recipe_source(x: Any) -> Any: ...
 def require_count(length: Any, count: Any) -> Any:
@@ -657,11 +693,15 @@ def traced_count(*args: Any, **kwargs: Any) -> Any:
 def undetermined_like(x: Any, dtype: Any = None, initializer: Any = None) -> Tensor: ...
 def variable_from(x: Any) -> Any: ...
 version: builtins.str
+def was_launched() -> builtins.bool:
+    """Whether this is one rank of several. It joins nothing."""
 def watch(x: Any) -> Any: ...
 def whole_power(x: Any, y: Any) -> Any:
     """`x ** y`, for ints of which `y` is not negative."""
 def with_ends_as_results(*args: Any, **kwargs: Any) -> Any:
     """A copy of a program that returns each value that nothing reads."""
+def world_size() -> builtins.int:
+    """The number of processes in the job."""
 def write_count(x: Any) -> Any: ...
 def zero_grad(x: Any) -> Any:
     """Replaces the gradient of `x` with new zeros, if it has one."""

@@ -103,7 +103,8 @@ class MultiheadAttention(Module):
         batch, queries, keys = q.shape[0], q.shape[2], k.shape[2]
         masks = []
         if causal:
-            masks.append(_additive(ambi.arange(keys) > ambi.arange(queries)[:, None], q))
+            later = ambi.arange(keys) > ambi.arange(queries)[:, None]
+            masks.append(_additive(_native.placed_with(later, q), q))
         if given is not None:
             mask = _additive(given, q)
             heads = () if mask.ndim == 2 else (batch * self.num_heads,)

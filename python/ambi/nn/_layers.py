@@ -124,7 +124,8 @@ class Dropout2d(Dropout):
             raise ValueError(f"Dropout2d takes 3 or 4 axes, not shape {x.shape}")
         if not self.training or self.p == 0:
             return x
-        return x * F.dropout(ambi.ones(x.shape[:2] + (1,) * (x.ndim - 2), x.dtype), self.p)
+        ones = ambi.ones_like(x, shape=x.shape[:2] + (1,) * (x.ndim - 2))
+        return x * F.dropout(ones, self.p)
 
 
 class Upsample(Module):

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, ParamSpec, Self
 import ambi
 from ambi import Tensor, _native
 from ambi._state import clear_gradients, copy_into, fits, snapshot
+from ambi.nn._layouts import Layout, plan
 from ambi.nn._parameter import Parameter
 from ambi.static import _draft
 
@@ -350,6 +351,23 @@ class Module:
             if tensor.dtype in floats:
                 with _draft.outside():
                     _native.set_dtype(tensor, dtype)
+        return self
+
+    def place(self, placement: ambi.placement, sbp: Layout | Mapping[str, Layout]) -> Self:
+        """Lays out the parameters and buffers in place, as `Tensor.place` does.
+
+        `sbp` is one layout, or a dict from patterns of names, such as "*.fc1.weight", to layouts.
+        The first that matches decides, and the rest is broadcast. So is a tensor that lacks an
+        axis to split, where there is one layout or the pattern ends in "*".
+        """
+        named = [
+            (_join(path, name), tensor)
+            for path, module in self.named_modules(remove_duplicate=False)
+            for name, tensor in (module._parameters | module._buffers).items()
+            if tensor is not None
+        ]
+        for tensor, layout in plan(named, placement, sbp).items():
+            tensor.place(placement, layout)
         return self
 
     # State

@@ -28,6 +28,9 @@ static PyObject *reaches_beyond_row(ambi_tensor *y, ambi_py_tensors leaves) {
 /* A number that changes when Ambi writes to the memory of `x`. */
 static PyObject *write_count_row(ambi_tensor *x) {
     x = ambi_prepare(x);
+    if (x->piece)
+        return PyLong_FromLongLong(
+            (ambi_is_remote(x) ? x->view->source : x)->piece->storage->shared_writes);
     return PyLong_FromLongLong(x->storage ? x->storage->version - x->storage->loans
                                           : ambi_base_of(x)->generation);
 }

@@ -1,7 +1,9 @@
 /* New tensors: filled ones, ranges, grids and windows. */
 #include "dispatch/determine.h"
+#include "native/memory.h"
 #include "native/options.h"
 #include "native/table.h"
+#include "ops/global/layouts.h"
 #include "ops/numpy/ranges.h"
 
 /* Filled tensors */
@@ -26,8 +28,14 @@ static ambi_tensor *like_row(const ambi_py_call *call, PyObject *fill, int next)
     if (!ambi_has_known_shape(&x->array))
         ambi_determine(x); /* which says what is missing */
     ambi_dtype dtype = ambi_dtype_or(call->function, DTYPE(next), ambi_result_type(&x, 1));
-    return filled(IS_NONE(next + 2) ? ambi_shape(x) : DIMS(next + 2),
-                  fill ? ambi_py_to_values(fill, dtype) : NULL, dtype, ELEMENT_ORDER(next + 1));
+    ambi_tensor *value = fill ? ambi_py_to_values(fill, dtype) : NULL;
+    ambi_element_order order = ELEMENT_ORDER(next + 1);
+    if (!ambi_sharding_like(x))
+        return filled(IS_NONE(next + 2) ? ambi_shape(x) : DIMS(next + 2), value, dtype, order);
+    if (!IS_NONE(next + 2))
+        x = ambi_placed_with(ambi_zeros_view(DIMS(next + 2), dtype), x);
+    x = value ? ambi_full_like(x, value, dtype) : ambi_zeros_like(x, dtype);
+    return order == AMBI_LAST_AXIS_FASTEST ? x : ambi_py_copy_in_order(x, AMBI_PY_FORTRAN_ORDER);
 }
 
 static ambi_tensor *ones_row(const ambi_py_call *call) {

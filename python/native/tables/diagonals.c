@@ -1,6 +1,7 @@
 /* Diagonals, triangles and the matrices made of them. */
 #include "native/options.h"
 #include "native/table.h"
+#include "ops/global/layouts.h"
 #include "ops/numpy/index.h"
 
 /* The number of columns, which is that of the rows, in argument 0, unless it is given. */
@@ -9,8 +10,8 @@
 /* Which diagonal. All that lie far outside the matrix are alike. */
 #define OFFSET(i) (PyLong_Check(OBJECT(i)) ? ambi_py_to_dim(OBJECT(i), true) : SIZE(i))
 
-static PyObject *diagonal_indices(const ambi_py_call *call, ambi_dim size, int64_t ndim) {
-    ambi_tensor **indices = result_list(call, ndim), *range = ambi_arange(0, size, 1, AMBI_INT64);
+static PyObject *diagonal_indices(const ambi_py_call *call, ambi_tensor *range, int64_t ndim) {
+    ambi_tensor **indices = result_list(call, ndim);
     for (int i = 0; indices && i < ndim; i++)
         indices[i] = range;
     return indices ? ambi_py_wrap_tuple(indices, (int)ndim) : NULL;
@@ -18,7 +19,8 @@ static PyObject *diagonal_indices(const ambi_py_call *call, ambi_dim size, int64
 
 static PyObject *diagonal_indices_of(const ambi_py_call *call, ambi_tensor *x) {
     return ambi_require_cube(call->function, x)
-               ? diagonal_indices(call, ambi_axis_size(x, 0), ambi_ndim(x))
+               ? diagonal_indices(call, ambi_placed_with(ambi_iota(ambi_axis_size(x, 0)), x),
+                                  ambi_ndim(x))
                : NULL;
 }
 
@@ -28,7 +30,8 @@ static PyObject *triangle_indices_of(const ambi_py_call *call,
     if (ambi_ndim(x) != 2)
         ambi_fail(AMBI_VALUE_ERROR, "%s: needs a matrix, not shape %s", call->function,
                   AMBI_SHAPE_TEXT(&x->array));
-    return unstack_row(call, indices(ambi_axis_size(x, 0), ambi_axis_size(x, 1), OFFSET(1)), 0);
+    ambi_tensor *found = indices(ambi_axis_size(x, 0), ambi_axis_size(x, 1), OFFSET(1));
+    return unstack_row(call, ambi_placed_with(found, x), 0);
 }
 
 static ambi_tensor *vander_row(const ambi_py_call *call, ambi_tensor *x) {
@@ -79,7 +82,7 @@ FUNCTION(ARRAY, triu, "m, k=0", "A copy with zeros below diagonal `k` of the las
 
 FUNCTION(ARRAY, diag_indices, "n, ndim=2 -> tuple[Tensor, ...]",
          "Indices of the main diagonal of `ndim` axes of size `n`.",
-         diagonal_indices(call, SIZE(0), INTEGER(1)))
+         diagonal_indices(call, ambi_arange(0, SIZE(0), 1, AMBI_INT64), INTEGER(1)))
 FUNCTION(ARRAY, diag_indices_from, "arr -> tuple[Tensor, ...]",
          "Indices of the main diagonal of `arr`, whose axes have one size.",
          diagonal_indices_of(call, TENSOR(0)))

@@ -77,7 +77,7 @@ static ambi_tensor *frombuffer_row(const ambi_py_call *call) {
 
 /* An array of integers in the place and layout of argument `index`, whatever its dtype is. */
 static PyObject *footprint(const ambi_py_call *call, int index) {
-    ambi_tensor *x = TENSOR(index);
+    ambi_tensor *x = ambi_to_local(TENSOR(index));
     ambi_read(call->function, x);
     return ambi_py_wrap(ambi_dtype_of(x) == AMBI_BFLOAT16 ? ambi_py_reinterpret(x, AMBI_UINT16)
                                                           : x);
@@ -96,8 +96,8 @@ static PyObject *shares_memory_row(const ambi_py_call *call) {
 }
 
 static bool ranges_meet(ambi_tensor *a, ambi_tensor *b) {
-    const ambi_array *first = ambi_read("may_share_memory", a);
-    const ambi_array *second = ambi_read("may_share_memory", b);
+    const ambi_array *first = ambi_read("may_share_memory", ambi_to_local(a));
+    const ambi_array *second = ambi_read("may_share_memory", ambi_to_local(b));
     return first && second && ambi_arrays_overlap(first, second);
 }
 
@@ -110,7 +110,7 @@ static PyObject *layout_row(ambi_tensor *x) {
         return NULL;
     return Py_BuildValue("NNNN", PyBool_FromLong(ambi_py_has_order(x, AMBI_PY_C_ORDER)),
                          PyBool_FromLong(ambi_py_has_order(x, AMBI_PY_FORTRAN_ORDER)),
-                         PyBool_FromLong(!x->view && !x->storage->foreign),
+                         PyBool_FromLong(!x->view && !ambi_own_part(x)->storage->foreign),
                          PyBool_FromLong(!x->read_only));
 }
 

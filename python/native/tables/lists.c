@@ -27,8 +27,11 @@ static held_array tensor_array_argument(const ambi_py_call *call, int index) {
         return (held_array){{array}};
     }
     array.shape = ambi_py_to_dims(shape);
-    for (int i = 0; i < AMBI_ITEMS_PARTS; i++)
+    for (int i = 0; i < AMBI_ITEMS_PARTS; i++) {
         array.parts[i] = ambi_py_to_tensor(parts[i]);
+        if (ambi_ok()) /* no user has seen them, and their items may be global */
+            array.parts[i]->per_rank = false;
+    }
     return (held_array){{array}};
 }
 

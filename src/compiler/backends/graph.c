@@ -73,7 +73,7 @@ static bool export_attribute(ambi_export *e, const ambi_field *field, const void
     } else if (field->kind == AMBI_FIELD_TEXT) {
         attribute->text = ambi_text_field(*(ambi_tensor *const *)at);
     }
-    return field->kind < AMBI_FIELD_TENSOR || attribute->text;
+    return field->kind < AMBI_FIELD_SHARDING || attribute->text;
 }
 
 static ambi_graph_node export_node(ambi_export *e, const ambi_node *node) {
@@ -161,7 +161,7 @@ bool ambi_import_attributes(const ambi_primitive *primitive, const ambi_graph_no
     int imported = 0;
     for (const ambi_field *field = primitive->fields; field && field->name; field++) {
         const ambi_graph_attribute *given = ambi_graph_find(node, field->name);
-        if (field->kind >= AMBI_FIELD_TENSOR)
+        if (field->kind >= AMBI_FIELD_SHARDING)
             ambi_fail(AMBI_VALUE_ERROR, "a pass cannot add a %s node", primitive->name);
         imported += given && import_attribute(field, given, words);
         words += ambi_field_size(field) / sizeof *words;

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "base/home.h"
 #include "base/memory.h"
 #include "compiler/backends/loader.h"
 #include "compiler/backends/plugin.h"
@@ -100,17 +101,6 @@ const char *ambi_backend_load(const char *path) {
 
 /* Installed plug-ins */
 
-static char home[PATH_MAX]; /* the library's folder, or empty */
-
-/* The loader may have been given a relative path, so this cannot wait. */
-__attribute__((constructor)) static void find_home(void) {
-    Dl_info info;
-    char *slash = dladdr(home, &info) && info.dli_fname && realpath(info.dli_fname, home)
-                      ? strrchr(home, '/')
-                      : NULL;
-    *(slash ? slash : home) = 0;
-}
-
 typedef AMBI_LIST(const char *) name_list;
 
 static void add_name(name_list *names, const char *name, size_t length) {
@@ -124,7 +114,7 @@ static void add_name(name_list *names, const char *name, size_t length) {
 }
 
 static void add_installed(name_list *names) {
-    DIR *folder = opendir(home);
+    DIR *folder = opendir(ambi_home());
     for (const struct dirent *file; folder && (file = readdir(folder));) {
         const char *name = file->d_name + strlen(PREFIX), *end = strrchr(file->d_name, '.');
         if (strncmp(file->d_name, PREFIX, strlen(PREFIX)) == 0 && end && strcmp(end, SUFFIX) == 0)
@@ -172,7 +162,7 @@ static const ambi_backend *find_backend(const char *name) {
     if (!ambi_require_backend(name, ambi_backend_names()))
         return NULL;
     ambi_text path = {0};
-    ambi_print(&path, "%s/" PREFIX "%s" SUFFIX, home, name);
+    ambi_print(&path, "%s/" PREFIX "%s" SUFFIX, ambi_home(), name);
     const char *loaded = ambi_backend_load(ambi_text_finish(&path));
     if (loaded && strcmp(loaded, name) != 0)
         ambi_fail(AMBI_RUNTIME_ERROR, "the plug-in for the backend '%s' calls itself '%s'", name,

@@ -34,8 +34,9 @@ static int64_t count_elements(ambi_value *const *values, int count) {
 
 /* Nothing can be kept of memory that others write behind Ambi's back. */
 static bool is_weight_port(const ambi_port *port) {
+    const ambi_storage *storage = port->variable ? ambi_own_part(port->variable)->storage : NULL;
     return port->kind == AMBI_PORT_VARIABLE && port->update < 0 && port->draws <= 0 &&
-           !port->sets_gradient && !(port->variable->storage && port->variable->storage->foreign);
+           !port->sets_gradient && !(storage && storage->foreign);
 }
 
 /* Products end the chain, or a model that reads its data from a variable would be all weight. So

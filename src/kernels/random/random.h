@@ -68,6 +68,12 @@ static inline bool ambi_is_gamma_shape(int64_t distribution, int64_t parameter) 
 void ambi_sample_slopes(ambi_key key, ambi_distribution distribution, int parameter,
                         const ambi_array *parameters, const ambi_array *out);
 
+/* Either of those, for the block from `start` of a draw of shape `whole`. `slope` is the parameter,
+ * or -1 for the values. */
+void ambi_sample_piece(ambi_key key, ambi_distribution distribution, int slope,
+                       const ambi_array *parameters, const ambi_array *out, const int64_t *whole,
+                       const int64_t *start);
+
 /* Draws from classes. These give int64, and the classes are the last axis of their real input. */
 
 typedef enum {

@@ -37,7 +37,9 @@ typedef struct {
     ambi_distribution distribution;
     int slope; /* the parameter to differentiate by, or -1 for the values themselves */
     const ambi_array *parameters, *out;
+    const int64_t *whole, *start; /* NULL unless `out` is a block of a larger draw */
     ambi_walk walks[2];
+    int64_t run; /* how many elements of `out` in a row are also adjacent in the draw */
 } draw;
 
 /* Checks */
@@ -171,6 +173,18 @@ static bool is_constant(const ambi_walk *walk) {
     return walk->outer_count == 0 && walk->inner.strides[0] == 0;
 }
 
+static int64_t index_in_draw(const draw *d, int64_t place) {
+    if (!d->whole)
+        return place;
+    int64_t index = 0, stride = 1;
+    for (int axis = d->out->ndim - 1; axis >= 0; axis--) {
+        index += (d->start[axis] + place % d->out->shape[axis]) * stride;
+        place /= d->out->shape[axis];
+        stride *= d->whole[axis];
+    }
+    return index;
+}
+
 static void make_tile(const draw *d, const column *columns, int64_t place, int count) {
     const ambi_distribution_facts *facts = &ambi_distributions[d->distribution];
     ambi_dtype dtype = d->out->dtype;
@@ -181,7 +195,7 @@ static void make_tile(const draw *d, const column *columns, int64_t place, int c
     void *to = (char *)d->out->data + place * ambi_dtypes[dtype].size;
     ambi_random_tile tile = {d->key,      count,       dtype,
                              &columns[0], &columns[1], dtype == made ? to : (void *)&values};
-    tile.key.first += place;
+    tile.key.first += index_in_draw(d, place);
     if (d->slope < 0)
         AMBI_ISA_PICK(ambi_samplers)->make[d->distribution](&tile);
     else
@@ -193,21 +207,25 @@ static void make_tile(const draw *d, const column *columns, int64_t place, int c
     ambi_convert(to, dtype, &values, made, count);
 }
 
-/* A constant parameter is loaded for the first tile alone, which is as long as any other. */
+/* No tile crosses the end of a run. A constant parameter is loaded once, for the longest. */
 static void make_tiles(void *context, int64_t begin, int64_t end) {
     const draw *d = context;
     column columns[2] = {0};
-    for (int64_t tile = begin, total = ambi_array_count(d->out); tile < end && ambi_ok(); tile++) {
-        int count = (int)ambi_min64(TILE, total - tile * TILE), unchecked = tile == begin;
+    int64_t tiles = ambi_ceil_div(d->run, TILE);
+    for (int64_t tile = begin; tile < end && ambi_ok(); tile++) {
+        int64_t within = tile % tiles * TILE, place = tile / tiles * d->run + within;
+        int count = (int)ambi_min64(TILE, d->run - within), unchecked = tile == begin;
         for (int i = 0; i < ambi_parameter_count(d->distribution); i++) {
-            if (tile == begin || !is_constant(&d->walks[i]))
-                load(&columns[i], d, i, tile * TILE, count);
+            if (!is_constant(&d->walks[i]))
+                load(&columns[i], d, i, place, count);
+            else if (tile == begin)
+                load(&columns[i], d, i, 0, ambi_min64(TILE, d->run));
             unchecked = is_constant(&d->walks[i]) ? unchecked : count;
         }
         if (unchecked)
             check_columns(d->distribution, d->parameters, columns, unchecked, d->out->dtype);
         if (ambi_ok())
-            make_tile(d, columns, tile * TILE, count);
+            make_tile(d, columns, place, count);
     }
 }
 
@@ -220,7 +238,15 @@ static void run(draw *d) {
             ambi_walk_add(&d->walks[i], (ambi_axis){out->shape[axis], {stride}});
         }
     }
-    ambi_parallel_for(ambi_ceil_div(ambi_array_count(out), TILE), GRAIN, make_tiles, d);
+    d->run = 1;
+    for (int axis = out->ndim - 1; axis >= 0; axis--) {
+        d->run *= out->shape[axis];
+        if (d->whole && d->whole[axis] != out->shape[axis])
+            break;
+    }
+    if (ambi_array_count(out))
+        ambi_parallel_for(ambi_array_count(out) / d->run * ambi_ceil_div(d->run, TILE), GRAIN,
+                          make_tiles, d);
 }
 
 void ambi_sample(ambi_key key, ambi_distribution distribution, const ambi_array *parameters,
@@ -231,4 +257,10 @@ void ambi_sample(ambi_key key, ambi_distribution distribution, const ambi_array 
 void ambi_sample_slopes(ambi_key key, ambi_distribution distribution, int parameter,
                         const ambi_array *parameters, const ambi_array *out) {
     run(&(draw){key, distribution, parameter, parameters, out});
+}
+
+void ambi_sample_piece(ambi_key key, ambi_distribution distribution, int slope,
+                       const ambi_array *parameters, const ambi_array *out, const int64_t *whole,
+                       const int64_t *start) {
+    run(&(draw){key, distribution, slope, parameters, out, whole, start});
 }

@@ -14,6 +14,7 @@
 #include "ops/autograd/merged.h"
 #include "ops/autograd/slices.h"
 #include "ops/autograd/slots.h"
+#include "ops/global/layouts.h"
 #include "ops/ops.h"
 
 typedef struct {
@@ -141,7 +142,7 @@ static void accumulate(ambi_gradient *total, ambi_gradient gradient) {
         return;
     }
     align(total, &gradient);
-    if (!ambi_is_recording() && ambi_is_exclusive(total->value)) {
+    if (!ambi_is_recording() && ambi_is_exclusive(total->value) && !gradient.value->piece) {
         ambi_add_into(total->value, gradient.value);
         return;
     }
@@ -158,7 +159,7 @@ ambi_tensor *ambi_fit_gradient(const char *name, ambi_tensor *gradient, const am
 
 /* A saved value, with its history if the pass is recorded. */
 static ambi_tensor *unpack(const ambi_saved *saved, ambi_edge history) {
-    if (!saved->tensor->storage && !saved->tensor->value)
+    if (!ambi_own_part(saved->tensor)->storage && !saved->tensor->value)
         return saved->tensor;
     ambi_tensor *value = ambi_tensor_alias(saved->tensor);
     if (ambi_ok() && ambi_is_recording() && ambi_is_kind(ambi_dtype_of(value), AMBI_INEXACT))
@@ -229,11 +230,19 @@ static bool open_node(const pass *p, const entry *e, bool every_edge, opened *o)
     return ambi_ok();
 }
 
-/* Eagerly a recorded pass would pay for the write with a copy. */
+/* Eagerly a recorded pass would pay for the write with a copy. A partial sum would be added up over
+ * the ranks at each write, and a scatter may make one. */
 static bool adds_in_place(const opened *o) {
     const ambi_pullback *back = &o->back;
     bool sparse = back->primitive->add_gradient && back->needed[0] &&
                   (!ambi_is_recording() || (ambi_is_tracing() && o->flow.inputs->total->value));
+    const ambi_sharding *head = sparse ? ambi_sharding_of(back->heads[0]) : NULL;
+    if (sparse && (head || ambi_sharding_of(back->in[0]))) {
+        const ambi_tensor *total = o->flow.inputs->total->value;
+        sparse = back->primitive->view && head == ambi_sharding_like(back->heads[0]) &&
+                 ambi_sharding_of(back->in[0]) &&
+                 (!total || ambi_sharding_of(total) == ambi_sharding_like(back->in[0]));
+    }
     for (int i = 1; i < back->in_count; i++)
         sparse = sparse && !back->needed[i];
     return sparse;
@@ -289,6 +298,9 @@ static void pass_on(const opened *o) {
         if (!outlet->total || !gradient.value)
             continue;
         gradient.value = ambi_fit_gradient(back->primitive->name, gradient.value, back->in[i]);
+        /* A split leaf's turn comes last, and until then its gradient should not be whole. */
+        if (!o->flow.node->edges[i].node->primitive)
+            gradient.value = ambi_gradient_in(gradient.value, ambi_sharding_of(back->in[i]));
         accumulate(outlet->total, gradient);
     }
 }
@@ -362,12 +374,20 @@ static ambi_gradient *take_answers(const pass *p, const entry *e) {
     return answers;
 }
 
+static void lay_out_total(const ambi_tape_node *node, int output, ambi_gradient *total) {
+    const ambi_tensor *value = node->saved[node->in_count + output].tensor;
+    if (total->value && value && ambi_sharding_of(value))
+        keep(total, (ambi_gradient){ambi_gradient_in(total->value, ambi_sharding_of(value)),
+                                    total->present, total->unmasked});
+}
+
 static void run_entry(pass *p, const entry *e) {
     ambi_gradient *totals = p->totals + e->first_total;
     bool reached = false;
     for (int i = 0; i < e->node->out_count; i++) {
         add_waiting(p, e->first_total + i);
         reached |= totals[i].value != NULL;
+        lay_out_total(e->node, i, &totals[i]);
     }
     if (!reached)
         return;
@@ -426,6 +446,9 @@ static ambi_gradient head_for(ambi_tensor *output, ambi_tensor *head) {
     else if (ambi_require_same_shape("backward: the gradient does not fit the output", &head->array,
                                      &output->array))
         head = ambi_astype(head, dtype);
+    ambi_require_mixable("backward", head, output);
+    if (!ambi_sharding_like(head) != !ambi_sharding_like(output))
+        head = ambi_laid_out(head, ambi_sharding_like(output));
     return (ambi_gradient){head};
 }
 
@@ -514,6 +537,11 @@ static void find_gradients(ambi_tensor *const *outputs, ambi_tensor *const *head
         gradients[i] = ambi_ok() ? totals[i].value : NULL;
 }
 
+static ambi_tensor *handed_out(ambi_tensor *gradient, ambi_tensor *input) {
+    gradient = gradient ? gradient : ambi_zeros_like(input, AMBI_DEFAULT_DTYPE);
+    return ambi_own(ambi_sharding_like(input) ? ambi_laid_out_as(gradient, input) : gradient);
+}
+
 void ambi_gradients(ambi_tensor *const *outputs, ambi_tensor *const *heads, int output_count,
                     ambi_tensor *const *inputs, int input_count, int flags,
                     ambi_tensor **gradients) {
@@ -530,9 +558,7 @@ void ambi_gradients(ambi_tensor *const *outputs, ambi_tensor *const *heads, int 
                        gradients);
     bool recording = ambi_set_recording(flags & AMBI_CREATE_GRAPH);
     for (int i = 0; i < input_count; i++)
-        gradients[i] = !ambi_ok()     ? ambi_poison()
-                       : gradients[i] ? ambi_own(gradients[i])
-                                      : ambi_zeros_like(inputs[i], AMBI_DEFAULT_DTYPE);
+        gradients[i] = ambi_ok() ? handed_out(gradients[i], inputs[i]) : ambi_poison();
     ambi_set_recording(recording);
     ambi_scope_return_many(scope, gradients, input_count);
 }

@@ -31,7 +31,7 @@ ambi_tensor *ambi_slices_add(const ambi_waiting_slices *waiting, ambi_tensor *to
         for (int64_t k = 0; k < slice->count; k++)
             *next++ = slice->start + k * slice->step;
     }
-    return ambi_index_add(total, ambi_from_data(indices, AMBI_DIMS(count), AMBI_INT64),
+    return ambi_index_add(total, ambi_from_constants(indices, AMBI_DIMS(count), AMBI_INT64),
                           ambi_concatenate(heads, waiting->count, axis), axis);
 }
 

@@ -10,6 +10,7 @@
 #include "dispatch/trace.h"
 #include "dispatch/view.h"
 #include "ops/autograd/merged.h"
+#include "ops/global/layouts.h"
 #include "ops/ops.h"
 #include "ops/state/state.h"
 
@@ -35,14 +36,22 @@ bool ambi_is_exclusive(const ambi_tensor *x) {
 }
 
 ambi_tensor *ambi_own(ambi_tensor *x) {
-    return ambi_is_exclusive(x) ? x : ambi_copy(x);
+    bool has_own_piece = x->piece && ambi_is_exclusive(x->piece) && !x->read_only && !x->view &&
+                         !x->history.node && ambi_array_is_dense(&x->array);
+    return has_own_piece || ambi_is_exclusive(x) ? x : ambi_copy(x);
 }
 
 /* Requests */
 
 /* Reading a request from a lazy tensor whose trace has ended is harmless. */
 static ambi_tensor *for_query(ambi_tensor *x) {
-    return x->literal || (x->value && !ambi_is_tracing()) ? x : ambi_current(x);
+    if (x->literal || (x->value && !ambi_is_tracing()))
+        return x;
+    ambi_mode mode = ambi_current_mode();
+    ambi_context.shapes_only |= ambi_is_remote(x) && !ambi_is_tracing();
+    x = ambi_current(x);
+    ambi_resume(mode);
+    return x;
 }
 
 bool ambi_requires_grad(ambi_tensor *x) {
@@ -122,9 +131,13 @@ void ambi_attach_grad(ambi_tensor *x, ambi_grad_req request) {
     ambi_make_leaf(current, request);
     if (ambi_ok()) {
         /* A recipe that followed `x` would keep it alive, as `x` keeps its gradient. */
-        ambi_set_grad(x, x->recipe && !ambi_is_tracing() && ambi_has_known_shape(&x->array)
-                             ? ambi_undetermined(ambi_shape(x), ambi_dtype_of(x), NULL)
-                             : ambi_zeros_like(x, AMBI_DEFAULT_DTYPE));
+        bool waits = x->recipe && !ambi_is_tracing() && ambi_has_known_shape(&x->array) &&
+                     ambi_sharding_like(x) == x->sharding;
+        ambi_tensor *zeros = waits ? ambi_undetermined(ambi_shape(x), ambi_dtype_of(x), NULL)
+                                   : ambi_zeros_like(x, AMBI_DEFAULT_DTYPE);
+        if (waits && ambi_ok())
+            zeros->sharding = x->sharding;
+        ambi_set_grad(x, zeros);
     }
     ambi_scope_close(scope);
 }
@@ -159,6 +172,8 @@ static void read_entry(ambi_grad_slot *slot) {
     ambi_port present = ambi_plain_port(AMBI_PORT_HAS_GRADIENT);
     gradient.owner = present.owner = slot->port;
     slot->gradient = ambi_retain(ambi_trace_port(gradient, &type, NULL));
+    ambi_set_layout(ambi_context.trace->program, slot->gradient->value,
+                    (ambi_layout_facts){slot->sharding});
     slot->present = ambi_retain(ambi_trace_port(present, &(ambi_array){.dtype = AMBI_BOOL}, NULL));
     if (ambi_ok())
         slot->gradient->value->differentiable = false;
@@ -229,6 +244,11 @@ ambi_tensor *ambi_get_grad(ambi_tensor *x) {
     return ambi_grad_if_present(x, &present);
 }
 
+static ambi_tensor *laid_out_for(ambi_tensor *gradient, ambi_tensor *x) {
+    ambi_tensor *fitted = ambi_fit_layout("grad", gradient, x);
+    return fitted == gradient ? gradient : ambi_copy(fitted);
+}
+
 void ambi_set_grad(ambi_tensor *x, ambi_tensor *gradient) {
     x = ambi_current(x);
     ambi_aliases_check_gradient_access(x);
@@ -236,7 +256,7 @@ void ambi_set_grad(ambi_tensor *x, ambi_tensor *gradient) {
         ambi_fail(AMBI_TYPE_ERROR, "the gradient of a %s tensor cannot be %s",
                   ambi_dtype_name(ambi_dtype_of(x)), ambi_dtype_name(ambi_dtype_of(gradient)));
     if (gradient && ambi_require_same_shape("grad", &x->array, &gradient->array))
-        gradient = ambi_current(gradient);
+        gradient = laid_out_for(ambi_current(gradient), x);
     if (gradient && gradient == x)
         ambi_fail(AMBI_VALUE_ERROR, "a tensor cannot be its own gradient");
     if ((gradient || x->slot) && ambi_slot_of(x))
@@ -247,7 +267,8 @@ void ambi_set_grad_if(ambi_tensor *x, ambi_tensor *gradient, ambi_tensor *presen
     bool lazy = present && ambi_is_tracing();
     ambi_set_grad(x, !present || lazy || ambi_item(present) != 0 ? gradient : NULL);
     if (lazy && ambi_ok())
-        ambi_slot_store(ambi_current(x)->slot, ambi_current(gradient), ambi_prepare(present));
+        ambi_slot_store(ambi_current(x)->slot, ambi_current(x)->slot->gradient,
+                        ambi_prepare(present));
 }
 
 void ambi_zero_grad_if_present(ambi_tensor *x) {
@@ -289,6 +310,8 @@ static void add_gradient(ambi_grad_slot *slot, ambi_gradient fresh) {
 void ambi_slot_deliver(ambi_grad_slot *slot, ambi_gradient gradient) {
     if (slot->orphaned)
         return;
+    if (slot->sharding)
+        gradient.value = ambi_laid_out(gradient.value, slot->sharding);
     if (slot->request == AMBI_GRAD_ADD)
         read_entry(slot);
     if (slot->request == AMBI_GRAD_ADD && slot->gradient)

@@ -69,6 +69,12 @@ void ambi_carried_begin(ambi_carried *carried) {
                 shape.at[axis] = ambi_symbol_from_data(0);
         carried->input = ambi_program_add_placeholder(
             ambi_context.trace->program, &(ambi_array){NULL, type->dtype, type->ndim, shape.at});
+        /* A write keeps a tensor's layout. A name may be given any. */
+        ambi_layout_facts first = carried->start->value->layout;
+        ambi_set_layout(
+            ambi_context.trace->program, carried->input,
+            (ambi_layout_facts){first.sharding,
+                                .guessed = first.guessed || carried->kind != AMBI_CARRIED_WRITTEN});
         (carried->kind == AMBI_CARRIED_WRITTEN ? begin_written : begin_anew)(carried);
     }
     carried->history = carried->inner ? carried->inner->history : (ambi_edge){0};

@@ -215,7 +215,7 @@ static bool fill_with_literals(ambi_items *array, ambi_tensor *const *items, int
     for (int i = 0; i < count && ambi_ok(); i++)
         ambi_convert(data + i * ambi_dtype_size(dtype), dtype, items[i]->array.data,
                      ambi_dtype_of(items[i]), 1);
-    array->parts[ROWS] = ambi_from_data(data, AMBI_DIMS(count), dtype);
+    array->parts[ROWS] = ambi_from_constants(data, AMBI_DIMS(count), dtype);
     array->parts[TOKENS] = ambi_zeros(AMBI_DIMS(count), AMBI_FLOAT32);
     return true;
 }

@@ -12,9 +12,12 @@
 /* Tracing */
 
 static ambi_gradient new_gradient(const ambi_tensor *of, ambi_presence_kind presence) {
-    ambi_gradient gradient = {presence == AMBI_ABSENT ? NULL : ambi_trace_argument(&of->array)};
+    ambi_layout_facts layout = {ambi_without_partial_sums(ambi_sharding_of(of)), .guessed = true};
+    ambi_gradient gradient = {presence == AMBI_ABSENT ? NULL
+                                                      : ambi_trace_argument(&of->array, layout)};
     if (presence == AMBI_UNDECIDED)
-        gradient.present = ambi_trace_argument(&(ambi_array){.dtype = AMBI_BOOL});
+        gradient.present =
+            ambi_trace_argument(&(ambi_array){.dtype = AMBI_BOOL}, (ambi_layout_facts){0});
     return gradient;
 }
 
@@ -49,7 +52,8 @@ static void trace_passes(ambi_joint *joint, bool higher_order) {
     ambi_tensor **out = in + inputs;
     ambi_gradient *heads = totals + inputs;
     for (int i = 0; i < inputs; i++) {
-        in[i] = ambi_trace_argument(&request->block->block.inputs.at[i]->type);
+        const ambi_value *input = request->block->block.inputs.at[i];
+        in[i] = ambi_trace_argument(&input->type, input->layout);
         joint->in[i] = in[i]->value;
         joint->totals[i] = place_of(totals[i] = new_gradient(in[i], request->totals[i]));
         if (request->needed[i])

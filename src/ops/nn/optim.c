@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "ops/global/layouts.h"
 #include "ops/nn/real.h"
 
 typedef struct {
@@ -32,14 +33,20 @@ static void take_step(const ambi_primitive *primitive, const void *attributes,
         for (int i = 0; i < value_count; i++)
             if (values[i])
                 inputs[count++] = values[i];
-        inputs[count++] = step ? step : ambi_zeros(AMBI_NO_DIMS, AMBI_INT64);
+        /* Every rank of the job counts the steps in a local tensor, so none need be told. */
+        ambi_tensor *counter = step ? step : ambi_zeros(AMBI_NO_DIMS, AMBI_INT64);
+        ambi_tensor *placed = ambi_placed_with(counter, values[0]);
+        inputs[count++] = placed == counter ? counter : ambi_copy(placed);
+        present = present ? present : ambi_boolean(true);
         int written = count;
         inputs[count++] = gradient;
-        inputs[count++] = present ? present : ambi_boolean(true);
+        inputs[count++] = ambi_placed_with(present, values[0]);
         for (int i = 0; i < setting_count; i++)
-            inputs[count++] =
-                settings[i].given ? settings[i].given : ambi_scalar(settings[i].fallback);
+            inputs[count++] = settings[i].given ? ambi_placed_with(settings[i].given, values[0])
+                                                : ambi_scalar(settings[i].fallback);
         ambi_apply_into(primitive, attributes, inputs, count, inputs, written);
+        if (placed != counter)
+            ambi_add_into(counter, ambi_laid_out(present, NULL));
     }
     ambi_set_recording(was_recording);
     ambi_scope_close(scope);
@@ -101,8 +108,11 @@ static ambi_tensor *joint_norm(ambi_tensor *const *parameters, int count, double
         ambi_scope scope = ambi_scope_open();
         gradient = ambi_is_kind(ambi_dtype_of(gradient), AMBI_COMPLEX) ? ambi_abs(gradient)
                                                                        : ambi_in_lane(gradient);
-        norms[found++] = ambi_scope_return(
-            scope, ambi_norm_of_order("clip_grad_norm", gradient, order, AMBI_ALL_AXES, false));
+        ambi_tensor *norm =
+            ambi_norm_of_order("clip_grad_norm", gradient, order, AMBI_ALL_AXES, false);
+        if (ambi_sharding_like(norm)) /* the stages of a pipeline are on different ranks */
+            norm = ambi_laid_out(norm, ambi_broadcast_over(ambi_world_placement()));
+        norms[found++] = ambi_scope_return(scope, norm);
     }
     ambi_tensor *all = found ? ambi_stack(norms, found, 0) : ambi_zeros(AMBI_DIMS(1), AMBI_FLOAT32);
     free(norms);
@@ -118,6 +128,7 @@ ambi_tensor *ambi_clip_grad_norm(ambi_tensor *const *parameters, int count, ambi
     ambi_tensor *norm = joint_norm(parameters, count, order);
     ambi_tensor *ratio = ambi_divide(max_norm, ambi_add(norm, ambi_scalar(1e-6)));
     ambi_tensor *scale = ambi_astype(ambi_minimum(ratio, ambi_scalar(1)), ambi_dtype_of(norm));
+    scale = ambi_laid_out(scale, NULL);
     for (int i = 0; i < count; i++) {
         ambi_scope turn = ambi_scope_open();
         ambi_tensor *gradient = gradient_of(parameters[i]);

@@ -1,11 +1,12 @@
 /* Truth values packed eight to a byte. */
+#include "ops/global/layouts.h"
 #include "ops/numpy/index.h"
 #include "ops/ops.h"
 
 /* The values of a byte's bits in their order, along `axis` of `ndim`. */
 static ambi_tensor *bit_values(ambi_bit_order order, int axis, int ndim) {
     static const uint8_t falling[] = {128, 64, 32, 16, 8, 4, 2, 1};
-    ambi_tensor *values = ambi_from_data(falling, AMBI_DIMS(8), AMBI_UINT8);
+    ambi_tensor *values = ambi_from_constants(falling, AMBI_DIMS(8), AMBI_UINT8);
     if (order == AMBI_LOW_BIT_FIRST)
         values = ambi_flip(values, AMBI_ALL_AXES);
     while (ambi_ndim(values) < ndim - axis && ambi_ok())
@@ -20,7 +21,7 @@ static ambi_tensor *fitted(ambi_tensor *x, int axis, ambi_dim size) {
         return x;
     ambi_dims shape = ambi_shape(x);
     shape.at[axis] = size;
-    ambi_tensor *result = ambi_zeros(shape, ambi_dtype_of(x));
+    ambi_tensor *result = ambi_zeros_for(x, shape, ambi_dtype_of(x));
     ambi_assign(ambi_slice(result, axis, 0, kept, 1), ambi_slice(x, axis, 0, kept, 1));
     return result;
 }

@@ -1,6 +1,7 @@
 /* Diagonals, triangles and the matrices made of them. */
 #include "ops/primitives/diagonal.h"
 
+#include "ops/global/layouts.h"
 #include "ops/numpy/index.h"
 #include "ops/numpy/masks.h"
 #include "ops/numpy/repeat.h"
@@ -32,7 +33,7 @@ static ambi_tensor *diagonal_matrix(const char *name, ambi_dims shape, ambi_dim 
     if (!ambi_check_shape(name, &shape))
         return ambi_poison();
     ambi_scope scope = ambi_scope_open();
-    ambi_tensor *matrix = ambi_zeros(shape, dtype);
+    ambi_tensor *matrix = ambi_zeros_for(values, shape, dtype);
     ambi_assign(ambi_diagonal_view(matrix, offset, 0, 1), values);
     return ambi_scope_return(scope, ambi_ok() ? matrix : ambi_poison());
 }

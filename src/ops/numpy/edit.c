@@ -1,4 +1,5 @@
 /* Copies with slices taken out of an axis, or put into it. */
+#include "ops/global/layouts.h"
 #include "ops/numpy/broadcasting.h"
 #include "ops/numpy/index.h"
 #include "ops/numpy/masks.h"
@@ -111,7 +112,7 @@ static ambi_tensor *with_each(ambi_tensor *x, ambi_tensor *indices, ambi_tensor 
     ambi_tensor *places =
         ambi_index_add(before, ambi_argsort(before, 0, false), ambi_iota(count), 0);
     shape.at[axis] = ambi_dim_add(shape.at[axis], count);
-    ambi_tensor *longer = ambi_zeros(shape, ambi_dtype_of(x));
+    ambi_tensor *longer = ambi_zeros_for(x, shape, ambi_dtype_of(x));
     ambi_tensor *old_places = other_positions(places, shape.at[axis]);
     ambi_gather_attributes how = ambi_along(axis, AMBI_FOR_INSERT);
     ambi_scatter_into(longer, how, &old_places, x);

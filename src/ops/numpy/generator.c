@@ -48,6 +48,7 @@ static ambi_tensor *new_state(uint64_t seed) {
     if (!ambi_ok())
         return NULL;
     *(uint64_t *)state->array.data = seed;
+    state->per_rank = true;
     return ambi_retain(state);
 }
 

@@ -1,4 +1,6 @@
 /* Coordinates over several axes. */
+#include "ops/global/layouts.h"
+#include "ops/global/stage.h"
 #include "ops/ops.h"
 
 void ambi_meshgrid(ambi_tensor *const *vectors, int count, int flags, ambi_tensor **grids) {
@@ -45,6 +47,9 @@ void ambi_ix(ambi_tensor *const *vectors, int count, ambi_tensor **indices) {
         indices[i] =
             ambi_dtype_of(vectors[i]) == AMBI_BOOL ? ambi_flatnonzero(vectors[i]) : vectors[i];
     }
+    for (int i = 0; i < count * count; i++)
+        if (!ambi_may_differ(indices[i / count]))
+            indices[i / count] = ambi_placed_with(indices[i / count], vectors[i % count]);
     ambi_meshgrid(indices, count, AMBI_GRID_SPARSE | AMBI_GRID_VIEWS, indices);
     ambi_scope_return_many(scope, indices, count);
 }

@@ -117,7 +117,7 @@ static ambi_tensor *estimated_width(ambi_bin_rule rule, ambi_tensor *x) {
             ambi_power(ambi_divide(ambi_scalar(24 * sqrt(M_PI)), count), ambi_scalar(1.0 / 3)),
             ambi_std(x, AMBI_ALL_AXES, AMBI_FLOAT64, 0, false));
     case AMBI_BINS_FREEDMAN_DIACONIS: {
-        ambi_tensor *q = ambi_from_data((double[]){0.25, 0.75}, AMBI_DIMS(2), AMBI_FLOAT64);
+        ambi_tensor *q = ambi_from_constants((double[]){0.25, 0.75}, AMBI_DIMS(2), AMBI_FLOAT64);
         ambi_quantile_options linear = {AMBI_QUANTILE_LINEAR};
         ambi_tensor *quartiles = ambi_quantile(x, q, AMBI_ALL_AXES, false, linear);
         return ambi_multiply(scaled(2, ambi_ptp(quartiles, AMBI_ALL_AXES, false)),

@@ -34,7 +34,7 @@ ambi_tensor *ambi_nonzero(ambi_tensor *x) {
     ambi_scope scope = ambi_scope_open();
     x = ambi_prepare(x);
     ambi_dim count = 0;
-    if (ambi_is_lazy(x)) {
+    if (ambi_is_lazy(x) || x->piece) {
         x = ambi_astype(x, AMBI_BOOL);
         count = ambi_dim_max(ambi_to_dim(ambi_sum(x, AMBI_ALL_AXES, AMBI_INT64, false)), 0);
     } else if (ambi_ok()) {

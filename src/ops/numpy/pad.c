@@ -3,6 +3,7 @@
  * A margin spans the whole of the other axes. What it holds in the corners of later axes is
  * overwritten by theirs. Every mode is the same in a mirror, so each is written for the back alone,
  * and the front is the back of the flipped tensor. */
+#include "ops/global/layouts.h"
 #include "ops/numpy/broadcasting.h"
 #include "ops/numpy/index.h"
 #include "ops/ops.h"
@@ -188,7 +189,7 @@ ambi_tensor *ambi_pad_with(ambi_tensor *x, const ambi_padding *padding) {
     for (int axis = 0; axis < shape.count; axis++)
         shape.at[axis] =
             ambi_dim_add(shape.at[axis], ambi_dim_add(before->at[axis], after->at[axis]));
-    ambi_tensor *padded = ambi_zeros(shape, ambi_result_type(&x, 1)), *middle = padded;
+    ambi_tensor *padded = ambi_zeros_for(x, shape, ambi_result_type(&x, 1)), *middle = padded;
     /* Constants come first, so that the gradient of `x` is a mere view. */
     bool is_constant = padding->mode == AMBI_PAD_CONSTANT;
     if (is_constant && padding->values)

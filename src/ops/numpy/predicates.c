@@ -1,6 +1,7 @@
 /* Tests and comparisons that are composed from the rows of the elementwise table. */
 #include <math.h>
 
+#include "ops/global/layouts.h"
 #include "ops/numpy/cast.h"
 #include "ops/ops.h"
 #include "tensor/examples.h"
@@ -65,14 +66,14 @@ ambi_tensor *ambi_allclose(ambi_tensor *x, ambi_tensor *y, ambi_tensor *relative
     return ambi_all(ambi_isclose(x, y, relative, absolute, equal_nan), AMBI_ALL_AXES, false);
 }
 
-static ambi_tensor *never(void) {
-    return ambi_zeros(AMBI_NO_DIMS, AMBI_BOOL);
+static ambi_tensor *never(ambi_tensor *x) {
+    return ambi_placed_with(ambi_zeros(AMBI_NO_DIMS, AMBI_BOOL), x);
 }
 
 /* Symbolic sizes are compared when the program runs, and the elements where both have them. */
 ambi_tensor *ambi_array_equal(ambi_tensor *x, ambi_tensor *y, bool equal_nan) {
     if (ambi_ndim(x) != ambi_ndim(y))
-        return never();
+        return never(x);
     ambi_scope scope = ambi_scope_open();
     ambi_tensor *same_shape = NULL;
     for (int axis = 0; axis < ambi_ndim(x); axis++) {
@@ -80,7 +81,7 @@ ambi_tensor *ambi_array_equal(ambi_tensor *x, ambi_tensor *y, bool equal_nan) {
         if (a == b)
             continue;
         if (!ambi_dim_is_symbol(a) && !ambi_dim_is_symbol(b))
-            return ambi_scope_return(scope, never());
+            return ambi_scope_return(scope, never(x));
         ambi_tensor *same_size = ambi_equal(ambi_dim_scalar(a), ambi_dim_scalar(b));
         same_shape = same_shape ? ambi_bitwise_and(same_shape, same_size) : same_size;
         x = ambi_slice(x, axis, 0, ambi_dim_min(a, b), 1);
@@ -97,7 +98,7 @@ ambi_tensor *ambi_array_equiv(ambi_tensor *x, ambi_tensor *y) {
         if (a != 1 && b != 1 && !ambi_dim_require_equal(a, b) &&
             ambi_dim_specialize(a, "array_equiv") != 1 &&
             ambi_dim_specialize(b, "array_equiv") != 1)
-            return never();
+            return never(x);
     }
     return ambi_all(ambi_equal(x, y), AMBI_ALL_AXES, false);
 }

@@ -1,21 +1,37 @@
 #include "ops/numpy/random.h"
 
+#include "ops/global/layouts.h"
 #include "ops/numpy/broadcasting.h"
 #include "ops/ops.h"
 #include "ops/primitives/random.h"
 
-static ambi_tensor *standard(ambi_tensor *key, ambi_distribution distribution, ambi_dims shape,
+/* A draw is laid out as its parameters are. */
+static ambi_tensor *parameter_like(ambi_tensor *like, double value) {
+    ambi_tensor *number = ambi_scalar(value);
+    return ambi_sharding_like(like)
+               ? ambi_laid_out_like(ambi_broadcast_to(number, ambi_shape(like)), like)
+               : number;
+}
+
+static ambi_tensor *standard(ambi_tensor *key, ambi_distribution distribution, ambi_tensor *like,
                              ambi_dtype dtype) {
-    ambi_draw draw = {distribution, {ambi_scalar(0), ambi_scalar(1)}, shape, dtype};
+    ambi_draw draw = {
+        distribution, {ambi_scalar(0), parameter_like(like, 1)}, ambi_shape(like), dtype};
     return ambi_draw_from_key(key, &draw);
 }
 
-ambi_tensor *ambi_uniform_from_key(ambi_tensor *key, ambi_dims shape, ambi_dtype dtype) {
-    return standard(key, AMBI_SAMPLE_uniform, shape, dtype);
+ambi_tensor *ambi_uniform_from_key(ambi_tensor *key, ambi_tensor *like, ambi_dtype dtype) {
+    return standard(key, AMBI_SAMPLE_uniform, like, dtype);
 }
 
-ambi_tensor *ambi_normal_from_key(ambi_tensor *key, ambi_dims shape, ambi_dtype dtype) {
-    return standard(key, AMBI_SAMPLE_normal, shape, dtype);
+ambi_tensor *ambi_normal_from_key(ambi_tensor *key, ambi_tensor *like, ambi_dtype dtype) {
+    return standard(key, AMBI_SAMPLE_normal, like, dtype);
+}
+
+/* The next key, for a draw with these parameters. `second` may be NULL. */
+static ambi_tensor *key_for(ambi_generator *generator, ambi_tensor *first, ambi_tensor *second) {
+    ambi_tensor *key = ambi_key_supplied_to(ambi_random_key(generator), first);
+    return second ? ambi_key_supplied_to(key, second) : key;
 }
 
 /* Element by element */
@@ -52,7 +68,7 @@ static ambi_tensor *sample(ambi_generator *generator, ambi_distribution distribu
                                : facts->result == AMBI_GIVES_TRUTH ? AMBI_BOOL
                                                                    : AMBI_INT64);
     ambi_check_draw(&draw);
-    return ambi_scope_return(scope, ambi_draw_from_key(ambi_random_key(generator), &draw));
+    return ambi_scope_return(scope, ambi_draw_from_key(key_for(generator, first, second), &draw));
 }
 
 #define SAMPLER_1(name, distribution, first)                                                       \
@@ -97,7 +113,8 @@ ambi_tensor *ambi_dropout(ambi_tensor *x, double p) {
         return x;
     ambi_scope scope = ambi_scope_open();
     ambi_require_kind("dropout", ambi_dtype_of(x), AMBI_INEXACT);
-    ambi_tensor *kept = ambi_random_bernoulli(NULL, ambi_scalar(1 - p), ambi_shape(x), AMBI_BOOL);
+    ambi_tensor *kept =
+        ambi_random_bernoulli(NULL, parameter_like(x, 1 - p), ambi_shape(x), AMBI_BOOL);
     ambi_tensor *scale = ambi_scalar(p < 1 ? 1 / (1 - p) : 0);
     return ambi_scope_return(scope, ambi_where(kept, ambi_multiply(x, scale), ambi_integer(0)));
 }
@@ -132,7 +149,7 @@ ambi_tensor *ambi_random_multinomial(ambi_generator *generator, ambi_tensor *tri
     shape = shape_for("multinomial", with_classes("multinomial", shape, p), parameters, 2);
     ambi_multinomial_attributes how = {dtype, shape};
     ambi_check_multinomial(&how, &parameters[0]->array, &parameters[1]->array);
-    ambi_tensor *inputs[] = {ambi_random_key(generator), parameters[0], parameters[1]};
+    ambi_tensor *inputs[] = {key_for(generator, trials, p), parameters[0], parameters[1]};
     ambi_tensor *counts = ambi_apply(&ambi_multinomial_primitive, &how, inputs, 3);
     return ambi_scope_return(scope, ambi_astype(counts, dtype));
 }
@@ -154,7 +171,7 @@ ambi_dtype ambi_position_type(const char *name, ambi_dtype dtype, ambi_dim count
 static ambi_tensor *draw_classes(const char *name, ambi_generator *generator, ambi_tensor *odds,
                                  ambi_categorical_attributes how) {
     ambi_check_classes(name, &odds->array, &how.shape);
-    ambi_tensor *key = ambi_random_key(generator);
+    ambi_tensor *key = key_for(generator, odds, NULL);
     return ambi_apply(&ambi_categorical_primitive, &how, AMBI_TENSORS(key, odds));
 }
 
@@ -213,7 +230,7 @@ ambi_tensor *ambi_random_choice(ambi_generator *generator, ambi_tensor *x, ambi_
     ambi_scope scope = ambi_scope_open();
     ambi_dim count = ambi_axis_size(x, ambi_check_axis("choice", axis, ambi_ndim(x)));
     ambi_tensor *positions = ambi_random_positions(generator, count, shape, replace, p);
-    return ambi_scope_return(scope, ambi_take(x, positions, axis));
+    return ambi_scope_return(scope, ambi_take(x, ambi_supplied_to(positions, x), axis));
 }
 
 ambi_tensor *ambi_random_permutation(ambi_generator *generator, ambi_dim count) {
@@ -225,7 +242,8 @@ ambi_tensor *ambi_random_permutation(ambi_generator *generator, ambi_dim count) 
 ambi_tensor *ambi_random_shuffled(ambi_generator *generator, ambi_tensor *x, int64_t axis) {
     ambi_scope scope = ambi_scope_open();
     ambi_dim count = ambi_axis_size(x, ambi_check_axis("permutation", axis, ambi_ndim(x)));
-    return ambi_scope_return(scope, ambi_take(x, ambi_random_permutation(generator, count), axis));
+    ambi_tensor *order = ambi_supplied_to(ambi_random_permutation(generator, count), x);
+    return ambi_scope_return(scope, ambi_take(x, order, axis));
 }
 
 void ambi_random_shuffle(ambi_generator *generator, ambi_tensor *x, int64_t axis) {

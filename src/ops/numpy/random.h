@@ -10,9 +10,10 @@ ambi_tensor *ambi_random_key(ambi_generator *generator);
 /* The tensor that holds the state of the default generator. */
 ambi_tensor *ambi_default_random_state(void);
 
-/* Pure functions of the key, in a real dtype. Uniform values are in [0, 1). */
-ambi_tensor *ambi_uniform_from_key(ambi_tensor *key, ambi_dims shape, ambi_dtype dtype);
-ambi_tensor *ambi_normal_from_key(ambi_tensor *key, ambi_dims shape, ambi_dtype dtype);
+/* Pure functions of the key, in the shape and layout of `like` and a real dtype. Uniform values are
+ * in [0, 1). */
+ambi_tensor *ambi_uniform_from_key(ambi_tensor *key, ambi_tensor *like, ambi_dtype dtype);
+ambi_tensor *ambi_normal_from_key(ambi_tensor *key, ambi_tensor *like, ambi_dtype dtype);
 
 /* Moves a generator's concrete state past `draws` places, as one step, and returns a copy of what
  * it was. A program draws from that copy, so threads that run at once get different numbers. */

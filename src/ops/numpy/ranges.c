@@ -36,7 +36,7 @@ static __int128 integer_in(const ambi_tensor *literal) {
 }
 
 static ambi_tensor *wrapped(__int128 value, ambi_dtype dtype) {
-    return ambi_from_data(&(uint64_t){(uint64_t)value}, AMBI_NO_DIMS, dtype);
+    return ambi_from_constants(&(uint64_t){(uint64_t)value}, AMBI_NO_DIMS, dtype);
 }
 
 /* For bounds that may be beyond those of a size. */

@@ -1,4 +1,5 @@
 /* The public views. */
+#include "dispatch/view.h"
 #include "ops/numpy/broadcasting.h"
 #include "ops/numpy/index.h"
 #include "ops/ops.h"
@@ -40,7 +41,9 @@ ambi_tensor *ambi_reshape(ambi_tensor *x, ambi_dims shape) {
 }
 
 bool ambi_is_view_of(const ambi_tensor *reshaped, const ambi_tensor *x) {
-    return reshaped->value ? reshaped->view != NULL : reshaped->storage == x->storage;
+    if (reshaped->value || ambi_is_remote(reshaped))
+        return reshaped->view != NULL;
+    return ambi_own_part(reshaped)->storage == ambi_own_part(x)->storage;
 }
 
 static ambi_tensor *reshape_and_copy(ambi_tensor *x, ambi_dims shape, ambi_copying copying) {

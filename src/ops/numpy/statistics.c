@@ -71,7 +71,7 @@ ambi_tensor *ambi_average(ambi_tensor *x, ambi_tensor *weights, ambi_dims axes, 
         mean = ambi_mean(x, axes, dtype, keepdims);
     }
     ambi_tensor *results[] = {ambi_astype(mean, dtype),
-                              totals ? ambi_full(ambi_shape(mean), total, dtype) : NULL};
+                              totals ? ambi_full_like(mean, total, dtype) : NULL};
     ambi_scope_return_many(scope, results, 2);
     if (totals)
         *totals = results[1];

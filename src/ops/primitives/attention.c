@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "kernels/attention.h"
+#include "ops/global/rules.h"
 #include "ops/primitives/rows.h"
 
 /* Positions of inputs. The mask, if there is one, comes last. */
@@ -196,6 +197,10 @@ static void gradient(const ambi_pullback *back, ambi_tensor **gradients) {
             slopes_of(inputs, BACKWARD_INPUTS + 1, back->attributes, &weights);
 }
 
+static void offer_heads(const ambi_launch *call, ambi_signatures *list) {
+    ambi_offer_axes_except(list, 3U << (call->in->ndim - 2));
+}
+
 const ambi_primitive ambi_attention_primitive = {
     .name = "attention",
     .fields = fields,
@@ -206,6 +211,7 @@ const ambi_primitive ambi_attention_primitive = {
     .gradient = gradient,
     .reads = {AMBI_READS_ALL, AMBI_READS_ALL, AMBI_READS_ALL, AMBI_READS_ALL},
     .decompose = decompose,
+    .sharding = {offer_heads},
 };
 
 const ambi_primitive ambi_attention_grad_primitive = {
@@ -216,4 +222,5 @@ const ambi_primitive ambi_attention_grad_primitive = {
     .infer = infer_grad,
     .kernel = {[AMBI_CPU] = grad_kernel},
     .decompose = decompose_grad,
+    .sharding = {offer_heads},
 };

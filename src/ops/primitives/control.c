@@ -6,6 +6,7 @@
 #include "dispatch/markers.h"
 #include "dispatch/replay.h"
 #include "ops/control/gradients.h"
+#include "ops/global/choose.h"
 #include "ops/ops.h"
 #include "tensor/symbols.h"
 
@@ -107,6 +108,7 @@ const ambi_primitive ambi_cond_primitive = {
     .reads = {AMBI_READS_ALL, AMBI_READS_ALL, AMBI_READS_ALL, AMBI_READS_ALL},
     .carries_gradient = cond_carries_gradient,
     .complete_heads = ambi_control_complete_heads,
+    .sharding = {.choose = ambi_choose_for_cond},
 };
 
 /* while */
@@ -212,6 +214,7 @@ const ambi_primitive ambi_while_primitive = {
     .reads = {AMBI_READS_ALL, AMBI_READS_ALL, AMBI_READS_ALL, AMBI_READS_ALL},
     .carries_gradient = while_carries_gradient,
     .complete_heads = ambi_control_complete_heads,
+    .sharding = {.choose = ambi_choose_for_while},
 };
 
 /* extent */
@@ -234,10 +237,11 @@ bool ambi_extent_shape(int64_t value, int64_t *shape) {
 
 static void unfold_extent(ambi_tensor *const *in, int in_count, const void *attributes,
                           ambi_tensor **out) {
-    int64_t shape[3];
+    int64_t value = 0, shape[3];
     (void)in_count;
     (void)attributes;
-    ambi_extent_shape(*(const int64_t *)in[0]->array.data, shape);
+    ambi_read_one("extent", in[0], &value, AMBI_INT64);
+    ambi_extent_shape(value, shape);
     *out = ambi_tensor_new(AMBI_BOOL, shape, 3, false);
 }
 

@@ -1,6 +1,7 @@
 #include "ops/primitives/conv.h"
 
 #include "kernels/conv/conv.h"
+#include "ops/global/rules.h"
 
 static const ambi_field fields[] = {AMBI_CONV_FIELDS, {0}};
 
@@ -168,6 +169,45 @@ static void differentiate_weight(const ambi_pullback *back, ambi_tensor **gradie
     gradients[1] = back->needed[1] ? for_y(back, x, weight) : NULL;
 }
 
+/* Sharding. The batch, the output channels, the input channels or whole groups can be split. Of x,
+ * the weight and y, the one that lacks that axis is broadcast, or as the result a partial sum. */
+
+enum { X, WEIGHT, Y };
+
+static void offer_split(const ambi_launch *call, ambi_signatures *list, int x, int weight, int y) {
+    static const int roles[][3] = {{X, WEIGHT, Y}, {Y, WEIGHT, X}, {X, Y, WEIGHT}};
+    const int *role = roles[call->primitive == &ambi_conv_primitive              ? 0
+                            : call->primitive == &ambi_conv_input_grad_primitive ? 1
+                                                                                 : 2];
+    const int axes[] = {x, weight, y};
+    ambi_sbp *row = ambi_add_signature(list);
+    for (int i = 0; i < 3; i++)
+        row[i] = (ambi_sbp)(axes[role[i]] >= 0 ? axes[role[i]]
+                            : i < 2            ? AMBI_BROADCAST
+                                               : AMBI_PARTIAL_SUM);
+}
+
+static void offer(const ambi_launch *call, ambi_signatures *list) {
+    int64_t groups = ((const ambi_conv_attributes *)call->attributes)->groups;
+    offer_split(call, list, 0, -1, 0);
+    if (groups == 1) {
+        offer_split(call, list, -1, 0, 3);
+        offer_split(call, list, 3, 1, -1);
+    } else if (groups % list->ranks == 0) {
+        offer_split(call, list, 3, 0, 3);
+    }
+}
+
+static void run_on_pieces(ambi_sharded_call *call) {
+    ambi_conv_attributes options = *(const ambi_conv_attributes *)call->launch->attributes;
+    if (options.groups > 1)
+        options.groups /= ambi_piece_count(call->in->sharding, 3);
+    if (ambi_element_count(call->pieces[0]) == 0 || ambi_element_count(call->pieces[1]) == 0)
+        call->results[0] = ambi_zeros(ambi_result_shape(call, 0), call->types->dtype);
+    else
+        ambi_run_on_pieces(call, &options);
+}
+
 const ambi_primitive ambi_conv_primitive = {
     .name = "conv",
     .fields = fields,
@@ -178,6 +218,7 @@ const ambi_primitive ambi_conv_primitive = {
     .kernel = {[AMBI_CPU] = compute_output},
     .gradient = differentiate_output,
     .reads = {AMBI_READS_IN(1), AMBI_READS_IN(0)},
+    .sharding = {offer, .run = run_on_pieces},
 };
 
 const ambi_primitive ambi_conv_input_grad_primitive = {
@@ -190,6 +231,7 @@ const ambi_primitive ambi_conv_input_grad_primitive = {
     .kernel = {[AMBI_CPU] = compute_input},
     .gradient = differentiate_input,
     .reads = {AMBI_READS_IN(1), AMBI_READS_IN(0)},
+    .sharding = {offer, .run = run_on_pieces},
 };
 
 const ambi_primitive ambi_conv_weight_grad_primitive = {
@@ -202,4 +244,5 @@ const ambi_primitive ambi_conv_weight_grad_primitive = {
     .kernel = {[AMBI_CPU] = compute_weight},
     .gradient = differentiate_weight,
     .reads = {AMBI_READS_IN(1), AMBI_READS_IN(0)},
+    .sharding = {offer, .run = run_on_pieces},
 };

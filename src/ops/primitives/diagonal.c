@@ -3,6 +3,7 @@
 #include "ops/primitives/diagonal.h"
 
 #include "kernels/loop.h"
+#include "ops/global/rules.h"
 #include "ops/ops.h"
 
 typedef struct {
@@ -79,6 +80,15 @@ static void add_diagonal_gradient(const ambi_pullback *back, ambi_tensor *total)
     ambi_add_into(take_diagonal(total, back->attributes), back->heads[0]);
 }
 
+/* Input 1 or the output is the diagonal, whose other axes close up. */
+static void offer_diagonal(const ambi_launch *call, ambi_signatures *list) {
+    const diagonal_attributes *diagonal = call->attributes;
+    ambi_offer_all(list, AMBI_PARTIAL_SUM);
+    for (int axis = 0, other = 0; axis < call->in->ndim; axis++)
+        if (axis != diagonal->axis1 && axis != diagonal->axis2)
+            AMBI_OFFER(list, (ambi_sbp)axis, (ambi_sbp)other++, (ambi_sbp)axis);
+}
+
 static const ambi_primitive diagonal_primitive = {
     .name = "diagonal",
     .fields = fields,
@@ -88,6 +98,7 @@ static const ambi_primitive diagonal_primitive = {
     .view = &(const ambi_view_rule){diagonal_layout, diagonal_back},
     .gradient = diagonal_gradient,
     .add_gradient = add_diagonal_gradient,
+    .sharding = {offer_diagonal},
 };
 
 ambi_tensor *ambi_diagonal_view(ambi_tensor *x, ambi_dim offset, int axis1, int axis2) {
@@ -133,4 +144,5 @@ static const ambi_primitive diagonal_update_primitive = {
     .kernel = {[AMBI_CPU] = run_diagonal_update},
     .in_place = {AMBI_READS_IN(0)},
     .gradient = diagonal_update_gradient,
+    .sharding = {offer_diagonal},
 };

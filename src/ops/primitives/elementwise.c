@@ -2,6 +2,7 @@
 
 #include "dispatch/markers.h"
 #include "kernels/scalar/operators.h"
+#include "ops/global/rules.h"
 #include "ops/ops.h"
 
 /* The rows */
@@ -61,6 +62,18 @@ static ambi_routine *prepare_row(const ambi_launch *call, uint64_t fixed) {
     return ambi_loop_prepare(&loop, call->in, call->out);
 }
 
+/* Partial sums pass through what is linear in them. A quotient is not, where the divisor is 0. */
+static void offer_row(const ambi_launch *call, ambi_signatures *list) {
+    ambi_row row = row_of(call->primitive);
+    ambi_offer_elementwise(call, list);
+    if (row == AMBI_ROW_add || row == AMBI_ROW_subtract || row == AMBI_ROW_negative)
+        ambi_offer_all(list, AMBI_PARTIAL_SUM);
+    if (row == AMBI_ROW_multiply) {
+        AMBI_OFFER(list, AMBI_PARTIAL_SUM, AMBI_BROADCAST, AMBI_PARTIAL_SUM);
+        AMBI_OFFER(list, AMBI_BROADCAST, AMBI_PARTIAL_SUM, AMBI_PARTIAL_SUM);
+    }
+}
+
 /* A row's gradient as one loop over g, x, y and z. It is used only where nothing is recorded or
  * traced, so it needs no gradient of its own and appears in no program. */
 
@@ -88,6 +101,7 @@ static const ambi_primitive gradient_loop = {
     .outputs = 1,
     .infer = ambi_infer_like_inputs,
     .kernel = {[AMBI_CPU] = run_gradient},
+    .sharding = {ambi_offer_elementwise},
 };
 
 /* The same gradients as public operators. */
@@ -185,7 +199,8 @@ const ambi_elementwise ambi_elementwise_rows[AMBI_ROW_COUNT] = {
       .kernel = {[AMBI_CPU] = run_row},                                                            \
       .prepare = prepare_row,                                                                      \
       .gradient = row_gradient,                                                                    \
-      .reads = {READS(AMBI_USED_BY_0_##name_), READS(AMBI_USED_BY_1_##name_)}},                    \
+      .reads = {READS(AMBI_USED_BY_0_##name_), READS(AMBI_USED_BY_1_##name_)},                     \
+      .sharding = {offer_row}},                                                                    \
      kinds,                                                                                        \
      IS_##result,                                                                                  \
      cost,                                                                                         \
@@ -221,6 +236,11 @@ static void where_gradient(const ambi_pullback *back, ambi_tensor **gradients) {
         gradients[2] = ambi_where(back->in[0], ambi_scalar(0), back->heads[0]);
 }
 
+static void offer_where(const ambi_launch *call, ambi_signatures *list) {
+    ambi_offer_elementwise(call, list);
+    AMBI_OFFER(list, AMBI_BROADCAST, AMBI_PARTIAL_SUM, AMBI_PARTIAL_SUM, AMBI_PARTIAL_SUM);
+}
+
 const ambi_elementwise ambi_where_elementwise = {
     {.name = "where",
      .inputs = 3,
@@ -229,7 +249,8 @@ const ambi_elementwise ambi_where_elementwise = {
      .infer = infer_where,
      .kernel = {[AMBI_CPU] = run_where},
      .gradient = where_gradient,
-     .reads = {0, AMBI_READS_IN(0), AMBI_READS_IN(0)}},
+     .reads = {0, AMBI_READS_IN(0), AMBI_READS_IN(0)},
+     .sharding = {offer_where}},
     .cost = 1,
     .real = "x ? y : w",
     .integer = "x ? y : w",
@@ -278,7 +299,8 @@ const ambi_elementwise ambi_clip_elementwise = {
      .infer = infer_clip,
      .kernel = {[AMBI_CPU] = run_clip},
      .gradient = clip_gradient,
-     .reads = {AMBI_READS_INPUTS, AMBI_READS_INPUTS, AMBI_READS_INPUTS}},
+     .reads = {AMBI_READS_INPUTS, AMBI_READS_INPUTS, AMBI_READS_INPUTS},
+     .sharding = {ambi_offer_elementwise}},
     .cost = 1,
     .real = TEXT_OF(AMBI_CLIP_REAL),
     .integer = TEXT_OF(AMBI_CLIP_INTEGER),
@@ -310,25 +332,32 @@ const ambi_elementwise ambi_cast_elementwise = {
      .fields = (const ambi_field[]){{"dtype", AMBI_FIELD_DTYPE}, {0}},
      .inputs = 1,
      .outputs = 1,
-     .flags = AMBI_ELEMENTWISE,
+     .flags = AMBI_ELEMENTWISE | AMBI_KEEPS_ZEROS,
      .infer = infer_cast,
      .kernel = {[AMBI_CPU] = run_copy},
      .prepare = prepare_copy,
-     .gradient = pass_head},
+     .gradient = pass_head,
+     .sharding = {ambi_offer_elementwise}},
     .cost = 1,
     .real = "x",
     .integer = "x",
 };
 
+static void offer_copy(const ambi_launch *call, ambi_signatures *list) {
+    ambi_offer_elementwise(call, list);
+    ambi_offer_all(list, AMBI_PARTIAL_SUM);
+}
+
 const ambi_elementwise ambi_copy_elementwise = {
     {.name = "copy",
      .inputs = 1,
      .outputs = 1,
-     .flags = AMBI_ELEMENTWISE,
+     .flags = AMBI_ELEMENTWISE | AMBI_KEEPS_ZEROS,
      .infer = ambi_infer_like_inputs,
      .kernel = {[AMBI_CPU] = run_copy},
      .prepare = prepare_copy,
-     .gradient = pass_head},
+     .gradient = pass_head,
+     .sharding = {offer_copy}},
     .cost = 1,
     .real = "x",
     .integer = "x",

@@ -2,7 +2,9 @@
 
 #include "kernels/gather.h"
 #include "kernels/nonzero.h"
+#include "ops/global/layouts.h"
 #include "ops/ops.h"
+#include "ops/primitives/sharded.h"
 #include "tensor/symbols.h"
 
 #define READS_INDICES(first) (0xffffU & ~(AMBI_READS_IN(first) - 1))
@@ -286,6 +288,7 @@ static ambi_gather_attributes adding(const ambi_pullback *back) {
 
 static void gather_gradient(const ambi_pullback *back, ambi_tensor **gradients) {
     ambi_tensor *zeros = ambi_zeros_view(ambi_shape(back->in[0]), ambi_dtype_of(back->in[0]));
+    zeros = ambi_laid_out_like(zeros, back->in[0]);
     gradients[0] = ambi_scatter_over(zeros, adding(back), back->in + 1, back->heads[0]);
 }
 
@@ -351,6 +354,7 @@ const ambi_primitive ambi_gather_primitive = {
     .gradient = gather_gradient,
     .reads = {READS_INDICES(1)},
     .add_gradient = add_gather_gradient,
+    .sharding = {ambi_offer_gather, .run = ambi_gather_pieces},
 };
 
 const ambi_primitive ambi_scatter_primitive = {
@@ -364,6 +368,7 @@ const ambi_primitive ambi_scatter_primitive = {
     .in_place = {AMBI_READS_IN(0)},
     .gradient = scatter_gradient,
     .reads = {READS_INDICES(2), READS_INDICES(2)},
+    .sharding = {ambi_offer_gather, .run = ambi_scatter_pieces},
 };
 
 static void infer_nonzero(const ambi_launch *call, ambi_type *type) {

@@ -1,6 +1,7 @@
 #include "ops/primitives/rows.h"
 
 #include "kernels/rows.h"
+#include "ops/global/rules.h"
 
 static const ambi_field fields[] = {{"eps", AMBI_FIELD_FLOAT},
                                     {"centered", AMBI_FIELD_INT},
@@ -91,6 +92,7 @@ const ambi_primitive ambi_layer_norm_primitive = {
     .gradient = gradient,
     .reads = {X_AND_WEIGHT, X_AND_WEIGHT, X_AND_WEIGHT},
     .decompose = decompose,
+    .sharding = {ambi_offer_elementwise, .run = ambi_run_rows},
 };
 
 /* Backward */
@@ -130,6 +132,12 @@ static void decompose_grad(ambi_tensor *const *in, int in_count, const void *att
     out[2] = ambi_astype(ambi_sum_to_shape(g, ambi_shape(in[2])), dtype);
 }
 
+/* The weight and the bias get a term from each piece of the rows. */
+static void offer_grad(const ambi_launch *call, ambi_signatures *list) {
+    for (int back = call->in->ndim; back > 0; back--)
+        ambi_offer_from_end(list, back, AMBI_PARTIAL_SUM);
+}
+
 const ambi_primitive ambi_layer_norm_grad_primitive = {
     .name = "layer_norm_grad",
     .fields = fields,
@@ -139,4 +147,5 @@ const ambi_primitive ambi_layer_norm_grad_primitive = {
     .kernel = {[AMBI_CPU] = grad_kernel},
     .in_place = {AMBI_READS_IN(0)},
     .decompose = decompose_grad,
+    .sharding = {offer_grad, .run = ambi_run_rows},
 };

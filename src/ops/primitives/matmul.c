@@ -1,6 +1,7 @@
 #include "ops/primitives/matmul.h"
 
 #include "kernels/matmul.h"
+#include "ops/global/rules.h"
 
 ambi_tensor *ambi_apply_matmul(ambi_tensor *a, bool transpose_a, ambi_tensor *b, bool transpose_b) {
     ambi_matmul_attributes attributes = {transpose_a, transpose_b};
@@ -53,17 +54,28 @@ static ambi_routine *prepare(const ambi_launch *call, uint64_t fixed) {
                                         options->transpose_b, fixed & AMBI_READS_IN(1));
 }
 
-/* One matrix with the rows of all the matrices in a stack, or of their transposes. */
-static ambi_tensor *all_rows(ambi_tensor *x, bool transposed) {
-    return ambi_flatten(transposed ? ambi_swapaxes(x, -1, -2) : x, 0, -2);
+static ambi_tensor *oriented(ambi_tensor *x, bool transposed) {
+    return transposed ? ambi_swapaxes(x, -1, -2) : x;
 }
 
-/* The gradient of `operand`, given as a product. One matrix that met a whole stack gets the sum
- * over the stack, which is a single product with a longer inner axis. */
+/* The sum over two stacks of the products of their transposed matrices with the others, which is a
+ * single product with a longer inner axis. A merged axis stays split only if its first part was,
+ * so that is the one that the ranks divide. */
+static ambi_tensor *sum_of_products(ambi_tensor *a, ambi_tensor *b) {
+    uint32_t split = (ambi_split_axes(ambi_sharding_of(a)) | ambi_split_axes(ambi_sharding_of(b))) &
+                     ((1U << (ambi_ndim(a) - 1)) - 1);
+    if (split && !(split & 1)) {
+        a = ambi_moveaxis(a, __builtin_ctz(split), 0);
+        b = ambi_moveaxis(b, __builtin_ctz(split), 0);
+    }
+    return ambi_apply_matmul(ambi_flatten(a, 0, -2), true, ambi_flatten(b, 0, -2), false);
+}
+
+/* The gradient of `operand`, given as a product. One matrix may have met a whole stack. */
 static ambi_tensor *product_for(ambi_tensor *operand, ambi_tensor *a, bool transpose_a,
                                 ambi_tensor *b, bool transpose_b) {
     if (ambi_ndim(operand) == 2 && ambi_ndim(a) > 2)
-        return ambi_apply_matmul(all_rows(a, !transpose_a), true, all_rows(b, transpose_b), false);
+        return sum_of_products(oriented(a, !transpose_a), oriented(b, transpose_b));
     return ambi_apply_matmul(a, transpose_a, b, transpose_b);
 }
 
@@ -96,6 +108,21 @@ static void gradient(const ambi_pullback *back, ambi_tensor **gradients) {
                                    : product_for(b, ambi_conj(a), !transpose_a, head, false);
 }
 
+static void offer(const ambi_launch *call, ambi_signatures *list) {
+    const ambi_matmul_attributes *options = call->attributes;
+    int ndim = (int)list->types->shape.count, a = call->in[0].ndim, b = call->in[1].ndim;
+    ambi_sbp rows = (ambi_sbp)(a - 2 + !!options->transpose_a),
+             a_inner = (ambi_sbp)(2 * a - 3 - rows);
+    ambi_sbp columns = (ambi_sbp)(b - 1 - !!options->transpose_b);
+    for (int back = ndim; back > 2; back--)
+        ambi_offer_from_end(list, back, AMBI_BROADCAST);
+    AMBI_OFFER(list, rows, AMBI_BROADCAST, (ambi_sbp)(ndim - 2));
+    AMBI_OFFER(list, AMBI_BROADCAST, columns, (ambi_sbp)(ndim - 1));
+    AMBI_OFFER(list, a_inner, (ambi_sbp)(2 * b - 3 - columns), AMBI_PARTIAL_SUM);
+    AMBI_OFFER(list, AMBI_PARTIAL_SUM, AMBI_BROADCAST, AMBI_PARTIAL_SUM);
+    AMBI_OFFER(list, AMBI_BROADCAST, AMBI_PARTIAL_SUM, AMBI_PARTIAL_SUM);
+}
+
 const ambi_primitive ambi_matmul_primitive = {
     .name = "matmul",
     .fields =
@@ -108,4 +135,5 @@ const ambi_primitive ambi_matmul_primitive = {
     .prepare = prepare,
     .gradient = gradient,
     .reads = {AMBI_READS_IN(1), AMBI_READS_IN(0)},
+    .sharding = {offer},
 };

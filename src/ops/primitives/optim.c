@@ -4,6 +4,7 @@
 
 #include "kernels/convert.h"
 #include "kernels/optim.h"
+#include "ops/global/rules.h"
 #include "ops/primitives/rows.h"
 
 /* Positions of inputs, counted from the end of the parameter and its state. */
@@ -147,6 +148,7 @@ const ambi_primitive ambi_sgd_step_primitive = {
     .kernel = {[AMBI_CPU] = sgd_kernel},
     .in_place = ALL_IN_PLACE,
     .decompose = decompose_sgd,
+    .sharding = {ambi_offer_elementwise},
 };
 
 /* Adam */
@@ -198,6 +200,7 @@ const ambi_primitive ambi_adam_step_primitive = {
     .kernel = {[AMBI_CPU] = adam_kernel},
     .in_place = ALL_IN_PLACE,
     .decompose = decompose_adam,
+    .sharding = {ambi_offer_elementwise},
 };
 
 /* RMSprop */
@@ -248,4 +251,5 @@ const ambi_primitive ambi_rmsprop_step_primitive = {
     .kernel = {[AMBI_CPU] = rmsprop_kernel},
     .in_place = ALL_IN_PLACE,
     .decompose = decompose_rmsprop,
+    .sharding = {ambi_offer_elementwise},
 };

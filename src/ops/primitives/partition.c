@@ -3,7 +3,10 @@
 #include "dispatch/markers.h"
 #include "dispatch/replay.h"
 #include "dispatch/trace.h"
+#include "ir/attributes.h"
 #include "kernels/loop.h"
+#include "ops/global/choose.h"
+#include "ops/global/rules.h"
 #include "ops/ops.h"
 #include "ops/primitives/control.h"
 #include "tensor/symbols.h"
@@ -101,6 +104,16 @@ static void carries_gradient(const void *attributes, const bool *in, bool *out) 
     ambi_program_carries_gradient(body_of(attributes), in, out);
 }
 
+/* What a backend has compiled is for whole tensors. */
+static void run_body_on_pieces(ambi_sharded_call *call) {
+    static _Atomic bool warned;
+    const ambi_partition_attributes *partition = call->launch->attributes;
+    if (partition->runner && !atomic_exchange(&warned, true))
+        ambi_warn("the backend '%s' takes no global tensors, so Ambi's own kernels run instead",
+                  ambi_text_field(partition->backend));
+    ambi_run_decomposed(call);
+}
+
 const ambi_primitive ambi_partition_primitive = {
     .name = "partition",
     .fields = fields,
@@ -112,6 +125,7 @@ const ambi_primitive ambi_partition_primitive = {
     .record = record,
     .carries_gradient = carries_gradient,
     .decompose = decompose,
+    .sharding = {.choose = ambi_choose_for_body, .run = run_body_on_pieces},
 };
 
 const ambi_primitive ambi_derive_primitive = {

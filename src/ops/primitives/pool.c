@@ -1,6 +1,7 @@
 #include "ops/primitives/pool.h"
 
 #include "kernels/pool.h"
+#include "ops/global/rules.h"
 
 static const ambi_field fields[] = {{"adaptive", AMBI_FIELD_INT},
                                     AMBI_PAIR_FIELDS("window"),
@@ -194,6 +195,12 @@ static void differentiate_mean_grad(const ambi_pullback *back, ambi_tensor **gra
     gradients[0] = ambi_apply(&ambi_avg_pool_primitive, &options, back->heads, 1);
 }
 
+static void offer_images(const ambi_launch *call, ambi_signatures *list) {
+    (void)call;
+    ambi_offer_all(list, 0);
+    ambi_offer_all(list, 3);
+}
+
 const ambi_primitive ambi_max_pool_primitive = {
     .name = "max_pool",
     .fields = fields,
@@ -204,6 +211,7 @@ const ambi_primitive ambi_max_pool_primitive = {
     .kernel = {[AMBI_CPU] = compute_max},
     .gradient = differentiate_max,
     .reads = {AMBI_READS_OUT(1)},
+    .sharding = {offer_images},
 };
 
 const ambi_primitive ambi_max_pool_grad_primitive = {
@@ -216,6 +224,7 @@ const ambi_primitive ambi_max_pool_grad_primitive = {
     .kernel = {[AMBI_CPU] = compute_spread},
     .gradient = differentiate_max_grad,
     .reads = {AMBI_READS_IN(1)},
+    .sharding = {offer_images},
 };
 
 const ambi_primitive ambi_avg_pool_primitive = {
@@ -227,6 +236,7 @@ const ambi_primitive ambi_avg_pool_primitive = {
     .infer = infer_pool,
     .kernel = {[AMBI_CPU] = compute_mean},
     .gradient = differentiate_mean,
+    .sharding = {offer_images},
 };
 
 const ambi_primitive ambi_avg_pool_grad_primitive = {
@@ -238,4 +248,5 @@ const ambi_primitive ambi_avg_pool_grad_primitive = {
     .infer = infer_spread,
     .kernel = {[AMBI_CPU] = compute_spread},
     .gradient = differentiate_mean_grad,
+    .sharding = {offer_images},
 };

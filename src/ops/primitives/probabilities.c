@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "ops/global/rules.h"
 #include "ops/ops.h"
 
 static void infer_check(const ambi_launch *call, ambi_type *type) {
@@ -35,4 +36,5 @@ const ambi_primitive ambi_check_probabilities_primitive = {
     .flags = AMBI_DENSE_INPUTS | AMBI_CHECKS_DATA,
     .infer = infer_check,
     .kernel = {[AMBI_CPU] = run_check},
+    .sharding = {ambi_offer_elementwise},
 };

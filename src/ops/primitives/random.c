@@ -1,7 +1,10 @@
 #include "ops/primitives/random.h"
 
 #include <math.h>
+#include <string.h>
 
+#include "ir/attributes.h"
+#include "ops/global/rules.h"
 #include "ops/ops.h"
 
 static void check_key(const ambi_launch *call) {
@@ -126,6 +129,66 @@ static void refuse_gradient(const ambi_pullback *back, ambi_tensor **gradients) 
               facts->caller, facts->parameters[slope->parameter]);
 }
 
+/* A rank makes only its piece of a draw, which has the values that the whole has there. */
+
+typedef struct {
+    slope_attributes slope; /* of the piece; its parameter is -1 for the values themselves */
+    ambi_dims whole, start;
+} piece_attributes;
+
+static void infer_piece(const ambi_launch *call, ambi_type *type) {
+    const piece_attributes *piece = call->attributes;
+    infer_draw(call, type, true);
+    if (piece->whole.count != type->shape.count || piece->start.count != type->shape.count)
+        ambi_fail(AMBI_VALUE_ERROR, "sample_piece: the piece is not one of the whole");
+}
+
+static void run_piece(const ambi_launch *call) {
+    const piece_attributes *piece = call->attributes;
+    ambi_sample_piece(key_of(call), piece->slope.sample.distribution, (int)piece->slope.parameter,
+                      call->in + 1, call->out, piece->whole.at, piece->start.at);
+}
+
+static const ambi_primitive piece_primitive = {
+    .name = "sample_piece",
+    .fields = (const ambi_field[]){SAMPLE_FIELDS,
+                                   {"parameter", AMBI_FIELD_INT},
+                                   {"whole", AMBI_FIELD_DIMS},
+                                   {"start", AMBI_FIELD_DIMS},
+                                   {0}},
+    .inputs = AMBI_ANY_COUNT,
+    .outputs = 1,
+    .flags = AMBI_CHECKS_DATA,
+    .infer = infer_piece,
+    .kernel = {[AMBI_CPU] = run_piece},
+};
+
+static void offer_draw(const ambi_launch *call, ambi_signatures *list) {
+    int ndim = (int)list->types->shape.count;
+    for (int axis = 0; axis < ndim; axis++) {
+        ambi_sbp *row = ambi_add_signature(list);
+        row[call->in_count] = (ambi_sbp)axis;
+        for (int i = 1; i < call->in_count; i++) {
+            int own = axis - ndim + call->in[i].ndim;
+            if (own >= 0 && call->in[i].shape[own] == list->types->shape.at[axis])
+                row[i] = (ambi_sbp)own;
+        }
+    }
+}
+
+static void draw_piece(ambi_sharded_call *call) {
+    const ambi_launch *launch = call->launch;
+    const ambi_sharding *sharding = call->out->sharding;
+    const ambi_dims *whole = &call->types->shape;
+    piece_attributes piece = {{.parameter = -1}, *whole, *whole};
+    memcpy(&piece, launch->attributes, ambi_attributes_size(launch->primitive));
+    piece.slope.sample.shape = ambi_result_shape(call, 0);
+    for (int axis = 0; axis < whole->count; axis++)
+        piece.start.at[axis] =
+            ambi_portion_of(sharding, sharding->placement->own, axis, whole->at[axis]).start;
+    call->results[0] = ambi_apply(&piece_primitive, &piece, call->pieces, launch->in_count);
+}
+
 static const ambi_primitive random_primitive = {
     .name = "random",
     .fields =
@@ -146,6 +209,7 @@ static const ambi_primitive slope_primitive = {
     .infer = infer_slope,
     .kernel = {[AMBI_CPU] = run_slope},
     .gradient = refuse_gradient,
+    .sharding = {offer_draw, .run = draw_piece},
 };
 
 /* Gradients draw the same noise again from the key, so no result is kept for them. */
@@ -219,6 +283,7 @@ static const ambi_primitive sample_primitive = {
     .kernel = {[AMBI_CPU] = run_sample},
     .gradient = sample_gradient,
     .reads = {0, AMBI_READS_INPUTS, AMBI_READS_INPUTS},
+    .sharding = {offer_draw, .run = draw_piece},
 };
 
 static bool has_plain_parameters(const ambi_draw *draw) {

@@ -3,6 +3,7 @@
 #include "kernels/reduce.h"
 #include "ops/ops.h"
 #include "ops/primitives/scan.h"
+#include "ops/primitives/sharded.h"
 
 static const ambi_field fields[] = {{"axes", AMBI_FIELD_INT}, {"dtype", AMBI_FIELD_DTYPE}, {0}};
 
@@ -98,7 +99,8 @@ static void extreme_gradient(const ambi_pullback *back, ambi_tensor **gradients)
 
 #define REDUCTION(label, shape_rule)                                                               \
     .name = (label), .fields = fields, .inputs = 1, .outputs = 1, .infer = (shape_rule),           \
-    .kernel = {[AMBI_CPU] = run_reduction}
+    .kernel = {[AMBI_CPU] = run_reduction},                                                        \
+    .sharding = {ambi_offer_reduction, .run = ambi_reduce_pieces}
 
 const ambi_primitive ambi_sum_primitive = {
     REDUCTION("sum", infer_total),

@@ -1,6 +1,7 @@
 #include "ops/primitives/scan.h"
 
 #include "kernels/scan.h"
+#include "ops/global/rules.h"
 #include "ops/ops.h"
 
 static const ambi_field fields[] = {
@@ -94,6 +95,7 @@ const ambi_primitive ambi_cumsum_primitive = {
     .infer = infer_scan,
     .kernel = {[AMBI_CPU] = run_scan},
     .gradient = cumsum_gradient,
+    .sharding = {ambi_offer_other_axes},
 };
 
 const ambi_primitive ambi_cumprod_primitive = {
@@ -105,6 +107,7 @@ const ambi_primitive ambi_cumprod_primitive = {
     .kernel = {[AMBI_CPU] = run_scan},
     .gradient = cumprod_gradient,
     .reads = {AMBI_READS_IN(0) | AMBI_READS_OUT(0)},
+    .sharding = {ambi_offer_other_axes},
 };
 
 const ambi_primitive ambi_recurrence_primitive = {
@@ -116,4 +119,5 @@ const ambi_primitive ambi_recurrence_primitive = {
     .kernel = {[AMBI_CPU] = run_scan},
     .gradient = recurrence_gradient,
     .reads = {AMBI_READS_IN(1), AMBI_READS_IN(1) | AMBI_READS_OUT(0)},
+    .sharding = {ambi_offer_other_axes},
 };

@@ -1,6 +1,7 @@
 #include "ops/primitives/search.h"
 
 #include "kernels/search.h"
+#include "ops/global/rules.h"
 #include "ops/ops.h"
 
 typedef struct {
@@ -22,6 +23,12 @@ static void run_search(const ambi_launch *call) {
     ambi_search(&call->in[0], &call->in[1], search->right, call->out);
 }
 
+static void offer_search(const ambi_launch *call, ambi_signatures *list) {
+    (void)call;
+    ambi_offer_all(list, 0);
+    AMBI_OFFER(list, AMBI_BROADCAST, 1, 1);
+}
+
 static const ambi_primitive search_primitive = {
     .name = "searchsorted",
     .fields = (const ambi_field[]){{"right", AMBI_FIELD_INT}, {0}},
@@ -29,6 +36,7 @@ static const ambi_primitive search_primitive = {
     .outputs = 1,
     .infer = infer_search,
     .kernel = {[AMBI_CPU] = run_search},
+    .sharding = {offer_search},
 };
 
 ambi_tensor *ambi_search_rows(ambi_tensor *sorted, ambi_tensor *values, bool right) {

@@ -2,6 +2,9 @@
 #include "ops/primitives/rows.h"
 
 #include "kernels/rows.h"
+#include "ops/control/effects.h"
+#include "ops/global/layouts.h"
+#include "ops/global/rules.h"
 
 bool ambi_require_rows(const char *name, const ambi_array *x) {
     if (x->ndim == 0)
@@ -67,6 +70,7 @@ const ambi_primitive ambi_softmax_primitive = {
     .gradient = softmax_gradient,
     .reads = {AMBI_READS_OUT(0)},
     .decompose = decompose_softmax,
+    .sharding = {ambi_offer_elementwise, .run = ambi_run_rows},
 };
 
 const ambi_primitive ambi_log_softmax_primitive = {
@@ -80,6 +84,7 @@ const ambi_primitive ambi_log_softmax_primitive = {
     .gradient = softmax_gradient,
     .reads = {AMBI_READS_OUT(0)},
     .decompose = decompose_log_softmax,
+    .sharding = {ambi_offer_elementwise, .run = ambi_run_rows},
 };
 
 /* The gradient of softmax */
@@ -113,6 +118,7 @@ const ambi_primitive ambi_softmax_grad_primitive = {
     .kernel = {[AMBI_CPU] = softmax_grad_kernel},
     .in_place = {AMBI_READS_IN(0)},
     .decompose = decompose_softmax_grad,
+    .sharding = {ambi_offer_elementwise, .run = ambi_run_rows},
 };
 
 const ambi_primitive ambi_log_softmax_grad_primitive = {
@@ -123,6 +129,7 @@ const ambi_primitive ambi_log_softmax_grad_primitive = {
     .kernel = {[AMBI_CPU] = softmax_grad_kernel},
     .in_place = {AMBI_READS_IN(0)},
     .decompose = decompose_log_softmax_grad,
+    .sharding = {ambi_offer_elementwise, .run = ambi_run_rows},
 };
 
 /* Cross-entropy */
@@ -167,7 +174,7 @@ static void entropy_gradient(const ambi_pullback *back, ambi_tensor **gradients)
 }
 
 static ambi_tensor *is_label(ambi_tensor *scores, ambi_tensor *labels) {
-    return ambi_equal(ambi_iota(ambi_axis_size(scores, -1)), labels);
+    return ambi_equal(ambi_iota_along(scores, ambi_ndim(scores) - 1), labels);
 }
 
 static ambi_tensor *unless_ignored(ambi_tensor *x, ambi_tensor *labels, int64_t ignore_index) {
@@ -188,6 +195,21 @@ static void decompose_entropy(ambi_tensor *const *in, int in_count, const void *
     out[0] = unless_ignored(losses, in[1], a->ignore_index);
 }
 
+static void run_entropy_rows(ambi_sharded_call *call) {
+    const ambi_cross_entropy_attributes *a = call->launch->attributes;
+    const ambi_array *scores = call->launch->in;
+    if (ambi_splits(call, 0, scores->ndim - 1)) {
+        ambi_tensor *labels = call->pieces[1],
+                    *classes = ambi_dim_scalar(scores->shape[scores->ndim - 1]);
+        ambi_tensor *outside = ambi_logical_or(ambi_less(labels, ambi_integer(0)),
+                                               ambi_greater_equal(labels, classes));
+        ambi_refuse_if(
+            ambi_logical_and(outside, ambi_not_equal(labels, ambi_integer(a->ignore_index))),
+            AMBI_INDEX_ERROR, "cross_entropy", "a label is not among the {0} classes", classes);
+    }
+    ambi_run_rows(call);
+}
+
 const ambi_primitive ambi_cross_entropy_primitive = {
     .name = "cross_entropy",
     .fields = entropy_fields,
@@ -199,6 +221,7 @@ const ambi_primitive ambi_cross_entropy_primitive = {
     .gradient = entropy_gradient,
     .reads = {AMBI_READS_IN(0) | AMBI_READS_IN(1)},
     .decompose = decompose_entropy,
+    .sharding = {ambi_offer_elementwise, .run = run_entropy_rows},
 };
 
 static void infer_entropy_grad(const ambi_launch *call, ambi_type *types) {
@@ -238,4 +261,5 @@ const ambi_primitive ambi_cross_entropy_grad_primitive = {
     .kernel = {[AMBI_CPU] = entropy_grad_kernel},
     .in_place = {AMBI_READS_IN(1)},
     .decompose = decompose_entropy_grad,
+    .sharding = {ambi_offer_elementwise, .run = ambi_run_rows},
 };

@@ -1,6 +1,7 @@
 #include "ops/primitives/sort.h"
 
 #include "kernels/sort.h"
+#include "ops/global/rules.h"
 #include "ops/ops.h"
 
 /* The shape of `count` ranks from `first`. */
@@ -45,6 +46,7 @@ const ambi_primitive ambi_argsort_primitive = {
     .outputs = 1,
     .infer = infer_argsort,
     .kernel = {[AMBI_CPU] = run_argsort},
+    .sharding = {ambi_offer_other_axes},
 };
 
 static void infer_sort(const ambi_launch *call, ambi_type *types) {
@@ -79,6 +81,7 @@ const ambi_primitive ambi_sort_primitive = {
     .infer = infer_sort,
     .kernel = {[AMBI_CPU] = run_sort},
     .decompose = decompose_sort,
+    .sharding = {ambi_offer_other_axes},
 };
 
 ambi_tensor *ambi_order_statistics(ambi_tensor *x, int axis, bool descending, ambi_dim first,

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "ops/global/rules.h"
 #include "ops/ops.h"
 
 static int64_t bytes_of(const ambi_array *array) {
@@ -37,6 +38,12 @@ static void append_gradient(const ambi_pullback *back, ambi_tensor **gradients) 
     gradients[0] = ambi_split_last(back->heads[0], ambi_axis_size(back->in[1], 0), &gradients[1]);
 }
 
+static void offer_rows(const ambi_launch *call, ambi_signatures *list) {
+    (void)call;
+    ambi_offer_all(list, AMBI_PARTIAL_SUM);
+    ambi_offer_axes_except(list, 1);
+}
+
 const ambi_primitive ambi_append_primitive = {
     .name = "append",
     .inputs = 2,
@@ -45,6 +52,7 @@ const ambi_primitive ambi_append_primitive = {
     .infer = infer_append,
     .kernel = {[AMBI_CPU] = run_append},
     .gradient = append_gradient,
+    .sharding = {offer_rows},
 };
 
 ambi_tensor *ambi_append_rows(ambi_tensor *x, ambi_tensor *rows) {
@@ -93,6 +101,7 @@ const ambi_primitive ambi_split_last_primitive = {
     .infer = infer_split_last,
     .kernel = {[AMBI_CPU] = run_split_last},
     .gradient = split_last_gradient,
+    .sharding = {offer_rows},
 };
 
 ambi_tensor *ambi_split_last(ambi_tensor *x, ambi_dim count, ambi_tensor **rows) {

@@ -2,6 +2,7 @@
 
 #include "kernels/loop.h"
 #include "ops/ops.h"
+#include "ops/primitives/sharded.h"
 #include "tensor/symbols.h"
 
 static const ambi_field shape_fields[] = {{"shape", AMBI_FIELD_DIMS}, {0}};
@@ -72,6 +73,8 @@ const ambi_primitive ambi_reshape_primitive = {
     .infer = infer_reshape,
     .view = &(const ambi_view_rule){reshape_layout, reshape_back, keep_second},
     .gradient = undo_view,
+    .sharding = {ambi_offer_reshape, .run = ambi_reshape_pieces,
+                 .rebalances = ambi_reshape_rebalances},
 };
 
 /* transpose */
@@ -118,6 +121,12 @@ static bool merge_transposes(const void *first, void *attributes) {
     return true;
 }
 
+static void offer_transpose(const ambi_launch *call, ambi_signatures *list) {
+    ambi_offer_all(list, AMBI_PARTIAL_SUM);
+    for (int axis = 0; axis < call->in->ndim; axis++)
+        AMBI_OFFER(list, (ambi_sbp)ambi_view_dims(call->attributes)->at[axis], (ambi_sbp)axis);
+}
+
 const ambi_primitive ambi_transpose_primitive = {
     .name = "transpose",
     .fields = (const ambi_field[]){{"axes", AMBI_FIELD_DIMS}, {0}},
@@ -126,6 +135,7 @@ const ambi_primitive ambi_transpose_primitive = {
     .infer = infer_transpose,
     .view = &(const ambi_view_rule){transpose_layout, transpose_back, merge_transposes},
     .gradient = undo_view,
+    .sharding = {offer_transpose},
 };
 
 /* broadcast */
@@ -167,6 +177,15 @@ static void broadcast_gradient(const ambi_pullback *back, ambi_tensor **gradient
     gradients[0] = back->heads[0]; /* the engine sums it */
 }
 
+static void offer_broadcast(const ambi_launch *call, ambi_signatures *list) {
+    ambi_offer_all(list, AMBI_PARTIAL_SUM);
+    ambi_offer_elementwise(call, list);
+}
+
+static void broadcast_piece(ambi_sharded_call *call) {
+    ambi_run_on_pieces(call, &(ambi_dims_attributes){ambi_result_shape(call, 0)});
+}
+
 const ambi_primitive ambi_broadcast_primitive = {
     .name = "broadcast",
     .fields = shape_fields,
@@ -175,6 +194,7 @@ const ambi_primitive ambi_broadcast_primitive = {
     .infer = infer_broadcast,
     .view = &(const ambi_view_rule){broadcast_layout, NULL, keep_second},
     .gradient = broadcast_gradient,
+    .sharding = {offer_broadcast, .run = broadcast_piece},
 };
 
 /* slice and slice_update */
@@ -268,6 +288,7 @@ const ambi_primitive ambi_slice_primitive = {
     .view = &(const ambi_view_rule){slice_layout, slice_back, merge_slices},
     .gradient = slice_gradient,
     .add_gradient = add_slice_gradient,
+    .sharding = {ambi_offer_slice, .run = ambi_slice_pieces, .rebalances = ambi_slice_rebalances},
 };
 
 static void infer_slice_update(const ambi_launch *call, ambi_type *type) {
@@ -316,6 +337,7 @@ const ambi_primitive ambi_slice_update_primitive = {
     .kernel = {[AMBI_CPU] = run_slice_update},
     .in_place = {AMBI_READS_IN(0)},
     .gradient = slice_update_gradient,
+    .sharding = {ambi_offer_slice, .run = ambi_update_pieces},
 };
 
 /* concatenate */
@@ -362,6 +384,11 @@ static void concatenate_gradient(const ambi_pullback *back, ambi_tensor **gradie
     }
 }
 
+static void offer_concatenate(const ambi_launch *call, ambi_signatures *list) {
+    ambi_offer_all(list, AMBI_PARTIAL_SUM);
+    ambi_offer_other_axes(call, list);
+}
+
 const ambi_primitive ambi_concatenate_primitive = {
     .name = "concatenate",
     .fields = (const ambi_field[]){{"axis", AMBI_FIELD_INT}, {0}},
@@ -370,4 +397,5 @@ const ambi_primitive ambi_concatenate_primitive = {
     .infer = infer_concatenate,
     .kernel = {[AMBI_CPU] = run_concatenate},
     .gradient = concatenate_gradient,
+    .sharding = {offer_concatenate},
 };

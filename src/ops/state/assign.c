@@ -6,6 +6,9 @@
 #include "dispatch/view.h"
 #include "ir/program.h"
 #include "kernels/loop.h"
+#include "ops/global/layouts.h"
+#include "ops/global/stage.h"
+#include "ops/global/writes.h"
 #include "ops/ops.h"
 
 static bool check_writable(ambi_tensor *target) {
@@ -60,12 +63,21 @@ static void overwrite(ambi_tensor *target, ambi_tensor *value) {
         ambi_view_write(target, fresh_value(value, target));
         return;
     }
-    overwrite_memory(target, value);
+    if (target->piece)
+        ambi_overwrite_global(target, value);
+    else
+        overwrite_memory(target, value);
     if (ambi_is_recording() && (value->history.node || ambi_history_owner(target)->history.node)) {
         ambi_context.shapes_only = true;
         ambi_view_write(target, fresh_value(value, target));
         ambi_context.shapes_only = false;
     }
+}
+
+static ambi_tensor *unset_like(const ambi_tensor *x) {
+    ambi_dims shape = ambi_shape(x), own = ambi_piece_shape(x->sharding, shape);
+    return ambi_tensor_of_piece(ambi_tensor_new(ambi_dtype_of(x), own.at, (int)own.count, false),
+                                &shape, x->sharding);
 }
 
 ambi_tensor *ambi_assign(ambi_tensor *target, ambi_tensor *value) {
@@ -77,12 +89,13 @@ ambi_tensor *ambi_assign(ambi_tensor *target, ambi_tensor *value) {
         target->recipe && !ambi_is_tracing() && ambi_has_known_shape(&target->array);
     ambi_tensor *current = skips_recipe ? target : ambi_prepare(target);
     if (ambi_ok() && check_writable(current))
-        value = spread(value, current);
+        value = ambi_fit_layout("assign", spread(value, current), current);
     if (skips_recipe)
-        ambi_determine_with(target, ambi_tensor_new(ambi_dtype_of(target), target->array.shape,
-                                                    ambi_ndim(target), false));
-    if (ambi_ok())
+        ambi_determine_with(target, unset_like(target));
+    if (ambi_ok()) {
+        ambi_base_of(current)->per_rank |= ambi_may_differ(value);
         overwrite(current, value);
+    }
     ambi_scope_close(scope);
     return ambi_ok() ? target : ambi_poison();
 }

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "dispatch/determine.h"
+#include "ops/global/layouts.h"
 #include "ops/numpy/random.h"
 #include "ops/ops.h"
 #include "ops/primitives/elementwise.h"
@@ -61,12 +62,12 @@ static ambi_dtype drawn_type(const ambi_tensor *like) {
 }
 
 static ambi_tensor *uniform_like(ambi_tensor *like, ambi_tensor *key, double low, double high) {
-    ambi_tensor *unit = ambi_uniform_from_key(key, ambi_shape(like), drawn_type(like));
+    ambi_tensor *unit = ambi_uniform_from_key(key, like, drawn_type(like));
     return ambi_astype(rescale(unit, high - low, low), ambi_dtype_of(like));
 }
 
 static ambi_tensor *normal_like(ambi_tensor *like, ambi_tensor *key, double mean, double std) {
-    ambi_tensor *unit = ambi_normal_from_key(key, ambi_shape(like), drawn_type(like));
+    ambi_tensor *unit = ambi_normal_from_key(key, like, drawn_type(like));
     return ambi_astype(rescale(unit, std, mean), ambi_dtype_of(like));
 }
 
@@ -99,7 +100,7 @@ static ambi_tensor *make_truncated(const ambi_initializer *self, ambi_tensor *li
     double mean = self->numbers[0], width = self->numbers[1] * M_SQRT2;
     double low = self->numbers[2], high = self->numbers[3];
     double first = erf((low - mean) / width), last = erf((high - mean) / width);
-    ambi_tensor *unit = ambi_uniform_from_key(key, ambi_shape(like), AMBI_FLOAT64);
+    ambi_tensor *unit = ambi_uniform_from_key(key, like, AMBI_FLOAT64);
     ambi_tensor *values = rescale(ambi_erfinv(rescale(unit, last - first, first)), width, mean);
     return ambi_astype(ambi_clip(values, ambi_scalar(low), ambi_scalar(high)), ambi_dtype_of(like));
 }
@@ -178,4 +179,49 @@ static ambi_tensor *make_shared(const ambi_initializer *self, ambi_tensor *like,
 ambi_initializer *ambi_init_shared(ambi_tensor *x) {
     return ambi_initializer_new(
         (ambi_initializer){.make = make_shared, .shares = true, .tensor = x});
+}
+
+/* Global recipes */
+
+static ambi_tensor *make_terms(const ambi_initializer *self, ambi_tensor *like, ambi_tensor *key) {
+    return ambi_copy(ambi_laid_out_as(self->inner->make(self->inner, like, key), like));
+}
+
+/* A constant of the whole shape is kept in pieces. */
+static ambi_initializer *supplied_constant(const ambi_initializer *constant, ambi_tensor *x) {
+    ambi_tensor *value = constant->tensor;
+    if (ambi_same_shape(&value->array, &x->array) && !value->piece)
+        value = ambi_copy(ambi_supplied(value, ambi_sharding_like(x), false));
+    return ambi_initializer_new(
+        (ambi_initializer){.make = make_constant, .tensor = ambi_supplied_to(value, x)});
+}
+
+static ambi_initializer *for_layout(ambi_initializer *initializer, ambi_tensor *x) {
+    if (initializer->make == make_terms)
+        initializer = initializer->inner;
+    if (initializer->make == make_constant && !initializer->tensor->literal)
+        return supplied_constant(initializer, x);
+    if (initializer->make == make_zero_row)
+        return ambi_init_zero_row(for_layout(initializer->inner, x),
+                                  (int64_t)initializer->numbers[0]);
+    return initializer;
+}
+
+void ambi_share_recipe(ambi_tensor *x) {
+    ambi_scope scope = ambi_scope_open();
+    ambi_mode mode = ambi_suspend();
+    ambi_recipe recipe = *x->recipe;
+    recipe.initializer = for_layout(recipe.initializer, x);
+    if (ambi_mesh_axes_with(x->sharding, AMBI_PARTIAL_SUM) && recipe.initializer)
+        recipe.initializer = ambi_initializer_new((ambi_initializer){
+            .make = make_terms, .draws = recipe.initializer->draws, .inner = recipe.initializer});
+    /* In place, so that it still follows the seed of a startup program. */
+    ambi_tensor *key = recipe.key ? ambi_key_supplied_to(recipe.key, x) : NULL;
+    if (key && ambi_holds_piece(x->sharding) && ambi_ok())
+        ambi_assign(recipe.key, key->piece);
+    if (key)
+        recipe.key->per_rank = false;
+    ambi_set_recipe(x, &recipe);
+    ambi_resume(mode);
+    ambi_scope_close(scope);
 }

@@ -1,5 +1,6 @@
 /* Making and converting the leaves that a language binding keeps as parameters. */
 #include "dispatch/determine.h"
+#include "ops/global/layouts.h"
 #include "ops/ops.h"
 #include "ops/state/state.h"
 
@@ -9,6 +10,8 @@ ambi_tensor *ambi_new_leaf(ambi_tensor *x) {
         return x->weak ? ambi_full(AMBI_NO_DIMS, x, AMBI_DEFAULT_DTYPE) : ambi_detach(x);
     ambi_tensor *leaf = ambi_tensor_ghost(ambi_dtype_of(x), x->array.shape, ambi_ndim(x));
     ambi_set_recipe(leaf, x->recipe);
+    if (ambi_ok())
+        leaf->sharding = x->sharding;
     return ambi_ok() ? leaf : ambi_poison();
 }
 
@@ -25,7 +28,9 @@ void ambi_set_dtype(ambi_tensor *x, ambi_dtype dtype) {
     if (x->recipe) {
         x->array.dtype = dtype;
     } else {
-        ambi_tensor *converted = ambi_tensor_clone(&ambi_prepare(x)->array, dtype);
+        bool recording = ambi_set_recording(false);
+        ambi_tensor *converted = ambi_own(ambi_laid_out(ambi_astype(x, dtype), x->sharding));
+        ambi_set_recording(recording);
         if (ambi_ok())
             ambi_tensor_take_data(x, converted);
     }

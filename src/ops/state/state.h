@@ -19,3 +19,6 @@ ambi_initializer *ambi_init_zero_row(ambi_initializer *inner, int64_t row);
 
 /* The memory of `x` itself, once that is determined. */
 ambi_initializer *ambi_init_shared(ambi_tensor *x);
+
+/* Gives the ranks of a global recipe the constant or the random key that the first of them has. */
+void ambi_share_recipe(ambi_tensor *x);

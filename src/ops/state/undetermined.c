@@ -64,6 +64,9 @@ void ambi_set_initializer(ambi_tensor *x, ambi_initializer *initializer) {
                                          "tensor from outside");
     else if (ambi_ok())
         prescribe(x, *x->recipe, initializer);
+    ambi_follow_leader(x);
+    if (ambi_ok() && x->sharding)
+        ambi_share_recipe(x);
 }
 
 void ambi_resolve_shape(ambi_tensor *x, ambi_dims shape) {

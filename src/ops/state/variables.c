@@ -76,8 +76,8 @@ void ambi_declare_variable(ambi_tensor *x) {
 /* A formula may draw many times, so its key is spread out into a stretch of the stream. */
 static ambi_tensor *stream_from(ambi_tensor *key) {
     uint64_t scale[] = {1, UINT64_C(1) << 32}, shift[] = {0, FIRST_INITIALIZER_DRAW / 2};
-    return ambi_add(ambi_multiply(key, ambi_from_data(scale, AMBI_DIMS(2), AMBI_UINT64)),
-                    ambi_from_data(shift, AMBI_DIMS(2), AMBI_UINT64));
+    return ambi_add(ambi_multiply(key, ambi_from_constants(scale, AMBI_DIMS(2), AMBI_UINT64)),
+                    ambi_from_constants(shift, AMBI_DIMS(2), AMBI_UINT64));
 }
 
 static ambi_tensor *make_by_formula(const ambi_initializer *self, ambi_tensor *like,
@@ -124,7 +124,7 @@ ambi_tensor *ambi_variable_from(ambi_tensor *x) {
 
 static ambi_tensor *new_state(uint64_t seed, uint64_t draws) {
     ambi_mode mode = ambi_suspend();
-    ambi_tensor *state = ambi_from_data((uint64_t[]){seed, draws}, AMBI_DIMS(2), AMBI_UINT64);
+    ambi_tensor *state = ambi_from_constants((uint64_t[]){seed, draws}, AMBI_DIMS(2), AMBI_UINT64);
     ambi_resume(mode);
     return state;
 }

@@ -18,6 +18,7 @@ import numpy as np
 
 from ambi import _native
 from ambi._native import Tensor
+from ambi._printing import printable
 from ambi.static._code.source import Place, is_library, origin_of
 from ambi.static._outside import watcher
 from ambi.static._values import lists as _lists
@@ -259,7 +260,7 @@ def print_later(
             "return the values, or redirect outside"
         )
     stream, flushes = "stderr" if (file or sys.stdout) is not streams[0] else "stdout", bool(flush)
-    words = [defer(str, value) for value in args]
+    words = [defer(str, printable(value)) for value in args]
     operands = _Operands()
     make = operands.maker_for(
         defer(_line, words, " " if sep is None else sep, "\n" if end is None else end)
