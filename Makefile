@@ -6,7 +6,8 @@
 #                  run every primitive past 2^31 elements, as far as memory allows
 #   make bench     time Ambi beside its peers       ROWS="mlp cnn" PEERS=/path/to/python
 #                  or its operators beside NumPy's  ROWS=operators, or ROWS="operators sum float32"
-#                  or the compiler's passes        ROWS=passes
+#                  or the compiler's passes         ROWS=passes
+#                  or jobs of several ranks         ROWS=ranks
 #   make lint      check formatting and types; needs clang-format and clang-tidy
 #   make format    reformat the sources, and rewrite the type stubs
 
@@ -19,6 +20,7 @@ export PATH := $(BIN):$(PATH)
 PYTEST = "$(BIN)/pytest" -q --numprocesses=auto --maxprocesses=4 --dist=worksteal
 C_FILES = $(shell git ls-files '*.c' '*.h' '*.inc')
 BEST_ISA = $(shell "$(BIN)/python" -c 'import ambi; print(ambi._native.configuration()[0])')
+PEERS_OPTION = $(if $(PEERS),--peers "$(PEERS)")
 BELOW_avx512 := avx2 baseline
 BELOW_avx2 := baseline
 BELOW_neon := baseline
@@ -58,8 +60,11 @@ ifeq ($(firstword $(ROWS)),operators)
 else ifeq ($(ROWS),passes)
 	"$(BIN)/cmake" --build build --target bench_passes
 	build/bench_passes
+else ifeq ($(firstword $(ROWS)),ranks)
+	"$(BIN)/python" bench/ranks.py $(filter-out ranks,$(ROWS)) $(PEERS_OPTION)
 else
-	"$(BIN)/python" bench/run.py $(ROWS) $(if $(PEERS),--peers "$(PEERS)")
+	"$(BIN)/python" bench/run.py $(ROWS) $(PEERS_OPTION)
+	$(if $(ROWS),,$(if $(shell command -v mpiexec),"$(BIN)/python" bench/ranks.py $(PEERS_OPTION)))
 endif
 
 lint: configure

@@ -33,19 +33,7 @@ def load(row, workload):
     return model, [torch.tensor(array) for array in workload.inputs]
 
 
-def prepare(row, workload, threads, compiled):
-    if compiled:
-        expose_vector_math()
-    torch.set_num_threads(threads)
-    torch.set_grad_enabled(row in TRAINING)
-    model, inputs = load(row, workload)
-    if inputs[0].ndim == 4:
-        model.to(memory_format=torch.channels_last)
-        inputs[0] = inputs[0].to(memory_format=torch.channels_last)
-    if row not in TRAINING:
-        function = torch.compile(model, options={"freezing": True}) if compiled else model
-        return functools.partial(function, *inputs)
-
+def training_step(model, inputs, compiled):
     def loss_of(x, y):
         return F.cross_entropy(model(x), y)
 
@@ -60,3 +48,18 @@ def prepare(row, workload, threads, compiled):
         return loss.detach()
 
     return step
+
+
+def prepare(row, workload, threads, compiled):
+    if compiled:
+        expose_vector_math()
+    torch.set_num_threads(threads)
+    torch.set_grad_enabled(row in TRAINING)
+    model, inputs = load(row, workload)
+    if inputs[0].ndim == 4:
+        model.to(memory_format=torch.channels_last)
+        inputs[0] = inputs[0].to(memory_format=torch.channels_last)
+    if row not in TRAINING:
+        function = torch.compile(model, options={"freezing": True}) if compiled else model
+        return functools.partial(function, *inputs)
+    return training_step(model, inputs, compiled)

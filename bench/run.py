@@ -129,13 +129,16 @@ def duration(seconds):
     return f"{seconds * scale:.{1 if seconds * scale >= 100 else 2}f} {unit}"
 
 
+def spread_of(ratios):
+    return f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
+
+
 def ratio(ours, peer):
     if not (ours and peer):
         return "-"
     if not ours.runs or not peer.runs:
         return ours.report.get("absent", "-")
-    ratios = [a / b for a, b in zip(ours.times, peer.times, strict=True)]
-    return f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
+    return spread_of([a / b for a, b in zip(ours.times, peer.times, strict=True)])
 
 
 def print_row(row, workers):

@@ -25,5 +25,14 @@ foreach(source IN LISTS example_sources)
                        ENVIRONMENT "AMBI_CACHE_DIR=${CMAKE_BINARY_DIR}/kernels")
 endforeach()
 
+if(TARGET ambi_transport_mpi AND MPIEXEC_EXECUTABLE)
+  add_dependencies(data_parallel ambi_transport_mpi)
+  add_test(NAME example.data_parallel.two_ranks
+           COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 2 $<TARGET_FILE:data_parallel>)
+  # MPI libraries keep some memory to the end.
+  set_tests_properties(example.data_parallel.two_ranks PROPERTIES
+                       ENVIRONMENT "LSAN_OPTIONS=detect_leaks=0")
+endif()
+
 add_executable(bench_passes EXCLUDE_FROM_ALL bench/passes.c)
 target_link_libraries(bench_passes PRIVATE ambi_static ambi_internal)

@@ -1,6 +1,8 @@
 """Keeps test runs apart from the user's kernel cache, and from each other's random streams."""
 
 import os
+import shutil
+import sys
 import tempfile
 
 import pytest
@@ -10,6 +12,9 @@ def pytest_configure(config):
     cache = tempfile.TemporaryDirectory(prefix="ambi-cache-")
     config.add_cleanup(cache.cleanup)
     os.environ["AMBI_CACHE_DIR"] = cache.name
+    # Open MPI would refuse more ranks than cores.
+    os.environ["OMPI_MCA_rmaps_base_oversubscribe"] = "1"
+    os.environ["PRTE_MCA_rmaps_default_mapping_policy"] = ":oversubscribe"
 
 
 @pytest.fixture(autouse=True)
@@ -19,11 +24,26 @@ def seeded():
     ambi.random.seed(0)
 
 
+def lack(what):
+    """Where every plug-in is required, as in CI, the absence of one is a failure."""
+    (pytest.fail if os.environ.get("AMBI_REQUIRE_PLUGINS") else pytest.skip)(f"no {what}")
+
+
 @pytest.fixture
 def onednn():
-    """Its name. Where every plug-in is required, as in CI, its absence is a failure."""
+    """Its name."""
     import ambi
 
     if "onednn" not in ambi.backends.available():
-        (pytest.fail if os.environ.get("AMBI_REQUIRE_PLUGINS") else pytest.skip)("no oneDNN 3")
+        lack("oneDNN 3")
     return "onednn"
+
+
+@pytest.fixture
+def mpiexec():
+    """Gives the words that start Python on some ranks."""
+    from ambi import _native
+
+    if not (_native.has_transport() and shutil.which("mpiexec")):
+        lack("MPI")
+    return lambda ranks: ["mpiexec", "-n", str(ranks), sys.executable]

@@ -30,3 +30,16 @@ def test_the_fit_recovers_the_rates():
     fitted, true = (np.array(line.split(), float) for line in re.findall(r"rates: (.*)", printed))
     np.testing.assert_allclose(fitted, true, rtol=0.05)
     assert "captures: 1" in printed
+
+
+@pytest.mark.slow
+def test_the_transformer_has_the_same_losses_in_every_layout(mpiexec, monkeypatch):
+    monkeypatch.setenv("AMBI_CC", str(Path(__file__).with_name("quick_cc")))
+    command = [*mpiexec(2), EXAMPLES / "parallel_transformer.py"]
+    printed = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
+    rows = {line.split()[0]: line.split()[1:] for line in printed.splitlines()[1:]}
+    assert list(rows) == ["single", "data", "tensor", "sharded"]
+    first, last = (float(loss) for loss in rows["single"][:2])
+    assert last < first / 4
+    for row in rows.values():
+        np.testing.assert_allclose(np.array(row[:2], float), [first, last], rtol=1e-4)

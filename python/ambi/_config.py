@@ -4,7 +4,7 @@ from ambi import _native
 
 
 def show_config() -> None:
-    """Prints the version, the instruction set, the threads, the compiler, and whether it has MPI."""
+    """Prints the version, the instruction set, the threads, the compiler, and if it has MPI."""
     instruction_set, compiler, cache = _native.configuration()
     print(f"ambi {_native.version}")
     print(f"instruction set: {instruction_set}")

@@ -1,6 +1,7 @@
 """The table at full size. `make test-large` runs this file; plain pytest does not collect it."""
 
 import re
+import subprocess
 import time
 from pathlib import Path
 
@@ -26,3 +27,9 @@ def test(case, mode):
     case.check(past(case.power), MODES[mode])
     seconds, peak = time.perf_counter() - start, resident_peak() / GIB
     print(f"2^{case.power}, {seconds:.1f} s, {peak:.1f} GiB", end=" ")
+
+
+def test_messages(mpiexec):
+    if _native.available_memory() < 14 * GIB:
+        pytest.skip("needs 14 GiB of memory")
+    subprocess.run([*mpiexec(2), Path(__file__).with_name("messages.py"), "31"], check=True)

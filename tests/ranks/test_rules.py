@@ -109,6 +109,15 @@ def test_a_split_vocabulary_sends_a_few_numbers_a_row(name):
     assert_close(result, function(ambi.asarray(scores), ambi.asarray(LABELS)))
 
 
+@several
+def test_a_split_batch_stays_so_through_a_sharded_table():
+    table, tokens = random(3 * WORLD, 12), np.arange(200) % 3
+    x, weight = spread(tokens, S0), spread(table, S0)
+    with traffic() as sent:
+        result = F.embedding(x, weight)
+    assert (result.sbp, sent.bytes) == ((S0,), table.nbytes // WORLD)
+
+
 def test_an_uneven_batch_moves_only_the_rows_at_its_borders():
     value = random(10 * WORLD + 1, 4, 8)
     x = spread(value, S0)

@@ -59,11 +59,13 @@ static bool has_split_input(const chooser *c, int mesh_axis) {
     return false;
 }
 
-/* Two things keep a cheap step from causing dear ones. A partial sum is split only to meet a split
- * that is there. And where data moves anyway, a partial result counts with its all-reduce. */
+/* Some things keep a cheap step from causing dear ones. A partial sum is split only to meet a split
+ * that is there. And where data moves anyway, a partial result counts with its all-reduce, and a
+ * split one with an all-to-all, unless it follows a split that an input has kept. */
 static price price_of(const chooser *c, const ambi_sbp *row, int mesh_axis) {
     double ranks = fmax((double)c->placement->mesh.at[mesh_axis], 2), pending = 0;
     price p = {0};
+    bool follows = false;
     for (int i = 0; i < c->inputs; i++) {
         ambi_sbp from = c->sbp[i][mesh_axis];
         double cost = c->given[i].zeros ? 0 : cost_of(from, row[i], ranks);
@@ -71,11 +73,15 @@ static price price_of(const chooser *c, const ambi_sbp *row, int mesh_axis) {
             return (price){INFINITY};
         p.moved += cost * bytes_along(c, i, mesh_axis);
         p.changes += from != row[i];
+        follows |= from == row[i] && ambi_is_split(from);
     }
     for (int i = c->inputs; i < c->operands; i++) {
         double bytes = bytes_along(c, i, mesh_axis);
         p.size += ambi_is_split(row[i]) ? bytes / ranks : bytes;
-        pending += row[i] == AMBI_PARTIAL_SUM ? 2 * bytes : 0;
+        if (row[i] == AMBI_PARTIAL_SUM)
+            pending += 2 * bytes;
+        else if (ambi_is_split(row[i]) && !follows)
+            pending += bytes / ranks;
     }
     p.moved += p.moved > 0 ? pending : 0;
     return p;
