@@ -14,14 +14,16 @@ from worker import CHECKED_STEPS, peak_megabytes
 
 ADDRESS = Path(sys.argv[1])
 RANK = int(os.environ.get("PMI_RANK") or os.environ.get("PMIX_RANK") or 0)
-TIMED_STEPS = 3
+# A virtual core that has been idle may run at half speed for a second.
+WARMING_STEPS, TIMED_STEPS = 5, 5
 
 
 def timed(step):
-    """First some losses, and then times. The first step of a turn refills the caches."""
+    """First some losses, and then times."""
     yield [step() for _ in range(CHECKED_STEPS)]
     while True:
-        yield statistics.median(timeit.repeat(step, number=1, repeat=1 + TIMED_STEPS)[1:])
+        timeit.timeit(step, number=WARMING_STEPS)
+        yield statistics.median(timeit.repeat(step, number=1, repeat=TIMED_STEPS))
 
 
 def everywhere():
@@ -49,6 +51,19 @@ def train():
     from ambi.sbp import broadcast, split
 
     yield from timed(ambi_step(broadcast, split(0)))
+
+
+def train_apart():
+    import engine_ambi
+
+    import ambi
+
+    model, inputs = engine_ambi.load("gpt", workloads.make("gpt"))
+    step, halves = (
+        ambi.to_static(engine_ambi.training_step(model)),
+        [ambi.split(x, 2) for x in inputs],
+    )
+    yield from timed(lambda: step(*(pair[RANK] for pair in halves)).item())
 
 
 def train_torch(mode):
@@ -110,7 +125,7 @@ def determine():
 
 
 def main():
-    tasks = {task.__name__: task for task in (train, train_torch, traffic, determine)}
+    tasks = {task.__name__: task for task in (train, train_apart, train_torch, traffic, determine)}
     answers = tasks[sys.argv[2]](*sys.argv[3:])
     with socket.socket(socket.AF_UNIX) as driver:
         driver.connect(str(ADDRESS))

@@ -1,7 +1,8 @@
 """Measures training on several ranks: its speed beside PyTorch's, its traffic, and its memory.
 
 Each rank has one thread. The engines take turns on the same two cores, with the same global
-batch. A ratio is taken within a round; its median is shown, with the extremes.
+batch. Two processes that train apart, each on half of it, show what the machine allows. A ratio
+is taken within a round; its median is shown, with the extremes.
 """
 
 import argparse
@@ -22,6 +23,7 @@ from run import THREAD_VARIABLES, TOLERANCE, duration, spread_of
 ENGINES = {
     "ambi, 1 rank": ("ambi", 1, ["train"]),
     "ambi, 2 ranks": ("ambi", 2, ["train"]),
+    "ambi, 2 apart": ("ambi", 2, ["train_apart"]),
     "torch DDP, 2 ranks": ("peer", 2, ["train_torch", "eager"]),
     "torch DDP compiled": ("peer", 2, ["train_torch", "compiled"]),
 }
@@ -68,14 +70,17 @@ def speed(options, folder):
         }
         losses = {name: np.mean(job.ask(), 0) for name, job in jobs.items()}
         times = {name: [] for name in jobs}
+        order = list(jobs)
         for _ in range(options.rounds):
-            for name, job in jobs.items():
-                times[name].append(max(job.ask()))
-    print(f"{'gpt, data parallel':<24}{'step':>12}   over {OURS}")
+            for name in order:
+                times[name].append(max(jobs[name].ask()))
+            order.reverse()
+    print(f"{'gpt, data parallel':<24}{'step':>12}{'best':>12}   over {OURS}")
     for name in jobs:
         slower = spread_of([a / b for a, b in zip(times[name], times[OURS], strict=True)])
-        print(f"  {name:<22}{duration(statistics.median(times[name])):>12}   {slower}")
-        if not np.allclose(losses[name], losses[OURS], TOLERANCE, 0):
+        median, best = (duration(pick(times[name])) for pick in (statistics.median, min))
+        print(f"  {name:<22}{median:>12}{best:>12}   {slower}")
+        if "apart" not in name and not np.allclose(losses[name], losses[OURS], TOLERANCE, 0):
             sys.exit(f"the losses of {name} differ from those of {OURS}")
 
 
@@ -97,7 +102,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)} (default: all)")
     parser.add_argument("--peers", default=sys.executable, help="the Python that has PyTorch")
-    parser.add_argument("--rounds", type=int, default=21)
+    parser.add_argument("--rounds", type=int, default=12)
     options = parser.parse_args()
     if unknown := set(options.parts) - set(parts):
         parser.error(f"no part is named {unknown.pop()}")

@@ -7,7 +7,7 @@
 #include "ops/global/pieces.h"
 
 /* A bucket is cut into a message for each rank, which should not be so short that latency rules. */
-enum { BUCKET_BYTES = 4 << 20, MESSAGE_BYTES = 64 << 10 };
+enum { MESSAGE_BYTES = 128 << 10 };
 
 typedef struct ambi_bucket {
     enum { FILLING, BEGUN, DONE } state;
@@ -70,10 +70,9 @@ int ambi_buckets_add(ambi_buckets *all, ambi_tensor *x, const ambi_sharding *to)
     int64_t bytes = largest_piece_bytes(x);
     if (bytes <= 0 || !ambi_is_all_reduce(x->sharding, to, &shape, &transfer))
         return -1;
-    int64_t full =
-        ambi_max64(BUCKET_BYTES, (int64_t)MESSAGE_BYTES * transfer.from->placement->count);
-    /* A large one goes alone, which saves copying it. */
-    int index = bytes < full ? filling_bucket(all, &transfer, ambi_dtype_of(x)) : -1;
+    /* One whose messages are long enough goes alone, which saves copying it in and out. */
+    int64_t enough = (int64_t)MESSAGE_BYTES * transfer.from->placement->count;
+    int index = bytes < enough ? filling_bucket(all, &transfer, ambi_dtype_of(x)) : -1;
     transfer.shape = AMBI_DIMS(0);
     if (index < 0 && AMBI_PUSH(all->buckets, (bucket){FILLING, transfer, ambi_dtype_of(x)}))
         index = all->buckets.count - 1;
@@ -85,7 +84,7 @@ int ambi_buckets_add(ambi_buckets *all, ambi_tensor *x, const ambi_sharding *to)
     ambi_retain(x);
     b->transfer.shape.at[0] += ambi_element_count(x->piece);
     b->bytes += bytes;
-    if (b->bytes >= full)
+    if (b->bytes >= enough)
         begin(all, index);
     return all->items.count - 1;
 }
