@@ -13,8 +13,10 @@ def pytest_configure(config):
     config.add_cleanup(cache.cleanup)
     os.environ["AMBI_CACHE_DIR"] = cache.name
     # Open MPI would refuse more ranks than cores.
-    os.environ["OMPI_MCA_rmaps_base_oversubscribe"] = "1"
-    os.environ["PRTE_MCA_rmaps_default_mapping_policy"] = ":oversubscribe"
+    os.environ.update(
+        OMPI_MCA_rmaps_base_oversubscribe="1",
+        PRTE_MCA_rmaps_default_mapping_policy=":oversubscribe",
+    )
 
 
 @pytest.fixture(autouse=True)

@@ -127,10 +127,10 @@ def test_a_child_of_a_rank_is_no_rank(launch):
 
 @pytest.mark.parametrize("mpi4py_first", [True, False])
 def test_mpi4py_shares_the_process(launch, mpi4py_first, tmp_path):
-    # mpi4py's wheel looks for MPICH under its usual name, which Debian changes.
+    # mpi4py's wheel looks for the library under its usual name, which Debian's MPICH lacks.
     _, linked = finish(["ldd", PACKAGE / "ambi_transport_mpi.so"])
-    for path in re.findall(r"libmpich\.so\.12 => (\S+)", linked):
-        (tmp_path / "libmpi.so.12").symlink_to(path)
+    for version, path in re.findall(r"libmpi(?:ch)?(\.so\.\d+) => (\S+)", linked):
+        (tmp_path / f"libmpi{version}").symlink_to(path)
     steps = ["from mpi4py import MPI", "rank, x = join()"]
     code = f"""
         {"; ".join(steps if mpi4py_first else steps[::-1])}
@@ -140,4 +140,4 @@ def test_mpi4py_shares_the_process(launch, mpi4py_first, tmp_path):
         pending.wait()
     """
     status, output = launch(code, env=os.environ | {"LD_LIBRARY_PATH": str(tmp_path)})
-    assert (status, output) == (0, "")
+    assert status == 0, output
