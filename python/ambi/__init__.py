@@ -57,6 +57,7 @@ from ambi.static._program import TensorSpec as TensorSpec
 if _typing.TYPE_CHECKING:
     from ambi import data as data
     from ambi import nn as nn
+    from ambi import onnx as onnx
     from ambi import optim as optim
 
 __version__: str = _native.version
@@ -80,6 +81,6 @@ _exports.publish(globals(), "array2string", "finfo", "iinfo", "isscalar", "issub
 
 def __getattr__(name: str) -> object:
     """Loads the larger subpackages when they are first used."""
-    if name in ("data", "nn", "optim"):
+    if name in ("data", "nn", "onnx", "optim"):
         return _importlib.import_module(f"ambi.{name}")
     raise AttributeError(f"module 'ambi' has no attribute {name!r}")

@@ -1,0 +1,11 @@
+"""ONNX models as programs, and programs as ONNX models. It needs the `onnx` package."""
+
+try:
+    import onnx as _onnx  # noqa: F401
+except ModuleNotFoundError as _error:
+    raise ModuleNotFoundError(
+        "ambi.onnx needs the onnx package; install it with: pip install onnx", name="onnx"
+    ) from _error
+
+from ambi.onnx import backend as backend
+from ambi.onnx._import import load as load

@@ -1,0 +1,1 @@
+"""Importing this fills the table of operators."""
