@@ -9,7 +9,18 @@ import pytest
 import ambi
 
 ROOT = Path(__file__).parent.parent
-LAYERS = ("base", "kernels", "tensor", "transport", "ir", "dispatch", "ops", "runtime", "compiler")
+LAYERS = (
+    "base",
+    "kernels",
+    "tensor",
+    "transport",
+    "ir",
+    "dispatch",
+    "ops",
+    "runtime",
+    "compiler",
+    "io",
+)
 PUBLIC_HEADERS = sorted((ROOT / "include/ambi").glob("*.h"))
 
 

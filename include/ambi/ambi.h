@@ -13,6 +13,7 @@
 #include <ambi/dims.h>
 #include <ambi/dtype.h>
 #include <ambi/elementwise.h>
+#include <ambi/files.h>
 #include <ambi/global.h>
 #include <ambi/index.h>
 #include <ambi/init.h>

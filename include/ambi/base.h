@@ -45,6 +45,7 @@ typedef enum {
     AMBI_RUNTIME_ERROR,
     AMBI_CONVERSION_ERROR, /* the code has no meaning as a static program */
     AMBI_CALLBACK_ERROR,   /* a function supplied by the caller failed */
+    AMBI_OS_ERROR,         /* the system refused; see ambi_os_error in files.h */
 } ambi_status;
 
 bool ambi_failed(void);

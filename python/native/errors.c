@@ -1,6 +1,8 @@
 /* The library's sticky error and its warnings, as Python's exceptions and warnings. */
 #include "native/native.h"
 
+#include "io/file.h"
+
 static PyObject *conversion_error;
 
 PyObject *ambi_py_import(PyObject **cache, const char *module, const char *name) {
@@ -63,6 +65,17 @@ PyObject *ambi_py_check(PyObject *object) {
     return object;
 }
 
+/* An instance of the kind of OSError that suits the error's number. */
+static PyObject *os_error(const char *message) {
+    size_t length = (size_t)ambi_os_error_path_length();
+    if (strlen(message) < length + 2)
+        return PyObject_CallFunction(PyExc_OSError, "is", ambi_os_error(), message);
+    const char *cause = message + length + 2;
+    return PyObject_CallFunction(PyExc_OSError, "iNN", ambi_os_error(),
+                                 PyUnicode_DecodeUTF8(cause, (Py_ssize_t)strlen(cause), "replace"),
+                                 PyUnicode_DecodeFSDefaultAndSize(message, (Py_ssize_t)length));
+}
+
 /* The error is taken first, as closing the scope may run Python code that calls Ambi. */
 static void raise_after_closing(ambi_scope scope, PyObject *discarded) {
     const char *message;
@@ -71,8 +84,12 @@ static void raise_after_closing(ambi_scope scope, PyObject *discarded) {
     waiting.type = waiting.value = waiting.traceback = NULL;
     PyErr_Clear();
     if (status != AMBI_CALLBACK_ERROR || !type) {
-        Py_XSETREF(value, PyUnicode_DecodeUTF8(message, (Py_ssize_t)strlen(message), "replace"));
-        Py_XSETREF(type, Py_NewRef(exception_for(status)));
+        bool is_os = status == AMBI_OS_ERROR;
+        Py_XSETREF(value,
+                   is_os ? os_error(message)
+                         : PyUnicode_DecodeUTF8(message, (Py_ssize_t)strlen(message), "replace"));
+        Py_XSETREF(type,
+                   Py_NewRef(is_os && value ? (PyObject *)Py_TYPE(value) : exception_for(status)));
         Py_CLEAR(traceback);
     }
     Py_XDECREF(discarded);
