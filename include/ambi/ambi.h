@@ -6,6 +6,7 @@
 #include <ambi/backend.h>
 #include <ambi/base.h>
 #include <ambi/calculus.h>
+#include <ambi/cancel.h>
 #include <ambi/control.h>
 #include <ambi/conv.h>
 #include <ambi/creation.h>
@@ -18,6 +19,7 @@
 #include <ambi/index.h>
 #include <ambi/init.h>
 #include <ambi/join.h>
+#include <ambi/kernels.h>
 #include <ambi/linalg.h>
 #include <ambi/nn.h>
 #include <ambi/optim.h>

@@ -46,6 +46,7 @@ typedef enum {
     AMBI_CONVERSION_ERROR, /* the code has no meaning as a static program */
     AMBI_CALLBACK_ERROR,   /* a function supplied by the caller failed */
     AMBI_OS_ERROR,         /* the system refused; see ambi_os_error in files.h */
+    AMBI_CANCELLED_ERROR,  /* see cancel.h */
 } ambi_status;
 
 bool ambi_failed(void);
