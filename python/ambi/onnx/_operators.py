@@ -1,1 +1,0 @@
-"""Importing this fills the table of operators."""
