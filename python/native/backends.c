@@ -4,6 +4,7 @@
 
 #include "compiler/backends/registry.h"
 #include "compiler/native/native.h"
+#include "compiler/passes.h"
 #include "dispatch/trace.h"
 #include "kernels/loop.h"
 #include "native/graphs.h"
@@ -256,6 +257,12 @@ static PyObject *with_ends_as_results(PyObject *Py_UNUSED(module), PyObject *han
     return ambi_py_finish(scope, ambi_py_wrap_derived(program, handle));
 }
 
+static PyObject *tidy(PyObject *Py_UNUSED(module), PyObject *handle) {
+    ambi_scope scope = ambi_scope_open();
+    ambi_program *program = ambi_tidy(ambi_py_to_program(handle));
+    return ambi_py_finish(scope, ambi_py_wrap_derived(program, handle));
+}
+
 static PyObject *backend_names(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
     ambi_scope scope = ambi_scope_open();
     PyObject *list = PyList_New(0);
@@ -286,6 +293,7 @@ static PyMethodDef functions[] = {
     {"specialize", specialize, METH_VARARGS, "specialize(program, a shape or None for each input)"},
     {"with_ends_as_results", with_ends_as_results, METH_O,
      "A copy of a program that returns each value that nothing reads."},
+    {"tidy", tidy, METH_O, "A copy of a program without its dead nodes, copies and idle views."},
     {"backend_names", backend_names, METH_NOARGS, "The backends that the library knows."},
     {"load_backend", load_backend, METH_VARARGS, "Load a plug-in, given its path as bytes."},
     {0},

@@ -364,6 +364,13 @@ static PyObject *trace(PyObject *Py_UNUSED(module), PyObject *body) {
     return ambi_py_finish(scope, handle);
 }
 
+static PyObject *untraced(PyObject *Py_UNUSED(module), PyObject *function) {
+    ambi_mode mode = ambi_suspend();
+    PyObject *result = PyObject_CallNoArgs(function);
+    ambi_resume(mode);
+    return result;
+}
+
 /* An int, a symbol's name, or None for a new symbol. */
 static ambi_dim to_declared_size(PyObject *size) {
     if (size == Py_None)
@@ -403,6 +410,7 @@ static PyObject *traced_count(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(n
 static PyMethodDef functions[] = {
     {"traced_count", traced_count, METH_NOARGS, "How many nodes this thread has traced so far."},
     {"trace", trace, METH_O, "Trace a function that returns a list of tensors."},
+    {"untraced", untraced, METH_O, "Call a function, whose operations run now and unrecorded."},
     {"trace_input", trace_input, METH_VARARGS,
      "trace_input(name, sizes, example, like): declare the next argument. It takes the example's "
      "dtype, and its gradient request too if `like`."},

@@ -648,6 +648,8 @@ def require_items(length: Any) -> Any:
 def require_no_nones(count: Any) -> Any:
     """Refuses a run in which a list has that many Nones."""
 def require_shape(layer: Any, role: Any, x: Any, shape: Any) -> Any: ...
+def require_zero(size: Any, message: Any) -> Any:
+    """Raises ValueError now, or in the runs in which a size is not 0. The text is a literal."""
 def resolve_shape(x: Any, shape: Any) -> Any: ...
 def retype_dict(mapping: Any, kind: Any) -> Any:
     """Gives a dict a subclass as its class, or dict again."""
@@ -678,6 +680,8 @@ def slice_length(length: Any, start: Any, stop: Any, step: Any) -> Any:
     """len(range(length)[start:stop:step])"""
 def specialize(*args: Any, **kwargs: Any) -> Any:
     """specialize(program, a shape or None for each input)"""
+def tidy(*args: Any, **kwargs: Any) -> Any:
+    """A copy of a program without its dead nodes, copies and idle views."""
 def to_number(x: Any, kind: Any) -> Any:
     """bool(x), int(x) or float(x), of a lazy value."""
 def to_predicate(x: Any) -> Any:
@@ -691,6 +695,8 @@ def trace_input(*args: Any, **kwargs: Any) -> Any:
 def traced_count(*args: Any, **kwargs: Any) -> Any:
     """How many nodes this thread has traced so far."""
 def undetermined_like(x: Any, dtype: Any = None, initializer: Any = None) -> Tensor: ...
+def untraced(*args: Any, **kwargs: Any) -> Any:
+    """Call a function, whose operations run now and unrecorded."""
 def variable_from(x: Any) -> Any: ...
 version: builtins.str
 def was_launched() -> builtins.bool:

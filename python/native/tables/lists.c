@@ -158,6 +158,15 @@ static void require_no_nones(ambi_dim count) {
         ambi_fail(AMBI_CONVERSION_ERROR, complaint);
 }
 
+/* A condition's text must last, so the message is never freed. */
+static void require_zero(ambi_dim size, PyObject *message) {
+    const char *text = PyUnicode_AsUTF8(Py_NewRef(message));
+    if (!text)
+        ambi_py_fail();
+    else if (!ambi_dim_require((ambi_condition){size, 0, true, .message = text}))
+        ambi_fail(AMBI_VALUE_ERROR, "%s", text);
+}
+
 static void require_count(ambi_dim length, ambi_dim count) {
     static const char few[] = "not enough values to unpack", many[] = "too many values to unpack";
     if (!ambi_dim_require((ambi_condition){count, length, .message = few}))
@@ -205,6 +214,9 @@ FUNCTION(PRIVATE, require_items, "length", "Refuses a run in which a list is emp
          NOTHING(require_items(SIZE(0))))
 FUNCTION(PRIVATE, require_no_nones, "count", "Refuses a run in which a list has that many Nones.",
          NOTHING(require_no_nones(SIZE(0))))
+FUNCTION(PRIVATE, require_zero, "size, message",
+         "Raises ValueError now, or in the runs in which a size is not 0. The text is a literal.",
+         NOTHING(require_zero(SIZE(0), OBJECT(1))))
 FUNCTION(PRIVATE, require_count, "length, count", "Fails a run that cannot unpack `count` values.",
          NOTHING(require_count(SIZE(0), SIZE(1))))
 FUNCTION(PRIVATE, common_dtype, "values", "The dtype that tensors and numbers are promoted to.",

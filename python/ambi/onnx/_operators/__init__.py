@@ -1,7 +1,8 @@
-"""The operators that compute. Importing this adds their rows to the table."""
+"""The operators. Importing this adds their rows to the table."""
 
 from ambi.onnx._operators import (  # noqa: F401
     attention,
+    control,
     detection,
     elementwise,
     indexing,
@@ -11,6 +12,8 @@ from ambi.onnx._operators import (  # noqa: F401
     recurrent,
     reductions,
     sampling,
+    sequences,
+    shapes,
     signals,
     windows,
 )
