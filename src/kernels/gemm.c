@@ -45,13 +45,18 @@ typedef struct {
     bool copy_a, pack_b;
 } blocking;
 
+static bool has_small_b(const piece *p) {
+    const ambi_gemm *g = &p->product;
+    return g->k * ambi_max64(g->b.row_stride, g->n) * p->kernels->size <= ambi_cpu.l1_bytes / 2;
+}
+
 static blocking choose_blocking(const piece *p) {
     const ambi_gemm *g = &p->product;
     int64_t size = p->kernels->size, width = p->kernels->width, lanes = p->kernels->lanes;
     int64_t budget = ambi_cpu.l2_bytes / 2 / size;
     bool converts = p->operand_dtype != g->dtype;
     bool b_usable = !converts && g->b.column_stride == 1 && g->n % lanes == 0;
-    bool b_small = g->k * ambi_max64(g->b.row_stride, g->n) * size <= ambi_cpu.l1_bytes / 2;
+    bool b_small = has_small_b(p);
 
     blocking block = {.pack_b = p->packed || !b_usable || !(g->m <= FEW_ROWS || b_small)};
     block.copy_a = converts || (g->a.column_stride != 1 && g->n > 2 * width &&
@@ -63,7 +68,10 @@ static blocking choose_blocking(const piece *p) {
         return block;
     }
     block.depth = ambi_panel_step(p->kernels, g->k);
-    if (g->m * block.depth <= budget / 2 && g->m <= 8L * BLOCK_ROWS && !block.copy_a) {
+    if (p->packed && g->m == 1) {
+        block.rows = 1;
+        block.columns = g->n;
+    } else if (g->m * block.depth <= budget / 2 && g->m <= 8L * BLOCK_ROWS && !block.copy_a) {
         /* The rows of a stay in cache anyway, so a panel is best used as soon as it is packed. */
         block.rows = g->m;
         block.columns = ambi_min64(g->n, ambi_round_up(4096 / g->m, width));
@@ -160,6 +168,12 @@ static bool suits_dots(const piece *p) {
            (g->m <= FEW_ROWS || g->n < 4) && g->k >= p->kernels->lanes * ambi_min64(g->m, g->n);
 }
 
+static bool suits_rows(const piece *p) {
+    const ambi_gemm *g = &p->product;
+    return p->operand_dtype == g->dtype && g->m == 1 && g->b.column_stride == 1 && !p->packed &&
+           g->n >= 4 * p->kernels->lanes && !has_small_b(p);
+}
+
 /* A dense column is also a row, along which the kernels have their vectors. */
 static bool is_column(const ambi_gemm *g) {
     return g->n == 1 && g->m > 1 && g->c_stride == 1;
@@ -177,6 +191,17 @@ static piece turn_column(piece p) {
     return p;
 }
 
+static void multiply(const piece *p) {
+    const ambi_gemm *g = &p->product;
+    bool dots = suits_dots(p);
+    if (dots || suits_rows(p)) {
+        (dots ? p->kernels->dots : p->kernels->row_by_rows)(g);
+        finish(p, 0, g->m, 0, g->n);
+    } else {
+        run_blocked(p);
+    }
+}
+
 static void run_piece(piece p) {
     ambi_gemm *g = &p.product;
     if (g->m == 0 || g->n == 0)
@@ -187,16 +212,10 @@ static void run_piece(piece p) {
         finish(&p, 0, g->m, 0, g->n);
     } else if (is_column(g)) {
         piece turned = turn_column(p);
-        if (suits_dots(&turned))
-            p.kernels->dots(&turned.product);
-        else
-            run_blocked(&turned);
+        multiply(&turned);
         finish(&p, 0, g->m, 0, 1);
-    } else if (suits_dots(&p)) {
-        p.kernels->dots(g);
-        finish(&p, 0, g->m, 0, g->n);
     } else {
-        run_blocked(&p);
+        multiply(&p);
     }
 }
 
@@ -346,8 +365,8 @@ ambi_routine *ambi_gemm_prepare(const ambi_gemm *product, bool fixed_b) {
     bool turned = is_column(product);
     piece whole = whole_of(product), row = turned ? turn_column(whole) : whole;
     bool dots = suits_dots(&row);
-    bool packs =
-        fixed_b && !turned && !dots && product->m <= MANY_ROWS && choose_blocking(&whole).pack_b;
+    bool packs = fixed_b && !turned && !dots && !suits_rows(&whole) && product->m <= MANY_ROWS &&
+                 choose_blocking(&whole).pack_b;
     if (!packs && parts_for(&whole) > 1)
         return NULL;
     int64_t bytes =

@@ -26,7 +26,8 @@ void ambi_pack_panels(const ambi_panel_kernels *kernels, void *to, ambi_matrix b
 
 void ambi_multiply_packed(const ambi_panel_kernels *kernels, const ambi_panel_product *product) {
     ambi_panel_product panel = *product;
-    for (int64_t column = 0; column < product->columns; column += kernels->width) {
+    int64_t done = product->rows == 1 ? kernels->row_by_panels(product) : 0;
+    for (int64_t column = done; column < product->columns; column += kernels->width) {
         panel.columns = ambi_min64(kernels->width, product->columns - column);
         panel.b = (const char *)product->b + column * product->depth * kernels->size;
         panel.b_stride = (panel.columns + kernels->lanes - 1) & -kernels->lanes;

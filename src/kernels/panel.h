@@ -34,6 +34,11 @@ typedef struct {
 
     /* A product as dot products, with no packing: a's rows and b's columns must be dense. */
     void (*dots)(const ambi_gemm *product);
+
+    /* For an a of one row. The first takes b in panels, leaves the last few of them, and says how
+     * many columns it has done. The second reads b in place, whose columns must be adjacent. */
+    int64_t (*row_by_panels)(const ambi_panel_product *product);
+    void (*row_by_rows)(const ambi_gemm *product);
 } ambi_panel_kernels;
 
 typedef struct {

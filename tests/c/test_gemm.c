@@ -3,7 +3,7 @@
 #include "exact.h"
 #include "kernels/gemm.h"
 
-enum { BY_ROWS, BY_COLUMNS, REVERSED_WITH_GAPS, REPEATED_ROW, LAYOUTS };
+enum { BY_ROWS, BY_COLUMNS, REVERSED_WITH_GAPS, REPEATED_ROW, LAYOUTS, PACKED };
 
 static ambi_matrix random_matrix(ambi_dtype dtype, int64_t rows, int64_t columns, int layout,
                                  void **memory) {
@@ -28,6 +28,15 @@ static double expected_element(const ambi_gemm *g, int64_t i, int64_t j, double 
     return g->epilogue ? 2 * sum + 1 : sum;
 }
 
+static void pack_b(ambi_gemm *g, void **memory) {
+    void *panels = random_elements(g->dtype, ambi_gemm_packed_count(g->dtype, g->k, g->n));
+    ambi_gemm_pack(g->dtype, panels, g->b, g->k, g->n);
+    free(*memory);
+    *memory = panels;
+    g->b = (ambi_matrix){panels};
+    g->b_is_packed = true;
+}
+
 static void check_product(int64_t m, int64_t n, int64_t k, int a_layout, int b_layout) {
     ambi_gemm g = {.dtype = draw(2) ? AMBI_FLOAT32 : AMBI_FLOAT64, .m = m, .n = n, .k = k};
     void *a, *b;
@@ -44,6 +53,8 @@ static void check_product(int64_t m, int64_t n, int64_t k, int a_layout, int b_l
     for (int64_t i = 0; i < count; i++)
         expected[i] = expected_element(&g, i / g.c_stride, i % g.c_stride, get(g.c, g.dtype, i));
     ambi_set_num_threads(1 + (int)draw(4));
+    if (b_layout == PACKED)
+        pack_b(&g, &b);
     ambi_gemm_run(&g);
     for (int64_t i = 0; i < count; i++)
         wrong += get(g.c, g.dtype, i) != expected[i];
@@ -72,8 +83,17 @@ static void test_blocks_and_threads(void) {
     check_product(130, 330, 530, BY_COLUMNS, BY_ROWS);
 }
 
+static void test_one_row(void) {
+    static const int layouts[] = {BY_ROWS, BY_COLUMNS, REPEATED_ROW, PACKED};
+    for (int64_t n = 29; n < 700; n += 1 + n / 4)
+        for (int i = 0; i < 4; i++)
+            check_product(1, n, 1 + draw(800), (int)draw(LAYOUTS), layouts[i]);
+    check_product(49, 300, 700, BY_ROWS, PACKED);
+}
+
 int main(void) {
     RUN(test_every_edge_tile);
     RUN(test_blocks_and_threads);
+    RUN(test_one_row);
     return FINISH();
 }

@@ -7,6 +7,8 @@
 
 #include "kernels/panel.h"
 
+#include <string.h>
+
 #include "base/memory.h"
 
 /* A tile of the result stays in registers: 6 rows of 2 or 4 vectors, which leaves room for a row of
@@ -16,6 +18,11 @@
 #define MAX_TILE_ROWS 8
 
 #define WIDTH (PANEL_VECTORS * LANES)
+
+/* A product with one row reads each element of b once, so memory sets its pace. A core fetches
+ * faster from several places that lie far apart than from one, since each has a prefetcher's stream
+ * to itself. */
+#define STREAMS 4
 
 #if defined(__SANITIZE_ADDRESS__)
 #define UNROLLED /* with every access checked, unrolled tiles take half a minute to compile */
@@ -38,7 +45,7 @@
     {                                                                                              \
         dtype, sizeof(type), AMBI_VECTOR_BYTES / sizeof(type),                                     \
             AMBI_VECTOR_BYTES / sizeof(type) * PANEL_VECTORS, multiply_##type, pack_##type,        \
-            dots_##type                                                                            \
+            dots_##type, row_by_panels_##type, row_by_rows_##type                                  \
     }
 
 const ambi_panel_table AMBI_ISA_NAME(ambi_panels) = {KERNELS(AMBI_FLOAT32, f32),

@@ -83,6 +83,61 @@ static void NAME(multiply)(const ambi_panel_product *p) {
 #endif
 }
 
+/* One row by STREAMS panels at a time, each from another part of b. */
+static int64_t NAME(row_by_panels)(const ambi_panel_product *p) {
+    int64_t part = p->columns / (STREAMS * WIDTH) * WIDTH, apart = part * p->depth;
+    const T *a = (const T *)p->a + p->a_rows[0];
+    for (int64_t column = 0; column < part; column += WIDTH) {
+        VECTOR sums[STREAMS][PANEL_VECTORS] = {{{0}}};
+        const T *b = (const T *)p->b + column * p->depth;
+        for (const int64_t *k = p->a_columns, *end = k + p->depth; k < end; k++, b += WIDTH) {
+            UNROLLED for (int s = 0; s < STREAMS; s++) {
+                UNROLLED for (int j = 0; j < PANEL_VECTORS; j++) sums[s][j] +=
+                    a[*k] * ((const VECTOR *)(b + s * apart))[j];
+            }
+        }
+        T alpha = (T)p->alpha;
+        UNROLLED for (int s = 0; s < STREAMS; s++) {
+            VECTOR *to = (VECTOR *)((T *)p->c + p->c_rows[0] + s * part + column);
+            UNROLLED for (int j = 0; j < PANEL_VECTORS; j++) to[j] =
+                p->accumulate ? to[j] + alpha * sums[s][j] : alpha * sums[s][j];
+        }
+    }
+    return STREAMS * part;
+}
+
+/* Adds `count` rows of b, `spacing` apart from row k on, each times its element of a. */
+AMBI_INLINE void NAME(add_rows)(const ambi_gemm *p, int64_t k, int64_t spacing, int count) {
+    const T *b[2 * STREAMS];
+    T a[2 * STREAMS], *c = p->c, alpha = (T)p->alpha;
+    UNROLLED for (int s = 0; s < count; s++) {
+        a[s] = ((const T *)p->a.data)[(k + s * spacing) * p->a.column_stride];
+        b[s] = (const T *)p->b.data + (k + s * spacing) * p->b.row_stride;
+    }
+    int64_t column = 0, n = p->n;
+    for (; column + LANES <= n; column += LANES) {
+        VECTOR sum = {0};
+        UNROLLED for (int s = 0; s < count; s++) sum += a[s] * *(const VECTOR *)(b[s] + column);
+        *(VECTOR *)(c + column) += alpha * sum;
+    }
+    for (; column < n; column++) {
+        T sum = 0;
+        UNROLLED for (int s = 0; s < count; s++) sum += a[s] * b[s][column];
+        c[column] += alpha * sum;
+    }
+}
+
+static void NAME(row_by_rows)(const ambi_gemm *p) {
+    enum { COUNT = 2 * STREAMS };
+    if (!p->accumulate)
+        memset(p->c, 0, (size_t)p->n * sizeof(T));
+    int64_t part = p->k / COUNT;
+    for (int64_t k = 0; k < part; k++)
+        NAME(add_rows)(p, k, part, COUNT);
+    for (int64_t k = COUNT * part; k < p->k; k++)
+        NAME(add_rows)(p, k, 0, 1);
+}
+
 static void NAME(pack)(void *panels, const void *matrix, int64_t stride, int64_t depth,
                        int64_t columns) {
     int64_t whole = columns / WIDTH * WIDTH, last_stride = ambi_round_up(columns - whole, LANES);
@@ -112,16 +167,17 @@ AMBI_INLINE T NAME(sum_lanes)(VECTOR x) {
     return total;
 }
 
-/* The products of row i of a with `count` columns of b. Long ones are summed in pieces, which
- * bounds the rounding error. */
-AMBI_INLINE void NAME(dot_group)(const ambi_gemm *p, int64_t i, int64_t column, int count) {
+/* The products of row i of a with `count` columns of b, `spacing` apart. Long ones are summed in
+ * pieces, which bounds the rounding error. */
+AMBI_INLINE void NAME(dot_group)(const ambi_gemm *p, int64_t i, int64_t column, int64_t spacing,
+                                 int count) {
     enum { PIECE = 256 * LANES };
     const T *a = (const T *)p->a.data + i * p->a.row_stride;
     const T *b = (const T *)p->b.data + column * p->b.column_stride;
-    int64_t stride = p->b.column_stride, whole = p->k / LANES * LANES;
-    double totals[4] = {0};
+    int64_t stride = spacing * p->b.column_stride, whole = p->k / LANES * LANES;
+    double totals[STREAMS] = {0};
     for (int64_t start = 0; start < whole; start += PIECE) {
-        VECTOR sums[4] = {{0}};
+        VECTOR sums[STREAMS] = {{0}};
         for (int64_t k = start, end = ambi_min64(start + PIECE, whole); k < end; k += LANES) {
             UNROLLED for (int j = 0; j < count; j++) sums[j] +=
                 *(const VECTOR *)(a + k) * *(const VECTOR *)(b + j * stride + k);
@@ -133,7 +189,7 @@ AMBI_INLINE void NAME(dot_group)(const ambi_gemm *p, int64_t i, int64_t column, 
         T sum = (T)totals[j];
         for (int64_t k = whole; k < p->k; k++)
             sum += a[k] * b[j * stride + k];
-        c[j] = (T)p->alpha * sum + (p->accumulate ? c[j] : 0);
+        c[j * spacing] = (T)p->alpha * sum + (p->accumulate ? c[j * spacing] : 0);
     }
 }
 
@@ -196,12 +252,13 @@ static void NAME(dots)(const ambi_gemm *p) {
     for (; column + LANES <= p->n && p->k <= 32 * LANES; column += LANES)
         for (int64_t i = 0; i < p->m; i++)
             NAME(short_dots)(p, i, column);
-    for (; column + 4 <= p->n; column += 4)
+    int64_t part = (p->n - column) / STREAMS;
+    for (int64_t j = column; j < column + part; j++)
         for (int64_t i = 0; i < p->m; i++)
-            NAME(dot_group)(p, i, column, 4);
+            NAME(dot_group)(p, i, j, part, STREAMS);
     for (int64_t i = 0; i < p->m; i++)
-        for (int64_t j = column; j < p->n; j++)
-            NAME(dot_group)(p, i, j, 1);
+        for (int64_t j = column + STREAMS * part; j < p->n; j++)
+            NAME(dot_group)(p, i, j, 0, 1);
 }
 
 #undef NAME
