@@ -1,6 +1,7 @@
 """What `native` rewrites, and that what it keeps of weights follows them."""
 
 import math
+import re
 
 import numpy as np
 import pytest
@@ -164,6 +165,51 @@ def test_weights_in_branches_and_loops_are_packed_once():
         first[...], second[...] = normal(16, 16), normal(16, 16)
     names = kernels(program, x, n).replace("(", " ").replace(",", " ").split()
     assert "packed_matmul" in names and not {"pack", "derive", "matmul"} & set(names)
+
+
+# Products of which a slice is read
+
+
+def shapes_of_products(function, *inputs):
+    program = ambi.to_static(function).program(*inputs)
+    lines = program._compiled_text().splitlines()
+    return [re.search(r"\[(.*?)\]", line)[1] for line in lines if "= matmul(" in line], program
+
+
+NARROWED = {
+    "the last position": (lambda x, w, y: F.linear(x, w.T, w[0])[:, -1], "2, 1, 3"),
+    "of one sequence": (lambda x, w, y: (x @ w)[1, -1], "1, 1, 3"),
+    "in reverse": (lambda x, w, y: ambi.tanh(x @ w + y)[:, ::-2], "2, 3, 3"),
+    "beside a broadcast": (lambda x, w, y: (y[:, :1] * (x @ w))[:, 1:3], "2, 2, 3"),
+    "under a broadcast": (lambda x, w, y: (x[:, :1] @ w + y)[:, 1:3], "2, 1, 3"),
+    "transposed": (lambda x, w, y: (x.swapaxes(1, 2) @ y)[:, 2], "2, 1, 3"),
+    "of a stack": (lambda x, w, y: (x.swapaxes(1, 2) @ y)[1], "1, 4, 3"),
+    "regrouped": (lambda x, w, y: (x @ w).reshape(5, 2, 3)[:, 1], "2, 5, 3"),
+    "read twice": (lambda x, w, y: (z := x @ w)[:, -1] + z.sum(), "2, 5, 3"),
+}
+
+
+@pytest.mark.parametrize("name", NARROWED)
+def test_only_the_rows_that_are_read_are_multiplied(name):
+    function, shape = NARROWED[name]
+    inputs = normal(2, 5, 4), normal(4, 3), normal(2, 5, 3)
+    shapes, program = shapes_of_products(lambda *inputs: function(*inputs).copy(), *inputs)
+    assert shapes == [shape]
+    assert_allclose(program(*inputs).numpy(), function(*inputs).numpy(), atol=1e-5)
+
+
+def test_the_last_of_any_number_of_rows_is_multiplied_alone_in_a_loop():
+    weight = normal(4, 4)
+
+    def extend(x):
+        while len(x) < 6:
+            x = ambi.concatenate([x, ambi.tanh(x @ weight)[-1][None]])
+        return x
+
+    shapes, program = shapes_of_products(extend, ambi.TensorSpec(("rows", 4)))
+    assert shapes == ["1, 4"]
+    for x in normal(1, 4), normal(3, 4), normal(7, 4):
+        assert_allclose(program(x).numpy(), extend(x).numpy(), atol=1e-5)
 
 
 # Idioms

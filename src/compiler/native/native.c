@@ -110,7 +110,16 @@ static bool may_be_rewritten(const ambi_node *node) {
     return node->primitive->flags & AMBI_TAKES_EPILOGUE || node->primitive == &ambi_sum_primitive;
 }
 
+static ambi_program *with_narrow_products(ambi_program *program) {
+    if (!program || !has_node(program, ambi_may_narrow) || !has_node(program, may_be_rewritten))
+        return program;
+    bool changed = false;
+    ambi_program *narrowed = ambi_run_pass(program, ambi_narrow_products, &changed);
+    return changed || !narrowed ? ambi_simplify(narrowed) : program;
+}
+
 ambi_program *ambi_prepare_for_native(ambi_program *program) {
+    program = with_narrow_products(program);
     ambi_native native = ambi_native_target(false);
     native.target.rewrite = rewrite_for_running;
     bool changed = false;

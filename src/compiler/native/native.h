@@ -3,6 +3,7 @@
  *     native.c    the target, and the passes that every compiled program goes through
  *     idioms.c    attention, softmax and normalisation that were written out by hand
  *     folding.c   batch norm, folded into the convolution before it
+ *     narrowing.c products of which only some rows are read
  *     packing.c   products and convolutions on weights that were packed beforehand */
 #pragma once
 
@@ -20,8 +21,8 @@ ambi_native ambi_native_target(bool folds);
 ambi_target *ambi_native_new(const char *const *options);
 extern const char *const ambi_native_options[];
 
-/* For a simplified program that is about to be fused: recognises idioms, packs weights, and sets
- * apart what is computed from weights alone. It may return the program itself. */
+/* For a simplified program that is about to be fused: narrows products, recognises idioms, packs
+ * weights, and sets apart what is computed from weights alone. It may return the program itself. */
 ambi_program *ambi_prepare_for_native(ambi_program *program);
 
 /* The rewrites. Each is given a node with one output, and `tensors` as a target's `rewrite` is. It
@@ -29,6 +30,11 @@ ambi_program *ambi_prepare_for_native(ambi_program *program);
 typedef ambi_tensor *ambi_native_rule(const ambi_survey *block, const ambi_node *node,
                                       ambi_tensor *const *tensors);
 ambi_native_rule ambi_recognize_idiom, ambi_fold_scaling, ambi_pack_weights;
+
+/* A block pass that leaves the nodes that it has made needless, and sets the bool `changed` if it
+ * did. It has work only where there is a node that may narrow. */
+ambi_program *ambi_narrow_products(void *changed, ambi_survey *block);
+bool ambi_may_narrow(const ambi_node *node);
 
 /* The node that makes `value`, if it is one of `primitive` and a rewrite may go around it. An
  * output is spared, as users can ask for the gradient of one result by another. */
