@@ -19,7 +19,7 @@ Compute = Callable[[Sequence[Any]], tuple[Any, ...]]  # a node's results, given 
 
 MOST_FOLDED = 4096  # elements in a result that becomes a constant
 
-_DRAWING = ("Bernoulli", "Dropout", "Multinomial", "Random")
+RANDOM = ("Bernoulli", "Multinomial", "Random")  # how the names of operators that draw begin
 
 # These only move the elements of their first input. Concat moves those of all.
 _MOVING = {"Concat", "Expand", "Flatten", "Gather", "GatherElements", "Reshape", "Slice", "Split"}
@@ -62,7 +62,7 @@ _ARITHMETIC: dict[str, Callable[..., Any]] = {
 def fold(op: str, compute: Compute, inputs: list[Any], results: tuple[Any, ...]) -> tuple[Any, ...]:
     """The traced results of a node, or constants in their place."""
     facts, given = values.FACTS.get(), [x for x in inputs if x is not None]
-    if not all(isinstance(x, Tensor) for x in given) or op.startswith(_DRAWING):
+    if not all(isinstance(x, Tensor) for x in given) or op.startswith(("Dropout", *RANDOM)):
         return results
     if not all(is_small(y, MOST_FOLDED) and y not in facts.constants for y in results):
         return results

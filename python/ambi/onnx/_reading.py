@@ -17,7 +17,7 @@ OLDEST_OPSET = 11
 MAX_DEPTH = 48  # of graphs and functions inside each other
 MAX_NODES = 1_000_000  # with functions inlined
 
-# From opset 7 an operator means what it does in 11, or has other attributes; these from a later one.
+# From opset 7 an operator means what it does in 11, or has other attributes; these do so later.
 _SETTLED_SINCE = {"OneHot": 11, "Resize": 11, "Scan": 9}
 _DTYPE_ATTRIBUTES = ("dtype", "output_dtype", "to")
 
@@ -81,6 +81,7 @@ class Reader:
         self._functions = {(f.domain, f.name, f.overload): f for f in model.functions}
         self._lacking: defaultdict[str, set[str]] = defaultdict(set)
         self._count = 0
+        self.operators: set[str] = set()
         self.labels: dict[Tensor, str] = {}
         self._opsets = _opsets(model.opset_import)
         if (opset := self._opsets.get("", 0)) > (newest := onnx.defs.onnx_opset_version()):
@@ -109,10 +110,9 @@ class Reader:
             content = schema.get_function_with_opset_version(version)
         if not function.ParseFromString(content):
             raise Unsupported("ONNX has no function for these inputs and attributes")
-        defaults = {
-            k: a.default_value for k, a in schema.attributes.items() if a.default_value.type
-        }
-        graph = self._inline(function, defaults | dict(node.attributes), 0)
+        defaults = (attribute.default_value for attribute in schema.attributes.values())
+        given = {a.name: a for a in defaults if a.type} | dict(node.attributes)
+        graph = self._inline(function, given, 0)
         self._refuse_what_lacks()
         return graph
 
@@ -180,6 +180,7 @@ class Reader:
         schema = None if _domain(proto.domain) else _schema(op, opset)
         keywords = {name: self._value(a, context) for name, a in attributes.items()}
         node = Node(*names, keywords, attributes, opset, schema, None)
+        self.operators.add(op)
         if schema is None or not (op in ROWS or _is_function(schema)):
             prefix = f"{proto.domain}." if _domain(proto.domain) else ""
             self._lacking["operators"].add(printable(prefix + op))

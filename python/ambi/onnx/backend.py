@@ -1,7 +1,8 @@
 """Ambi as a backend for ONNX's own test runner, `onnx.backend.test.BackendTest`.
 
 A model is imported for the inputs that it is run on. So this also runs those whose inputs choose
-axes, which `load` refuses.
+axes, which `load` refuses. It declines random operators, as the runner compares results with those
+of another generator.
 """
 
 from collections.abc import Mapping, Sequence
@@ -12,6 +13,7 @@ import onnx
 from onnx.backend import base
 
 import ambi
+from ambi.onnx._folding import RANDOM
 from ambi.onnx._import import to_program
 from ambi.onnx._reading import Reader
 from ambi.onnx._values import NeedsConstant, copy_of, to_numpy
@@ -28,8 +30,12 @@ def _each(function: Any, value: Any) -> Any:
 
 class _Prepared(base.BackendRep):
     def __init__(self, model: onnx.ModelProto) -> None:
-        graph = Reader(model, None, ()).graph
-        self._model = model
+        reader = Reader(model, None, ())
+        if drawing := sorted(op for op in reader.operators if op.startswith(RANDOM)):
+            raise NotImplementedError(
+                f"the draws of {', '.join(drawing)} cannot match recorded ones; use ambi.onnx.load"
+            )
+        self._model, graph = model, reader.graph
         self._names = [info.name for info in graph.inputs if info.name not in graph.initializers]
         self._needed: set[str] = set()  # the inputs whose values the program is made for
         self._last: tuple[Any, Any] = None, None  # what a program was made for, and that program

@@ -90,9 +90,7 @@ def _scan(
     options = _with_options(inputs[count:], scan_input_axes, scan_input_directions)
     scanned = [
         ambi.moveaxis(ambi.flip(x, axis) if reverse else x, axis_index(axis, x.ndim), 0)
-        for x, axis, reverse in _with_options(
-            inputs[count:], scan_input_axes, scan_input_directions
-        )
+        for x, axis, reverse in options
     ]
     length = scanned[0].shape[0]
     for x in scanned:
