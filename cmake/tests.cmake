@@ -12,6 +12,7 @@ foreach(source IN LISTS test_sources)
                          ENVIRONMENT "AMBI_ISA=${isa};AMBI_CACHE_DIR=${CMAKE_BINARY_DIR}/kernels")
   endforeach()
 endforeach()
+target_compile_definitions(test_format PRIVATE TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data")
 target_link_options(test_edges PRIVATE -Wl,--wrap=ambi_storage_new)
 target_link_options(test_exhaustion PRIVATE -Wl,--wrap=malloc,--wrap=realloc)
 

@@ -129,8 +129,8 @@ def test_a_child_of_a_rank_is_no_rank(launch):
 def test_mpi4py_shares_the_process(launch, mpi4py_first, tmp_path):
     # mpi4py's wheel looks for the library under its usual name, which Debian's MPICH lacks.
     _, linked = finish(["ldd", PACKAGE / "ambi_transport_mpi.so"])
-    for version, path in re.findall(r"libmpi(?:ch)?(\.so\.\d+) => (\S+)", linked):
-        (tmp_path / f"libmpi{version}").symlink_to(path)
+    version, path = re.search(r"libmpi(?:ch)?(\.so\.\d+) => (\S+)", linked).groups()
+    (tmp_path / f"libmpi{version}").symlink_to(path)
     steps = ["from mpi4py import MPI", "rank, x = join()"]
     code = f"""
         {"; ".join(steps if mpi4py_first else steps[::-1])}
@@ -139,5 +139,7 @@ def test_mpi4py_shares_the_process(launch, mpi4py_first, tmp_path):
         assert MPI.COMM_WORLD.recv() == 1 - rank
         pending.wait()
     """
-    status, output = launch(code, env=os.environ | {"LD_LIBRARY_PATH": str(tmp_path)})
+    status, output = launch(
+        code, env=os.environ | {"LD_LIBRARY_PATH": f"{Path(path).parent}:{tmp_path}"}
+    )
     assert status == 0, output

@@ -33,6 +33,24 @@ bool ambi_is_tracing(void);
 
 int ambi_program_argument_count(const ambi_program *program);
 int ambi_program_result_count(const ambi_program *program);
+int ambi_program_variable_count(const ambi_program *program);
+
+/* Names and variables last as long as the program. What has no name gives "", and gets one when the
+ * program is saved. In a shape, a size that may differ from call to call is -1. */
+const char *ambi_program_argument_name(const ambi_program *program, int index);
+ambi_dtype ambi_program_argument_dtype(const ambi_program *program, int index);
+ambi_dims ambi_program_argument_shape(const ambi_program *program, int index);
+const char *ambi_program_result_name(const ambi_program *program, int index);
+const char *ambi_program_variable_name(const ambi_program *program, int index);
+ambi_tensor *ambi_program_variable(const ambi_program *program, int index);
+
+/* Writes the program, with the present values of its variables, as one .ambi file. An older file at
+ * that path stays whole until the new one is. */
+void ambi_program_save(ambi_program *program, const char *path);
+
+/* NULL after an error. The program has variables of its own, which ask for gradients if the saved
+ * ones did; to serve it, call ambi_set_recording(false) on each thread. */
+ambi_program *ambi_program_load(const char *path);
 
 /* Runs the program, compiling it on first use, and stores its results. The call is differentiated
  * and traced like any operator. Threads may share a program that writes no variable; each call gets

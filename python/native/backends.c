@@ -232,6 +232,16 @@ static PyObject *optimize_with(PyObject *Py_UNUSED(module), PyObject *arguments)
     return ambi_py_finish(scope, ambi_py_wrap_derived(program, handle));
 }
 
+static PyObject *reopen_with(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    PyObject *handle;
+    python_target t = {{.select = select_nodes, .review = review, .compile = compile}};
+    if (!PyArg_ParseTuple(arguments, "OsO", &handle, &t.target.name, &t.adapter))
+        return NULL;
+    ambi_scope scope = ambi_scope_open();
+    ambi_program *program = ambi_reopen_for(ambi_py_to_program(handle), t.target.name, &t.target);
+    return ambi_py_finish(scope, ambi_py_wrap_derived(program, handle));
+}
+
 static PyObject *specialize(PyObject *Py_UNUSED(module), PyObject *arguments) {
     PyObject *handle, *list;
     if (!PyArg_ParseTuple(arguments, "OO!", &handle, &PyList_Type, &list))
@@ -248,12 +258,6 @@ static PyObject *specialize(PyObject *Py_UNUSED(module), PyObject *arguments) {
         shapes[i] = &given[i];
     }
     program = ambi_ok() ? ambi_program_specialize(program, shapes) : NULL;
-    return ambi_py_finish(scope, ambi_py_wrap_derived(program, handle));
-}
-
-static PyObject *with_ends_as_results(PyObject *Py_UNUSED(module), PyObject *handle) {
-    ambi_scope scope = ambi_scope_open();
-    ambi_program *program = ambi_run_pass(ambi_py_to_program(handle), ambi_return_ends, NULL);
     return ambi_py_finish(scope, ambi_py_wrap_derived(program, handle));
 }
 
@@ -290,9 +294,8 @@ static PyMethodDef functions[] = {
     {"optimize", optimize, METH_VARARGS, "optimize(program, name, options)"},
     {"optimize_with", optimize_with, METH_VARARGS,
      "optimize_with(program, name, adapter, rewrites, selects, options for native or None)"},
+    {"reopen_with", reopen_with, METH_VARARGS, "reopen_with(program, name, adapter)"},
     {"specialize", specialize, METH_VARARGS, "specialize(program, a shape or None for each input)"},
-    {"with_ends_as_results", with_ends_as_results, METH_O,
-     "A copy of a program that returns each value that nothing reads."},
     {"tidy", tidy, METH_O, "A copy of a program without its dead nodes, copies and idle views."},
     {"backend_names", backend_names, METH_NOARGS, "The backends that the library knows."},
     {"load_backend", load_backend, METH_VARARGS, "Load a plug-in, given its path as bytes."},

@@ -210,7 +210,12 @@ static ambi_program *copy_program(const ambi_program *from, const bool *fed) {
 
 /* Finishing */
 
-/* Makes an output of each node's first value, unless the node is of use already. */
+static void add_result(ambi_program *program, ambi_value *value) {
+    int output = ambi_program_add_output(program, value);
+    (void)AMBI_PUSH(program->results, (ambi_result){{AMBI_FROM_OUTPUT, output}});
+}
+
+/* Makes results of each node's values, unless the node is of use already. The last comes first. */
 static void keep_loose_ends(ambi_program *program) {
     const ambi_block *block = &program->block;
     bool *used = AMBI_TEMPORARY(bool, program->value_count);
@@ -222,7 +227,7 @@ static void keep_loose_ends(ambi_program *program) {
         for (int i = 0; i < node->out_count; i++)
             loose &= !used[node->out[i]->id];
         for (int i = 0; loose && i < node->out_count; i++)
-            ambi_program_add_output(program, node->out[i]);
+            add_result(program, node->out[i]);
         for (int i = 0; i < node->in_count; i++)
             used[node->in[i]->id] = true;
     }

@@ -51,7 +51,7 @@ void ambi_draft_note_write(ambi_tensor *target, ambi_tensor *value);
  * arguments are those set in `fed`, and are never written; it fails if another is needed. */
 ambi_program *ambi_draft_finish(ambi_tensor *const *results, int count, const bool *fed);
 
-/* Every node and every argument, with no results. */
+/* Every node and every argument. Its results are the values that nothing reads. */
 ambi_program *ambi_draft_whole(void);
 
 /* What computes lazy `x`, with no effects. Each port is an argument, and has the variable that it

@@ -307,7 +307,7 @@ static void run_presence_check(const ambi_launch *call) {
                   "`is None` first, or give it a value, as attach_grad() does");
 }
 
-static const ambi_primitive presence_check_primitive = {
+const ambi_primitive ambi_presence_check_primitive = {
     .name = "require_gradient",
     .inputs = 1,
     .flags = AMBI_EFFECT,
@@ -316,7 +316,7 @@ static const ambi_primitive presence_check_primitive = {
 };
 
 void ambi_require_presence(ambi_tensor *x) {
-    ambi_apply_many(&presence_check_primitive, NULL, &x->only_if, 1, NULL, 0);
+    ambi_apply_many(&ambi_presence_check_primitive, NULL, &x->only_if, 1, NULL, 0);
     /* Whatever comes later runs only if this check has passed, unless it is in a block. */
     if (!ambi_is_older(x->region))
         AMBI_REPLACE(x->only_if, NULL);

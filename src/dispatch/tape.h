@@ -72,6 +72,7 @@ static inline bool ambi_is_leaf_node(const ambi_tape_node *node) {
 
 /* To be called before lazy `x` is used, if it has `only_if`: the program fails unless that holds.
  */
+extern const ambi_primitive ambi_presence_check_primitive;
 void ambi_require_presence(ambi_tensor *x);
 
 /* To be called before the memory of concrete `x` is written. */

@@ -69,3 +69,25 @@ void ambi_program_carries_gradient(const ambi_program *program, const bool *in, 
         out[i] |= reached[block->outputs.at[i]->id];
     ambi_scope_close(scope);
 }
+
+bool *ambi_sizes_known_on_entry(const ambi_program *program) {
+    const ambi_symbols *symbols = program->symbols;
+    bool *known = AMBI_TEMPORARY(bool, symbols->list.count);
+    for (int i = 0; known && i < program->block.inputs.count; i++) {
+        const ambi_array *type = &program->block.inputs.at[i]->type;
+        for (int axis = 0; axis < type->ndim; axis++)
+            if (ambi_is_free_symbol(symbols, type->shape[axis]))
+                known[ambi_symbol_index(type->shape[axis])] = true;
+    }
+    for (int i = 0; known && i < symbols->list.count; i++) {
+        const ambi_symbol *symbol = &symbols->list.at[i];
+        if (symbol->kind == AMBI_SYMBOL_FREE)
+            continue;
+        known[i] = ambi_is_marked(known, symbol->a) && ambi_is_marked(known, symbol->b);
+        for (int t = 0; t < symbol->polynomial.count; t++)
+            for (int f = 0; f < AMBI_MAX_FACTORS; f++)
+                known[i] =
+                    known[i] && ambi_is_marked(known, symbol->polynomial.terms[t].factors[f]);
+    }
+    return known;
+}

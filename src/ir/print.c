@@ -109,7 +109,7 @@ static void print_program(ambi_text *text, const ambi_program *program, const ch
     ambi_print(text, "{\n");
     for (int i = 0; i < program->ports.count; i++) {
         ambi_print(text, "%*s", indent, "");
-        print_port(text, program, i, names ? names[i] : NULL);
+        print_port(text, program, i, names ? names[i] : program->ports.at[i].name);
     }
     for (int i = 0; !outer && i < program->symbols->conditions.count; i++) {
         const ambi_condition *condition = &program->symbols->conditions.at[i];

@@ -62,7 +62,7 @@ ambi_value *ambi_program_add_placeholder(ambi_program *program, const ambi_array
     return value;
 }
 
-static const char *keep_text(ambi_program *program, const char *text) {
+const char *ambi_program_keep_text(ambi_program *program, const char *text) {
     return text ? ambi_arena_copy(&program->arena, text, strlen(text) + 1) : NULL;
 }
 
@@ -70,7 +70,7 @@ ambi_value *ambi_program_add_input(ambi_program *program, const ambi_port *port,
                                    const ambi_array *type) {
     ambi_value *value = ambi_program_add_placeholder(program, type);
     ambi_port copy = *port;
-    copy.name = keep_text(program, port->name);
+    copy.name = ambi_program_keep_text(program, port->name);
     if (port->assumed.strides)
         copy.assumed.strides = ambi_arena_copy(&program->arena, port->assumed.strides,
                                                (size_t)type->ndim * sizeof(ambi_dim));
@@ -97,7 +97,7 @@ static const char *keep_file_name(ambi_program *program, const char *file) {
     const ambi_block *block = &program->block;
     const char *last =
         block->nodes.count ? block->nodes.at[block->nodes.count - 1]->location.file : NULL;
-    return file && last && strcmp(file, last) == 0 ? last : keep_text(program, file);
+    return file && last && strcmp(file, last) == 0 ? last : ambi_program_keep_text(program, file);
 }
 
 ambi_node *ambi_program_add_node(ambi_program *program, const ambi_node *node,
@@ -173,8 +173,10 @@ void ambi_program_copy_outputs(ambi_program *program, const ambi_program *origin
 }
 
 void ambi_program_copy_results(ambi_program *program, const ambi_program *original) {
+    program->result_form = ambi_program_keep_text(program, original->result_form);
     for (int i = 0; i < original->results.count && ambi_ok(); i++) {
         ambi_result result = original->results.at[i];
+        result.name = ambi_program_keep_text(program, result.name);
         result.views = ambi_arena_copy(&program->arena, result.views,
                                        (size_t)result.view_count * sizeof(ambi_node));
         for (int step = 0; result.views && step < result.view_count; step++) {
@@ -194,12 +196,4 @@ void *ambi_program_keep(ambi_program *program, ambi_derived what, void *object) 
         return object;
     ambi_release(object);
     return kept;
-}
-
-int ambi_program_argument_count(const ambi_program *program) {
-    return program ? program->argument_count : 0;
-}
-
-int ambi_program_result_count(const ambi_program *program) {
-    return program ? program->results.count : 0;
 }

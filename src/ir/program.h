@@ -83,7 +83,7 @@ typedef struct {
 
 typedef struct {
     ambi_port_kind kind;
-    const char *name;      /* of an argument */
+    const char *name;      /* of an argument, or of a variable from a file */
     ambi_tensor *variable; /* owned; an argument has one if it was also read from outside */
     int owner;
     ambi_assumptions assumed;
@@ -109,6 +109,7 @@ typedef struct {
     ambi_grad_req grad_req;
     bool is_leaf;
     ambi_gradient_source gradient;
+    const char *name; /* if it is from a file */
 } ambi_result;
 
 /* What the compiler keeps with a program. */
@@ -128,6 +129,7 @@ struct ambi_program {
     int value_count;
     AMBI_LIST(ambi_port) ports; /* one for each input of the block; the arguments come first */
     AMBI_LIST(ambi_result) results;
+    const char *result_form; /* NULL, or what a file says of the results to a language binding */
     int argument_count;
     bool has_effects;     /* other than checks of sizes, here or in a nested program */
     bool has_control;     /* a branch, a loop, an effect, or a size that depends on data */
@@ -141,6 +143,9 @@ ambi_program *ambi_program_new(const ambi_program *original);
 
 /* The same for a program nested in a node of `outer`, with which it shares the symbols. */
 ambi_program *ambi_program_new_nested(const ambi_program *outer);
+
+/* A copy that lasts as long as the program. `text` may be NULL. */
+const char *ambi_program_keep_text(ambi_program *program, const char *text);
 
 /* Appends an input to the block, and its port. The port's variable is retained. */
 ambi_value *ambi_program_add_input(ambi_program *program, const ambi_port *port,
@@ -188,6 +193,14 @@ bool ambi_node_uses_symbols(const ambi_node *node);
 
 /* Whether `size`, of an output of the node, is a free symbol that gets its value there. */
 bool ambi_node_defines(const ambi_program *program, const ambi_node *node, ambi_dim size);
+
+/* By symbol: whether the shapes of the inputs tell its value. The array belongs to the scope. */
+bool *ambi_sizes_known_on_entry(const ambi_program *program);
+
+/* Whether a size is a constant, or has its item of `marks` set. */
+static inline bool ambi_is_marked(const bool *marks, ambi_dim size) {
+    return !ambi_dim_is_symbol(size) || marks[size - INT64_MIN];
+}
 
 /* Sets the outputs of the block from which a gradient could flow to the inputs set in `in`. */
 void ambi_program_carries_gradient(const ambi_program *program, const bool *in, bool *out);

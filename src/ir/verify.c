@@ -9,6 +9,7 @@
 typedef struct {
     const ambi_program *program;
     const ambi_value **defined; /* by id */
+    bool *is_update;            /* by output */
     bool *has_value;            /* by symbol: it is known to have one by now */
 } verifier;
 
@@ -160,19 +161,34 @@ static void verify_node(verifier *v, const ambi_node *node) {
 
 /* Programs */
 
-static void verify_source(const ambi_program *program, ambi_source source) {
-    int count = source.from == AMBI_FROM_PORT ? program->ports.count : program->block.outputs.count;
-    require(in_range(source.index, count), "a result or gradient comes from nowhere");
+/* A run writes an update in place, and so has no tensor for it. NULL after an error. */
+static const ambi_array *type_of_source(const verifier *v, ambi_source source) {
+    const ambi_block *block = &v->program->block;
+    bool is_port = source.from == AMBI_FROM_PORT;
+    if (!require(source.from != AMBI_FROM_NOWHERE &&
+                     in_range(source.index, is_port ? block->inputs.count : block->outputs.count) &&
+                     (is_port || !v->is_update[source.index]),
+                 "a result or gradient comes from nowhere"))
+        return NULL;
+    return &(is_port ? block->inputs.at : block->outputs.at)[source.index]->type;
 }
 
-static void verify_gradient(const ambi_program *program, ambi_gradient_source gradient) {
+static void verify_gradient(const verifier *v, ambi_gradient_source gradient) {
     if (gradient.value.from != AMBI_FROM_NOWHERE)
-        verify_source(program, gradient.value);
+        type_of_source(v, gradient.value);
     if (gradient.present.from != AMBI_FROM_NOWHERE)
-        verify_source(program, gradient.present);
+        type_of_source(v, gradient.present);
 }
 
-static void verify_port(const ambi_program *program, int index) {
+static void verify_result(const verifier *v, const ambi_result *result) {
+    const ambi_array *type = type_of_source(v, result->source);
+    require(!type || !result->weak || type->ndim == 0 || result->view_count,
+            "a result that is a number has axes");
+    verify_gradient(v, result->gradient);
+}
+
+static void verify_port(const verifier *v, int index) {
+    const ambi_program *program = v->program;
     const ambi_port *port = &program->ports.at[index];
     const ambi_block *block = &program->block;
     require((port->kind == AMBI_PORT_ARGUMENT) == (index < program->argument_count),
@@ -181,13 +197,15 @@ static void verify_port(const ambi_program *program, int index) {
     if (port->kind == AMBI_PORT_GRADIENT || port->kind == AMBI_PORT_HAS_GRADIENT)
         require(in_range(port->owner, index), "a gradient has no owner");
     if (port->update != -1 &&
-        require(in_range(port->update, block->outputs.count), "an update is no output"))
+        require(in_range(port->update, block->outputs.count) && !v->is_update[port->update],
+                "an update is no output of its own")) {
         require_type(&block->inputs.at[index]->type, &block->outputs.at[port->update]->type);
+        v->is_update[port->update] = true;
+    }
     const ambi_array *type = &block->inputs.at[index]->type;
     require(port->draws <= 0 ||
                 (type->dtype == AMBI_UINT64 && type->ndim == 1 && *type->shape == 2),
             "a port that draws is no generator's state");
-    verify_gradient(program, port->gradient);
 }
 
 static void verify_inputs(verifier *v) {
@@ -207,7 +225,8 @@ static void verify_program(const ambi_program *program, bool *outer_sizes) {
     const ambi_block *block = &program->block;
     ambi_scope scope = ambi_scope_open();
     ambi_symbols *outer = ambi_context.symbols;
-    verifier v = {program, AMBI_TEMPORARY(const ambi_value *, program->value_count)};
+    verifier v = {program, AMBI_TEMPORARY(const ambi_value *, program->value_count),
+                  AMBI_TEMPORARY(bool, block->outputs.count)};
     v.has_value = outer_sizes ? outer_sizes : AMBI_TEMPORARY(bool, program->symbols->list.count);
     verify_inputs(&v);
     if (!outer_sizes && ambi_ok())
@@ -217,11 +236,11 @@ static void verify_program(const ambi_program *program, bool *outer_sizes) {
     for (int i = 0; i < block->outputs.count && ambi_ok(); i++)
         use(&v, block->outputs.at[i]);
     for (int i = 0; i < program->ports.count && ambi_ok(); i++)
-        verify_port(program, i);
-    for (int i = 0; i < program->results.count; i++) {
-        verify_source(program, program->results.at[i].source);
-        verify_gradient(program, program->results.at[i].gradient);
-    }
+        verify_port(&v, i);
+    for (int i = 0; i < program->ports.count && ambi_ok(); i++)
+        verify_gradient(&v, program->ports.at[i].gradient);
+    for (int i = 0; i < program->results.count && ambi_ok(); i++)
+        verify_result(&v, &program->results.at[i]);
     ambi_symbols_use(outer);
     ambi_scope_close(scope);
 }

@@ -434,8 +434,10 @@ static const char *const operation_names[] = {
     [AMBI_SYMBOL_MAX] = "max",
 };
 
+static void print_size(ambi_text *text, const ambi_symbols *symbols, ambi_dim dim, int *budget);
+
 static void print_term(ambi_text *text, const ambi_symbols *symbols, const ambi_term *term,
-                       bool first) {
+                       bool first, int *budget) {
     bool negative = term->coefficient < 0;
     long long magnitude = llabs(term->coefficient);
     ambi_print(text, "%s", first ? (negative ? "-" : "") : (negative ? " - " : " + "));
@@ -443,11 +445,11 @@ static void print_term(ambi_text *text, const ambi_symbols *symbols, const ambi_
         ambi_print(text, "%lld", magnitude);
     for (int f = 0; f < AMBI_MAX_FACTORS && term->factors[f]; f++) {
         ambi_print(text, "%s", f > 0 || magnitude != 1 ? "*" : "");
-        ambi_dim_print(text, symbols, term->factors[f]);
+        print_size(text, symbols, term->factors[f], budget);
     }
 }
 
-void ambi_dim_print(ambi_text *text, const ambi_symbols *symbols, ambi_dim dim) {
+static void print_size(ambi_text *text, const ambi_symbols *symbols, ambi_dim dim, int *budget) {
     if (!ambi_dim_is_symbol(dim)) {
         ambi_print(text, "%lld", (long long)dim);
         return;
@@ -459,14 +461,21 @@ void ambi_dim_print(ambi_text *text, const ambi_symbols *symbols, ambi_dim dim) 
     const ambi_symbol *symbol = &symbols->list.at[ambi_symbol_index(dim)];
     if (symbol->kind == AMBI_SYMBOL_FREE) {
         ambi_print(text, "%s", symbol->name);
+    } else if (--*budget < 0) {
+        ambi_print(text, "...");
     } else if (symbol->kind == AMBI_SYMBOL_POLYNOMIAL) {
         for (int i = 0; i < symbol->polynomial.count; i++)
-            print_term(text, symbols, &symbol->polynomial.terms[i], i == 0);
+            print_term(text, symbols, &symbol->polynomial.terms[i], i == 0, budget);
     } else {
         ambi_print(text, "%s(", operation_names[symbol->kind]);
-        ambi_dim_print(text, symbols, symbol->a);
+        print_size(text, symbols, symbol->a, budget);
         ambi_print(text, ", ");
-        ambi_dim_print(text, symbols, symbol->b);
+        print_size(text, symbols, symbol->b, budget);
         ambi_print(text, ")");
     }
+}
+
+/* An expression that uses a part twice at each step has a text of exponential length. */
+void ambi_dim_print(ambi_text *text, const ambi_symbols *symbols, ambi_dim dim) {
+    print_size(text, symbols, dim, &(int){64});
 }

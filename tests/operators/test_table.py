@@ -8,6 +8,7 @@ from pathlib import Path
 
 import eager_checks
 import pytest
+import saved_checks
 import static_checks
 
 pytestmark = pytest.mark.filterwarnings("error:fused kernels cannot be compiled")
@@ -47,6 +48,13 @@ def test_static(rows, monkeypatch):
     if not rows[0].name.startswith(OPTIMISED) and not os.environ.get("AMBI_CC"):
         monkeypatch.setenv("AMBI_CC", str(FOLDER.parent / "quick_cc"))
     static_checks.check_static(rows)
+
+
+@pytest.mark.filterwarnings("ignore:fused kernels cannot be compiled")
+@pytest.mark.parametrize("rows", BATCHES, ids=lambda rows: f"{rows[0].name}..{rows[-1].name}")
+def test_saved(rows, monkeypatch, tmp_path):
+    monkeypatch.setenv("AMBI_CC", "/bin/false")
+    saved_checks.check_saved(rows, tmp_path / "rows.ambi")
 
 
 @pytest.mark.kernels

@@ -229,3 +229,14 @@ def test_a_view_of_a_split_axis_can_be_written_by_a_program():
     x = spread(VALUE, split(0))
     ambi.to_static(lambda rows: rows.fill(0))(x[2:6])
     assert_array_equal(x.numpy(), VALUE * (np.abs(np.arange(7) - 3.5) > 2)[:, None])
+
+
+def test_a_saved_program_holds_whole_values(tmp_path):
+    layer = nn.Linear(5, 4).place(ALL, split(0))
+    x = spread(VALUE, split(0))
+    ambi.to_static(lambda x: layer(x).to_global(LAST, broadcast)).program(x).save(
+        path := tmp_path / "m.ambi"
+    )
+    result = static.load(path)(VALUE)
+    assert result.is_local
+    assert_close(result, layer(x))

@@ -599,6 +599,8 @@ def layout(x: Any) -> tuple[builtins.bool, builtins.bool, builtins.bool, builtin
 from ambi._native import linalg as linalg
 def load_backend(*args: Any, **kwargs: Any) -> Any:
     """Load a plug-in, given its path as bytes."""
+def load_program(path: Any) -> tuple[Any, list[builtins.str], dict[Tensor, builtins.str], builtins.bytes | None]:
+    """The program, its inputs' names, its variables' names, and the form of its results."""
 def loop_abandon(loop: Any) -> Any:
     """Ends a try, and undoes what it did."""
 def loop_begin(loop: Any, count: Any) -> Any:
@@ -641,6 +643,8 @@ def rank() -> builtins.int:
     """This process's number in its job, from 0."""
 def reaches_beyond(y: Any, leaves: Any) -> Any: ...
 def recipe_source(x: Any) -> Any: ...
+def reopen_with(*args: Any, **kwargs: Any) -> Any:
+    """reopen_with(program, name, adapter)"""
 def require_count(length: Any, count: Any) -> Any:
     """Fails a run that cannot unpack `count` values."""
 def require_items(length: Any) -> Any:
@@ -651,6 +655,8 @@ def require_shape(layer: Any, role: Any, x: Any, shape: Any) -> Any: ...
 def require_zero(size: Any, message: Any) -> Any:
     """Raises ValueError now, or in the runs in which a size is not 0. The text is a literal."""
 def resolve_shape(x: Any, shape: Any) -> Any: ...
+def result_names(program: Any) -> list[builtins.str]:
+    """Empty where a result has no name."""
 def retype_dict(mapping: Any, kind: Any) -> Any:
     """Gives a dict a subclass as its class, or dict again."""
 def retype_list(items: Any, kind: Any) -> Any:
@@ -663,6 +669,8 @@ def run_steps(*args: Any, **kwargs: Any) -> Any:
     """run_steps(steps, results): build a function's result from its program's."""
 def same(*args: Any, **kwargs: Any) -> Any:
     """Whether two values are one, or alike in type and bits."""
+def save_program(program: Any, path: Any, variables: Any, results: Any, names: Any, form: Any) -> None:
+    """Saves the listed results under these names. `variables` maps tensors to names."""
 def set_containers(*args: Any, **kwargs: Any) -> Any:
     """set_containers(array_types, contents_of): say how arguments are taken apart."""
 def set_dtype(x: Any, dtype: Any) -> Any: ...
@@ -704,8 +712,6 @@ def was_launched() -> builtins.bool:
 def watch(x: Any) -> Any: ...
 def whole_power(x: Any, y: Any) -> Any:
     """`x ** y`, for ints of which `y` is not negative."""
-def with_ends_as_results(*args: Any, **kwargs: Any) -> Any:
-    """A copy of a program that returns each value that nothing reads."""
 def world_size() -> builtins.int:
     """The number of processes in the job."""
 def write_count(x: Any) -> Any: ...

@@ -4,6 +4,7 @@ from ambi._exports import publish
 from ambi.static._array_functions import array_length, array_read, array_write, create_array
 from ambi.static._control import cond, while_loop
 from ambi.static._executor import Executor
+from ambi.static._files import load
 from ambi.static._guard import data, get_variable, program_guard
 from ambi.static._program import Program
 
@@ -17,6 +18,7 @@ __all__ = [
     "create_array",
     "data",
     "get_variable",
+    "load",
     "program_guard",
     "while_loop",
 ]

@@ -3,6 +3,7 @@
 import contextlib
 import inspect
 import operator
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -65,6 +66,18 @@ class Optimization:
         hooks = "rewrite" in self.taken, "supports" in self.taken
         for_native = self._option_texts() if self.after_native else None
         return _native.optimize_with(program, self.name, _Adapter(self, wrap), *hooks, for_native)
+
+
+def reopened(program: _native.Program, wrap: Callable[..., Any]) -> Any:
+    """A loaded program, with its partitions handed back to the Python backends that are known."""
+    for name, backend in list(registered.items()):
+        try:
+            if hasattr(backend, "supports"):
+                program = _native.reopen_with(program, name, _Adapter(Optimization(name, {}), wrap))
+        except RuntimeError as error:
+            message = f"Ambi's own kernels will run what was saved for the backend {name!r}"
+            warnings.warn(f"{message}: {error}", RuntimeWarning, stacklevel=4)
+    return program
 
 
 def _option_names(method: Any, positional: int) -> list[str] | None:

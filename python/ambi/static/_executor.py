@@ -76,7 +76,7 @@ def _run(program: Program, feed: Mapping[str, Any] | None, fetch_list: Any) -> l
             return _run_captured(program, inputs, fetch_list)
         # Whether a list of known length is an array depends only on how its loop was traced.
         spread = _lists.is_array(fetch_list) and type(fetch_list._length()) is int
-        run = _prepared(program, program._draft, _as_list(fetch_list), inputs)
+        run = prepared(program, program._draft, _as_list(fetch_list), inputs)
         values = _native.run_steps(run.steps, run.program.call(list(inputs.values())))
         return [_to_numpy(value, copy=False) for value in (values[0] if spread else values)]
 
@@ -130,7 +130,7 @@ def _key(value: Any, kept: list[Any]) -> Any:
     return id(kept[-1])
 
 
-def _prepared(
+def prepared(
     owner: Program, draft: _draft.Draft, fetches: list[Any], inputs: Mapping[str, Tensor]
 ) -> _Run:
     kept: list[Any] = [owner._pending]

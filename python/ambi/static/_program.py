@@ -1,6 +1,7 @@
 """Programs as users hold them, and descriptions of their inputs."""
 
 import operator
+import os
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, Self
 
@@ -85,6 +86,7 @@ class Program:
     _names: list[str]
     _steps: tuple[Any, ...] | None  # that make the result; without them it is a list
     _labels: Mapping[Tensor, str]
+    _result_names: list[str] | None = None  # where they do not follow from the steps
     _graph: Any = None  # of a subgraph, with what the program around it knows of its inputs
 
     def __init__(self) -> None:
@@ -119,7 +121,7 @@ class Program:
         if not self._pending:
             return self._draft.whole()
         if self._shown[0] != self._draft.revision():
-            whole = _native.with_ends_as_results(self._draft.whole())
+            whole = self._draft.whole()
             self._shown = self._draft.revision(), self._finished(whole, self._draft.inputs)
         return self._shown[1]
 
@@ -197,8 +199,18 @@ class Program:
         found = _native.program_partitions(self._native_program())
         return [Partition(name, tuple(op for op, _ in body.ops())) for name, body in found]
 
+    def save(self, path: str | os.PathLike[str], fetch_list: Any = None) -> None:
+        """Write the program, with the present values of its variables, as one .ambi file.
+
+        A program that was built under a guard returns `fetch_list`, or else a list of the values
+        that nothing reads, last first. `static.load` and the `ambi` command read the file.
+        """
+        from ambi.static._files import save  # It builds on this module.
+
+        save(self, path, fetch_list)
+
     def __reduce__(self) -> tuple[Any, ...]:
-        raise TypeError("a Program cannot be pickled or copied")
+        raise TypeError("a Program cannot be pickled or copied; use save() and static.load()")
 
     @property
     def random_seed(self) -> int | None:

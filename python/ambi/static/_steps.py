@@ -27,8 +27,12 @@ _RECIPES: dict[type, Any] = {
 }
 
 
-def _unless(absent: bool, gradient: Tensor) -> Tensor | None:
+def unless(absent: bool, gradient: Tensor) -> Tensor | None:
     return None if absent else gradient
+
+
+def same_value(value: Any) -> Any:
+    return value
 
 
 class Steps:
@@ -67,7 +71,7 @@ class Steps:
         kind, outside = type(value), id(value) in self._outside
         if (absent := _native.absence(value)) is not None:
             gradient = _native.gradient_or_zeros(value)
-            return self.call(_unless, self.build(absent), self.build(gradient))
+            return self.call(unless, self.build(absent), self.build(gradient))
         if kind is Tensor or is_symbolic(value) or (isinstance(value, Tensor) and outside):
             return self._result(value)
         if kind in (LazyArray, LazyScalar):
@@ -104,7 +108,7 @@ class Steps:
         """The steps as static.c runs them. The value that comes last is the function's result."""
         starts = {"node": 0, "result": node_count, "step": node_count + len(self.results)}
         if starts[last[0]] + last[1] != starts["step"] + len(self._steps) - 1:
-            self.call(lambda value: value, last)
+            self.call(same_value, last)
         return tuple(
             (function, operand if function is None else tuple(starts[k] + i for k, i in operand))
             for function, operand in self._steps

@@ -1,13 +1,18 @@
 /* Copying a block with one node in place of each subgraph that a backend accepts. */
+#include <string.h>
+
+#include "compiler/backends/registry.h"
 #include "compiler/backends/subgraphs.h"
 #include "dispatch/extract.h"
 #include "dispatch/markers.h"
+#include "dispatch/trace.h"
 #include "tensor/tensor.h"
 
 typedef struct {
     ambi_target *target;
     const ambi_primitive *primitive;
     ambi_tensor *name;
+    bool reopens; /* it takes nothing new */
 } pass;
 
 typedef struct {
@@ -132,9 +137,43 @@ static bool offer_subgraph(const builder *b, subgraph *s) {
     return true;
 }
 
+/* Whether it is this backend's partition, which has lost its runner on the way through a file. */
+static bool awaits_runner(const builder *b, const ambi_partition_attributes *how) {
+    const ambi_target *target = b->pass->target;
+    return how && !how->runner && b->pass->reopens &&
+           strcmp(ambi_text_field(how->backend), target->name) == 0;
+}
+
+/* The backend may be another build, and a file may say anything. */
+static bool takes_all(ambi_target *target, ambi_survey *body) {
+    ambi_subgraphs taken = ambi_find_subgraphs(body, target);
+    for (int n = 0; n < taken.count && ambi_ok(); n++)
+        if (taken.subgraph_of[n] < 0)
+            return false;
+    return ambi_ok();
+}
+
+static ambi_runner *compile_again(const builder *b, const ambi_node *node,
+                                  const ambi_program *body) {
+    ambi_target *target = b->pass->target;
+    ambi_facts *facts = AMBI_TEMPORARY(ambi_facts, node->in_count);
+    for (int i = 0; facts && i < node->in_count; i++)
+        facts[i] = *ambi_facts_of(b->old, node->in[i]);
+    ambi_survey survey;
+    bool wanted = facts && ambi_survey_block(&survey, body, facts) && takes_all(target, &survey) &&
+                  (!target->review || target->review(target, &survey));
+    return wanted && ambi_ok() ? target->compile(target, &survey) : NULL;
+}
+
 static void copy_node(const builder *b, int position) {
     ambi_node node = *node_at(b, position);
     ambi_attribute_buffer buffer;
+    ambi_partition_attributes how;
+    if (awaits_runner(b, ambi_as_partition(node.primitive, node.attributes))) {
+        how = *ambi_as_partition(node.primitive, node.attributes);
+        how.runner = compile_again(b, &node, how.body);
+        node.attributes = &how;
+    }
     node.attributes = (void *)ambi_pass_over_blocks(b->old, &node, node.attributes, partition_block,
                                                     b->pass, &buffer);
     ambi_program_copy_node(b->new, &node, b->values);
@@ -155,9 +194,10 @@ static void copy_nodes(const builder *b) {
 
 static ambi_program *partition_block(void *context, ambi_survey *block) {
     const ambi_program *old = block->program;
-    builder b = {context,
+    pass *whole = context;
+    builder b = {whole,
                  block,
-                 ambi_find_subgraphs(block, ((pass *)context)->target),
+                 ambi_find_subgraphs(block, whole->reopens ? &(ambi_target){0} : whole->target),
                  ambi_program_new(old),
                  AMBI_TEMPORARY(bool, old->value_count),
                  AMBI_TEMPORARY(ambi_value *, old->value_count),
@@ -176,4 +216,36 @@ ambi_program *ambi_partition_for(const ambi_program *program, ambi_target *targe
                                  const ambi_primitive *primitive) {
     pass whole = {target, primitive, ambi_text_field_new(target->name)};
     return ambi_run_pass(program, partition_block, &whole);
+}
+
+static bool has_partition_of(const ambi_program *program, const char *backend) {
+    for (int n = 0; n < program->block.nodes.count; n++) {
+        const ambi_node *node = program->block.nodes.at[n];
+        const ambi_partition_attributes *how = ambi_as_partition(node->primitive, node->attributes);
+        const ambi_program *block;
+        if (how && strcmp(ambi_text_field(how->backend), backend) == 0)
+            return true;
+        for (int i = 0; (block = ambi_attributes_program(node->primitive, node->attributes, i));
+             i++)
+            if (has_partition_of(block, backend))
+                return true;
+    }
+    return false;
+}
+
+ambi_program *ambi_reopen_for(ambi_program *program, const char *backend, ambi_target *target) {
+    if (!program || !ambi_ok() || !has_partition_of(program, backend))
+        return program;
+    ambi_mode mode = ambi_suspend();
+    pass whole = {target ? target : ambi_find_target(backend, NULL), .reopens = true};
+    bool runs = whole.target && whole.target->select && whole.target->compile;
+    ambi_program *reopened = runs ? ambi_run_pass(program, partition_block, &whole) : program;
+    ambi_resume(mode);
+    const char *message;
+    if (ambi_ok() || ambi_context.status == AMBI_CALLBACK_ERROR)
+        return reopened;
+    ambi_take_error(&message);
+    ambi_warn("Ambi's own kernels will run what was saved for the backend '%s': %s", backend,
+              message);
+    return program;
 }

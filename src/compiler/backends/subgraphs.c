@@ -124,7 +124,7 @@ ambi_subgraphs ambi_find_subgraphs(ambi_survey *block, ambi_target *target) {
     ambi_map refused = {0};
     if (ambi_ok())
         connect_nodes(&s);
-    if (ambi_ok())
+    if (ambi_ok() && target->select)
         target->select(target, block, &s);
     list_in_order(&s, &found);
     for (int first = 0, end; first < count && ambi_ok(); first = end) {

@@ -115,23 +115,3 @@ const void *ambi_pass_over_blocks(const ambi_survey *outer, const ambi_node *nod
     }
     return attributes;
 }
-
-ambi_program *ambi_return_ends(void *context, ambi_survey *block) {
-    (void)context;
-    const ambi_program *old = block->program;
-    ambi_program *program = ambi_program_new(old);
-    ambi_value **values = AMBI_TEMPORARY(ambi_value *, old->value_count);
-    if (!ambi_ok())
-        return NULL;
-    ambi_program_copy_ports(program, old, values);
-    for (int n = 0; n < old->block.nodes.count && ambi_ok(); n++)
-        ambi_program_copy_node(program, old->block.nodes.at[n], values);
-    ambi_program_copy_outputs(program, old, values);
-    for (int id = 0; id < old->value_count && ambi_ok(); id++) {
-        if (!values[id] || !values[id]->producer || block->values[id].uses)
-            continue;
-        int output = ambi_program_add_output(program, values[id]);
-        (void)AMBI_PUSH(program->results, (ambi_result){{AMBI_FROM_OUTPUT, output}});
-    }
-    return ambi_ok() ? program : NULL;
-}

@@ -40,6 +40,3 @@ ambi_program *ambi_run_pass(const ambi_program *program, ambi_block_pass pass, v
 const void *ambi_pass_over_blocks(const ambi_survey *outer, const ambi_node *node,
                                   const void *attributes, ambi_block_pass pass, void *context,
                                   ambi_attribute_buffer *buffer);
-
-/* A pass for a program that has no results yet: it gives one for each value that nothing reads. */
-ambi_program *ambi_return_ends(void *context, ambi_survey *block);

@@ -38,5 +38,9 @@ ambi_program *ambi_rewrite_for(const ambi_program *program, ambi_target *target,
 ambi_program *ambi_partition_for(const ambi_program *program, ambi_target *target,
                                  const ambi_primitive *primitive);
 
+/* Has a backend compile its partitions of a loaded program again. `target` is NULL for the one that
+ * has this name. If that fails, it warns, and gives the program as it is. */
+ambi_program *ambi_reopen_for(ambi_program *program, const char *backend, ambi_target *target);
+
 /* All that optimize_for does. */
 ambi_program *ambi_optimize(const ambi_program *program, ambi_target *target);

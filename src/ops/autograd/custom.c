@@ -6,6 +6,7 @@
 #include "ops/autograd/backward.h"
 #include "ops/control/blocks.h"
 #include "ops/ops.h"
+#include "ops/primitives/catalog.h"
 
 typedef struct {
     ambi_object object;
@@ -24,7 +25,13 @@ static void destroy_rule(void *self) {
 
 /* The node's inputs are the outputs as they were computed, then the user's inputs. */
 static void run_rule(const ambi_pullback *back, ambi_tensor **gradients) {
-    const ambi_gradient_rule *rule = &((const custom_attributes *)back->attributes)->kept->rule;
+    const kept_rule *kept = ((const custom_attributes *)back->attributes)->kept;
+    if (!kept) {
+        ambi_fail(AMBI_RUNTIME_ERROR, "backward: the program came from a file, which cannot hold "
+                                      "the code of its custom gradient rule");
+        return;
+    }
+    const ambi_gradient_rule *rule = &kept->rule;
     int skipped = back->out_count;
     /* The rule gets copies, which it may keep or overwrite. */
     ambi_tensor **heads = AMBI_TEMPORARY(ambi_tensor *, back->out_count);
@@ -61,7 +68,7 @@ static void custom_gradient(const ambi_pullback *back, ambi_tensor **gradients) 
     ambi_branches_merge(branches, found, found + back->in_count, back->in_count, gradients);
 }
 
-static const ambi_primitive custom_primitive = {
+const ambi_primitive ambi_custom_primitive = {
     .name = "custom_gradient",
     .fields = (const ambi_field[]){{"rule", AMBI_FIELD_OBJECT}, {0}},
     .inputs = AMBI_ANY_COUNT,
@@ -85,7 +92,7 @@ void ambi_custom_gradient(const ambi_gradient_rule *rule, ambi_tensor *const *in
     for (int i = 0; operands && i < output_count + input_count; i++)
         operands[i] =
             i < output_count ? ambi_copy(ambi_detach(outputs[i])) : inputs[i - output_count];
-    ambi_apply_many(&custom_primitive, &(custom_attributes){kept}, operands,
+    ambi_apply_many(&ambi_custom_primitive, &(custom_attributes){kept}, operands,
                     output_count + input_count, outputs, output_count);
     ambi_scope_return_many(scope, outputs, output_count);
 }

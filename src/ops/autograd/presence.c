@@ -4,6 +4,7 @@
 #include "dispatch/tape.h"
 #include "dispatch/view.h"
 #include "ops/ops.h"
+#include "ops/primitives/catalog.h"
 #include "ops/primitives/elementwise.h"
 
 ambi_tensor *ambi_presence_flag(ambi_gradient gradient) {
@@ -39,7 +40,7 @@ static void gate_gradient(const ambi_pullback *back, ambi_tensor **gradients) {
     back->flow->inputs[0].gradient = provided(back->flow->heads[0], back->in[1]);
 }
 
-static const ambi_primitive gate_primitive = {
+const ambi_primitive ambi_gate_primitive = {
     .name = "gate",
     .inputs = 2,
     .outputs = 1,
@@ -54,7 +55,7 @@ ambi_gradient ambi_masked(ambi_gradient gradient) {
         return gradient;
     ambi_tensor *value = gradient.value;
     if (ambi_is_recording())
-        value = ambi_apply(&gate_primitive, NULL, AMBI_TENSORS(value, gradient.present));
+        value = ambi_apply(&ambi_gate_primitive, NULL, AMBI_TENSORS(value, gradient.present));
     return (ambi_gradient){ambi_where(gradient.present, value, ambi_scalar(0)), gradient.present};
 }
 
@@ -91,7 +92,7 @@ static void witnessed_gradient(const ambi_pullback *back, ambi_tensor **gradient
     back->flow->inputs[1].gradient = count;
 }
 
-static const ambi_primitive witness_primitive = {
+const ambi_primitive ambi_witness_primitive = {
     .name = "witness",
     .inputs = 2,
     .outputs = 2,
@@ -100,7 +101,7 @@ static const ambi_primitive witness_primitive = {
     .gradient = witness_gradient,
 };
 
-static const ambi_primitive witnessed_primitive = {
+const ambi_primitive ambi_witnessed_primitive = {
     .name = "witnessed",
     .inputs = 2,
     .outputs = 1,
@@ -112,7 +113,7 @@ static const ambi_primitive witnessed_primitive = {
 ambi_tensor *ambi_witness(ambi_tensor *x, ambi_tensor **token) {
     ambi_tensor *made[] = {x, ambi_astype(ambi_scalar(1), AMBI_FLOAT32)};
     if (ambi_is_recording())
-        ambi_apply_many(&witness_primitive, NULL, AMBI_TENSORS(x, made[1]), made, 2);
+        ambi_apply_many(&ambi_witness_primitive, NULL, AMBI_TENSORS(x, made[1]), made, 2);
     *token = made[1];
     return made[0];
 }
@@ -122,17 +123,18 @@ ambi_tensor *ambi_witnessed(ambi_tensor *x, ambi_tensor *tokens) {
     ambi_tape_node *source = ambi_history_owner(tokens)->history.node;
     if (source && !ambi_is_tracing())
         source->kept = true;
-    return ambi_is_recording() ? ambi_apply(&witnessed_primitive, NULL, AMBI_TENSORS(x, tokens))
-                               : x;
+    return ambi_is_recording()
+               ? ambi_apply(&ambi_witnessed_primitive, NULL, AMBI_TENSORS(x, tokens))
+               : x;
 }
 
 bool ambi_reads_items(const ambi_primitive *primitive) {
-    return primitive == &witnessed_primitive;
+    return primitive == &ambi_witnessed_primitive;
 }
 
 bool ambi_reads_item(const ambi_tape_node *node) {
     const ambi_tape_node *read =
         node->primitive == &ambi_copy_elementwise.primitive ? node->edges->node : NULL;
-    return read && read->primitive == &witnessed_primitive &&
+    return read && read->primitive == &ambi_witnessed_primitive &&
            ambi_element_count(read->saved[1].tensor) == 1;
 }

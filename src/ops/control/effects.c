@@ -5,6 +5,7 @@
 
 #include "ir/attributes.h"
 #include "ops/ops.h"
+#include "ops/primitives/catalog.h"
 
 enum { MOST_SHOWN = 1000 }; /* of a tensor's elements */
 
@@ -50,6 +51,12 @@ static void run_handler(const ambi_effect_handler *handler, const ambi_launch *c
         handler->run(handler->context, copies, call->in_count);
 }
 
+/* A language binding has a buffer of its own before the same stream. */
+static void print_now(const char *text) {
+    fputs(text, stdout);
+    fflush(stdout);
+}
+
 static void run_effect(const ambi_launch *call) {
     const effect_attributes *effect = call->attributes;
     ambi_scope scope = ambi_scope_open();
@@ -60,7 +67,7 @@ static void run_effect(const ambi_launch *call) {
         if (effect->status != AMBI_OK)
             ambi_fail((ambi_status)effect->status, "%s", text);
         else if (ambi_ok())
-            fputs(text, stdout);
+            print_now(text);
     }
     ambi_scope_close(scope);
 }
@@ -75,13 +82,13 @@ static const ambi_field fields[] = {
         .kernel = {[AMBI_CPU] = run_effect},                                                       \
     }
 
-static const ambi_primitive print_primitive = EFFECT("print"), raise_primitive = EFFECT("raise");
+const ambi_primitive ambi_print_primitive = EFFECT("print"), ambi_raise_primitive = EFFECT("raise");
 
 static void infer_effect(const ambi_launch *call, ambi_type *types) {
     const effect_attributes *effect = call->attributes;
     (void)types;
     if (!effect->text || effect->status < AMBI_OK || effect->status > AMBI_CALLBACK_ERROR ||
-        (effect->status == AMBI_OK) != (call->primitive == &print_primitive))
+        (effect->status == AMBI_OK) != (call->primitive == &ambi_print_primitive))
         ambi_fail(AMBI_VALUE_ERROR, "%s: needs a text, and a status that fits",
                   call->primitive->name);
 }
@@ -96,8 +103,8 @@ void ambi_apply_effect(ambi_status status, const char *text, const ambi_effect_h
     else if (handler)
         handler->release(handler->context);
     effect.kept = ambi_scope_adopt(kept);
-    ambi_apply_many(status == AMBI_OK ? &print_primitive : &raise_primitive, &effect, tensors,
-                    count, NULL, 0);
+    ambi_apply_many(status == AMBI_OK ? &ambi_print_primitive : &ambi_raise_primitive, &effect,
+                    tensors, count, NULL, 0);
     ambi_scope_close(scope);
 }
 
@@ -149,7 +156,7 @@ static void run_refusal(const ambi_launch *call) {
     ambi_scope_close(scope);
 }
 
-static const ambi_primitive refuse_primitive = {
+const ambi_primitive ambi_refuse_primitive = {
     .name = "refuse_if",
     .fields = fields,
     .inputs = AMBI_ANY_COUNT,
@@ -165,6 +172,6 @@ void ambi_refuse_if(ambi_tensor *faults, ambi_status status, const char *name, c
     ambi_print(&message, "%s: %s", name, text);
     effect_attributes effect = {status, ambi_text_field_new(ambi_text_finish(&message))};
     ambi_tensor *inputs[] = {ambi_any(faults, AMBI_ALL_AXES, false), shown};
-    ambi_apply_many(&refuse_primitive, &effect, inputs, shown ? 2 : 1, NULL, 0);
+    ambi_apply_many(&ambi_refuse_primitive, &effect, inputs, shown ? 2 : 1, NULL, 0);
     ambi_scope_close(scope);
 }

@@ -5,6 +5,7 @@
 #include "kernels/loop.h"
 #include "ops/global/rules.h"
 #include "ops/ops.h"
+#include "ops/primitives/catalog.h"
 
 typedef struct {
     int64_t axis1, axis2;
@@ -14,7 +15,7 @@ typedef struct {
 static const ambi_field fields[] = {
     {"axis1", AMBI_FIELD_INT}, {"axis2", AMBI_FIELD_INT}, {"offset", AMBI_FIELD_INT}, {0}};
 
-static const ambi_primitive diagonal_primitive, diagonal_update_primitive;
+const ambi_primitive ambi_diagonal_primitive, ambi_diagonal_update_primitive;
 
 /* Where the diagonal begins on one of its two axes: at most at the end. */
 static ambi_dim start_on(const diagonal_attributes *diagonal, const ambi_array *x, int64_t axis) {
@@ -63,11 +64,11 @@ static bool diagonal_layout(const ambi_launch *call, const ambi_dims *shape, amb
 }
 
 static ambi_tensor *take_diagonal(ambi_tensor *x, const void *attributes) {
-    return ambi_apply(&diagonal_primitive, attributes, &x, 1);
+    return ambi_apply(&ambi_diagonal_primitive, attributes, &x, 1);
 }
 
 static ambi_tensor *diagonal_back(ambi_tensor *base, ambi_tensor *view, const void *attributes) {
-    return ambi_apply(&diagonal_update_primitive, attributes, AMBI_TENSORS(base, view));
+    return ambi_apply(&ambi_diagonal_update_primitive, attributes, AMBI_TENSORS(base, view));
 }
 
 static void diagonal_gradient(const ambi_pullback *back, ambi_tensor **gradients) {
@@ -89,7 +90,7 @@ static void offer_diagonal(const ambi_launch *call, ambi_signatures *list) {
             AMBI_OFFER(list, (ambi_sbp)axis, (ambi_sbp)other++, (ambi_sbp)axis);
 }
 
-static const ambi_primitive diagonal_primitive = {
+const ambi_primitive ambi_diagonal_primitive = {
     .name = "diagonal",
     .fields = fields,
     .inputs = 1,
@@ -135,7 +136,7 @@ static void diagonal_update_gradient(const ambi_pullback *back, ambi_tensor **gr
             head, ambi_zeros_view(ambi_shape(diagonal), ambi_dtype_of(head)), back->attributes);
 }
 
-static const ambi_primitive diagonal_update_primitive = {
+const ambi_primitive ambi_diagonal_update_primitive = {
     .name = "diagonal_update",
     .fields = fields,
     .inputs = 2,

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "ops/ops.h"
+#include "ops/primitives/catalog.h"
 
 typedef struct {
     int64_t check;
@@ -137,7 +138,7 @@ static void run_check(const ambi_launch *call) {
         check_integers(check, *(const int64_t *)x, *(const int64_t *)y);
 }
 
-static const ambi_primitive check_number_primitive = {
+const ambi_primitive ambi_check_number_primitive = {
     .name = "check_number",
     .fields = (const ambi_field[]){{"check", AMBI_FIELD_INT}, {0}},
     .inputs = 2,
@@ -147,6 +148,6 @@ static const ambi_primitive check_number_primitive = {
 };
 
 void ambi_check_number(ambi_number_check check, ambi_tensor *x, ambi_tensor *y) {
-    ambi_apply_many(&check_number_primitive, &(check_attributes){check}, AMBI_TENSORS(x, y), NULL,
-                    0);
+    ambi_apply_many(&ambi_check_number_primitive, &(check_attributes){check}, AMBI_TENSORS(x, y),
+                    NULL, 0);
 }

@@ -22,7 +22,8 @@ static const ambi_program *body_of(const void *attributes) {
 static void infer(const ambi_launch *call, ambi_type *types) {
     const char *name = call->primitive->name;
     const ambi_program *body = body_of(call->attributes);
-    if (body->has_control || body->block.outputs.count != call->out_count)
+    if (!((const ambi_partition_attributes *)call->attributes)->backend || body->has_control ||
+        body->block.outputs.count != call->out_count)
         ambi_fail(AMBI_VALUE_ERROR, "%s: the node does not match its body", name);
     ambi_dim *sizes = ambi_ok() ? ambi_bind_block(name, body, call->in, call->in_count) : NULL;
     if (!sizes)

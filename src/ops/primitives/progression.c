@@ -6,6 +6,7 @@
 #include "base/threads.h"
 #include "kernels/convert.h"
 #include "ops/ops.h"
+#include "ops/primitives/catalog.h"
 
 enum { TILE = 1024, GRAIN = 1 << 15 };
 
@@ -74,7 +75,7 @@ static void progression_gradient(const ambi_pullback *back, ambi_tensor **gradie
                                                             ambi_axis_size(head, 0), AMBI_FLOAT64));
 }
 
-static const ambi_primitive progression_primitive = {
+const ambi_primitive ambi_progression_primitive = {
     .name = "progression",
     .fields = (const ambi_field[]){{"count", AMBI_FIELD_INT}, {"dtype", AMBI_FIELD_DTYPE}, {0}},
     .inputs = 2,
@@ -86,6 +87,6 @@ static const ambi_primitive progression_primitive = {
 
 ambi_tensor *ambi_progression(ambi_tensor *start, ambi_tensor *step, ambi_dim count,
                               ambi_dtype dtype) {
-    return ambi_apply(&progression_primitive, &(progression_attributes){count, dtype},
+    return ambi_apply(&ambi_progression_primitive, &(progression_attributes){count, dtype},
                       AMBI_TENSORS(start, step));
 }

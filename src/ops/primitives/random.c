@@ -6,6 +6,7 @@
 #include "ir/attributes.h"
 #include "ops/global/rules.h"
 #include "ops/ops.h"
+#include "ops/primitives/catalog.h"
 
 static void check_key(const ambi_launch *call) {
     const ambi_array *key = call->in;
@@ -189,7 +190,7 @@ static void draw_piece(ambi_sharded_call *call) {
     call->results[0] = ambi_apply(&piece_primitive, &piece, call->pieces, launch->in_count);
 }
 
-static const ambi_primitive random_primitive = {
+const ambi_primitive ambi_random_primitive = {
     .name = "random",
     .fields =
         (const ambi_field[]){
@@ -200,7 +201,7 @@ static const ambi_primitive random_primitive = {
     .kernel = {[AMBI_CPU] = run_random},
 };
 
-static const ambi_primitive slope_primitive = {
+const ambi_primitive ambi_sample_slope_primitive = {
     .name = "sample_slope",
     .fields = (const ambi_field[]){SAMPLE_FIELDS, {"parameter", AMBI_FIELD_INT}, {0}},
     .inputs = AMBI_ANY_COUNT,
@@ -226,7 +227,7 @@ static ambi_tensor *implicit_slope(const ambi_pullback *back, int parameter, amb
     slope_attributes slope = {*(const sample_attributes *)back->attributes, parameter};
     slope.sample.dtype = ambi_dtypes[slope.sample.dtype].lane;
     ambi_tensor *inputs[] = {back->in[0], back->in[1], second};
-    return ambi_apply(&slope_primitive, &slope, inputs, back->in_count);
+    return ambi_apply(&ambi_sample_slope_primitive, &slope, inputs, back->in_count);
 }
 
 /* A scale of a wider dtype does not widen the product. */
@@ -273,7 +274,7 @@ static void sample_gradient(const ambi_pullback *back, ambi_tensor **gradients) 
             gradients[i] = ambi_multiply(head, derivative(back, i - 1));
 }
 
-static const ambi_primitive sample_primitive = {
+const ambi_primitive ambi_sample_primitive = {
     .name = "sample",
     .fields = (const ambi_field[]){SAMPLE_FIELDS, {0}},
     .inputs = AMBI_ANY_COUNT,
@@ -321,13 +322,13 @@ static bool is_fixed(const ambi_draw *draw, double *parameters) {
 ambi_tensor *ambi_draw_from_key(ambi_tensor *key, const ambi_draw *draw) {
     random_attributes random = {{draw->distribution, draw->dtype, draw->shape}};
     if (is_fixed(draw, random.parameters))
-        return ambi_apply(&random_primitive, &random, &key, 1);
+        return ambi_apply(&ambi_random_primitive, &random, &key, 1);
     ambi_tensor *inputs[] = {key, draw->parameters[0], draw->parameters[1]};
     int count = 1 + ambi_parameter_count(draw->distribution);
     bool discrete = ambi_distributions[draw->distribution].result != AMBI_GIVES_REAL;
     for (int i = 1; i < count && discrete && ambi_is_kind(draw->dtype, AMBI_INEXACT); i++)
         inputs[i] = ambi_detach(inputs[i]);
-    return ambi_apply(&sample_primitive, &random.sample, inputs, count);
+    return ambi_apply(&ambi_sample_primitive, &random.sample, inputs, count);
 }
 
 /* From classes */

@@ -3,6 +3,7 @@
 #include "kernels/search.h"
 #include "ops/global/rules.h"
 #include "ops/ops.h"
+#include "ops/primitives/catalog.h"
 
 typedef struct {
     int64_t right;
@@ -29,7 +30,7 @@ static void offer_search(const ambi_launch *call, ambi_signatures *list) {
     AMBI_OFFER(list, AMBI_BROADCAST, 1, 1);
 }
 
-static const ambi_primitive search_primitive = {
+const ambi_primitive ambi_search_primitive = {
     .name = "searchsorted",
     .fields = (const ambi_field[]){{"right", AMBI_FIELD_INT}, {0}},
     .inputs = 2,
@@ -40,5 +41,6 @@ static const ambi_primitive search_primitive = {
 };
 
 ambi_tensor *ambi_search_rows(ambi_tensor *sorted, ambi_tensor *values, bool right) {
-    return ambi_apply(&search_primitive, &(search_attributes){right}, AMBI_TENSORS(sorted, values));
+    return ambi_apply(&ambi_search_primitive, &(search_attributes){right},
+                      AMBI_TENSORS(sorted, values));
 }

@@ -2,6 +2,7 @@
 #include "base/threads.h"
 #include "ir/program.h"
 #include "ops/ops.h"
+#include "ops/primitives/catalog.h"
 
 typedef struct {
     ambi_dim size;
@@ -22,7 +23,7 @@ static void run_size(const ambi_launch *call) {
     *(int64_t *)call->out->data = size_of(call);
 }
 
-static const ambi_primitive size_primitive = {
+const ambi_primitive ambi_size_primitive = {
     .name = "size",
     .fields = size_fields,
     .outputs = 1,
@@ -34,7 +35,8 @@ ambi_tensor *ambi_dim_scalar(ambi_dim dim) {
     if (!ambi_dim_is_symbol(dim))
         return ambi_integer(dim);
     /* Arithmetic on a symbol checks that it belongs to the current trace. */
-    ambi_tensor *x = ambi_apply(&size_primitive, &(size_attributes){ambi_dim_add(dim, 0)}, NULL, 0);
+    ambi_tensor *x =
+        ambi_apply(&ambi_size_primitive, &(size_attributes){ambi_dim_add(dim, 0)}, NULL, 0);
     if (ambi_ok())
         x->weak = x->read_only = true;
     return x;
@@ -42,8 +44,9 @@ ambi_tensor *ambi_dim_scalar(ambi_dim dim) {
 
 ambi_dim ambi_symbol_in(const ambi_tensor *x) {
     const ambi_node *node = x->value ? x->value->producer : NULL;
-    return node && node->primitive == &size_primitive ? ((size_attributes *)node->attributes)->size
-                                                      : 0;
+    return node && node->primitive == &ambi_size_primitive
+               ? ((size_attributes *)node->attributes)->size
+               : 0;
 }
 
 static void infer_iota(const ambi_launch *call, ambi_type *type) {
@@ -60,7 +63,7 @@ static void run_iota(const ambi_launch *call) {
     ambi_parallel_for(size_of(call), 1 << 14, count_up, call->out->data);
 }
 
-static const ambi_primitive iota_primitive = {
+const ambi_primitive ambi_iota_primitive = {
     .name = "iota",
     .fields = size_fields,
     .outputs = 1,
@@ -69,5 +72,5 @@ static const ambi_primitive iota_primitive = {
 };
 
 ambi_tensor *ambi_iota(ambi_dim count) {
-    return ambi_apply(&iota_primitive, &(size_attributes){count}, NULL, 0);
+    return ambi_apply(&ambi_iota_primitive, &(size_attributes){count}, NULL, 0);
 }

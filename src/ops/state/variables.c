@@ -285,6 +285,32 @@ ambi_tensor **ambi_program_variables(const ambi_program *program, int *count) {
     return variables;
 }
 
+int ambi_program_variable_count(const ambi_program *program) {
+    int count = 0;
+    for (int i = 0; program && i < program->ports.count; i++)
+        count += is_listed(&program->ports.at[i]);
+    return count;
+}
+
+static const ambi_port *variable_port(const ambi_program *program, int index) {
+    for (int i = 0, seen = 0; program && i < program->ports.count; i++)
+        if (is_listed(&program->ports.at[i]) && seen++ == index)
+            return &program->ports.at[i];
+    ambi_fail(AMBI_INDEX_ERROR, "the program has %d variables, so none has the index %d",
+              ambi_program_variable_count(program), index);
+    return NULL;
+}
+
+const char *ambi_program_variable_name(const ambi_program *program, int index) {
+    const ambi_port *port = variable_port(program, index);
+    return port && port->name ? port->name : "";
+}
+
+ambi_tensor *ambi_program_variable(const ambi_program *program, int index) {
+    const ambi_port *port = variable_port(program, index);
+    return port ? port->variable : ambi_poison();
+}
+
 ambi_tensor **ambi_draft_variables(const ambi_draft *draft, int *count) {
     const ambi_program *program = draft->trace->program;
     ambi_tensor **variables =

@@ -321,10 +321,10 @@ def recipe(items: list[Any]) -> tuple[Callable[..., list[Any]], tuple[Tensor, ..
     packed = packed_of(items)
     # A symbol means nothing to a later call.
     layout = packed.layout.with_sizes(lambda size: 0 if type(size) is Size else size)
-    return functools.partial(_from_results, layout), packed.tensors()
+    return functools.partial(from_results, layout), packed.tensors()
 
 
-def _from_results(layout: Layout, *tensors: Any) -> list[Any]:
+def from_results(layout: Layout, *tensors: Any) -> list[Any]:
     packed = Packed.from_results(layout, [ambi.asarray(tensor) for tensor in tensors])
     if type(packed.length) is Size:
         return new(packed)
