@@ -41,6 +41,8 @@ from ambi._builders import piecewise as piecewise
 from ambi._builders import r_ as r_
 from ambi._builders import s_ as s_
 from ambi._config import show_config as show_config
+from ambi._files import load as load
+from ambi._files import save as save
 from ambi._inspection import __array_namespace_info__ as __array_namespace_info__
 from ambi._inspection import finfo as finfo
 from ambi._inspection import iinfo as iinfo
@@ -74,7 +76,7 @@ bool_ = _native.array.bool
 double = _native.array.float64
 int_ = intp = _native.array.int64
 
-_exports.publish(globals(), "apply_along_axis", "fromfunction", "piecewise")
+_exports.publish(globals(), "apply_along_axis", "fromfunction", "load", "piecewise", "save")
 _exports.publish(globals(), "TensorSpec", "grad", "show_config", "to_static", "value_and_grad")
 _exports.publish(globals(), "array2string", "finfo", "iinfo", "isscalar", "issubdtype", "placement")
 

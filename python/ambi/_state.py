@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 
-import ambi
 from ambi import Tensor, _native
 
 
@@ -37,5 +36,4 @@ def copy_into(target: Tensor, value: Tensor) -> None:
     """
     if None in target.shape:
         _native.resolve_shape(target, value.shape)
-    with ambi.no_grad():
-        target[...] = _native.laid_out_as(value, target)
+    _native.restore(target, value)

@@ -178,11 +178,39 @@ int64_t ambi_stored_bytes(ambi_dtype dtype, const ambi_dims *shape) {
     return empty ? 0 : bytes;
 }
 
+bool ambi_mend_booleans(uint8_t *data, int64_t count) {
+    bool changed = false;
+    for (int64_t i = 0; i < count; i++) {
+        if (data[i] > 1) {
+            data[i] = 1;
+            changed = true;
+        }
+    }
+    return changed;
+}
+
+/* A function of its own, by which a storage is known to be part of a file. */
+static void release_file(void *file) {
+    ambi_release(file);
+}
+
+bool ambi_is_mapped(const ambi_tensor *x) {
+    const ambi_storage *storage = x->storage;
+    return storage && storage->release == release_file && ((ambi_file *)storage->context)->mapped;
+}
+
+void ambi_forget_pages(const ambi_tensor *x) {
+    if (!ambi_is_mapped(x) || x->storage->borrowers || x->storage->version)
+        return;
+    const ambi_file *file = x->storage->context;
+    ambi_file_forget(file, (uint8_t *)x->storage->data - file->data, x->storage->bytes);
+}
+
 static ambi_tensor *tensor_in_place(ambi_file *file, int64_t offset, int64_t bytes,
                                     ambi_dtype dtype, const ambi_dims *shape) {
     ambi_tensor *x = ambi_tensor_ghost(dtype, shape->at, (int)shape->count);
     if (ambi_ok())
-        x->storage = ambi_storage_import(file->data + offset, ambi_release, ambi_retain(file));
+        x->storage = ambi_storage_import(file->data + offset, release_file, ambi_retain(file));
     if (!ambi_ok())
         return ambi_poison();
     /* Nothing else writes to these bytes, so what is derived from them may be cached. */
@@ -201,8 +229,7 @@ ambi_tensor *ambi_file_tensor(ambi_file *file, int64_t offset, ambi_dtype dtype,
                        ambi_dtype_name(dtype), AMBI_DIMS_TEXT(shape));
         return ambi_poison();
     }
-    int64_t alignment = ambi_dtypes[dtype].size / (ambi_is_kind(dtype, AMBI_COMPLEX) ? 2 : 1);
-    bool in_place = bytes > 0 && offset % alignment == 0;
+    bool in_place = bytes > 0 && offset % ambi_stored_alignment(dtype) == 0;
     ambi_tensor *x = in_place ? tensor_in_place(file, offset, bytes, dtype, &shape)
                               : ambi_tensor_new(dtype, shape.at, (int)shape.count, false);
     if (!ambi_ok())
@@ -212,8 +239,10 @@ ambi_tensor *ambi_file_tensor(ambi_file *file, int64_t offset, ambi_dtype dtype,
         memcpy(data, file->data + offset, (size_t)bytes);
         ambi_file_forget(file, offset, bytes);
     }
-    for (int64_t i = 0; dtype == AMBI_BOOL && i < bytes; i++)
-        if (data[i] > 1)
-            data[i] = 1;
+    if (dtype == AMBI_BOOL) {
+        if (ambi_mend_booleans(data, bytes))
+            ambi_storage_touch(x->storage);
+        ambi_forget_pages(x);
+    }
     return x;
 }

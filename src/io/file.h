@@ -58,6 +58,19 @@ ambi_tensor *ambi_file_tensor(ambi_file *file, int64_t offset, ambi_dtype dtype,
 /* Gives back the pages of a part that has been read, and has not been written to. */
 void ambi_file_forget(const ambi_file *file, int64_t offset, int64_t bytes);
 
+/* Whether `x` is on a mapping. If it is, and has never been written to, the second gives back its
+ * pages, which are read again when they are needed. */
+bool ambi_is_mapped(const ambi_tensor *x);
+void ambi_forget_pages(const ambi_tensor *x);
+
+/* The size of an element, or of the parts of a complex one. */
+static inline int64_t ambi_stored_alignment(ambi_dtype dtype) {
+    return ambi_dtypes[dtype].size / (ambi_is_kind(dtype, AMBI_COMPLEX) ? 2 : 1);
+}
+
+/* Makes each byte 0 or 1, as kernels expect. Returns whether that changed any. */
+bool ambi_mend_booleans(uint8_t *data, int64_t count);
+
 /* Kinds of file */
 
 #define AMBI_PROGRAM_MAGIC "\211AMBI\r\n\032" /* the first 8 bytes of a .ambi file */
@@ -99,6 +112,7 @@ typedef struct {
     int64_t position; /* the bytes written so far */
     bool checksums;   /* set it, and each write is folded into `crc` */
     uint32_t crc;
+    bool shared; /* with the other ranks of the job; see ranks.h */
 } ambi_writer;
 
 ambi_writer *ambi_writer_open(const char *path);
@@ -110,7 +124,7 @@ void ambi_write_padding(ambi_writer *writer, int64_t alignment);
 /* The elements in C order. An array that is not dense is copied a few megabytes at a time. */
 void ambi_write_array(ambi_writer *writer, const ambi_array *array);
 
-/* Overwrites earlier bytes, and changes neither `position` nor `crc`. It fails on a pipe. */
+/* Overwrites earlier bytes, and changes neither `position` nor `crc`. It may fail on a pipe. */
 void ambi_write_at(ambi_writer *writer, int64_t offset, const void *data, int64_t bytes);
 
 /* Flushes the file to the disk, and renames it. Returns whether all went well. */

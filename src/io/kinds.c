@@ -71,14 +71,18 @@ static bool is_safetensors(const ambi_file *file) {
     return file->size > 8 && memcmp(file->data + 5, "\0\0\0", 3) == 0 && opens_object(file, 8);
 }
 
-/* The first entry of PyTorch's zip archive is FOLDER/data.pkl; TorchScript's has others before. */
+/* A zip archive whose first entry is no array, and which names a data.pkl near one of its ends. */
 static bool is_pytorch_archive(const ambi_file *file) {
-    enum { SEARCHED = 1 << 16 };
-    static const char *const names[] = {"/data.pklPK\1\2", "/versionPK\1\2", "/data.pklFB"};
+    enum { NAME_LENGTH_AT = 26, NAME_AT = 30, SEARCHED = 1 << 16 };
+    static const char name[] = "data.pkl";
+    if (file->size < NAME_AT)
+        return false;
+    int64_t end = NAME_AT + file->data[NAME_LENGTH_AT] + 256 * file->data[NAME_LENGTH_AT + 1];
+    if (end > file->size || memcmp(file->data + end - 4, ".npy", 4) == 0)
+        return false;
     size_t length = (size_t)ambi_min64(file->size, SEARCHED);
-    return memmem(file->data + file->size - length, length, names[0], strlen(names[0])) ||
-           memmem(file->data + file->size - length, length, names[1], strlen(names[1])) ||
-           memmem(file->data, (size_t)ambi_min64(file->size, 512), names[2], strlen(names[2]));
+    return memmem(file->data, length, name, strlen(name)) ||
+           memmem(file->data + file->size - length, length, name, strlen(name));
 }
 
 /* From protocol 2 on a pickle starts with its version. Each one ends with a full stop. */
@@ -116,7 +120,9 @@ ambi_file_kind ambi_file_kind_of(const ambi_file *file) {
         return AMBI_FILE_JSON;
     if (file->size < 3)
         return AMBI_FILE_UNKNOWN;
-    return is_pickle(file) ? AMBI_FILE_PICKLE : is_onnx(file) ? AMBI_FILE_ONNX : AMBI_FILE_UNKNOWN;
+    if (is_pickle(file) || is_onnx(file))
+        return is_onnx(file) ? AMBI_FILE_ONNX : AMBI_FILE_PICKLE;
+    return opens_object(file, 8) ? AMBI_FILE_SAFETENSORS : AMBI_FILE_UNKNOWN; /* a damaged one */
 }
 
 void ambi_file_refuse(const ambi_file *file, const char *wanted) {

@@ -205,8 +205,14 @@ void ambi_write_padding(ambi_writer *writer, int64_t alignment) {
 void ambi_write_at(ambi_writer *writer, int64_t offset, const void *data, int64_t bytes) {
     if (!ambi_ok())
         return;
-    flush((writer_state *)writer);
-    write_through((writer_state *)writer, data, bytes, offset);
+    writer_state *w = (writer_state *)writer;
+    int64_t flushed = writer->position - w->buffered;
+    if (offset >= flushed) {
+        memcpy(w->buffer + (offset - flushed), data, (size_t)bytes);
+        return;
+    }
+    flush(w);
+    write_through(w, data, bytes, offset);
 }
 
 void ambi_write_array(ambi_writer *writer, const ambi_array *array) {

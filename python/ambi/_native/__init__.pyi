@@ -599,6 +599,8 @@ def layout(x: Any) -> tuple[builtins.bool, builtins.bool, builtins.bool, builtin
 from ambi._native import linalg as linalg
 def load_backend(*args: Any, **kwargs: Any) -> Any:
     """Load a plug-in, given its path as bytes."""
+def load_file(path: Any) -> tuple[Any, builtins.str | None]:
+    """A tensor or a dict of them, and the file's outline."""
 def load_program(path: Any) -> tuple[Any, list[builtins.str], dict[Tensor, builtins.str], builtins.bytes | None]:
     """The program, its inputs' names, its variables' names, and the form of its results."""
 def loop_abandon(loop: Any) -> Any:
@@ -624,6 +626,8 @@ def number_choose(condition: Any, x: Any, y: Any) -> Any:
     """`x if condition else y`, for numbers."""
 def number_math(name: Any, x: Any, y: Any = None) -> Any:
     """The function of `math` that has this row."""
+def numpy_format(path: Any) -> builtins.str:
+    """'npy' or 'npz' if `save_file` makes that, or ''."""
 def only_if(x: Any, present: Any) -> Any:
     """A tensor or a number that is None unless `present` holds."""
 def optimize(*args: Any, **kwargs: Any) -> Any:
@@ -655,6 +659,8 @@ def require_shape(layer: Any, role: Any, x: Any, shape: Any) -> Any: ...
 def require_zero(size: Any, message: Any) -> Any:
     """Raises ValueError now, or in the runs in which a size is not 0. The text is a literal."""
 def resolve_shape(x: Any, shape: Any) -> Any: ...
+def restore(target: Any, value: Any) -> None:
+    """Overwrites `target` with `value`, which is global or the same on every rank."""
 def result_names(program: Any) -> list[builtins.str]:
     """Empty where a result has no name."""
 def retype_dict(mapping: Any, kind: Any) -> Any:
@@ -669,6 +675,8 @@ def run_steps(*args: Any, **kwargs: Any) -> Any:
     """run_steps(steps, results): build a function's result from its program's."""
 def same(*args: Any, **kwargs: Any) -> Any:
     """Whether two values are one, or alike in type and bits."""
+def save_file(path: Any, names: Any, tensors: Any, outline: Any) -> None:
+    """Saves tensors. The path, the names and the outline are bytes."""
 def save_program(program: Any, path: Any, variables: Any, results: Any, names: Any, form: Any) -> None:
     """Saves the listed results under these names. `variables` maps tensors to names."""
 def set_containers(*args: Any, **kwargs: Any) -> Any:

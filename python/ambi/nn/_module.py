@@ -391,8 +391,9 @@ class Module:
         """Copies tensors or arrays in by name. It raises before it changes anything."""
         own = {name: tensor for name, tensor, _ in self._state()}
         values = {name: ambi.asarray(state[name]) for name in own if name in state}
+        given = {own[name] for name in values}  # Of tied weights, checkpoints often keep one name.
         unmatched = UnmatchedKeys(
-            [name for name, _, optional in self._state() if name not in state and not optional],
+            [name for name, held, optional in self._state() if held not in given and not optional],
             [name for name in state if name not in own],
         )
         faults = [

@@ -1,0 +1,147 @@
+#include "io/stream.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/blocking.h"
+#include "base/memory.h"
+
+enum {
+    STEP_BYTES = 1 << 22,
+    BEST_RATIO = 1032, /* that deflate can reach */
+};
+
+/* zlib */
+
+/* Its z_stream, whose size it checks. */
+struct inflater {
+    const uint8_t *next_in;
+    unsigned avail_in;
+    unsigned long total_in;
+    uint8_t *next_out;
+    unsigned avail_out;
+    unsigned long total_out;
+    const char *message;
+    void *state, *allocate, *release, *opaque;
+    int data_type;
+    unsigned long adler, reserved;
+};
+
+enum { ZLIB_OK = 0, ZLIB_STREAM_END = 1, ZLIB_MEMORY_ERROR = -4, ZLIB_RAW_DEFLATE = -15 };
+
+static struct {
+    int (*begin)(struct inflater *, int window_bits, const char *version, int size);
+    int (*inflate)(struct inflater *, int flush);
+    int (*end)(struct inflater *);
+} zlib;
+
+static void load_zlib(void) {
+    void *library = dlopen("libz.so.1", RTLD_NOW | RTLD_LOCAL);
+    if (!library)
+        return;
+    zlib.begin = (__typeof__(zlib.begin))dlsym(library, "inflateInit2_");
+    zlib.inflate = (__typeof__(zlib.inflate))dlsym(library, "inflate");
+    zlib.end = (__typeof__(zlib.end))dlsym(library, "inflateEnd");
+}
+
+/* Streams */
+
+static void destroy_stream(void *self) {
+    ambi_stream *stream = self;
+    if (stream->inflater)
+        zlib.end(stream->inflater);
+    free(stream->inflater);
+}
+
+ambi_stream *ambi_stream_open(ambi_file *file, const char *name, int64_t offset, int64_t bytes) {
+    ambi_stream *stream =
+        ambi_ok() ? ambi_scope_adopt(ambi_object_new(sizeof *stream, destroy_stream)) : NULL;
+    if (!stream)
+        return NULL;
+    stream->file = file;
+    stream->at = offset;
+    stream->end = offset + bytes;
+    stream->left = bytes;
+    if (name)
+        snprintf(stream->prefix.chars, sizeof stream->prefix.chars,
+                 "'%.200s': ", AMBI_NAME_TEXT(name));
+    return stream;
+}
+
+void ambi_stream_inflate(ambi_stream *stream, int64_t bytes) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load_zlib);
+    if (bytes / BEST_RATIO > stream->left)
+        AMBI_STREAM_FAIL(stream, "it is damaged: %lld compressed bytes cannot hold %lld",
+                         (long long)stream->left, (long long)bytes);
+    else if (!zlib.begin || !zlib.inflate || !zlib.end)
+        ambi_fail(AMBI_RUNTIME_ERROR,
+                  "%.600s is compressed, and zlib (libz.so.1) is not installed. Install it, or "
+                  "write the file with numpy.savez instead of savez_compressed",
+                  stream->file->path);
+    struct inflater *inflater = ambi_ok() ? ambi_allocate(sizeof *inflater) : NULL;
+    if (!inflater)
+        return;
+    *inflater = (struct inflater){0};
+    stream->inflater = inflater;
+    stream->left = bytes;
+    int result = zlib.begin(inflater, ZLIB_RAW_DEFLATE, "1", (int)sizeof *inflater);
+    if (result != ZLIB_OK)
+        ambi_fail(result == ZLIB_MEMORY_ERROR ? AMBI_MEMORY_ERROR : AMBI_RUNTIME_ERROR,
+                  "zlib could not start: error %d", result);
+}
+
+bool ambi_stream_has(const ambi_stream *stream, int64_t bytes) {
+    if (ambi_ok() && bytes > stream->left)
+        AMBI_STREAM_FAIL(stream, "it is cut short: %lld more bytes are needed, and there are %lld",
+                         (long long)bytes, (long long)stream->left);
+    return ambi_ok();
+}
+
+/* Returns zlib's result, in which the end of the data is no success until `to` is full. */
+static int inflate_step(ambi_stream *stream, uint8_t *to, int64_t bytes) {
+    struct inflater *inflater = stream->inflater;
+    inflater->next_out = to;
+    inflater->avail_out = (unsigned)bytes;
+    int result = ZLIB_OK;
+    while (inflater->avail_out > 0 && result == ZLIB_OK) {
+        inflater->next_in = stream->file->data + stream->at;
+        inflater->avail_in = (unsigned)ambi_min64(stream->end - stream->at, STEP_BYTES);
+        result = zlib.inflate(inflater, 0);
+        stream->at = inflater->next_in - stream->file->data;
+    }
+    return result == ZLIB_STREAM_END && inflater->avail_out == 0 ? ZLIB_OK : result;
+}
+
+static void read_step(ambi_stream *stream, uint8_t *to, int64_t bytes) {
+    int64_t start = stream->at;
+    int result = ZLIB_OK;
+    void *blocking = ambi_blocking_begin(bytes);
+    if (stream->inflater) {
+        result = inflate_step(stream, to, bytes);
+    } else {
+        memcpy(to, stream->file->data + start, (size_t)bytes);
+        stream->at += bytes;
+    }
+    if (stream->checksums && result == ZLIB_OK)
+        stream->crc = ambi_crc32(stream->crc, to, bytes);
+    ambi_blocking_end(blocking);
+    stream->left -= bytes;
+    ambi_file_forget(stream->file, start, stream->at - start);
+    if (result == ZLIB_MEMORY_ERROR)
+        ambi_fail(AMBI_MEMORY_ERROR, "zlib ran out of memory");
+    else if (result != ZLIB_OK)
+        AMBI_STREAM_FAIL(stream, "its compressed data is cut or damaged");
+}
+
+bool ambi_stream_read(ambi_stream *stream, void *data, int64_t bytes) {
+    ambi_stream_has(stream, bytes);
+    for (int64_t done = 0; done < bytes && ambi_ok(); done += STEP_BYTES) {
+        read_step(stream, (uint8_t *)data + done, ambi_min64(bytes - done, STEP_BYTES));
+        ambi_poll();
+    }
+    return ambi_ok();
+}
