@@ -145,17 +145,28 @@ void ambi_visit_sizes(const ambi_primitive *primitive, void *attributes,
     }
 }
 
+static void print_element(ambi_text *text, const char *element, ambi_dtype dtype) {
+    if (dtype == AMBI_INT64 || dtype == AMBI_UINT64) { /* which a double may not hold */
+        long long bits;
+        memcpy(&bits, element, sizeof bits);
+        ambi_print(text, dtype == AMBI_INT64 ? "%lld" : "%llu", bits);
+        return;
+    }
+    double parts[2];
+    ambi_convert(parts, AMBI_COMPLEX128, element, dtype, 1);
+    int digits = ambi_dtypes[dtype].lane == AMBI_FLOAT32 ? 7 : 16;
+    ambi_print(text, "%.*g", digits, parts[0]);
+    if (ambi_is_kind(dtype, AMBI_COMPLEX))
+        ambi_print(text, "%+.*gj", digits, parts[1]);
+}
+
 void ambi_print_elements(ambi_text *text, const ambi_array *array, int64_t most) {
     int64_t count = ambi_array_count(array);
     ambi_print(text, "%s", array->ndim ? "[" : "");
     for (int64_t i = 0; i < count && i < most; i++) {
         const char *element = (char *)array->data + i * ambi_dtype_size(array->dtype);
-        double parts[2];
-        ambi_convert(parts, AMBI_COMPLEX128, element, array->dtype, 1);
-        int digits = ambi_dtypes[array->dtype].lane == AMBI_FLOAT32 ? 7 : 16;
-        ambi_print(text, "%s%.*g", i ? ", " : "", digits, parts[0]);
-        if (ambi_is_kind(array->dtype, AMBI_COMPLEX))
-            ambi_print(text, "%+.*gj", digits, parts[1]);
+        ambi_print(text, "%s", i ? ", " : "");
+        print_element(text, element, array->dtype);
     }
     ambi_print(text, "%s%s", count > most ? ", ..." : "", array->ndim ? "]" : "");
 }
