@@ -2,6 +2,7 @@
 
 #include <time.h>
 
+#include "base/cancel.h"
 #include "base/error.h"
 
 enum {
@@ -30,6 +31,7 @@ void ambi_blocking_end(void *state) {
 
 void ambi_poll(void) {
     static _Thread_local int64_t due __attribute__((tls_model("initial-exec")));
+    ambi_check_cancellation();
     if (!poll_hook)
         return;
     struct timespec time;

@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "base/blocking.h"
+#include "base/cancel.h"
 #include "base/error.h"
 #include "ir/attributes.h"
 #include "ops/primitives/control.h"
@@ -276,11 +277,24 @@ static inline const ambi_instruction *step(const ambi_machine *m,
     return NULL;
 }
 
+static bool writes_port(const ambi_machine *m, const ambi_instruction *instruction) {
+    const ambi_memory_place *outputs = instruction->operands + instruction->in_count;
+    for (int i = 0; i < instruction->out_count; i++)
+        if (m->executable->buffers.at[outputs[i].buffer].kind == AMBI_BUFFER_PORT)
+            return true;
+    return false;
+}
+
 void ambi_machine_run(ambi_machine *m) {
     void *blocked = ambi_blocking_begin(m->executable->work);
     ambi_team outer = ambi_context.team;
     ambi_context.team = outer ? outer : m->executable->team;
+    bool cancellable = ambi_is_cancellable();
     for (const ambi_instruction *instruction = m->executable->instructions.at; instruction;) {
+        if (cancellable) {
+            ambi_check_cancellation();
+            cancellable = !writes_port(m, instruction); /* all the writes happen, or none */
+        }
         while (m->released < instruction->released)
             empty_cell(m, m->executable->releases.at[m->released++]);
         if (instruction->computed.count)
