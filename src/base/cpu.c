@@ -6,13 +6,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/instruction_sets.h"
 #include "base/memory.h"
 
 ambi_cpu_facts ambi_cpu;
 
-static const struct {
-    const char *name, *flags;
-} instruction_sets[AMBI_ISA_COUNT] = {
+const ambi_isa_description ambi_instruction_sets[AMBI_ISA_COUNT] = {
     {"baseline", AMBI_FLAGS_baseline},
 #if defined(__x86_64__)
     {"avx2", AMBI_FLAGS_avx2},
@@ -23,11 +22,11 @@ static const struct {
 };
 
 const char *ambi_instruction_set(void) {
-    return instruction_sets[ambi_cpu.isa].name;
+    return ambi_instruction_sets[ambi_cpu.isa].name;
 }
 
 const char *ambi_isa_flags(void) {
-    return instruction_sets[ambi_cpu.isa].flags;
+    return ambi_instruction_sets[ambi_cpu.isa].flags;
 }
 
 static ambi_isa best_isa(void) {
@@ -49,7 +48,7 @@ static void choose_isa(void) {
     if (!cap || !*cap)
         return;
     for (int isa = 0; isa < AMBI_ISA_COUNT; isa++) {
-        if (strcmp(cap, instruction_sets[isa].name) == 0) {
+        if (strcmp(cap, ambi_instruction_sets[isa].name) == 0) {
             ambi_cpu.isa = (ambi_isa)ambi_min64(isa, ambi_cpu.isa);
             return;
         }

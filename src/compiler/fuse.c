@@ -6,6 +6,7 @@
 #include "compiler/blocks.h"
 #include "compiler/fused.h"
 #include "compiler/groups.h"
+#include "compiler/linker.h"
 #include "compiler/passes.h"
 #include "dispatch/apply.h"
 #include "dispatch/markers.h"
@@ -193,16 +194,15 @@ static void rebuild(fusion *f) {
     ambi_program_copy_outputs(f->new, f->old, f->values);
 }
 
-/* Builds the library and gives each kernel its function. False if there is no compiler. */
-static bool link_kernels(const workload *loops) {
-    if (loops->kernels.count == 0)
-        return true;
+/* Gives each kernel its function. False if the linker has no library for them. */
+static bool link_kernels(const workload *loops, ambi_linker linker) {
     ambi_text source = {0};
-    ambi_print(&source, "%s", ambi_scalar_prelude);
+    if (loops->kernels.count)
+        ambi_print(&source, "%s%s", ambi_scalar_prelude, AMBI_LIBRARY_MACROS);
     for (int i = 0; i < loops->functions.count; i++)
-        ambi_print(&source, "\nvoid loop%d%s", i, loops->functions.at[i]);
+        ambi_print(&source, "\nvoid AMBI_EXPORTED(loop%d)%s", i, loops->functions.at[i]);
     const char *text = ambi_text_finish(&source);
-    ambi_library *library = ambi_ok() ? ambi_library_build(text) : NULL;
+    ambi_library *library = ambi_ok() ? linker.link(linker.context, text) : NULL;
     for (int i = 0; library && i < loops->kernels.count; i++) {
         ambi_fused_kernel *kernel = loops->kernels.at[i].kernel;
         char name[32];
@@ -212,7 +212,7 @@ static bool link_kernels(const workload *loops) {
         if (!kernel->fused.loop.body)
             ambi_fail(AMBI_RUNTIME_ERROR, "the compiler's library lacks the function %s", name);
     }
-    return library != NULL;
+    return library || loops->kernels.count == 0;
 }
 
 static void decompose_rows(void *context, const ambi_node *node, const void *attributes,
@@ -250,12 +250,23 @@ static ambi_program *fuse_block(workload *loops, const ambi_program *program) {
     return ambi_ok() && ambi_program_verify(f.new) ? f.new : NULL;
 }
 
-ambi_program *ambi_fuse(ambi_program *program) {
+ambi_program *ambi_fuse_with(ambi_program *program, ambi_linker linker) {
     workload loops = {0};
     ambi_program *fused = program ? fuse_block(&loops, program) : NULL;
-    bool linked = fused && link_kernels(&loops);
+    bool linked = fused && link_kernels(&loops, linker);
     free(loops.kernels.at);
     free(loops.functions.at);
     ambi_map_free(&loops.function_by_hash);
     return !ambi_ok() ? NULL : linked ? fused : program;
+}
+
+static ambi_library *build_now(void *context, const char *source) {
+    (void)context;
+    return *source ? ambi_library_build(source) : NULL;
+}
+
+const ambi_linker ambi_default_linker = {build_now};
+
+ambi_program *ambi_fuse(ambi_program *program) {
+    return ambi_fuse_with(program, ambi_default_linker);
 }

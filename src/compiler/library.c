@@ -11,11 +11,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "base/cancel.h"
 #include "base/error.h"
 #include "base/object.h"
 #include "compiler/toolchain.h"
@@ -31,6 +33,8 @@ enum {
 struct ambi_library {
     ambi_object object;
     void *handle;
+    const char *instruction_set; /* that its functions' names end in, or NULL */
+    int memory_file;             /* that it was loaded from, or -1 */
 };
 
 typedef struct {
@@ -247,6 +251,8 @@ static void *build(order *wanted, const char *cache) {
         return complain(wanted, "there is no folder to build in", strerror(errno));
     void *handle = build_in_workshop(wanted, workshop, cache);
     remove_workshop(workshop);
+    if (!handle)
+        ambi_check_cancellation(); /* Ctrl-C ends the compiler too, which is not at fault */
     return handle;
 }
 
@@ -265,19 +271,28 @@ static void *obtain(order *wanted) {
     if (!handle && cache)
         handle = build(wanted, cache);
     /* The cache's volume may have filled up on the way. */
-    return handle ? handle : build(wanted, NULL);
+    return handle || !ambi_ok() ? handle : build(wanted, NULL);
 }
 
 static void unload(void *self) {
     ambi_library *library = self;
     if (library->handle)
         dlclose(library->handle);
+    if (library->memory_file >= 0)
+        close(library->memory_file);
+}
+
+static ambi_library *empty_library(void) {
+    ambi_library *library =
+        ambi_ok() ? ambi_scope_adopt(ambi_object_new(sizeof *library, unload)) : NULL;
+    if (library)
+        library->memory_file = -1;
+    return library;
 }
 
 ambi_library *ambi_library_build(const char *source) {
     static atomic_flag warned = ATOMIC_FLAG_INIT;
-    ambi_library *library =
-        ambi_ok() ? ambi_scope_adopt(ambi_object_new(sizeof *library, unload)) : NULL;
+    ambi_library *library = empty_library();
     if (!library)
         return NULL;
     order wanted = {.source = source};
@@ -294,8 +309,77 @@ ambi_library *ambi_library_build(const char *source) {
     return NULL;
 }
 
+/* Libraries for other hosts */
+
+static const void *build_portable(order *wanted, const char *workshop, size_t *bytes) {
+    const char *source = join(workshop, "kernels.c"), *log = join(workshop, "log");
+    const char *output = join(workshop, "kernels.so");
+    if (!ambi_ok() || !append(source, wanted->source, strlen(wanted->source)))
+        return complain(wanted, source, strerror(errno));
+    if (!ambi_toolchain_compile_portable(&wanted->toolchain, source, output, log))
+        return NULL;
+    const char *code = chmod(output, 0600) == 0 ? read_own_file(output, bytes) : NULL;
+    return code ? code : complain(wanted, output, "the compiler's output cannot be read");
+}
+
+const void *ambi_library_build_portable(const char *source, size_t *bytes) {
+    order wanted = {.source = source};
+    char *workshop = join(temporary_folder(), WORKSHOP "XXXXXX");
+    const void *code = NULL;
+    if (ambi_ok() && ambi_toolchain_find(&wanted.toolchain)) {
+        if (mkdtemp(workshop)) {
+            code = build_portable(&wanted, workshop, bytes);
+            remove_workshop(workshop);
+        } else {
+            complain(&wanted, "there is no folder to build in", strerror(errno));
+        }
+    }
+    ambi_check_cancellation();
+    if (!code)
+        ambi_fail(AMBI_RUNTIME_ERROR,
+                  "fused kernels cannot be compiled (%s). Install GCC or Clang, or set AMBI_CC to "
+                  "the path of a working C compiler",
+                  wanted.toolchain.complaint);
+    return ambi_ok() ? code : NULL;
+}
+
+/* The loader knows a library by its name, and maps its file. So a copy in memory is loaded, if the
+ * system allows that: the file can then be replaced, and be loaded again while this one runs. */
+ambi_library *ambi_library_open_portable(const char *path, const void *code, size_t bytes) {
+    ambi_library *library = empty_library();
+    if (!library)
+        return NULL;
+    library->instruction_set = ambi_instruction_set();
+    library->memory_file = memfd_create("ambi-kernels", MFD_CLOEXEC);
+    char name[PATH_MAX];
+    snprintf(name, sizeof name, "/proc/self/fd/%d", library->memory_file);
+    if (library->memory_file >= 0 && write(library->memory_file, code, bytes) == (ssize_t)bytes)
+        library->handle = dlopen(name, RTLD_NOW | RTLD_LOCAL);
+    if (!library->handle && realpath(path, name)) {
+        void *earlier = dlopen(name, RTLD_NOW | RTLD_NOLOAD);
+        if (earlier) {
+            dlclose(earlier);
+            ambi_fail(AMBI_RUNTIME_ERROR, "%s: kernels of this name are in use already", path);
+            return NULL;
+        }
+        library->handle = dlopen(name, RTLD_NOW | RTLD_LOCAL);
+    }
+    if (!library->handle) {
+        const char *why = dlerror();
+        ambi_fail(AMBI_RUNTIME_ERROR, "%s: the kernels do not load: %s", path,
+                  why ? why : strerror(errno));
+    }
+    return ambi_ok() ? library : NULL;
+}
+
+/* Queries */
+
 void *ambi_library_function(const ambi_library *library, const char *name) {
-    return library ? dlsym(library->handle, name) : NULL;
+    if (!library || !library->instruction_set)
+        return library ? dlsym(library->handle, name) : NULL;
+    char whole[128];
+    snprintf(whole, sizeof whole, "%s_%s", name, library->instruction_set);
+    return dlsym(library->handle, whole);
 }
 
 const char *ambi_library_compiler(void) {

@@ -2,18 +2,22 @@
 #include "compiler/passes.h"
 
 #include "base/error.h"
+#include "compiler/linker.h"
 #include "compiler/native/native.h"
+
+ambi_executable *ambi_compile_with(ambi_program *program, ambi_linker linker) {
+    /* The passes keep the table's conditions, and may add those of blocks that they inline. */
+    return ambi_plan(ambi_fuse_with(ambi_prepare_for_native(ambi_simplify(program)), linker),
+                     program->symbols->conditions.count, NULL);
+}
 
 const ambi_executable *ambi_compile(ambi_program *program) {
     const ambi_executable *executable = program->derived[AMBI_DERIVED_EXECUTABLE];
     if (executable)
         return executable;
     ambi_scope scope = ambi_scope_open();
-    /* The passes keep the table's conditions, and may add those of blocks that they inline. */
-    executable =
-        ambi_program_keep(program, AMBI_DERIVED_EXECUTABLE,
-                          ambi_plan(ambi_fuse(ambi_prepare_for_native(ambi_simplify(program))),
-                                    program->symbols->conditions.count, NULL));
+    executable = ambi_program_keep(program, AMBI_DERIVED_EXECUTABLE,
+                                   ambi_compile_with(program, ambi_default_linker));
     ambi_scope_close(scope);
     return executable;
 }

@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/cpu.h"
+#include "base/instruction_sets.h"
 
 /* Generated code has no constructors and throws nothing, so it needs no start files or unwind
  * tables. */
@@ -66,7 +66,8 @@ static int start(char *const *arguments, const char *log, pid_t *child) {
     if (error)
         return error;
     if (!(error = posix_spawn_file_actions_addopen(&actions, 0, "/dev/null", O_RDONLY, 0)) &&
-        !(error = posix_spawn_file_actions_addopen(&actions, 1, log, O_WRONLY | O_CREAT, 0600)) &&
+        !(error = posix_spawn_file_actions_addopen(&actions, 1, log, O_WRONLY | O_CREAT | O_TRUNC,
+                                                   0600)) &&
         !(error = posix_spawn_file_actions_adddup2(&actions, 1, 2)))
         error = posix_spawn(child, arguments[0], &actions, NULL, arguments, environ);
     posix_spawn_file_actions_destroy(&actions);
@@ -84,12 +85,15 @@ static void read_diagnosis(const char *log, char *line, int size) {
     fclose(file);
 }
 
-bool ambi_toolchain_compile(ambi_toolchain *toolchain, const char *source, const char *output,
-                            const char *log) {
-    char flags[1024], *rest = NULL;
-    char *arguments[64] = {toolchain->path, (char *)source, "-o", (char *)output, "-lm"};
-    int count = 5;
-    snprintf(flags, sizeof flags, "%s %s", FLAGS, ambi_isa_flags());
+/* `inputs` ends in NULL. `flags` are separated by spaces, and are overwritten. */
+static bool run(ambi_toolchain *toolchain, const char *const *inputs, char *flags,
+                const char *output, const char *log) {
+    char *arguments[64] = {toolchain->path}, *rest = NULL;
+    int count = 1;
+    while (*inputs)
+        arguments[count++] = (char *)*inputs++;
+    arguments[count++] = "-o";
+    arguments[count++] = (char *)output;
     for (char *flag = strtok_r(flags, " ", &rest); flag && count < AMBI_COUNT(arguments) - 1;
          flag = strtok_r(NULL, " ", &rest))
         arguments[count++] = flag;
@@ -111,4 +115,30 @@ bool ambi_toolchain_compile(ambi_toolchain *toolchain, const char *source, const
     read_diagnosis(log, diagnosis, sizeof diagnosis);
     return COMPLAIN(toolchain, "%.200s failed with status %d: %s", toolchain->path,
                     WEXITSTATUS(status), diagnosis);
+}
+
+enum { FLAG_BYTES = 1024 };
+
+bool ambi_toolchain_compile(ambi_toolchain *toolchain, const char *source, const char *output,
+                            const char *log) {
+    char flags[FLAG_BYTES];
+    snprintf(flags, sizeof flags, "-lm %s %s -DAMBI_SUFFIX=", FLAGS, ambi_isa_flags());
+    return run(toolchain, (const char *[]){source, NULL}, flags, output, log);
+}
+
+bool ambi_toolchain_compile_portable(ambi_toolchain *toolchain, const char *source,
+                                     const char *output, const char *log) {
+    char objects[AMBI_ISA_COUNT][PATH_MAX];
+    const char *inputs[AMBI_ISA_COUNT + 1] = {0};
+    for (int isa = 0; isa < AMBI_ISA_COUNT; isa++) {
+        const ambi_isa_description *set = &ambi_instruction_sets[isa];
+        char flags[FLAG_BYTES];
+        snprintf(flags, sizeof flags, "-c %s %s -DAMBI_SUFFIX=_%s", FLAGS, set->flags, set->name);
+        if (snprintf(objects[isa], PATH_MAX, "%s.%s.o", output, set->name) >= PATH_MAX)
+            return COMPLAIN(toolchain, "the path %.300s is too long", output);
+        if (!run(toolchain, (const char *[]){source, NULL}, flags, objects[isa], log))
+            return false;
+        inputs[isa] = objects[isa];
+    }
+    return run(toolchain, inputs, (char[]){"-lm -s " FLAGS}, output, log);
 }

@@ -601,6 +601,8 @@ def load_backend(*args: Any, **kwargs: Any) -> Any:
     """Load a plug-in, given its path as bytes."""
 def load_file(path: Any) -> tuple[Any, builtins.str | None]:
     """A tensor or a dict of them, and the file's outline."""
+def load_kernels(program: Any, path: Any) -> None:
+    """Makes it run on those kernels."""
 def load_program(path: Any) -> tuple[Any, list[builtins.str], dict[Tensor, builtins.str], builtins.bytes | None]:
     """The program, its inputs' names, its variables' names, and the form of its results."""
 def loop_abandon(loop: Any) -> Any:
@@ -677,6 +679,8 @@ def same(*args: Any, **kwargs: Any) -> Any:
     """Whether two values are one, or alike in type and bits."""
 def save_file(path: Any, names: Any, tensors: Any, outline: Any) -> None:
     """Saves tensors. The path, the names and the outline are bytes."""
+def save_kernels(program: Any, path: Any) -> None:
+    """Builds its kernels ahead of time."""
 def save_program(program: Any, path: Any, variables: Any, results: Any, names: Any, form: Any) -> None:
     """Saves the listed results under these names. `variables` maps tensors to names."""
 def set_containers(*args: Any, **kwargs: Any) -> Any:

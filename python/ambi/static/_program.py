@@ -209,6 +209,26 @@ class Program:
 
         save(self, path, fetch_list)
 
+    def save_kernels(self, path: str | os.PathLike[str]) -> None:
+        """Build the fused kernels for a host with no C compiler, as `ambi compile` does."""
+        self._with_kernels(_native.save_kernels, path)
+
+    def load_kernels(self, path: str | os.PathLike[str]) -> None:
+        """Use the kernels in this file for calls that record no gradient. Do it before the first.
+
+        The file is machine code: load only one that you trust.
+        """
+        self._with_kernels(_native.load_kernels, path)
+
+    def _with_kernels(self, act: Any, path: str | os.PathLike[str]) -> None:
+        if self._draft:
+            raise TypeError(
+                "the kernels of a program built under a guard depend on what is fetched; "
+                "save it, and use the program that static.load gives"
+            )
+        with outside():
+            act(self._program, os.fsencode(path))
+
     def __reduce__(self) -> tuple[Any, ...]:
         raise TypeError("a Program cannot be pickled or copied; use save() and static.load()")
 

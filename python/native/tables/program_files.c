@@ -84,3 +84,7 @@ FUNCTION(PRIVATE, load_program, "path -> tuple[Any, list[str], dict[Tensor, str]
          load_row(PATH(0)))
 FUNCTION(PRIVATE, result_names, "program -> list[str]", "Empty where a result has no name.",
          result_names_row(PROGRAM(0)))
+FUNCTION(PRIVATE, save_kernels, "program, path -> None", "Builds its kernels ahead of time.",
+         NOTHING(ambi_program_save_kernels(PROGRAM(0), PATH(1))))
+FUNCTION(PRIVATE, load_kernels, "program, path -> None", "Makes it run on those kernels.",
+         NOTHING(ambi_program_load_kernels(PROGRAM(0), PATH(1))))
