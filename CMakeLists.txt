@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(ambi VERSION 0.1.0 LANGUAGES C)
+project(ambi VERSION 0.1.0 LANGUAGES C DESCRIPTION "A deep-learning framework in C")
 
 option(AMBI_PYTHON "Build the Python extension" OFF)
 option(AMBI_TESTS "Build the C tests and examples" OFF)
@@ -17,6 +17,9 @@ set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 find_package(Threads REQUIRED)
+# Not lib64 or lib/<triplet>, so that a prefix looks the same everywhere unless a packager says so.
+set(CMAKE_INSTALL_LIBDIR lib CACHE STRING "Where libraries are installed, under the prefix")
+include(GNUInstallDirs)
 
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
                     -Wno-missing-field-initializers $<$<BOOL:${AMBI_WERROR}>:-Werror>)
@@ -29,6 +32,10 @@ include(cmake/library.cmake)
 include(cmake/plugins.cmake)
 if(AMBI_PYTHON)
   include(cmake/python.cmake)
+endif()
+include(cmake/command.cmake)
+if(NOT SKBUILD)
+  include(cmake/install.cmake)
 endif()
 if(AMBI_TESTS)
   enable_testing()

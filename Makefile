@@ -1,6 +1,7 @@
 # The front door. It needs a C compiler, make and Python 3.11+, and puts the rest in .venv.
 #
-#   make demo      train a small network            DATA=folder of MNIST-style files
+#   make build     build the package and the ambi command, for use from .venv
+#   make demo      train, save and run a network    DATA=folder of MNIST-style files
 #   make test      run the C and the Python tests
 #   make test-large                                 CASES="sum or max"
 #                  run every primitive past 2^31 elements, as far as memory allows
@@ -8,6 +9,7 @@
 #                  or its operators beside NumPy's  ROWS=operators, or ROWS="operators sum float32"
 #                  or the compiler's passes         ROWS=passes
 #                  or jobs of several ranks         ROWS=ranks
+#                  or the pretrained examples       ROWS=pretrained
 #   make lint      check formatting and types; needs clang-format and clang-tidy
 #   make format    reformat the sources, and rewrite the type stubs
 
@@ -28,7 +30,8 @@ BELOW_neon := baseline
 .PHONY: build configure demo test test-large bench lint format clean
 
 build: configure
-	"$(BIN)/cmake" --build build --target _native
+	"$(BIN)/cmake" --build build --target _native ambi_command
+	ln -sf ../../build/bin/ambi "$(BIN)/ambi"
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Ambi needs Python 3.11+")'
@@ -43,7 +46,7 @@ configure: .venv/installed
 	    -DPython_EXECUTABLE="$(BIN)/python" $(CMAKE_OPTIONS)
 
 demo: build
-	"$(BIN)/python" examples/train_cnn.py $(if $(DATA),--data "$(DATA)")
+	"$(BIN)/python" examples/train_cnn.py --out build/demo $(if $(DATA),--data "$(DATA)")
 
 test: build
 	"$(BIN)/cmake" --build build
@@ -60,6 +63,8 @@ ifeq ($(firstword $(ROWS)),operators)
 else ifeq ($(ROWS),passes)
 	"$(BIN)/cmake" --build build --target bench_passes
 	build/bench_passes
+else ifeq ($(firstword $(ROWS)),pretrained)
+	"$(BIN)/python" bench/pretrained.py $(filter-out pretrained,$(ROWS)) $(PEERS_OPTION)
 else ifeq ($(firstword $(ROWS)),ranks)
 	"$(BIN)/python" bench/ranks.py $(filter-out ranks,$(ROWS)) $(PEERS_OPTION)
 else

@@ -75,12 +75,6 @@ set_target_properties(ambi PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 # The pool's threads outlive dlclose, so the library stays mapped.
 target_link_options(ambi PRIVATE -Wl,-Bsymbolic-functions -Wl,-z,nodelete -Wl,--no-undefined)
 foreach(library ambi ambi_static)
-  target_include_directories(${library} PUBLIC include)
+  target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
   target_link_libraries(${library} PUBLIC Threads::Threads m ${CMAKE_DL_LIBS})
 endforeach()
-
-if(NOT SKBUILD)
-  include(GNUInstallDirs)
-  install(TARGETS ambi ambi_static)
-  install(DIRECTORY include/ambi TYPE INCLUDE)
-endif()

@@ -27,8 +27,3 @@ if(MPI_C_FOUND)
 elseif(AMBI_REQUIRE_PLUGINS)
   message(FATAL_ERROR "MPI 3 was not found; install it with its headers, or set MPI_HOME")
 endif()
-
-# The library looks for plug-ins in its own folder.
-if(AMBI_PLUGINS AND NOT SKBUILD)
-  install(TARGETS ${AMBI_PLUGINS} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
-endif()

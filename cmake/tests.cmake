@@ -21,6 +21,9 @@ foreach(source IN LISTS example_sources)
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE ambi)
+  if(name STREQUAL serve) # It needs a model and a client, which the Python tests give it.
+    continue()
+  endif()
   add_test(NAME example.${name} COMMAND ${name})
   set_tests_properties(example.${name} PROPERTIES
                        ENVIRONMENT "AMBI_CACHE_DIR=${CMAKE_BINARY_DIR}/kernels")

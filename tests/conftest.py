@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -49,3 +50,11 @@ def mpiexec():
     if not (_native.has_transport() and shutil.which("mpiexec")):
         lack("MPI")
     return lambda ranks: ["mpiexec", "-n", str(ranks), sys.executable]
+
+
+@pytest.fixture(scope="session")
+def command():
+    """The path of the ambi command."""
+    path = Path(__file__).parent.parent / "build/bin/ambi"
+    assert path.exists(), "`make build` builds the ambi command"
+    return path
