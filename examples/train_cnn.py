@@ -1,11 +1,18 @@
-"""Trains a convolutional network, first eagerly and then as one compiled step.
+"""Trains a convolutional network, first eagerly and then as one compiled step, and ships it.
 
+The network is saved as one file, and that is run by the ambi command, which needs no Python.
 It uses the 8x8 digits that come with scikit-learn, or with --data, a folder of MNIST-style files.
 """
 
 import argparse
+import os
+import shlex
+import shutil
 import statistics
+import subprocess
 import sys
+import sysconfig
+import tempfile
 import time
 from pathlib import Path
 
@@ -17,10 +24,14 @@ from ambi import nn, optim
 from ambi.data import DataLoader, read_idx
 
 EAGER_STEPS = 20
+SHIPPED_IMAGES = 1000
 
 
 def load_digits():
-    from sklearn import datasets
+    try:
+        from sklearn import datasets
+    except ImportError:
+        sys.exit("The digits come with scikit-learn: `pip install scikit-learn`, or give --data.")
 
     images, labels = datasets.load_digits(return_X_y=True)
     images, labels = ambi.asarray(images).reshape(-1, 8, 8), ambi.asarray(labels)
@@ -65,9 +76,34 @@ def accuracy(model, data):
     return right / len(data[1])
 
 
+def ship(model, images, labels, folder):
+    """Saves the network for any batch size, and has the ambi command classify the images."""
+    folder.mkdir(parents=True, exist_ok=True)
+    saved, given, scores = folder / "cnn.ambi", folder / "images.npy", folder / "scores.npy"
+    model.eval()
+    model.program(ambi.TensorSpec(("batch", *images.shape[1:]))).save(saved)
+    ambi.save(given, images)
+
+    # The command is installed beside this Python, whose environment may not be activated.
+    folders = [sysconfig.get_path("scripts"), *os.get_exec_path()]
+    command = shutil.which("ambi", path=os.pathsep.join(folders))
+    if not command:
+        sys.exit(f"{saved} is saved, but the ambi command is not on the PATH")
+    words = ["run", str(saved), str(given), "-o", str(scores)]
+    print("$ ambi", shlex.join(words), flush=True)
+    subprocess.run([command, *words], check=True)
+
+    shipped = ambi.load(scores)
+    with ambi.no_grad():
+        difference = abs(shipped - model(images)).max().item()
+    right = (shipped.argmax(axis=1) == labels).mean().item()
+    print(f"ambi run: test accuracy {right:.2%}, scores within {difference:.1e} of Python's")
+
+
 def parse_options():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, metavar="DIR", help="a folder of MNIST-style files")
+    parser.add_argument("--out", type=Path, metavar="DIR", help="where to keep the saved network")
     parser.add_argument("--epochs", type=int, help="default: 3 with --data, otherwise 10")
     parser.add_argument("--batch-size", type=int, default=64)
     parser.add_argument("--seed", type=int, default=0)
@@ -115,6 +151,11 @@ def main():
             print(
                 f"{mode} step: {median:.2f} ms over {len(times)} steps (the first {first:.0f} ms)"
             )
+
+    with tempfile.TemporaryDirectory() as scratch:
+        ship(
+            model, test[0][:SHIPPED_IMAGES], test[1][:SHIPPED_IMAGES], options.out or Path(scratch)
+        )
 
 
 if __name__ == "__main__":
