@@ -344,3 +344,15 @@ def test_flat_takes_a_slice_of_a_symbolic_size():
     for rows in (2, 3):
         assert static(ambi.arange(2 * rows).reshape(rows, 2)).tolist() == [*range(1, 2 * rows)]
     assert static.capture_count == 1
+
+
+def test_a_switch_may_depend_on_a_size_or_a_value():
+    def attend(query, keys):
+        mixed = F.scaled_dot_product_attention(query, keys, keys, is_causal=len(query) > 1)
+        return F.dropout(mixed, 1.0, training=query.sum().item() < 0)
+
+    specs = [ambi.TensorSpec(("queries", 2)), ambi.TensorSpec((3, 2))]
+    function, keys = ambi.to_static(attend, input_spec=specs), ramp(3, 2)
+    for query in ramp(1, 2), ramp(3, 2), -ramp(3, 2):
+        assert_allclose(function(query, keys).numpy(), attend(query, keys).numpy(), rtol=1e-6)
+    assert function.capture_count == 1

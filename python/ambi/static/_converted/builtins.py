@@ -134,6 +134,7 @@ def replacement(callee: Any) -> Any:
 
 _ASKING = (isinstance, issubclass, hasattr, getattr, callable)
 _COMPUTING = {*map(id, (*numbers.REPLACEMENTS, *_ASKING))} - {id(len)}
+_SWITCHES = "is_causal", "training"  # Options that leave the result's type as it is.
 
 
 def called(callee: Any) -> Any:
@@ -144,9 +145,23 @@ def called(callee: Any) -> Any:
     function = convert(callee)
     if any(callee is fold for fold in folds.REPLACEMENTS):
         return functools.partial(_folding, function)
-    if id(callee) in _COMPUTING or (function is callee and _computes(callee)):
+    if function is callee and _computes(callee):
+        return functools.partial(_switching, function)
+    if id(callee) in _COMPUTING:
         return functools.partial(choices.apply_reading, function)
     return function
+
+
+def _switching(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """A lazy switch, as in `is_causal=length > 1`, becomes a branch around the call."""
+    for name in _SWITCHES:
+        if numbers.is_symbolic(kwargs.get(name)):
+            on, off = (
+                functools.partial(_switching, function, *args, **kwargs | {name: setting})
+                for setting in (True, False)
+            )
+            return choose(kwargs[name], on, off, (), *args, *kwargs.values())
+    return choices.apply_reading(function, *args, **kwargs)
 
 
 def _folding(function: Any, /, *args: Any, **kwargs: Any) -> Any:
