@@ -39,8 +39,10 @@ TOLERANCE = 2e-4
 class Worker:
     """One engine's process. `report` tells how it started, and `times` holds each round's time."""
 
+    engines, script = ENGINES, "worker.py"
+
     def __init__(self, engine, row, options, folder):
-        library, compiled = ENGINES[engine]
+        library, compiled = self.engines[engine]
         self.engine, self.times = engine, []
         self.results_path, self.log_path = folder / f"{engine}.npy", folder / f"{engine}.log"
         task = {"library": library, "compiled": compiled, "row": row, "threads": options.threads}
@@ -52,7 +54,7 @@ class Worker:
         python = sys.executable if library == "ambi" else options.peers
         with self.log_path.open("w") as log:
             self.process = subprocess.Popen(
-                [python, Path(__file__).with_name("worker.py"), json.dumps(task)],
+                [python, Path(__file__).with_name(self.script), json.dumps(task)],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,
@@ -93,10 +95,10 @@ class Worker:
         return "absent" not in self.report
 
 
-def measure(row, options, folder):
+def measure(row, options, folder, kind=Worker):
     with contextlib.ExitStack() as stack:
         workers = {
-            engine: stack.enter_context(Worker(engine, row, options, folder)).start()
+            engine: stack.enter_context(kind(engine, row, options, folder)).start()
             for engine in options.engines
         }
         order = list(workers.values())
@@ -106,7 +108,7 @@ def measure(row, options, folder):
                     worker.time(options.seconds)
             order.append(order.pop(0))
         if "ambi-static" in workers and workers["ambi-static"].runs:
-            again = stack.enter_context(Worker("ambi-static", row, options, folder)).start()
+            again = stack.enter_context(kind("ambi-static", row, options, folder)).start()
             workers["ambi-static"].report["warm_call"] = again.report.get("first_call")
     return workers
 

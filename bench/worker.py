@@ -42,16 +42,21 @@ def start(library, compiled, row, threads, steps, results_path):
     call = engine.prepare(row, workloads.make(row, steps), threads, compiled)
     if call is None:
         return None, {"absent": "-"}
+    # Later losses show that the gradients and the update are right too.
+    calls = CHECKED_STEPS if row in workloads.TRAINING else 1
+    return call, {"version": engine.VERSION, **first_calls(call, calls, results_path)}
 
+
+def first_calls(call, count, results_path):
+    """Saves their results, and says what they cost."""
     reset_peak()
     memory, began = peak_megabytes(), time.perf_counter()
     first = call()
     first_call = time.perf_counter() - began
-    # Later losses show that the gradients and the update are right too.
-    later = [call() for _ in range(CHECKED_STEPS - 1 if row in workloads.TRAINING else 0)]
+    later = [call() for _ in range(count - 1)]
     memory = peak_megabytes() - memory
     np.save(results_path, [np.asarray(result) for result in (first, *later)])
-    return call, {"version": engine.VERSION, "first_call": first_call, "memory": memory}
+    return {"first_call": first_call, "memory": memory}
 
 
 def median_time(call, seconds):
@@ -68,7 +73,7 @@ def median_time(call, seconds):
     return statistics.median(samples) / count
 
 
-def main():
+def main(start=start):
     # Whatever a library prints goes to standard error, out of the way of the answers.
     with os.fdopen(os.dup(1), "w") as answers:
         os.dup2(2, 1)
