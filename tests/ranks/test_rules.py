@@ -110,6 +110,19 @@ def test_a_split_vocabulary_sends_a_few_numbers_a_row(name):
 
 
 @several
+@both_modes
+@pytest.mark.parametrize("sbp", [(S0, S0), (S1, S2), (S2, B)], ids=str)
+def test_the_first_extreme_of_several_split_axes_is_found_in_place(sbp, wrap, no_compiler):
+    find = wrap(lambda x: (x.argmax(), x.argmin()))
+    ties = np.random.default_rng(0).integers(9, size=(3, 5, 4))
+    for value in (ties, ties[:1, 2:], ties > 6, np.where(ties == 3, np.nan, ties), ties - np.inf):
+        x = spread(value, sbp, MESH)
+        with traffic() as sent:
+            positions = find(x)
+        assert [each.item() for each in positions] == [value.argmax(), value.argmin()]
+        assert sent.bytes <= 2 * 16 * WORLD
+
+
 def test_a_split_batch_stays_so_through_a_sharded_table():
     table, tokens = random(3 * WORLD, 12), np.arange(200) % 3
     x, weight = spread(tokens, S0), spread(table, S0)

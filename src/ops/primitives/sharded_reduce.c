@@ -19,13 +19,12 @@ static bool finds_position(const ambi_primitive *primitive) {
 
 void ambi_offer_reduction(const ambi_launch *call, ambi_signatures *list) {
     uint32_t reduced = (uint32_t)attributes_of(call)->axes;
-    bool can_split = !finds_position(call->primitive) || __builtin_popcount(reduced) == 1;
     if (gives_partial_sum(call) && list->types->dtype == call->in->dtype)
         ambi_offer_all(list, AMBI_PARTIAL_SUM);
     for (int axis = 0; axis < call->in->ndim; axis++) {
         if (!(reduced >> axis & 1))
             ambi_offer_all(list, axis);
-        else if (can_split)
+        else
             AMBI_OFFER(list, (ambi_sbp)axis,
                        gives_partial_sum(call) ? AMBI_PARTIAL_SUM : AMBI_BROADCAST);
     }
@@ -64,15 +63,38 @@ static ambi_tensor *from_every_rank(const ambi_sharded_call *call, ambi_tensor *
     return ambi_change_piece(found, &shape, call->in->sharding, call->out->sharding);
 }
 
-static ambi_tensor *find_position(const ambi_sharded_call *call, ambi_tensor *piece, int axis) {
+/* A position counts through all the reduced axes, first of `piece` and then of the whole. */
+static ambi_tensor *in_whole(const ambi_sharded_call *call, ambi_tensor *piece,
+                             ambi_tensor *position) {
+    ambi_tensor *total = ambi_integer(0);
+    ambi_dim stride = 1;
+    for (int axis = ambi_ndim(piece) - 1; axis >= 0; axis--) {
+        if (!(attributes_of(call->launch)->axes >> axis & 1))
+            continue;
+        ambi_tensor *size = ambi_dim_scalar(ambi_axis_size(piece, axis));
+        ambi_tensor *index = ambi_add(ambi_remainder(position, size),
+                                      ambi_dim_scalar(ambi_own_portion(call, 0, axis).start));
+        total = ambi_add(total, ambi_multiply(index, ambi_dim_scalar(stride)));
+        position = ambi_floor_divide(position, size);
+        stride = ambi_dim_multiply(stride, call->launch->in->shape[axis]);
+    }
+    return total;
+}
+
+/* The lowest among the ranks that have the extreme, which is NaN if any has that. */
+static ambi_tensor *find_position(const ambi_sharded_call *call, ambi_tensor *piece,
+                                  uint32_t split) {
     const ambi_launch *launch = call->launch;
+    const ambi_primitive *extreme =
+        launch->primitive == &ambi_argmax_primitive ? &ambi_max_primitive : &ambi_min_primitive;
+    ambi_reduce_attributes of_values = {attributes_of(launch)->axes, ambi_dtype_of(piece)};
     ambi_tensor *position = ambi_apply(launch->primitive, launch->attributes, &piece, 1);
-    ambi_tensor *extremes =
-        from_every_rank(call, ambi_take_along_axis(piece, position, axis), 1U << axis);
-    position = ambi_add(position, ambi_dim_scalar(ambi_own_portion(call, 0, axis).start));
-    ambi_tensor *positions = from_every_rank(call, position, 1U << axis);
-    return ambi_take_along_axis(
-        positions, ambi_apply(launch->primitive, launch->attributes, &extremes, 1), axis);
+    ambi_tensor *positions = from_every_rank(call, in_whole(call, piece, position), split);
+    ambi_tensor *values = from_every_rank(call, ambi_apply(extreme, &of_values, &piece, 1), split);
+    ambi_tensor *wins = ambi_logical_or(
+        ambi_equal(values, ambi_apply(extreme, &of_values, &values, 1)), ambi_isnan(values));
+    positions = ambi_where(wins, positions, ambi_integer(INT64_MAX));
+    return ambi_apply(&ambi_min_primitive, launch->attributes, &positions, 1);
 }
 
 void ambi_reduce_pieces(ambi_sharded_call *call) {
@@ -88,7 +110,7 @@ void ambi_reduce_pieces(ambi_sharded_call *call) {
         piece = never_empty(
             piece, split, primitive == &ambi_max_primitive || primitive == &ambi_argmax_primitive);
     if (finds_position(primitive)) {
-        call->results[0] = find_position(call, piece, __builtin_ctz(split));
+        call->results[0] = find_position(call, piece, split);
         return;
     }
     ambi_tensor *found =
