@@ -109,16 +109,17 @@ def test_control_flow_and_its_gradients(function, layout, inside, no_compiler):
 
 
 @several
-def test_a_loop_sums_the_gradients_of_its_weights_over_the_ranks_once():
+@pytest.mark.parametrize("spec", [None, ambi.TensorSpec(("rows", 5), "float32")])
+def test_a_loop_sums_the_gradients_of_its_weights_over_the_ranks_once(spec):
     def step(x, w, b):
         for _ in range(50):
             x = ambi.tanh(x @ w + b)
         x.sum().backward()
 
-    x = spread(random(8, 5), split(0))
+    x = spread(random(4 * WORLD, 5), split(0))
     w, b = spread(WEIGHT, requires_grad=True), spread(WEIGHT[0], requires_grad=True)
     with traffic() as sent:
-        ambi.to_static(step)(x, w, b)
+        ambi.to_static(step, input_spec=[spec, None, None])(x, w, b)
     assert sent.bytes == w.nbytes + b.nbytes
 
 

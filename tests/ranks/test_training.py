@@ -8,6 +8,7 @@ from ranks import (
     LAST,
     MESH,
     WORLD,
+    assert_close,
     both_modes,
     kernels,
     random,
@@ -143,6 +144,36 @@ def test_a_step_sends_the_textbook_bytes(scheme, wrap):
         "sharded": (size + again) // WORLD + size + loss,
     }
     assert sent.bytes == expected[scheme]
+
+
+@several
+@both_modes
+@pytest.mark.parametrize("layer", [nn.RNN, nn.GRU, nn.LSTM])
+def test_a_recurrent_layer_sends_only_its_gradients(layer, wrap, no_compiler):
+    model, twin = layer(4, 4, batch_first=True), layer(4, 4, batch_first=True)
+    twin.load_state_dict(model.place(ALL, broadcast).state_dict())
+    sequences = random(8 * WORLD, 20, 4)
+    x = spread(sequences, split(0))
+    with traffic() as sent:
+        wrap(lambda x: (model(x)[0] ** 2).sum().backward())(x)
+    assert sent.bytes <= sum(p.nbytes for p in model.parameters())
+    (twin(sequences)[0] ** 2).sum().backward()
+    for parameter, expected in zip(model.parameters(), twin.parameters(), strict=True):
+        assert_close(parameter.grad, expected.grad)
+
+
+@several
+@both_modes
+def test_a_sharded_recurrent_layer_sends_no_more_for_a_larger_batch(wrap, no_compiler):
+    model = nn.LSTM(4, 4).place(ALL, split(0))
+
+    def bytes_for(batch):
+        x = spread(random(5, batch * WORLD, 4), split(1))
+        with traffic() as sent:
+            wrap(lambda x: (model(x)[0] ** 2).sum().backward())(x)
+        return sent.bytes
+
+    assert bytes_for(100) == bytes_for(200)
 
 
 @several

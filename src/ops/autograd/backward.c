@@ -230,19 +230,29 @@ static bool open_node(const pass *p, const entry *e, bool every_edge, opened *o)
     return ambi_ok();
 }
 
-/* Eagerly a recorded pass would pay for the write with a copy. A partial sum would be added up over
- * the ranks at each write, and a scatter may make one. */
+/* Whose layout a total takes for writes through a view. A split head would have to be gathered for
+ * the total of a broadcast input. */
+static ambi_tensor *model_for_total(const ambi_pullback *back) {
+    bool follows_head = ambi_split_axes(ambi_sharding_of(back->heads[0])) &&
+                        ambi_ndim(back->heads[0]) == ambi_ndim(back->in[0]);
+    return follows_head ? back->heads[0] : back->in[0];
+}
+
+/* A partial sum would be added up over the ranks at each write, and a scatter may make one. */
+static bool layouts_allow_writes(const ambi_pullback *back, const ambi_tensor *total) {
+    const ambi_sharding *head = ambi_sharding_of(back->heads[0]);
+    if (!ambi_sharding_of(back->in[0]))
+        return !head;
+    return back->primitive->view && !ambi_mesh_axes_with(head, AMBI_PARTIAL_SUM) &&
+           (!total || ambi_sharding_of(total) == ambi_sharding_like(model_for_total(back)));
+}
+
+/* Eagerly a recorded pass would pay for the write with a copy. */
 static bool adds_in_place(const opened *o) {
     const ambi_pullback *back = &o->back;
     bool sparse = back->primitive->add_gradient && back->needed[0] &&
-                  (!ambi_is_recording() || (ambi_is_tracing() && o->flow.inputs->total->value));
-    const ambi_sharding *head = sparse ? ambi_sharding_of(back->heads[0]) : NULL;
-    if (sparse && (head || ambi_sharding_of(back->in[0]))) {
-        const ambi_tensor *total = o->flow.inputs->total->value;
-        sparse = back->primitive->view && head == ambi_sharding_like(back->heads[0]) &&
-                 ambi_sharding_of(back->in[0]) &&
-                 (!total || ambi_sharding_of(total) == ambi_sharding_like(back->in[0]));
-    }
+                  (!ambi_is_recording() || (ambi_is_tracing() && o->flow.inputs->total->value)) &&
+                  layouts_allow_writes(back, o->flow.inputs->total->value);
     for (int i = 1; i < back->in_count; i++)
         sparse = sparse && !back->needed[i];
     return sparse;
@@ -256,8 +266,10 @@ static void add_sparse_gradient(opened *o) {
         align(total, &head);
     o->heads[0] = head.value;
     ambi_gradient sum = total->value ? *total : head;
-    sum.value =
-        total->value ? ambi_own(total->value) : ambi_zeros_like(o->back.in[0], AMBI_DEFAULT_DTYPE);
+    ambi_tensor *x = o->back.in[0], *model = model_for_total(&o->back);
+    sum.value = total->value ? ambi_own(total->value)
+                : model == x ? ambi_zeros_like(x, AMBI_DEFAULT_DTYPE)
+                             : ambi_zeros_for(model, ambi_shape(x), ambi_dtype_of(x));
     o->back.primitive->add_gradient(&o->back, sum.value);
     keep(total, sum);
 }

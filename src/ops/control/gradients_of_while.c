@@ -268,8 +268,7 @@ static void add_products(const looping *l, ambi_tensor *const *factors) {
     for (int i = 0; i < l->joint->product_count; i++) {
         ambi_deferred_product product = l->joint->products[i];
         ambi_tensor **sum = &l->state[product.input].value;
-        ambi_tensor *term = ambi_apply_matmul(ambi_flatten(factors[product.left], 0, 1), true,
-                                              ambi_flatten(factors[product.right], 0, 1), false);
+        ambi_tensor *term = ambi_sum_of_products(factors[product.left], factors[product.right]);
         *sum = ambi_add(*sum, ambi_in_shape(term, ambi_shape(*sum)));
     }
 }

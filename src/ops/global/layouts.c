@@ -100,24 +100,35 @@ ambi_tensor *ambi_placed_with(ambi_tensor *x, ambi_tensor *like) {
                : x;
 }
 
-ambi_tensor *ambi_zeros_for(ambi_tensor *like, ambi_dims shape, ambi_dtype dtype) {
-    const ambi_sharding *sharding = ambi_sharding_like(like);
-    if (!sharding)
-        return ambi_zeros(shape, dtype);
-    if (shape.count != ambi_ndim(like))
-        sharding = ambi_broadcast_over(sharding->placement);
-    return ambi_copy(ambi_laid_out(ambi_zeros_view(shape, dtype), sharding));
+static ambi_tensor *zeros_in(const ambi_sharding *sharding, ambi_dims shape, ambi_dtype dtype) {
+    return sharding ? ambi_copy(ambi_laid_out(ambi_zeros_view(shape, dtype), sharding))
+                    : ambi_zeros(shape, dtype);
 }
 
-ambi_tensor *ambi_iota_along(ambi_tensor *like, int axis) {
-    ambi_tensor *positions = ambi_iota(ambi_axis_size(like, axis));
+ambi_tensor *ambi_zeros_for(ambi_tensor *like, ambi_dims shape, ambi_dtype dtype) {
+    const ambi_sharding *sharding = ambi_sharding_like(like);
+    if (sharding && shape.count != ambi_ndim(like))
+        sharding = ambi_broadcast_over(sharding->placement);
+    return zeros_in(sharding, shape, dtype);
+}
+
+/* Splits axis 0 as `like` splits `axis`, and no other. NULL if that is local. */
+static const ambi_sharding *rows_along(ambi_tensor *like, int axis) {
     const ambi_sharding *sharding = present_layout(like);
     if (!sharding)
-        return positions;
+        return NULL;
     ambi_sbp sbp[AMBI_MAX_MESH_AXES];
     for (int m = 0; m < AMBI_MAX_MESH_AXES; m++)
         sbp[m] = sharding->sbp[m] == axis ? 0 : AMBI_BROADCAST;
-    return ambi_laid_out(positions, ambi_make_sharding(sharding->placement, sbp));
+    return ambi_make_sharding(sharding->placement, sbp);
+}
+
+ambi_tensor *ambi_iota_along(ambi_tensor *like, int axis) {
+    return ambi_laid_out(ambi_iota(ambi_axis_size(like, axis)), rows_along(like, axis));
+}
+
+ambi_tensor *ambi_zeros_along(ambi_tensor *like, int axis, ambi_dims shape) {
+    return zeros_in(rows_along(like, axis), shape, ambi_dtype_of(like));
 }
 
 void ambi_require_mixable(const char *name, ambi_tensor *a, ambi_tensor *b) {

@@ -35,6 +35,9 @@ ambi_tensor *ambi_zeros_for(ambi_tensor *like, ambi_dims shape, ambi_dtype dtype
 /* 0, 1, ... for the positions along an axis of `like`, split as that axis is. */
 ambi_tensor *ambi_iota_along(ambi_tensor *like, int axis);
 
+/* Zeros of its dtype, with a row for each of those positions, split likewise. */
+ambi_tensor *ambi_zeros_along(ambi_tensor *like, int axis, ambi_dims shape);
+
 /* Fails if either is a local tensor that may differ from rank to rank, and the other is global. */
 void ambi_require_mixable(const char *name, ambi_tensor *a, ambi_tensor *b);
 

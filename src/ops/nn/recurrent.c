@@ -1,6 +1,7 @@
 /* Recurrent cells, and their loop over time. */
 #include <ambi/recurrent.h>
 
+#include "ops/global/layouts.h"
 #include "ops/nn/real.h"
 #include "ops/primitives/stacks.h"
 #include "tensor/symbols.h"
@@ -135,7 +136,7 @@ static bool begin(recurrence *r, const ambi_cell *cell, ambi_tensor *x, int ndim
             AMBI_DIMS(ambi_axis_size(x, -2), i ? r->hidden : ambi_axis_size(r->cell.weight_hh, 1));
         ambi_require_shape(r->name, i ? "c" : "h", r->state[i], shape);
         if (!r->state[i])
-            r->state[i] = ambi_zeros(shape, ambi_dtype_of(r->x));
+            r->state[i] = ambi_zeros_along(r->x, ambi_ndim(r->x) - 2, shape);
     }
     return ambi_ok();
 }

@@ -58,10 +58,9 @@ static ambi_tensor *oriented(ambi_tensor *x, bool transposed) {
     return transposed ? ambi_swapaxes(x, -1, -2) : x;
 }
 
-/* The sum over two stacks of the products of their transposed matrices with the others, which is a
- * single product with a longer inner axis. A merged axis stays split only if its first part was,
- * so that is the one that the ranks divide. */
-static ambi_tensor *sum_of_products(ambi_tensor *a, ambi_tensor *b) {
+/* A merged axis stays split only if its first part was, so that is the one that the ranks divide.
+ */
+ambi_tensor *ambi_sum_of_products(ambi_tensor *a, ambi_tensor *b) {
     uint32_t split = (ambi_split_axes(ambi_sharding_of(a)) | ambi_split_axes(ambi_sharding_of(b))) &
                      ((1U << (ambi_ndim(a) - 1)) - 1);
     if (split && !(split & 1)) {
@@ -75,7 +74,7 @@ static ambi_tensor *sum_of_products(ambi_tensor *a, ambi_tensor *b) {
 static ambi_tensor *product_for(ambi_tensor *operand, ambi_tensor *a, bool transpose_a,
                                 ambi_tensor *b, bool transpose_b) {
     if (ambi_ndim(operand) == 2 && ambi_ndim(a) > 2)
-        return sum_of_products(oriented(a, !transpose_a), oriented(b, transpose_b));
+        return ambi_sum_of_products(oriented(a, !transpose_a), oriented(b, transpose_b));
     return ambi_apply_matmul(a, transpose_a, b, transpose_b);
 }
 

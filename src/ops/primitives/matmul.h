@@ -11,3 +11,6 @@ typedef struct {
 extern const ambi_primitive ambi_matmul_primitive;
 
 ambi_tensor *ambi_apply_matmul(ambi_tensor *a, bool transpose_a, ambi_tensor *b, bool transpose_b);
+
+/* The sum of a.T @ b over two stacks, as a single product with a longer inner axis. */
+ambi_tensor *ambi_sum_of_products(ambi_tensor *a, ambi_tensor *b);

@@ -5,7 +5,14 @@
 
 /* reshape */
 
-/* An axis of the input and one of the result are cut alike if as many elements come before each. */
+/* Whether as many elements come before each axis. Where a symbol hides that, as in the rows that a
+ * loop has stacked, the sizes from the axes on may still show it. */
+static bool begin_together(const ambi_array *x, int from, const ambi_dims *shape, int to) {
+    return ambi_dim_product(x->shape, from) == ambi_dim_product(shape->at, to) ||
+           ambi_dim_product(x->shape + from, x->ndim - from) ==
+               ambi_dim_product(shape->at + to, (int)shape->count - to);
+}
+
 void ambi_offer_reshape(const ambi_launch *call, ambi_signatures *list) {
     const ambi_array *x = call->in;
     const ambi_dims *shape = &list->types->shape;
@@ -16,7 +23,7 @@ void ambi_offer_reshape(const ambi_launch *call, ambi_signatures *list) {
             bool same = x->shape[from] == shape->at[to];
             bool leads = (x->shape[from] != 1 && shape->at[to] != 1 && !empty) ||
                          (same && from == 0 && to == 0);
-            if (leads && ambi_dim_product(x->shape, from) == ambi_dim_product(shape->at, to))
+            if (leads && begin_together(x, from, shape, to))
                 ambi_offer(list, (ambi_sbp[]){(ambi_sbp)from, (ambi_sbp)to});
         }
     }
