@@ -228,6 +228,25 @@ def test_a_local_tensor_does_not_mix_with_a_global_one(wrap):
     assert_close(mixed, VALUE[1:3] * np.arange(1, 6) + 1 + VALUE.sum())
 
 
+@both_modes
+def test_a_custom_gradient_of_a_global_tensor_must_be_global(wrap):
+    class Doubled(ambi.autograd.Function):
+        @staticmethod
+        def forward(ctx, x, is_local):
+            ctx.is_local = is_local
+            return x * 2
+
+        @staticmethod
+        def backward(ctx, gradient):
+            return ambi.full((7, 5), float(RANK)) if ctx.is_local else gradient * 2, None
+
+    x = spread(VALUE, S0, requires_grad=True)
+    wrap(lambda x: Doubled.apply(x, False).sum().backward())(x)
+    assert_close(x.grad, np.full((7, 5), 2))
+    with pytest.raises(ValueError, match="custom gradient: a local tensor"):
+        wrap(lambda x: Doubled.apply(x, True).sum().backward())(x)
+
+
 @several
 def test_placements_do_not_mix():
     with pytest.raises(ValueError, match=r"one tensor is on ranks.*to_global"):

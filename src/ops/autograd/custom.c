@@ -5,6 +5,7 @@
 #include "ir/attributes.h"
 #include "ops/autograd/backward.h"
 #include "ops/control/blocks.h"
+#include "ops/global/layouts.h"
 #include "ops/ops.h"
 #include "ops/primitives/catalog.h"
 
@@ -40,6 +41,9 @@ static void run_rule(const ambi_pullback *back, ambi_tensor **gradients) {
     if (ambi_ok())
         rule->backward(rule->context, back->in + skipped, back->out, heads, back->needed + skipped,
                        gradients + skipped);
+    for (int i = skipped; i < back->in_count && ambi_ok(); i++)
+        if (gradients[i] && back->needed[i])
+            ambi_require_mixable("a custom gradient", gradients[i], back->in[i]);
 }
 
 /* Unlike other rules, it must not run without a head: it may print, draw, or check what it gets. */
