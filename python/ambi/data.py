@@ -23,6 +23,14 @@ _EPOCH_STRIDE = 0x1E3779B97F4A7C15
 _IDX_DTYPES = {0x08: "u1", 0x09: "i1", 0x0B: "i2", 0x0C: "i4", 0x0D: "f4", 0x0E: "f8"}
 
 
+def _require_local(data: Any) -> None:
+    if isinstance(data, Tensor) and data.is_global:
+        raise ValueError(
+            "DataLoader: a dataset cannot hold global tensors, as each rank reads it alone; give "
+            "it local data, and the loader a placement"
+        )
+
+
 def _collate(samples: Sequence[Any]) -> Any:
     """Stacks samples, keeping their tuples, lists and dicts. Strings stay as a list."""
     first = samples[0]
@@ -89,6 +97,8 @@ class DataLoader:
             raise ValueError(f"DataLoader: batch_size must be at least 1, not {batch_size}")
         if isinstance(dataset, tuple):
             dataset = tuple(a if isinstance(a, np.ndarray) else ambi.asarray(a) for a in dataset)
+            for array in dataset:
+                _require_local(array)
             if len({len(array) for array in dataset}) != 1:
                 lengths = [len(array) for array in dataset]
                 raise ValueError(f"DataLoader: the arrays must have one length, not {lengths}")
@@ -125,9 +135,11 @@ class DataLoader:
         own = _native.piece_of_whole(indices, self.placement, self.sbp).numpy()
         # An empty piece takes its types from some example.
         batch = self._rows(own if len(own) else indices[:1])
-        return _map_leaves(lambda rows: self._global(rows[: len(own)]), batch)
+        return _map_leaves(lambda rows: self._global(rows, len(own)), batch)
 
-    def _global(self, rows: Any) -> Any:
+    def _global(self, rows: Any, count: int) -> Any:
+        _require_local(rows)
+        rows = rows[:count]
         return rows.to_global(self.placement, self.sbp) if isinstance(rows, Tensor) else rows
 
     def _rows(self, indices: Any) -> Any:

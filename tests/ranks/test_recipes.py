@@ -128,3 +128,10 @@ def test_a_loader_of_arrays_serves_some_of_the_ranks():
     assert_array_equal(batch.numpy(), VALUE[:5])
     with pytest.raises(ValueError, match=r"split\(0\) or broadcast"):
         DataLoader((VALUE,), 5, placement=ALL, sbp=split(1))
+
+
+def test_a_loader_refuses_global_data():
+    with pytest.raises(ValueError, match="cannot hold global tensors"):
+        DataLoader((spread(VALUE),), 5)
+    with pytest.raises(ValueError, match="cannot hold global tensors"):
+        next(iter(DataLoader(list(spread(VALUE)), 5, placement=ALL)))
