@@ -176,6 +176,35 @@ def test_a_sharded_recurrent_layer_sends_no_more_for_a_larger_batch(wrap, no_com
     assert bytes_for(100) == bytes_for(200)
 
 
+def test_optimizer_state_follows_a_model_to_other_ranks():
+    model = perceptron()
+    optimizer = adam(model.parameters())
+    step = step_of(model, optimizer)
+    actual = [step(X, LABELS).item() for _ in range(2)]
+    model.place(LAST, split(0))
+    batch = spread(X, split(0), LAST), spread(LABELS, split(0), LAST)
+    state = ambi.random.get_state()
+    with pytest.raises(ambi.ConversionError, match="take one step eagerly"):
+        ambi.to_static(step)(*batch)
+    ambi.random.set_state(state)
+    actual += [step(*batch).item(), *(ambi.to_static(step)(*batch).item() for _ in range(2))]
+    assert_allclose(actual, single_losses(perceptron, adam, X), rtol=1e-4)
+    moment = optimizer.state[model[0].weight]["exp_avg"]
+    assert (moment.placement, moment.sbp) == (LAST, (split(0),))
+
+
+@both_modes
+def test_optimizer_state_may_be_split_where_the_weights_are_not(wrap):
+    model = perceptron().place(ALL, broadcast)
+    optimizer = adam(model.parameters())
+    moments = [s[name] for s in optimizer.state.values() for name in ("exp_avg", "exp_avg_sq")]
+    for moment in moments:
+        moment.place(ALL, split(0))
+    actual = losses(wrap(step_of(model, optimizer)), spread(X, split(0)), spread(LABELS, split(0)))
+    assert_allclose(actual, single_losses(perceptron, adam, X), rtol=1e-4)
+    assert {moment.sbp for moment in moments} == {(split(0),)}
+
+
 @several
 def test_gradients_are_summed_in_buckets_during_the_backward_pass():
     model = nn.Sequential(*(nn.Linear(200, 200) for _ in range(14))).place(ALL, broadcast)

@@ -20,6 +20,22 @@ static void require_unset(const char *name, const uintptr_t *reserved, int count
                       name);
 }
 
+/* State that was made before its parameter went to other ranks goes after it. On the same ranks it
+ * keeps its layout, so that it can be split where the parameter is not. */
+static void bring_along(const char *name, ambi_tensor *state, ambi_tensor *parameter) {
+    const ambi_sharding *wanted = ambi_sharding_like(parameter);
+    const ambi_sharding *now = wanted ? ambi_sharding_like(state) : NULL;
+    if (!wanted || (now && now->placement == wanted->placement))
+        return;
+    if (ambi_is_tracing())
+        ambi_fail(AMBI_CONVERSION_ERROR,
+                  "%s: the parameter was placed on %s after its state was made, and a program "
+                  "cannot move that; take one step eagerly, or place the state",
+                  name, AMBI_PLACEMENT_TEXT(wanted->placement));
+    else
+        ambi_place(state, wanted->placement, ambi_sbp_in(wanted));
+}
+
 /* `values` are the parameter and its state, of which NULL ones are left out. */
 static void take_step(const ambi_primitive *primitive, const void *attributes,
                       ambi_tensor *const *values, int value_count, ambi_tensor *step,
@@ -30,6 +46,9 @@ static void take_step(const ambi_primitive *primitive, const void *attributes,
     if (gradient && ambi_ok()) {
         ambi_tensor *inputs[12];
         int count = 0;
+        for (int i = 1; i < value_count; i++)
+            if (values[i])
+                bring_along(primitive->name, values[i], values[0]);
         for (int i = 0; i < value_count; i++)
             if (values[i])
                 inputs[count++] = values[i];
