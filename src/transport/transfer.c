@@ -192,7 +192,7 @@ static void take_parts(const mover *m) {
             ambi_array own = part_of(m->in, &m->before, &part);
             if (!ambi_arrays_coincide(&target, &own))
                 ambi_array_copy(&target, &own);
-        } else if (m->receives.at[next++].data != target.data) {
+        } else if (next < m->receives.count && m->receives.at[next++].data != target.data) {
             unpack(&target, m->receives.at[next - 1].data);
         }
     }

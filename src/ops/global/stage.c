@@ -173,8 +173,8 @@ static bool run(const ambi_launch *call, ambi_tensor **inputs, const ambi_type *
     ambi_scope scope = ambi_scope_open();
     const ambi_layout_facts *facts = choose(call, inputs, types);
     ambi_tensor **kept = AMBI_TEMPORARY(ambi_tensor *, call->in_count + call->out_count);
-    bool moved =
-        ambi_ok() && ambi_run_chosen(call, inputs, types, facts, facts + call->in_count, outputs);
+    bool moved = facts && kept &&
+                 ambi_run_chosen(call, inputs, types, facts, facts + call->in_count, outputs);
     for (int i = 0; kept && i < call->in_count + call->out_count; i++)
         kept[i] = i < call->in_count ? inputs[i] : ambi_ok() ? outputs[i - call->in_count] : NULL;
     if (ambi_ok())
@@ -198,7 +198,7 @@ static bool run_in_place(const ambi_launch *call, ambi_tensor *const *inputs,
     const ambi_layout_facts *given = choose(call, inputs, types);
     const ambi_layout_facts *chosen = given ? given + call->in_count : NULL;
     ambi_tensor **pieces = AMBI_TEMPORARY(ambi_tensor *, call->in_count + call->out_count);
-    bool fits = ambi_ok() && !call->primitive->sharding.run;
+    bool fits = chosen && ambi_ok() && !call->primitive->sharding.run;
     for (int i = 0; fits && i < call->out_count; i++)
         fits = takes_result(targets[i], &types[i], chosen[call->in_count + i].sharding);
     bool recording = ambi_set_recording(false);
