@@ -206,6 +206,19 @@ def test_optimizer_state_may_be_split_where_the_weights_are_not(wrap):
 
 
 @several
+@both_modes
+def test_weights_sharded_along_one_axis_of_a_mesh_all_reduce_only_their_pieces(wrap):
+    rows, columns = MESH.shape
+    layer = nn.Linear(8, 4 * columns, bias=False).place(MESH, (broadcast, split(0)))
+    x = spread(random(100 * WORLD, 8), (split(0), split(0)), MESH)
+    with traffic() as sent:
+        wrap(lambda x: (layer(x) ** 2).sum().backward())(x)
+    whole, piece = layer.weight.nbytes, layer.weight.to_local().nbytes
+    gather_and_scatter, all_reduce = (piece + whole) * (columns > 1), piece * (rows > 1)
+    assert sent.bytes == gather_and_scatter + all_reduce
+
+
+@several
 def test_gradients_are_summed_in_buckets_during_the_backward_pass():
     model = nn.Sequential(*(nn.Linear(200, 200) for _ in range(14))).place(ALL, broadcast)
     twin = nn.Sequential(*(nn.Linear(200, 200) for _ in range(14)))
