@@ -70,7 +70,8 @@ def _scan(kind: str, cell: Cell, x: Tensor, states: States, lengths: Any, revers
         row = new[0]
         if lengths is not None:
             active = lengths[:, None] > now
-            row, new = ambi.where(active, row, 0), list(map(partial(ambi.where, active), new, old))
+            row = ambi.where(active, row, 0)
+            new = [ambi.where(active, a, b) for a, b in zip(new, old, strict=True)]
         return [ambi.concat([rows, row[None]]), *new]
 
     rows, *states = repeat(time, step, [ambi.zeros((0, *states[0].shape), x.dtype), *states])

@@ -81,10 +81,21 @@ def _scaled(size: Any, scale: Any) -> Any:
     return _native.to_size(ambi.asarray(size * scale, "float32").astype("int64"))
 
 
+def _require_whole(shape: list[Any], scales: Any) -> None:
+    """ONNX's reference aligns the corners before it rounds a size down, and runtimes after."""
+    for size, scale in zip(shape, scales, strict=True):
+        numerator, denominator = float(scale).as_integer_ratio()
+        if surely((rest := size * numerator % denominator) != 0):
+            raise Unsupported("align_corners at a fractional size, on which runtimes disagree")
+        _native.require_zero(rest, "Resize with align_corners needs scales that give whole sizes")
+
+
 def _targets(shape: list[Any], scales: list[Any], wanted: list[Any], policy: str) -> Any:
     """The new size and the scale of each axis."""
     if {len(scales), len(wanted)} != {0, len(shape)}:
         raise ValueError(f"either scales or sizes must be given, with {len(shape)} elements")
+    if any(surely(scale <= 0) for scale in scales):
+        raise ValueError(f"the scales must be positive, not {scales}")
     if scales:
         return list(map(_scaled, shape, scales)), scales
     scales = [1.0 if surely(m == n) else m / n for m, n in zip(wanted, shape, strict=True)]
@@ -98,16 +109,17 @@ def _targets(shape: list[Any], scales: list[Any], wanted: list[Any], policy: str
     return [_whole(size * common + 0.5) for size in shape], [common] * len(shape)
 
 
-def _filter(
-    x: Tensor, axis: int, origins: Tensor, weigh: Any, radius: int, scale: Any, inside: int
-) -> Tensor:
+def _filter(x: Tensor, axis: int, origins: Tensor, kernel: Any, scale: Any, inside: int) -> Tensor:
     """Weighted sums about each origin. A `scale` below 1 stretches the filter."""
-    if not surely(scale >= 1):
+    weigh, radius = kernel
+    if type(scale) in (int, float):
+        scale = min(scale, 1)
+        radius = math.ceil(radius / scale)
+    else:
         scale = ambi.minimum(ambi.asarray(scale, "float64"), 1)
         radius = _native.to_size(ambi.ceil(radius / scale).astype("int64"))
-        weigh = lambda distance, narrow=weigh: narrow(distance * scale)  # noqa: E731
     places = cast(ambi.floor(origins), "int64") + ambi.arange(1 - radius, 1 + radius)[:, None]
-    weights, kept = weigh(places - origins), places.clip(0, x.shape[axis] - 1)
+    weights, kept = weigh((places - origins) * scale), places.clip(0, x.shape[axis] - 1)
     weights = ambi.where(kept == places, weights, 0) if inside else weights
     weights = align(cast(weights / weights.sum(0), x.dtype), axis, x.ndim)
     return (ambi.take(x, kept, axis) * weights).sum(axis)
@@ -153,9 +165,7 @@ def _resize(
     kernel: Any = choose("mode", mode, filters)
     old, given = [x.shape[axis] for axis in axes], _numbers(scales)
     if mapping == "align_corners" and scales is not None and given:
-        ratios = [float(s).as_integer_ratio() for s in constant(scales, "the scales")]
-        if not surely(*(n * a % b == 0 for n, (a, b) in zip(old, ratios, strict=True))):
-            raise Unsupported("align_corners at a fractional size, on which runtimes disagree")
+        _require_whole(old, constant(scales, "the scales"))
     new, factors = _targets(
         old, given, [] if shape is None else sizes(shape), keep_aspect_ratio_policy
     )
@@ -172,7 +182,7 @@ def _resize(
             origins = (start + origins * (end - start)) * (n - 1)
             outside = outside | align((origins < 0) | (origins > n - 1), axis, x.ndim)
         if kernel:
-            y = _filter(y, axis, origins, *kernel[:2], scale if antialias else 1, exclude_outside)
+            y = _filter(y, axis, origins, kernel, scale if antialias else 1, exclude_outside)
         else:
             y = _nearest(y, axis, origins, nearest_mode)
     y = ambi.where(outside, cast(ambi.asarray(extrapolation_value), y.dtype), y) if crops else y
@@ -197,7 +207,8 @@ def corners(x: Tensor, batches: Tensor, axes: list[Taps]) -> Iterator[Tensor]:
         places, weights = zip(*corner, strict=True)
         kept = [p.clip(0, size - 1) for p, size in zip(places, x.shape[1:-1], strict=True)]
         inside = reduce(ambi.logical_and, map(ambi.equal, kept, places))
-        yield ambi.where(inside[..., None], x[batches, *kept] * math.prod(weights)[..., None], 0)
+        weight = reduce(ambi.multiply, weights)
+        yield ambi.where(inside[..., None], x[batches, *kept] * weight[..., None], 0)
 
 
 def _reflect(place: Tensor, size: Any, align_corners: int) -> Tensor:

@@ -62,6 +62,6 @@ def _short_time_fourier(
     usual = x.shape[1] if window is None else window.shape[0]
     (length,) = [usual] if frame_length is None else sizes(frame_length)
     frame = Window(length, *sizes(step))
-    frames = (x[..., None] if x.ndim == 2 else x)[:, frame.places(frame.count(x.shape[1]))]
+    frames = (x[..., None] if x.ndim == 2 else x)[:, frame.places(frame.fits(x.shape[1]))]
     frames = frames if window is None else frames * window[:, None]
     return cast(_transform(frames, length, length // 2 + 1 if onesided else length, -1), x.dtype)

@@ -42,7 +42,8 @@ class Window(NamedTuple):
         """The length that so many windows cover."""
         return (count - 1) * self.stride + (self.kernel - 1) * self.dilation + 1
 
-    def count(self, size: Any, ceil_mode: int = 0) -> Any:  # type: ignore[override]
+    def fits(self, size: Any, ceil_mode: int = 0) -> Any:
+        """How many windows an axis has."""
         room = self.before + size + self.after - self.reach(1)
         if not ceil_mode:
             return room // self.stride + 1
@@ -91,7 +92,7 @@ def _kernel_of(weight: Tensor, kernel_shape: Ints) -> tuple[int, ...]:
 def _convolve(x: Tensor, weight: Tensor, bias: Any, windows: list[Window], group: int) -> Tensor:
     if len(windows) > 2:  # the first axis's windows join the batch, and their taps the channels
         first, (batch, channels, size, *rest) = windows[0], x.shape
-        count = first.count(size)
+        count = first.fits(size)
         x = pad(x, [(first.before, first.after), *[(0, 0)] * len(rest)])[:, :, first.places(count)]
         x = x.swapaxes(1, 2).reshape(batch * count, channels * first.kernel, *rest)
         weight = weight.reshape(weight.shape[0], weight.shape[1] * first.kernel, *weight.shape[3:])
@@ -185,7 +186,7 @@ def _fold(
 ) -> Tensor:
     image, block = sizes(image_shape), sizes(block_shape)
     windows = _windows(len(image), block, strides, dilations, pads)
-    counts = [w.count(size) for w, size in zip(windows, image, strict=True)]
+    counts = [w.fits(size) for w, size in zip(windows, image, strict=True)]
     x = x.reshape(x.shape[0], x.shape[1] // math.prod(block), *block, *counts)
     for i, (w, size) in enumerate(zip(windows, image, strict=True)):
         x = _overlap(ambi.moveaxis(x, 2 + len(image), 2 + i), 2 + i, w, w.before + size + w.after)
@@ -195,7 +196,7 @@ def _fold(
 def _gather(x: Tensor, axis: int, window: Window, ceil_mode: int, filler: Any) -> Tensor:
     """Replaces an axis with two: its windows and their taps."""
     size = x.shape[axis]
-    count = window.count(size, ceil_mode)
+    count = window.fits(size, ceil_mode)
     after = larger(window.reach(count) - window.before - size, 0)
     x = pad(x, [(window.before, after), *[(0, 0)] * (x.ndim - 1 - axis)], filler)
     return ambi.take(x, window.places(count), axis)
@@ -231,12 +232,12 @@ def _maximum(x: Tensor, windows: list[Window], ceil_mode: int) -> Tensor:
     kernel, strides, dilations, before, _ = zip(*windows, strict=True)
     if not _is_centred(windows):
         widths = [
-            (w.before, w.reach(w.count(size, ceil_mode)) - w.before - size)
+            (w.before, w.reach(w.fits(size, ceil_mode)) - w.before - size)
             for w, size in zip(windows, x.shape[2:], strict=True)
         ]
         x, before = pad(x, widths, extreme(x.dtype, False)), (0,) * len(windows)
-    pool: Any = F.max_pool1d if len(windows) == 1 else F.max_pool2d
-    return pool(x, kernel, strides, before, dilations, bool(ceil_mode))  # type: ignore[no-any-return]
+    pool = F.max_pool1d if len(windows) == 1 else F.max_pool2d
+    return pool(x, kernel, strides, before, dilations, bool(ceil_mode))
 
 
 def _maxima(x: Tensor, windows: list[Window], ceil_mode: int, storage_order: int) -> Any:
