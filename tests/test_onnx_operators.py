@@ -107,6 +107,7 @@ def resize(opset, mode, mapping, *inputs, **attributes):
 LENGTHS, BYTES = whole("b", 1, 8, "int32"), whole(IMAGE, 0, 256, "uint8")
 STEP, ZERO = np.array(0.05, np.float32), np.array(120, np.uint8)
 FILTERS = np.random.default_rng(0).integers(0, 256, (3, 4, 3, 3), np.uint8)
+BIASES = np.array([900, -4000, 0], np.int32)
 REGIONS = floats([0, 0, 9, 8], [2.5, 1, 3, 12], [-4, 3, 20, 5]), ints(0, 0, 0)
 
 DIFFERENTIABLE = [
@@ -221,6 +222,7 @@ OTHERS = [
     Case("MatMulInteger", 11, whole("b 3", 0, 256, "uint8"), FILTERS[0, 0], ZERO, FILTERS[1, 0, 0]),
     Case("ConvInteger", 11, BYTES, FILTERS, ZERO, ZERO, pads=[1, 0, 2, 1]),
     Case("QLinearConv", 11, BYTES, STEP, ZERO, FILTERS, floats(0.01, 0.02, 0.03), ZERO, STEP, ZERO),
+    Case("QLinearConv", 11, BYTES, STEP, ZERO, FILTERS, floats(0.01), ZERO, STEP, ZERO, BIASES),
 ]
 
 
@@ -297,6 +299,7 @@ def test_draws_are_new_in_each_run(case, mean, deviation, tmp_path):
         (Case("Dropout", 13, "b", None, np.array(True), seed=1), NotImplementedError, "seed"),
         (Case("ReduceSum", 13, "b h", whole("1", 0, 1)), NotImplementedError, "axes"),
         (Case("Pad", 11, "b", ints(1, 1), mode="mirror"), NotImplementedError, "'mirror'"),
+        (Case("Resize", 10, "b h", floats(1, 2)), NotImplementedError, "opset 11"),
         (Case("Det", 11, "h h"), NotImplementedError, "fixed size"),
         (recurrent("RNN", 11, activations=["Affine"]), NotImplementedError, "'affine'"),
         (Case("Softmax", 13, "b h", axis=2), ValueError, "axis"),

@@ -90,10 +90,10 @@ def _convolve(
     return cast(convolution(_centred(x, x_zero, 1), _centred(w, w_zero, 0), **window), "int32")
 
 
-def _convolve_quantized(*inputs: Any, **window: Any) -> Tensor:
-    x, x_scale, x_zero, w, w_scale, w_zero, scale, zero, bias = (*inputs, None)[:9]
+def _convolve_quantized(*inputs: Tensor, **window: Any) -> Tensor:
+    x, x_scale, x_zero, w, w_scale, w_zero, scale, zero, *rest = inputs
     y = _convolve(x, w, x_zero, w_zero, **window)
-    y = y if bias is None else y + align(bias, 1, y.ndim)
+    y = y + align(rest[0], 1, y.ndim) if rest and rest[0] is not None else y
     factor = x_scale.reshape(()) * _spread(w_scale, y, 1) / scale.reshape(())
     return _rounded(y * factor, zero.reshape(()), zero.dtype)
 

@@ -148,10 +148,7 @@ def _resize(
     keep_aspect_ratio_policy: str = "stretch",
     mode: str = "nearest",
     nearest_mode: str = "round_prefer_floor",
-    opset: int,
 ) -> Tensor:
-    if opset < 11:
-        raise Unsupported("opsets before 11")
     mapping, axes = (
         coordinate_transformation_mode,
         [axis_index(a, x.ndim) for a in axes or range(x.ndim)],
