@@ -8,4 +8,5 @@ except ModuleNotFoundError as _error:
     ) from _error
 
 from ambi.onnx import backend as backend
+from ambi.onnx._export import save as save
 from ambi.onnx._import import load as load

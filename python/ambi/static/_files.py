@@ -11,7 +11,7 @@ from ambi.static._outside import watcher
 from ambi.static._program import Program
 
 
-def _refuse_in_capture(name: str) -> None:
+def refuse_in_capture(name: str) -> None:
     if watcher.current():
         raise _native.ConversionError(f"a static function cannot {name} a program; do it outside")
 
@@ -29,7 +29,7 @@ def finished(program: Program, fetch_list: Any) -> tuple[Any, Any]:
 
 
 def save(program: Program, path: str | os.PathLike[str], fetch_list: Any) -> None:
-    _refuse_in_capture("save")
+    refuse_in_capture("save")
     with _draft.outside(), ambi.no_grad():
         native, steps = finished(program, fetch_list)
         form, results, names = _forms.describe(steps, len(_native.result_names(native)))
@@ -41,7 +41,7 @@ def save(program: Program, path: str | os.PathLike[str], fetch_list: Any) -> Non
 
 def load(path: str | os.PathLike[str]) -> Program:
     """The program in a .ambi file, with variables of its own. It runs no code of the file."""
-    _refuse_in_capture("load")
+    refuse_in_capture("load")
     with _draft.outside():
         native, inputs, variables, form = _native.load_program(os.fsencode(path))
         try:

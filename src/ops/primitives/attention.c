@@ -110,8 +110,8 @@ static ambi_tensor *is_set(ambi_tensor *mask) {
     return ambi_not_equal(mask, ambi_scalar(0));
 }
 
-static ambi_tensor *masked_scores(ambi_tensor *query, ambi_tensor *key, ambi_tensor *mask,
-                                  const ambi_attention_attributes *a) {
+ambi_tensor *ambi_attention_scores(ambi_tensor *query, ambi_tensor *key, ambi_tensor *mask,
+                                   const ambi_attention_attributes *a) {
     ambi_tensor *scores = ambi_multiply(ambi_matmul(query, transposed(key)), ambi_scalar(a->scale));
     if (mask)
         scores = a->mask_replaces ? ambi_where(is_set(mask), ambi_detach(mask), scores)
@@ -140,14 +140,14 @@ static ambi_tensor *weights_of(ambi_tensor *scores, const ambi_attention_attribu
 ambi_tensor *ambi_attention_weights(ambi_tensor *query, ambi_tensor *key, ambi_tensor *mask,
                                     const ambi_attention_attributes *attributes) {
     ambi_scope scope = ambi_scope_open();
-    ambi_tensor *statistics[2], *scores = masked_scores(query, key, mask, attributes);
+    ambi_tensor *statistics[2], *scores = ambi_attention_scores(query, key, mask, attributes);
     return ambi_scope_return(scope, weights_of(scores, attributes, statistics));
 }
 
 static void decompose(ambi_tensor *const *in, int in_count, const void *attributes,
                       ambi_tensor **out) {
     ambi_tensor *mask = in_count > FORWARD_INPUTS ? in[FORWARD_INPUTS] : NULL;
-    ambi_tensor *scores = masked_scores(in[QUERY], in[KEY], mask, attributes);
+    ambi_tensor *scores = ambi_attention_scores(in[QUERY], in[KEY], mask, attributes);
     out[0] = ambi_matmul(weights_of(scores, attributes, &out[1]), in[VALUE]);
 }
 
@@ -155,7 +155,7 @@ static void decompose(ambi_tensor *const *in, int in_count, const void *attribut
 static ambi_tensor *slopes_of(ambi_tensor *const *in, int in_count, const void *attributes,
                               ambi_tensor **weights) {
     ambi_tensor *mask = in_count > BACKWARD_INPUTS ? in[BACKWARD_INPUTS] : NULL;
-    ambi_tensor *scores = masked_scores(in[QUERY], in[KEY], mask, attributes);
+    ambi_tensor *scores = ambi_attention_scores(in[QUERY], in[KEY], mask, attributes);
     *weights = ambi_exp(ambi_subtract(ambi_subtract(scores, in[SHIFT]), in[LOG_TOTAL]));
     ambi_tensor *weights_grad = ambi_matmul(in[HEAD], transposed(in[VALUE]));
     ambi_tensor *slopes = ambi_multiply(*weights, ambi_subtract(weights_grad, in[BASELINE]));

@@ -19,3 +19,7 @@ extern const ambi_primitive ambi_attention_grad_primitive;
 /* The whole matrix of weights, [..., queries, keys], from plain operators, which broadcast. */
 ambi_tensor *ambi_attention_weights(ambi_tensor *query, ambi_tensor *key, ambi_tensor *mask,
                                     const ambi_attention_attributes *attributes);
+
+/* What those are the softmax of. */
+ambi_tensor *ambi_attention_scores(ambi_tensor *query, ambi_tensor *key, ambi_tensor *mask,
+                                   const ambi_attention_attributes *a);
