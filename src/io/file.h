@@ -112,7 +112,8 @@ typedef struct {
     int64_t position; /* the bytes written so far */
     bool checksums;   /* set it, and each write is folded into `crc` */
     uint32_t crc;
-    bool shared; /* with the other ranks of the job; see ranks.h */
+    bool shared;        /* with the other ranks of the job; see ranks.h */
+    const bool *writes; /* if tensors are global, says by rank which have a file */
 } ambi_writer;
 
 ambi_writer *ambi_writer_open(const char *path);

@@ -10,7 +10,8 @@
 #include "dispatch/trace.h"
 #include "io/file.h"
 #include "io/program_format.h"
-#include "ops/global/layouts.h"
+#include "io/ranks.h"
+#include "ops/ops.h"
 
 #include <ambi/optimize.h>
 
@@ -33,17 +34,14 @@ static int64_t size_of_file(const ambi_description *description) {
     return size + (int64_t)sizeof(uint32_t);
 }
 
-static void write_tensor(ambi_writer *writer, ambi_tensor *x) {
-    ambi_scope scope = ambi_scope_open();
-    bool recording = ambi_set_recording(false);
-    ambi_write_array(writer, &ambi_prepare(ambi_laid_out(x, NULL))->array);
-    ambi_set_recording(recording);
-    ambi_scope_close(scope);
-}
-
 static void write_file(const ambi_description *description, const char *path) {
-    ambi_tensor *const *tensors = description->tensors.at;
-    ambi_writer *writer = ambi_writer_open(path);
+    int count = description->tensors.count;
+    ambi_tensor **tensors = AMBI_TEMPORARY(ambi_tensor *, count + 1);
+    if (!tensors)
+        return;
+    for (int i = 0; i < count; i++)
+        tensors[i] = ambi_tensor_alias(ambi_prepare(description->tensors.at[i]));
+    ambi_writer *writer = ambi_writer_open_for(path, tensors, count);
     if (!writer)
         return;
     header start = {AMBI_PROGRAM_MAGIC, AMBI_FORMAT_VERSION, (uint64_t)size_of_file(description),
@@ -51,13 +49,13 @@ static void write_file(const ambi_description *description, const char *path) {
     writer->checksums = true;
     ambi_write(writer, &start, sizeof start);
     ambi_write(writer, description->bytes.at, description->bytes.count);
-    for (int i = 0; i < description->tensors.count; i++) {
+    for (int i = 0; i < count; i++) {
         ambi_write_padding(writer, ALIGNMENT);
-        write_tensor(writer, tensors[i]);
+        ambi_write_tensor(writer, tensors[i]);
     }
     ambi_write_padding(writer, ALIGNMENT);
     ambi_write(writer, &(uint32_t){writer->crc}, sizeof(uint32_t));
-    ambi_writer_commit(writer);
+    ambi_writer_commit_together(writer);
 }
 
 void ambi_program_save_labelled(ambi_program *program, const char *path,

@@ -12,7 +12,9 @@
 #include "ops/global/writes.h"
 #include "transport/channel.h"
 
-enum { SLAB_BYTES = 1 << 22, WRITING_RANK = 0 };
+#define COLLECTIVE "a save of global tensors"
+
+enum { SLAB_BYTES = 1 << 22 };
 
 /* Boxes of a whole tensor */
 
@@ -97,7 +99,7 @@ static const char *as_text(const void *text) {
 }
 
 static ambi_channel open_channel(uint64_t detail) {
-    static const char what[] = "a save of global tensors";
+    static const char what[] = COLLECTIVE;
     const ambi_placement *world = ambi_world_placement();
     return ambi_channel_open(world, world,
                              (ambi_intent){ambi_hash(detail, what, sizeof what), as_text, what});
@@ -138,25 +140,36 @@ static bool all_are_well(ambi_writer *writer) {
 
 /* Writing */
 
-ambi_writer *ambi_writer_open_together(const char *path) {
-    if (!path || ambi_world_size() == 1)
+/* By rank, whether it is the first to name its path. NULL after an error. */
+static const bool *choose_writers(const char *path) {
+    int size = ambi_world_size();
+    uint64_t own = ambi_hash(0, path, strlen(path)), *all = AMBI_TEMPORARY(uint64_t, size);
+    bool *writes = AMBI_TEMPORARY(bool, size);
+    if (!all || !writes)
+        return NULL;
+    ambi_ask_every_rank(COLLECTIVE, &own, all, sizeof own);
+    ambi_map named = {0};
+    for (int rank = 0; rank < size && ambi_ok(); rank++) {
+        writes[rank] = ambi_map_get(&named, all[rank]) < 0;
+        ambi_map_set(&named, all[rank], rank);
+    }
+    ambi_map_free(&named);
+    return ambi_ok() ? writes : NULL;
+}
+
+ambi_writer *ambi_writer_open_for(const char *path, ambi_tensor *const *tensors, int count) {
+    bool global = false;
+    for (int i = 0; i < count && ambi_ok(); i++)
+        global |= tensors[i]->sharding != NULL;
+    const bool *writes = global && path ? choose_writers(path) : NULL;
+    if (!writes)
         return ambi_writer_open(path);
-    uint64_t own = ambi_hash(0, path, strlen(path));
-    uint64_t *all = AMBI_TEMPORARY(uint64_t, ambi_world_size());
-    if (all)
-        ambi_ask_every_rank("a save of global tensors", &own, all, sizeof own);
-    for (int rank = 0; all && rank < ambi_world_size() && ambi_ok(); rank++)
-        if (all[rank] != own)
-            ambi_fail(
-                AMBI_VALUE_ERROR,
-                "save: global tensors go in one file, but ranks %d and %d name different ones",
-                ambi_rank(), rank);
-    if (!ambi_ok())
+    bool shared = ambi_world_size() > 1;
+    ambi_writer *writer = ambi_writer_open(writes[ambi_rank()] ? path : "/dev/null");
+    if (!all_are_well(&(ambi_writer){.shared = shared}) || !writer)
         return NULL;
-    ambi_writer *writer = ambi_writer_open(ambi_rank() == WRITING_RANK ? path : "/dev/null");
-    if (!all_are_well(&(ambi_writer){.shared = true}))
-        return NULL;
-    writer->shared = true;
+    writer->shared = shared;
+    writer->writes = writes;
     return writer;
 }
 
@@ -175,14 +188,14 @@ static bool supplies(const ambi_sharding *sharding, int position) {
     return true;
 }
 
-/* What a rank has of a slab, as a dense tensor: a copy on that rank, and room on the one that
+/* What a rank has of a slab, as a dense tensor: a copy on that rank, and room on one that
  * writes. `tensor` is NULL where this rank has nothing to do with it. */
 typedef struct {
     box where;
     ambi_tensor *tensor;
 } parcel;
 
-static parcel parcel_from(const ambi_tensor *x, int position, const box *slab) {
+static parcel parcel_from(const ambi_tensor *x, int position, const box *slab, bool writes) {
     box piece = box_of(x->sharding, position, &x->array);
     parcel p = {piece};
     if (!supplies(x->sharding, position) || !intersect(&p.where, slab))
@@ -190,24 +203,26 @@ static parcel parcel_from(const ambi_tensor *x, int position, const box *slab) {
     if (position == x->sharding->placement->own) {
         ambi_array part = part_of(&x->piece->array, &piece, &p.where);
         p.tensor = ambi_tensor_clone(&part, part.dtype);
-    } else if (ambi_rank() == WRITING_RANK) {
+    } else if (writes) {
         p.tensor = ambi_tensor_new(x->array.dtype, p.where.count.at, x->array.ndim, false);
     }
     return p;
 }
 
+static ambi_message message_of(const parcel *p, int64_t rank) {
+    return (ambi_message){(int)rank, p->tensor->array.data, p->tensor->storage->bytes};
+}
+
 static void exchange(ambi_writer *writer, const ambi_tensor *x, const parcel *parcels) {
     const ambi_placement *placement = x->sharding->placement;
     ambi_messages sends = {0}, receives = {0};
-    bool writes = ambi_rank() == WRITING_RANK;
-    for (int i = 0; i < placement->count && ambi_ok(); i++) {
-        const ambi_tensor *part = parcels[i].tensor;
-        if (!part || placement->ranks[i] == WRITING_RANK)
-            continue;
-        ambi_message message = {writes ? (int)placement->ranks[i] : WRITING_RANK, part->array.data,
-                                part->storage->bytes};
-        (void)AMBI_PUSH(*(writes ? &receives : &sends), message);
-    }
+    for (int i = 0; i < placement->count && ambi_ok(); i++)
+        if (parcels[i].tensor && i != placement->own)
+            (void)AMBI_PUSH(receives, message_of(&parcels[i], placement->ranks[i]));
+    bool gives = placement->own >= 0 && parcels[placement->own].tensor;
+    for (int rank = 0; gives && rank < ambi_world_size() && ambi_ok(); rank++)
+        if (writer->writes[rank] && rank != ambi_rank())
+            (void)AMBI_PUSH(sends, message_of(&parcels[placement->own], rank));
     if (all_are_well(writer) && writer->shared) {
         uint64_t hash = x->sharding->hash + (uint64_t)x->array.dtype;
         ambi_channel channel = open_channel(
@@ -226,10 +241,11 @@ static void write_slab(ambi_writer *writer, const ambi_tensor *x, const box *sla
     parcel *parcels = AMBI_TEMPORARY(parcel, count);
     if (!parcels)
         return;
+    bool writes = writer->writes[ambi_rank()];
     for (int i = 0; i < count; i++)
-        parcels[i] = parcel_from(x, i, slab);
+        parcels[i] = parcel_from(x, i, slab, writes);
     exchange(writer, x, parcels);
-    if (ambi_rank() != WRITING_RANK)
+    if (!writes)
         return;
     ambi_tensor *joined = ambi_tensor_new(x->array.dtype, slab->count.at, x->array.ndim, false);
     for (int i = 0; i < count && ambi_ok(); i++) {

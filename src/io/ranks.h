@@ -1,15 +1,15 @@
 /* Global tensors to and from files, a few megabytes at a time, so that no rank holds one whole.
  *
- * The job's first rank writes, and the others send it their pieces. Before each exchange the ranks
- * share their errors, so that a full disk raises on all of them and leaves none waiting. */
+ * Of the ranks that name one file the first writes it, and the others send it their pieces. Before
+ * each exchange the ranks share their errors, so that a full disk raises on all of them and leaves
+ * none waiting. */
 #pragma once
 
 #include "io/file.h"
 
-/* Every rank of the job calls these, with the same path. What the others write is dropped. */
-ambi_writer *ambi_writer_open_together(const char *path);
-
-/* These two also take an ordinary writer, and then local tensors only. */
+/* A writer for these tensors, which must have been prepared. If one of them is global, every rank
+ * of the job calls all three functions, and what a rank with no file writes is dropped. */
+ambi_writer *ambi_writer_open_for(const char *path, ambi_tensor *const *tensors, int count);
 void ambi_write_tensor(ambi_writer *writer, ambi_tensor *x);
 void ambi_writer_commit_together(ambi_writer *writer);
 

@@ -4,7 +4,7 @@
 
 #include "io/archive.h"
 #include "io/ranks.h"
-#include "ops/global/layouts.h"
+#include "ops/ops.h"
 
 /* A file with one of the last kinds' names would mislead whoever comes to read it. */
 static const struct {
@@ -74,10 +74,11 @@ static ambi_archive *collect(const char *path, const char *const *names,
 }
 
 static void write_archive(const char *path, const ambi_archive *archive) {
-    bool global = false;
-    for (int i = 0; i < archive->entries.count; i++)
-        global |= archive->entries.at[i].tensor->sharding != NULL;
-    ambi_writer *writer = global ? ambi_writer_open_together(path) : ambi_writer_open(path);
+    int count = archive->entries.count;
+    ambi_tensor **tensors = AMBI_TEMPORARY(ambi_tensor *, count + 1);
+    for (int i = 0; tensors && i < count; i++)
+        tensors[i] = archive->entries.at[i].tensor;
+    ambi_writer *writer = tensors ? ambi_writer_open_for(path, tensors, count) : NULL;
     if (!writer)
         return;
     if (archive->kind == AMBI_FILE_NPY)

@@ -17,6 +17,7 @@ NOT_OPERATORS = {
         may_share_memory ndim shape shares_memory size
         from_dlpack frombuffer fromiter undetermined
         array2string get_printoptions printoptions set_printoptions
+        load save
         get_num_threads set_num_threads show_config
         grad to_static value_and_grad
     """,

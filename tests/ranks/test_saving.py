@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from ranks import ALL, FIRST, LAST, MESH, RANK, SBPS, VALUE, WORLD, several, spread
+from ranks import ALL, FIRST, LAST, MESH, RANK, SBPS, VALUE, WORLD, spread
 
 import ambi
 from ambi import _native, nn, optim
@@ -107,7 +107,23 @@ def test_a_failure_to_write_raises_on_every_rank(folder):
     assert os.listdir(folder) == []
 
 
-@several
-def test_the_ranks_must_name_one_file(folder):
-    with pytest.raises(ValueError, match="name different ones"):
-        ambi.save(folder / str(RANK), spread(VALUE))
+def test_each_file_that_a_rank_names_is_written(folder):
+    ambi.save(path := folder / str(RANK // 2), [spread(VALUE, split(1), LAST), RANK])
+    tensor, writer = ambi.load(path)
+    assert_array_equal(tensor.numpy(), VALUE)
+    assert writer == RANK // 2 * 2
+
+
+def test_the_state_of_a_subclass_follows_its_parameter(folder):
+    class Own(optim.Optimizer):
+        def step(self):
+            pass
+
+    parameter = spread(VALUE, split(1), requires_grad=True)
+    optimizer = Own([parameter], {})
+    optimizer.state[parameter] = {"mean": parameter.detach() * 2, "norm": spread(1.0), "steps": 3}
+    ambi.save(folder / "a", optimizer.state_dict())
+    optimizer.load_state_dict(ambi.load(folder / "a"))
+    state = optimizer.state[parameter]
+    assert (state["mean"].sbp, state["norm"].sbp, state["steps"]) == ((split(1),), (broadcast,), 3)
+    assert_array_equal(state["mean"].numpy(), VALUE * 2)

@@ -226,7 +226,7 @@ class Optimizer:
                 del state[name]
             for name, value in saved.get(number, {}).items():
                 if name not in self._built_in_state():
-                    state[name] = copy.deepcopy(value)
+                    state[name] = copy.deepcopy(_placed_as(parameter, value))
 
     def _built_in_state(self) -> tuple[str, ...]:
         return ("step", *self._state_names) if self._state_names else ()
@@ -265,6 +265,14 @@ class Optimizer:
             for group in self.param_groups
         ]
         return f"{type(self).__name__}({'; '.join(lines)})"
+
+
+def _placed_as(parameter: Tensor, value: Any) -> Any:
+    """A file holds whole values, so a subclass's state has to follow a global parameter again."""
+    if not isinstance(value, Tensor) or value.is_global or not parameter.is_global:
+        return value
+    place = _native.laid_out_as if value.shape == parameter.shape else _native.placed_with
+    return place(value, parameter)
 
 
 def _in_use(state: State) -> State:
