@@ -32,7 +32,7 @@ const char *ambi_archive_metadata(const ambi_archive *archive, const char *key);
 /* The suffix, in any case, decides the format; with none of the three it is safetensors. A .npy
  * file takes one tensor, and `names` may then be NULL. The file is replaced at once or not at all.
  *
- * If a tensor is global, every rank makes the call, and the first one writes the file. */
+ * If a tensor is global, every rank makes the call, and the first to name a path writes it. */
 void ambi_save(const char *path, const char *const *names, ambi_tensor *const *tensors, int count);
 
 /* The `errno` behind this thread's latest AMBI_OS_ERROR. */

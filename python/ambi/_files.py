@@ -20,6 +20,7 @@ Path = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 
 _DEEPEST = 64
 _COLLECTIONS = {"tuple": tuple, "set": set, "frozenset": frozenset}
+_PARSERS: dict[str, Any] = {"float": float, "complex": complex, "bytes": bytes.fromhex}
 
 
 def _outline(value: Any, path: tuple[Any, ...], tensors: dict[str, Any]) -> Any:
@@ -38,9 +39,9 @@ def _outline(value: Any, path: tuple[Any, ...], tensors: dict[str, Any]) -> Any:
     if isinstance(value, bytes):
         return {"bytes": value.hex()}
     if isinstance(value, Mapping):
-        pairs = [((*path, key), key, item) for key, item in value.items()]
-        return {"dict": [[_outline(x, at, tensors) for x in pair] for at, *pair in pairs]}
-    if isinstance(value, (list, *_COLLECTIONS.values())):
+        pairs = value.items()
+        return {"dict": [[_outline(x, (*path, pair[0]), tensors) for x in pair] for pair in pairs]}
+    if isinstance(value, list | tuple | set | frozenset):
         items = [_outline(item, (*path, i), tensors) for i, item in enumerate(value)]
         return next(({k: items} for k, t in _COLLECTIONS.items() if isinstance(value, t)), items)
     name = ".".join(map(str, path)) or "tensor"
@@ -72,9 +73,7 @@ def _rebuild(outline: Any, tensors: dict[str, Tensor], depth: int = 0) -> Any:
         return np.frombuffer(bytes.fromhex(content[1]), dtype)[0]
     if kind == "int":
         return int(content, 16)
-    return {"tensor": tensors.pop, "float": float, "complex": complex, "bytes": bytes.fromhex}[
-        kind
-    ](content)
+    return tensors.pop(content) if kind == "tensor" else _PARSERS[kind](content)
 
 
 def _is_array(value: Any) -> bool:

@@ -170,7 +170,7 @@ static void print_record(ambi_text *text, const ambi_entry *entry, int64_t begin
     for (int axis = 0; axis < array->ndim; axis++)
         ambi_print(text, "%s%lld", axis ? "," : "", (long long)array->shape[axis]);
     ambi_print(text, "],\"data_offsets\":[%lld,%lld]}", (long long)begin,
-               (long long)(begin + ambi_entry_bytes(entry)));
+               (long long)begin + ambi_entry_bytes(entry));
 }
 
 /* Stores where the tensors of each width begin. */
