@@ -253,6 +253,19 @@ def test_attention_is_recognised(name):
     assert "attention" in kernels(ambi.to_static(ATTENTIONS[name]).program(*inputs), *inputs)
 
 
+def test_attention_with_its_nan_weights_cleared_is_recognised():
+    def function(q, k, v, mask):
+        weights = F.softmax(q @ k.mT + mask, -1)
+        return ambi.where(ambi.isnan(weights), np.zeros(1), weights) @ v
+
+    q, k, v = (normal(2, *shape, dtype="float64") for shape in ((5, 4), (6, 4), (6, 3)))
+    program = compare(function, "attention", [q, k, v, normal(5, 6, dtype="float64")])
+    with ambi.no_grad():
+        q[0, 2, 1], q[0, 3, 0], v[1, 0, 0] = ambi.nan, ambi.inf, ambi.inf
+        inputs = q, k, v, np.where(KEEP, 0, -np.inf)
+        assert_allclose(program(*inputs).numpy(), function(*inputs).numpy(), atol=1e-12)
+
+
 def test_a_replaced_score_is_not_read():
     q, k, v = normal(5, 4), normal(6, 4), normal(6, 3)
     k[5] = ambi.nan

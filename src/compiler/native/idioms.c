@@ -29,15 +29,19 @@ static const ambi_node *unshared(const ambi_survey *block, const ambi_value *val
     return value && ambi_facts_of(block, value)->uses == uses ? inner(block, value) : NULL;
 }
 
-static bool is_number(const ambi_survey *block, const ambi_value *value, double *number) {
+static bool is_one_element(const ambi_survey *block, const ambi_value *value, double *number) {
     const ambi_tensor *constant = value ? ambi_facts_of(block, value)->constant : NULL;
-    if (!constant || value->type.ndim != 0)
+    if (!constant || ambi_element_count(constant) != 1)
         return false;
     const void *data = constant->array.data;
     *number = value->type.dtype == AMBI_FLOAT32   ? *(const float *)data
               : value->type.dtype == AMBI_FLOAT64 ? *(const double *)data
                                                   : NAN;
     return !isnan(*number);
+}
+
+static bool is_number(const ambi_survey *block, const ambi_value *value, double *number) {
+    return value && value->type.ndim == 0 && is_one_element(block, value, number);
 }
 
 /* x, for x * number or x / number. */
@@ -135,6 +139,27 @@ static bool find_scoring(const ambi_survey *block, const ambi_node *node, scorin
     return false;
 }
 
+/* The node of p, for where(isnan(p), 0, p). PyTorch exports attention so, for queries that see no
+ * key. Those get no gradient here, as in PyTorch, where this formula's would be NaN. */
+static const ambi_node *without_nan(const ambi_survey *block, const ambi_node *node) {
+    if (!node || node->primitive != &ambi_where_elementwise.primitive)
+        return NULL;
+    const ambi_node *test = unshared(block, node->in[0], 1);
+    double fill;
+    return IS(test, isnan) && test->in[0] == node->in[2] &&
+                   is_one_element(block, node->in[1], &fill) && fill == 0 &&
+                   ambi_same_shape(&node->in[2]->type, &node->out[0]->type)
+               ? unshared(block, node->in[2], 2)
+               : NULL;
+}
+
+/* The result with weights of 0 in the rows where they are NaN, as then their total is. */
+static ambi_tensor *with_rows_cleared(ambi_tensor *const *out, ambi_tensor *values) {
+    ambi_tensor *terms = ambi_multiply(values, ambi_scalar(0));
+    return ambi_where(ambi_isnan(out[2]), ambi_sum(terms, AMBI_DIMS(-2), AMBI_DEFAULT_DTYPE, true),
+                      out[0]);
+}
+
 static ambi_tensor *for_each_head(ambi_tensor *x, ambi_dims shape, ambi_dim rows,
                                   ambi_dim columns) {
     shape.at[shape.count - 2] = rows;
@@ -150,8 +175,9 @@ static ambi_tensor *attention(const ambi_survey *block, const ambi_node *node,
                               ambi_tensor *const *tensors) {
     const ambi_matmul_attributes *second = node->attributes;
     int uses;
-    scoring s = {.attributes = {.nan_if_blind = true}};
-    const ambi_value *scores = softened(block, unshared(block, node->in[0], 1), &uses);
+    const ambi_node *last = unshared(block, node->in[0], 1), *cleared = without_nan(block, last);
+    scoring s = {.attributes = {.nan_if_blind = !cleared}};
+    const ambi_value *scores = softened(block, cleared ? cleared : last, &uses);
     const ambi_array *weights = &node->in[0]->type, *result = &node->out[0]->type;
     if (!scores || second->transpose_a || !find_scoring(block, unshared(block, scores, uses), &s) ||
         !ambi_same_shape(&(ambi_array){.ndim = weights->ndim - 1, .shape = weights->shape},
@@ -172,7 +198,7 @@ static ambi_tensor *attention(const ambi_survey *block, const ambi_node *node,
     in[3] = s.mask ? ambi_broadcast_to(in[3], shape) : NULL;
     ambi_tensor *out[3];
     ambi_apply_many(&ambi_attention_primitive, &s.attributes, in, s.mask ? 4 : 3, out, 3);
-    return out[0];
+    return cleared ? with_rows_cleared(out, in[2]) : out[0];
 }
 
 /* Normalisation: d / sqrt(mean(d * d) + eps) * weight + bias, where d is x or x - mean(x) */
