@@ -123,6 +123,8 @@ def loop(limit: Any, go: Any, turn: Turn, initial: list[Any]) -> tuple[list[Any]
             changed = (index for index in forms if after[index] is not before[index])
             found = {i: _joined(forms[i], _leaving(_form_of(after[i]))) for i in changed}
             tensors = _flatten(after, found)
+            if len(found) < len(forms):  # more is known now, so the forms may be narrower
+                found = {index: _form_of(initial[index]) for index in found}
         except BaseException:
             _native.loop_abandon(builder)
             raise

@@ -3,13 +3,16 @@
 import math
 import os
 import pathlib
+from collections.abc import MutableSequence
 from typing import Any
 
 import numpy as np
 import onnx
-from google.protobuf.message import DecodeError
+from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
 
 from ambi.onnx._values import Array
+
+_UNREAD = ("doc_string", "metadata_props", "value_info")
 
 
 def read_model(path: pathlib.Path) -> onnx.ModelProto:
@@ -20,12 +23,24 @@ def read_model(path: pathlib.Path) -> onnx.ModelProto:
     except DecodeError:
         model.Clear()
     if model.HasField("graph") and model.opset_import:
+        _check_texts(model)
         return model
     if content.startswith(b"version https://git-lfs"):
         raise ValueError("it is a Git LFS pointer; fetch the model itself with `git lfs pull`")
     if content.startswith((b"PK\3\4", b"\x80")):
         raise ValueError("it is no ONNX model, but a ZIP archive or a pickle; export it to ONNX")
     raise ValueError("it is no ONNX model, or is cut short")
+
+
+def _check_texts(message: Any) -> None:
+    """The parser hands out bytes in place of a text that is not UTF-8."""
+    for field, value in message.ListFields():
+        if field.type in (field.TYPE_MESSAGE, field.TYPE_STRING) and field.name not in _UNREAD:
+            for item in value if isinstance(value, MutableSequence) else [value]:
+                if isinstance(item, bytes):
+                    raise ValueError(f"the {field.name} {item!r:.60} is not UTF-8")
+                if not isinstance(item, str):
+                    _check_texts(item)
 
 
 def read_tensor(tensor: onnx.TensorProto, model_path: pathlib.Path | None) -> Array:

@@ -9,10 +9,11 @@ from ambi import _native
 from ambi._native import Tensor
 from ambi.onnx import _values as values
 from ambi.onnx._blocks import Mismatch, Turn, branch, loop
-from ambi.onnx._items import Stored, appended
+from ambi.onnx._items import Items, Stored, appended, stored
 from ambi.onnx._operators.common import axis_index, larger
 from ambi.onnx._operators.shapes import along, of_sizes
 from ambi.onnx._table import operator
+from ambi.static._values.layouts import ANY_SIZE
 
 
 def _truth(x: Tensor) -> Any:
@@ -45,9 +46,18 @@ def _scanning(limit: Any, go: Any, turn: Turn, initial: list[Any], outputs: int)
     return [*results[:count], *(_rows(stack, turns) for stack in results[count:])]
 
 
-def _rows(stack: Stored, count: Any) -> Tensor:
-    """Items of one shape are stored as rows already, even if there are none."""
-    rows: Tensor = _native.array_stack(stack.array, 0) if stack.is_ragged else stack.parts[0]
+def _rows(items: Stored, count: Any) -> Tensor:
+    """The items stacked. If there are none, a size that might have varied is 0."""
+    shape = [0 if values.are_equal(size, ANY_SIZE) else size for size in items.shape]
+
+    def stack(items: Items) -> Any:
+        return _native.array_stack(stored(items), 0)
+
+    if items.is_ragged:
+        sides = (lambda: [stack(items)]), (lambda: [ambi.zeros((0, *shape), items.dtype)])
+        rows: Tensor = branch(ambi.asarray(count > 0), *sides)[0]
+    else:  # a spare item is cheaper than a branch
+        rows = stack(appended(items, ambi.zeros(shape, items.dtype)))[:-1]
     return rows.reshape(count, *rows.shape[1:])
 
 
