@@ -291,11 +291,11 @@ def test_a_loop_that_stacks_what_may_change_its_size(check):
         }>
     }"""
     program = check(model_of(text, zero=ints(0), two=ints(2)), [3, floats(2)], [0, floats(2)])
-    with pytest.raises(ValueError, match="shape"):
+    with pytest.raises(ValueError, match="3 == 2"):
         program(2, floats(3))
 
 
-def test_scan(check):
+def test_scan(check, load):
     text = """g (float[2] h, float[2, n] x, float[n] s) => (float[2] last, float[2, n] all) {
         last, all = Scan(h, x, s) <
             num_scan_inputs = 2, scan_input_axes = [-1, 0], scan_input_directions = [1, 0],
@@ -313,6 +313,8 @@ def test_scan(check):
     out.sum().backward()
     assert_allclose(w.grad.numpy(), (out.sum(1) / w).numpy(), rtol=1e-5)
     assert program(h, x[:, :0], s[:0])[1].shape == (2, 0)
+    empty = load(model_of(text, w=floats(2)), shapes={"x": (2, 0), "s": (0,)})
+    assert_same(empty(h, x[:, :0], s[:0]), [h, x[:, :0]])
 
 
 def test_sequences(check):

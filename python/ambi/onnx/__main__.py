@@ -5,8 +5,7 @@ import pathlib
 
 import ambi
 from ambi import static
-
-_MAGIC = b"\x89AMBI\r\n\x1a"  # with which a .ambi file begins
+from ambi.onnx._files import PROGRAM_MAGIC
 
 
 def main() -> None:
@@ -19,7 +18,7 @@ def main() -> None:
     source, target = arguments.source, arguments.target
     try:
         with source.open("rb") as file:
-            exports = file.read(len(_MAGIC)) == _MAGIC
+            exports = file.read(len(PROGRAM_MAGIC)) == PROGRAM_MAGIC
         if target.suffix.lower() == (".ambi" if exports else ".onnx"):
             parser.error(f"{source} is not of the kind that converts to {target.suffix}")
         if exports:

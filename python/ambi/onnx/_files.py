@@ -12,6 +12,8 @@ from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
 
 from ambi.onnx._values import Array
 
+PROGRAM_MAGIC = b"\x89AMBI\r\n\x1a"  # with which a .ambi file begins
+
 _UNREAD = ("doc_string", "metadata_props", "value_info")
 
 
@@ -27,6 +29,8 @@ def read_model(path: pathlib.Path) -> onnx.ModelProto:
         return model
     if content.startswith(b"version https://git-lfs"):
         raise ValueError("it is a Git LFS pointer; fetch the model itself with `git lfs pull`")
+    if content.startswith(PROGRAM_MAGIC):
+        raise ValueError("it is no ONNX model, but a saved program; use ambi.static.load")
     if content.startswith((b"PK\3\4", b"\x80")):
         raise ValueError("it is no ONNX model, but a ZIP archive or a pickle; export it to ONNX")
     raise ValueError("it is no ONNX model, or is cut short")

@@ -105,6 +105,8 @@ def _scan(
     length = scanned[0].shape[0]
     for x in scanned:
         _native.require_zero(x.shape[0] - length, "Scan: the inputs differ in length")
+    if values.are_equal(length, 0):  # the body is traced all the same
+        scanned = [ambi.zeros((1, *x.shape[1:]), x.dtype) for x in scanned]
 
     def turn(number: Any, state: list[Any]) -> tuple[Any, list[Any]]:
         return True, body(*state, *(along(x, 0, number) for x in scanned))
