@@ -1,6 +1,6 @@
 # The front door. It needs a C compiler, make and Python 3.11+, and puts the rest in .venv.
 #
-#   make build     build the package and the ambi command, for use from .venv
+#   make build     build the package and the ambi command for .venv, and libambi
 #   make demo      train, save and run a network    DATA=folder of MNIST-style files
 #   make test      run the C and the Python tests
 #   make test-large                                 CASES="sum or max"
@@ -30,8 +30,8 @@ BELOW_neon := baseline
 .PHONY: build configure demo test test-large bench lint format clean
 
 build: configure
-	"$(BIN)/cmake" --build build --target _native ambi_command
-	ln -sf ../../build/bin/ambi "$(BIN)/ambi"
+	"$(BIN)/cmake" --build build --target _native ambi ambi_command
+	ln -sf "$(CURDIR)/build/bin/ambi" "$(BIN)/ambi"
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Ambi needs Python 3.11+")'

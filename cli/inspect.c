@@ -4,11 +4,11 @@
 #include <sys/stat.h>
 
 #include "cli.h"
-#include "io/file.h"
+#include "io/archive.h"
 #include "ir/attributes.h"
 #include "tensor/symbols.h"
 
-/* A titled table of names and types */
+/* Tables of names and types */
 
 typedef struct {
     const char *name, *type;
@@ -156,13 +156,13 @@ static ambi_tensor *entry(const void *archive, int index) {
     return ambi_archive_tensor(archive, index);
 }
 
-static void inspect_tensors(const cli_options *options, ambi_file_kind kind) {
-    ambi_archive *archive = ambi_load(options->file);
+static void inspect_tensors(const cli_options *options, const ambi_archive *archive) {
     if (archive && options->text)
         ambi_fail(AMBI_VALUE_ERROR, "%s: --text is for programs, and this file holds tensors",
                   options->file);
-    if (!ambi_ok())
+    if (!archive || !ambi_ok())
         return;
+    ambi_file_kind kind = archive->kind;
     cli_say(stdout, "%s: %s\n", options->file,
             kind == AMBI_FILE_NPY           ? "a .npy file"
             : kind == AMBI_FILE_NPZ         ? "a .npz file"
@@ -174,12 +174,11 @@ static void inspect_tensors(const cli_options *options, ambi_file_kind kind) {
 static void inspect(const cli_options *options) {
     struct stat facts;
     bool is_folder = stat(options->file, &facts) == 0 && S_ISDIR(facts.st_mode);
-    const ambi_file *file = is_folder ? NULL : ambi_file_open(options->file);
-    ambi_file_kind kind = file ? ambi_file_kind_of(file) : AMBI_FILE_UNKNOWN;
-    if (kind == AMBI_FILE_PROGRAM)
+    ambi_file *file = is_folder ? NULL : ambi_file_open(options->file);
+    if (file && ambi_file_kind_of(file) == AMBI_FILE_PROGRAM)
         inspect_program(options);
     else
-        inspect_tensors(options, kind);
+        inspect_tensors(options, file ? ambi_read_archive(file) : ambi_load(options->file));
 }
 
 const cli_command cli_inspect = {

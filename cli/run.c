@@ -20,7 +20,8 @@ static void require_arguments(const cli_model *model) {
 
 static void show(const char *name, ambi_tensor *x) {
     x = ambi_contiguous(x);
-    if (!ambi_data(x) && !ambi_ok())
+    ambi_data(x); /* which determines it */
+    if (!ambi_ok())
         return;
     ambi_text elements = {0};
     ambi_print_elements(&elements, &x->array, MOST_SHOWN);

@@ -29,6 +29,12 @@ foreach(source IN LISTS example_sources)
                        ENVIRONMENT "AMBI_CACHE_DIR=${CMAKE_BINARY_DIR}/kernels")
 endforeach()
 
+# The Python tests check what the command says. These runs are for the sanitizers.
+set(model ${PROJECT_SOURCE_DIR}/tests/data/version_1.ambi)
+add_test(NAME command.inspect COMMAND ambi_command inspect ${model} --text)
+add_test(NAME command.bench COMMAND ambi_command bench ${model} --size n=4 --runs 2 --profile)
+set_tests_properties(command.bench PROPERTIES ENVIRONMENT AMBI_CC=/bin/false)
+
 if(TARGET ambi_transport_mpi AND MPIEXEC_EXECUTABLE)
   add_dependencies(data_parallel ambi_transport_mpi)
   add_test(NAME example.data_parallel.two_ranks

@@ -215,9 +215,9 @@ def test_a_signal_stops_a_loop_and_leaves_no_output(command, tmp_path, monkeypat
     ) as process:
         assert process.stdout.readline() == b"turning\n"
         process.send_signal(number)
-        rest, errors = process.communicate(timeout=60)
+        rest, errors = process.stdout.read(), process.stderr.read()
     assert process.returncode == -number and errors == b""
-    assert rest.endswith(b"turning\n") and os.listdir(tmp_path) == ["spin.ambi"]
+    assert rest.replace(b"turning\n", b"") == b"" and os.listdir(tmp_path) == ["spin.ambi"]
 
 
 def test_plugins_are_those_of_the_command_and_not_of_the_working_folder(command, folder, tmp_path):

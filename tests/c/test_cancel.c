@@ -128,6 +128,26 @@ static void a_cancelled_call_writes_nothing(void) {
     CHECK(ambi_item(first) == 6 && ambi_item(ambi_max(second, AMBI_ALL_AXES, false)) == 6);
 }
 
+static void lower_variable(void *variable, ambi_dim turn, ambi_tensor **carried) {
+    lower(NULL, turn, carried);
+    ambi_assign(variable, ambi_subtract(variable, ambi_scalar(1)));
+}
+
+static void nor_does_one_that_writes_in_its_loop(void) {
+    ambi_tensor *variable = ambi_zeros(AMBI_DIMS(5), AMBI_FLOAT32);
+    ambi_trace_begin();
+    ambi_tensor *x = ambi_trace_input("x", AMBI_NO_DIMS, AMBI_FLOAT32);
+    ambi_while(is_positive, lower_variable, variable, &x, 1);
+    ambi_program *program = ambi_trace_end(&x, 1);
+    call(program, 3);
+    ambi_cancellation *stop = ambi_cancellation_new();
+    ambi_cancel_after(stop, 0.02);
+    ambi_watch_cancellation(stop);
+    call(program, INFINITY);
+    CHECK_ERROR(AMBI_CANCELLED_ERROR, "its time was up");
+    CHECK(ambi_item(ambi_min(variable, AMBI_ALL_AXES, false)) == -3);
+}
+
 enum { VARIABLES = 12 };
 
 /* Wherever the time runs out, either every variable is written or none is. */
@@ -159,6 +179,7 @@ int main(void) {
     RUN(another_thread_stops_those_that_watch);
     RUN(time_runs_out_for_an_eager_loop);
     RUN(a_cancelled_call_writes_nothing);
+    RUN(nor_does_one_that_writes_in_its_loop);
     RUN(writes_are_all_or_none);
     return FINISH();
 }
