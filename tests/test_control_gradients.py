@@ -611,3 +611,21 @@ def test_a_custom_rule_does_not_run_without_a_head(wrap, capsys):
     for x in (leaf(2), leaf(-2)):
         step(x)
         yield x.grad, capsys.readouterr().out
+
+
+def test_a_weight_meets_rows_that_only_the_run_shows_to_be_as_many_in_each_turn():
+    weight = ambi.random.normal(size=(4, 4))
+    weight.requires_grad = True
+
+    def recur(h, x, turns):
+        for _ in range(turns):
+            h = ambi.tanh(h @ weight.T + x)
+        return h
+
+    h, x = ambi.random.normal(size=(2, 3, 4))
+    specs = ambi.TensorSpec(("rows", 4)), ambi.TensorSpec(("batch", 4)), ambi.TensorSpec((), int)
+    program = ambi.to_static(recur).program(specs[1], specs[0], specs[2])
+    other = ambi.to_static(lambda x, h, turns: recur(h, x, turns)).program(*specs)
+    (expected,) = ambi.autograd.grad(recur(h, x, 3), [weight])
+    for y in program(h, x, 3), other(x, h, 3):
+        assert ambi.allclose(ambi.autograd.grad(y, [weight])[0], expected, atol=1e-5)

@@ -65,7 +65,7 @@ static bool match(ambi_value *value, product_term *term) {
 static bool is_worth_deferring(const ambi_joint *joint, const product_term *term) {
     ambi_dim rows = factor_size(term, 0, 0), left = factor_size(term, 0, 1);
     ambi_dim right = factor_size(term, 1, 1);
-    if (ambi_dim_is_symbol(left) || ambi_dim_is_symbol(right))
+    if (ambi_dim_is_symbol(left) || ambi_dim_is_symbol(right) || factor_size(term, 1, 0) != rows)
         return false;
     if (!ambi_dim_is_symbol(rows))
         return (double)rows * (double)(left + right) <= (double)left * (double)right;
