@@ -4,6 +4,7 @@ python/native/export/describe.c makes the tuples that are read here.
 """
 
 import functools
+import itertools
 import math
 import os
 from collections import Counter
@@ -94,15 +95,20 @@ class Block:
         return tuple(n if n >= -_NO_LIMIT else self.symbol(n)[2] or None for n in shape)
 
     def size(self, size: int) -> Any:
-        if size < -_NO_LIMIT and size not in self.sizes:
-            kind, operands, *_ = self.symbol(size)
-            if kind == "polynomial":
-                terms = [self._combine("Mul", [*map(self.size, term)]) for term in operands]
-                self.sizes[size] = self._combine("Add", terms)
-            elif kind == "divide":
-                self.sizes[size] = self._quotient(*operands)
-            else:
-                self.sizes[size] = self._combine(kind, [*map(self.size, operands)])
+        """Symbols are computed from older ones, in chains that may be too long for recursion."""
+        needed, pending = set(), [size]
+        while pending:
+            if (n := pending.pop()) < -_NO_LIMIT and n not in self.sizes and n not in needed:
+                needed.add(n)
+                pending += itertools.chain(*self.symbol(n)[1])
+        for n in sorted(needed):
+            kind, terms, *_ = self.symbol(n)
+            values = [self._combine("Mul", [self.sizes.get(x, x) for x in term]) for term in terms]
+            self.sizes[n] = (
+                self._quotient(*values, dividend=terms[0][0])
+                if kind == "divide"
+                else self._combine(kind, values)
+            )
         return self.sizes.get(size, size)
 
     def _resolved(self, attribute: Any) -> Any:
@@ -116,8 +122,8 @@ class Block:
             operands.append(number)
         return functools.reduce(functools.partial(self.graph.op, operator), operands)
 
-    def _quotient(self, dividend: int, divisor: int) -> Any:
-        g, a, b = self.graph, self.size(dividend), self.size(divisor)
+    def _quotient(self, a: Any, b: Any, dividend: int) -> Any:
+        g = self.graph
         if isinstance(b, Value):  # if that is 0, a check fails or the quotient goes unused
             b = g.op("Where", g.op("Equal", b, 0), 1, b)
         elif isinstance(a, int) or b == 0:
@@ -179,7 +185,16 @@ class Block:
             self.graph.outputs.append(copy)
 
     def _cond(self, test: Value, *inputs: Value, on_true: Any, on_false: Any, results: Any) -> Any:
-        g, (yes, no) = self.graph, (self.graph.nested(), self.graph.nested())
+        g = self.graph
+        if test.producer and test.producer.operator == "Constant":
+            # ONNX Runtime would inline it, and fails to where there are two, one in the other.
+            holds = any(test.producer.attributes["value"].raw_data)
+            block = Block(on_true if holds else on_false, g, self.weights, self.reached)
+            made = block.translate(inputs)
+            if block.verdict:
+                self._note(block.verdict)
+            return made
+        yes, no = g.nested(), g.nested()
         blocks = [
             Block(on_true, yes, self.weights, test),
             Block(on_false, no, self.weights, no.op("Not", test)),

@@ -26,8 +26,9 @@ _DTYPES = {
         "Ceil Cos Exp Floor Gemm Log LogSoftmax Pow Relu Round Sigmoid Sin Softmax": _FLOATS,
         "Sqrt Tanh": _FLOATS,
         "Abs Add ArgMax ArgMin CumSum MatMul Mul Neg ReduceMax ReduceMin Sub TopK Where": _USUAL,
-        "Clip Div Greater GreaterOrEqual Less LessOrEqual Max Min Mod Sign": _NUMBERS,
+        "Clip Div Greater GreaterOrEqual Less LessOrEqual Max Min Mod": _NUMBERS,
         "ReduceProd ReduceSum IsNaN": ("float32", "float64", "int64"),
+        "Sign": _NUMBERS[1:],  # in float16 it loses NaN
         "Equal": (*_USUAL, "bool"),
         "Expand": (*_NUMBERS, "bool", "int8", "int16", "uint8", "uint16", "uint32"),
         "ScatterElements": ("float32", "float64", "int32", "int64"),

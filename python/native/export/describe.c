@@ -2,11 +2,13 @@
  * its files. A symbolic size is its own number, as in C. */
 #include "native/table.h"
 
-#include "compiler/blocks.h"
+#include <string.h>
+
 #include "io/file.h"
 #include "ir/attributes.h"
 #include "native/export/lowering.h"
 #include "native/static_program.h"
+#include "ops/numpy/random.h"
 
 /* Each of these gives a new reference, or NULL with an exception set. */
 
@@ -36,11 +38,13 @@ static PyObject *values_of(ambi_value *const *values, int count) {
     return list;
 }
 
-/* (coefficient, factors...) of each term. */
-static PyObject *terms_of(const ambi_polynomial *polynomial) {
+/* The operands of a symbol, each as the numbers that it is the product of. */
+static PyObject *operands_of(const ambi_symbol *symbol) {
+    if (symbol->kind > AMBI_SYMBOL_POLYNOMIAL)
+        return Py_BuildValue("(L)(L)", (long long)symbol->a, (long long)symbol->b);
     PyObject *list = PyList_New(0);
-    for (int i = 0; list && i < polynomial->count; i++) {
-        const ambi_term *term = &polynomial->terms[i];
+    for (int i = 0; list && i < symbol->polynomial.count; i++) {
+        const ambi_term *term = &symbol->polynomial.terms[i];
         PyObject *numbers = sizes_of(&term->coefficient, 1);
         for (int f = 0; numbers && f < AMBI_MAX_FACTORS && term->factors[f]; f++)
             numbers = appended(numbers, PyLong_FromLongLong(term->factors[f]));
@@ -49,25 +53,27 @@ static PyObject *terms_of(const ambi_polynomial *polynomial) {
     return list;
 }
 
-/* (kind, operands, name, is never negative) of each. Only a plain function of the inputs has a
- * name. */
+/* Only sums of products of the inputs' sizes have names. Others are not printed in full. */
+static const char *name_of(const ambi_symbols *symbols, int index) {
+    const ambi_symbol *symbol = &symbols->list.at[index];
+    ambi_text text = {0};
+    if (!symbol->from_data)
+        ambi_dim_print(&text, symbols, INT64_MIN + index);
+    const char *name = ambi_text_finish(&text);
+    return symbol->kind == AMBI_SYMBOL_FREE || !strchr(name, '(') ? name : "";
+}
+
+/* (kind, operands, name, is never negative) of each. */
 static PyObject *symbols_of(const ambi_symbols *symbols) {
     static const char *const kinds[] = {
-        [AMBI_SYMBOL_FREE] = "free",     [AMBI_SYMBOL_POLYNOMIAL] = "polynomial",
-        [AMBI_SYMBOL_ADD] = "Add",       [AMBI_SYMBOL_MULTIPLY] = "Mul",
-        [AMBI_SYMBOL_DIVIDE] = "divide", [AMBI_SYMBOL_MIN] = "Min",
+        [AMBI_SYMBOL_FREE] = "free",    [AMBI_SYMBOL_POLYNOMIAL] = "Add", [AMBI_SYMBOL_ADD] = "Add",
+        [AMBI_SYMBOL_MULTIPLY] = "Mul", [AMBI_SYMBOL_DIVIDE] = "divide",  [AMBI_SYMBOL_MIN] = "Min",
         [AMBI_SYMBOL_MAX] = "Max"};
     PyObject *list = PyList_New(0);
     for (int i = 0; list && i < symbols->list.count; i++) {
         const ambi_symbol *symbol = &symbols->list.at[i];
-        ambi_text text = {0};
-        if (!symbol->from_data && symbol->kind <= AMBI_SYMBOL_POLYNOMIAL)
-            ambi_dim_print(&text, symbols, INT64_MIN + i);
-        PyObject *operands = symbol->kind == AMBI_SYMBOL_POLYNOMIAL
-                                 ? terms_of(&symbol->polynomial)
-                                 : sizes_of((ambi_dim[]){symbol->a, symbol->b}, 2);
-        list = appended(list, Py_BuildValue("sNsN", kinds[symbol->kind], operands,
-                                            ambi_text_finish(&text),
+        list = appended(list, Py_BuildValue("sNsN", kinds[symbol->kind], operands_of(symbol),
+                                            name_of(symbols, i),
                                             PyBool_FromLong(symbol->nonnegative)));
     }
     return list;
@@ -156,7 +162,9 @@ static const char *effect_on(const ambi_port *port) {
     if (port->kind == AMBI_PORT_GRADIENT || port->kind == AMBI_PORT_HAS_GRADIENT ||
         port->sets_gradient)
         return "gradient";
-    return port->draws > 0 ? "draw" : port->update >= 0 ? "write" : NULL;
+    if (port->draws > 0 || (port->variable && port->variable == ambi_default_random_state()))
+        return "draw";
+    return port->update >= 0 ? "write" : NULL;
 }
 
 /* (variable, effect, place) of each. */
