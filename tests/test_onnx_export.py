@@ -5,6 +5,7 @@ tests/operators/test_exported.py does the same for each row of the operator tabl
 
 import inspect
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -19,6 +20,11 @@ from ambi.onnx import _export
 
 VECTOR = TensorSpec(("n",))
 NAN, INF = np.nan, np.inf
+
+
+@pytest.fixture(autouse=True)
+def quick_compiler(monkeypatch):
+    monkeypatch.setenv("AMBI_CC", str(Path(__file__).with_name("quick_cc")))
 
 
 def floats(*values):
@@ -109,6 +115,13 @@ def test_a_convolutional_network_is_the_ordinary_graph(export):
     assert {x.name for x in graph.initializer} == state.keys() - {"norm.num_batches_tracked"}
     for x in graph.initializer:
         assert_array_equal(onnx.numpy_helper.to_array(x), state[x.name].numpy())
+
+
+def test_a_convolution_in_one_dimension_needs_no_transposition(export):
+    model = nn.Sequential(nn.Conv1d(2, 4, 3), nn.ReLU(), nn.MaxPool1d(2), nn.Conv1d(4, 3, 1))
+    exported = export(model, TensorSpec(("batch", 2, "length")))
+    exported.compare(model, [normal(2, 2, 9)])
+    assert "Transpose" not in exported.operators
 
 
 def test_images_of_any_size(export):
@@ -226,6 +239,15 @@ def test_control_flow(export, function):
     exported.compare(function, *cases)
     again = ambi.onnx.load(exported.path)
     exported.compare(again, *cases)
+
+
+def test_a_branch_that_is_decided_already(export):
+    def function(x):
+        return static.cond(ambi.ones(()) > 0, lambda: x[1:], lambda: x)
+
+    exported = export(function, VECTOR)
+    exported.compare(function, [floats(1, 2, 3)])
+    assert "If" not in exported.operators
 
 
 def test_a_list_is_stacked(export):

@@ -105,7 +105,7 @@ class Block:
             kind, terms, *_ = self.symbol(n)
             values = [self._combine("Mul", [self.sizes.get(x, x) for x in term]) for term in terms]
             self.sizes[n] = (
-                self._quotient(*values, dividend=terms[0][0])
+                self._quotient(terms[0][0], *values)
                 if kind == "divide"
                 else self._combine(kind, values)
             )
@@ -122,7 +122,7 @@ class Block:
             operands.append(number)
         return functools.reduce(functools.partial(self.graph.op, operator), operands)
 
-    def _quotient(self, a: Any, b: Any, dividend: int) -> Any:
+    def _quotient(self, dividend: int, a: Any, b: Any) -> Any:
         g = self.graph
         if isinstance(b, Value):  # if that is 0, a check fails or the quotient goes unused
             b = g.op("Where", g.op("Equal", b, 0), 1, b)

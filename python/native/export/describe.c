@@ -72,9 +72,9 @@ static PyObject *symbols_of(const ambi_symbols *symbols) {
     PyObject *list = PyList_New(0);
     for (int i = 0; list && i < symbols->list.count; i++) {
         const ambi_symbol *symbol = &symbols->list.at[i];
-        list = appended(list, Py_BuildValue("sNsN", kinds[symbol->kind], operands_of(symbol),
-                                            name_of(symbols, i),
-                                            PyBool_FromLong(symbol->nonnegative)));
+        list = appended(list,
+                        Py_BuildValue("sNsN", kinds[symbol->kind], operands_of(symbol),
+                                      name_of(symbols, i), PyBool_FromLong(symbol->nonnegative)));
     }
     return list;
 }
