@@ -152,7 +152,7 @@ static ambi_tensor *take_tensor(decoder *d, use how) {
 
 static ambi_dim take_size(block_decoder *b) {
     int number = take_up_to(b->d, b->symbol_count);
-    if (!number)
+    if (!number || !b->symbols)
         return take_signed(b->d);
     b->deepest = (int)ambi_max64(b->deepest, b->symbols[number - 1].depth);
     return b->symbols[number - 1].size;
@@ -308,7 +308,7 @@ static ambi_value **take_values(const block_decoder *b, int *count) {
     ambi_value **values = AMBI_TEMPORARY(ambi_value *, *count = take_count(b->d));
     for (int i = 0; i < *count && ambi_ok(); i++) {
         int index = take_index(b->d, b->values.count);
-        values[i] = index < 0 ? NULL : b->values.at[index];
+        values[i] = index < 0 || !b->values.at ? NULL : b->values.at[index];
     }
     return values;
 }

@@ -56,7 +56,7 @@ static void put_signed(encoder *e, int64_t number) {
 static int string_number(encoder *e, const char *text) {
     uint64_t hash = text ? ambi_hash(0, text, strlen(text)) : 0;
     int index = text ? ambi_map_get(&e->string_by_hash, hash) : -1;
-    if (text && (index < 0 || strcmp(e->strings.at[index], text) != 0) &&
+    if (text && (index < 0 || !e->strings.at || strcmp(e->strings.at[index], text) != 0) &&
         AMBI_PUSH(e->strings, text))
         ambi_map_set(&e->string_by_hash, hash, index = e->strings.count - 1);
     return index + 1;
@@ -80,8 +80,9 @@ static void put_constant(encoder *e, ambi_tensor *x) {
 /* Sizes */
 
 static void put_size(const block_encoder *b, ambi_dim size) {
-    put(b->e, ambi_dim_is_symbol(size) ? (uint64_t)b->symbols[ambi_symbol_index(size)] : 0);
-    if (!ambi_dim_is_symbol(size))
+    bool is_symbol = b->symbols && ambi_dim_is_symbol(size);
+    put(b->e, is_symbol ? (uint64_t)b->symbols[ambi_symbol_index(size)] : 0);
+    if (!is_symbol)
         put_signed(b->e, size);
 }
 
