@@ -51,7 +51,8 @@ demo: build
 test: build
 	"$(BIN)/cmake" --build build
 	"$(BIN)/ctest" --test-dir build --output-on-failure --parallel 2
-	$(PYTEST)
+	$(PYTEST) -m "not jobs"
+	"$(BIN)/pytest" -q -m jobs
 	for isa in $(BELOW_$(BEST_ISA)); do AMBI_ISA=$$isa "$(BIN)/pytest" -q -m kernels || exit; done
 
 test-large: build

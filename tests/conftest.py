@@ -9,6 +9,13 @@ from pathlib import Path
 import pytest
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "mpiexec" in item.fixturenames:
+            item.add_marker("jobs")
+
+
 def pytest_configure(config):
     cache = tempfile.TemporaryDirectory(prefix="ambi-cache-")
     config.add_cleanup(cache.cleanup)
@@ -25,6 +32,11 @@ def seeded():
     import ambi  # Not before the environment is set.
 
     ambi.random.seed(0)
+
+
+@pytest.fixture
+def no_compiler(monkeypatch, recwarn):
+    monkeypatch.setenv("AMBI_CC", "/bin/false")
 
 
 def lack(what):

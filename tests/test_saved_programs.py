@@ -20,12 +20,7 @@ from ambi import TensorSpec, nn, optim, static
 VERSION_1 = Path(__file__).with_name("data") / "version_1.ambi"
 VECTOR, ROWS = TensorSpec(("n",)), TensorSpec(("batch", 3))
 
-pytestmark = pytest.mark.filterwarnings("ignore:fused kernels cannot be compiled")
-
-
-@pytest.fixture(autouse=True)
-def no_compiler(monkeypatch):
-    monkeypatch.setenv("AMBI_CC", "/bin/false")
+pytestmark = pytest.mark.usefixtures("no_compiler")
 
 
 @pytest.fixture

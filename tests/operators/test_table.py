@@ -50,10 +50,8 @@ def test_static(rows, monkeypatch):
     static_checks.check_static(rows)
 
 
-@pytest.mark.filterwarnings("ignore:fused kernels cannot be compiled")
 @pytest.mark.parametrize("rows", BATCHES, ids=lambda rows: f"{rows[0].name}..{rows[-1].name}")
-def test_saved(rows, monkeypatch, tmp_path):
-    monkeypatch.setenv("AMBI_CC", "/bin/false")
+def test_saved(rows, no_compiler, tmp_path):
     saved_checks.check_saved(rows, tmp_path / "rows.ambi")
 
 

@@ -9,8 +9,3 @@ def quick_compiler(monkeypatch):
     """Every rank would run the C compiler, and what it makes is tested elsewhere."""
     if not os.environ.get("AMBI_CC"):
         monkeypatch.setenv("AMBI_CC", str(Path(__file__).parent.parent / "quick_cc"))
-
-
-@pytest.fixture
-def no_compiler(monkeypatch, recwarn):
-    monkeypatch.setenv("AMBI_CC", "/bin/false")

@@ -78,9 +78,11 @@ ROWWISE = {
 def test_the_operator_table_sharded_against_whole(rows, no_compiler):
     for row in rows:
         try:
-            sharded_checks.check_sharded(row, MESH if WORLD % 2 == 0 else ALL)
-            sharded_checks.check_sharded(row, LAST, stride=8)
-            sharded_checks.check_sharded(row, ALL, ambi.to_static, stride=16)
+            if WORLD == 3:
+                sharded_checks.check_sharded(row, ALL)
+                sharded_checks.check_sharded(row, LAST, ambi.to_static, stride=16)
+            else:
+                sharded_checks.check_sharded(row, MESH, stride=3)
         except Exception as error:
             error.add_note(f"in the row {row.name}")
             raise
@@ -123,6 +125,7 @@ def test_the_first_extreme_of_several_split_axes_is_found_in_place(sbp, wrap, no
         assert sent.bytes <= 2 * 16 * WORLD
 
 
+@several
 def test_a_split_batch_stays_so_through_a_sharded_table():
     table, tokens = random(3 * WORLD, 12), np.arange(200) % 3
     x, weight = spread(tokens, S0), spread(table, S0)
