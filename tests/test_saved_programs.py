@@ -201,6 +201,16 @@ def test_a_program_built_by_hand(path):
     assert list(static.load(path).variables()) == ["w"]
 
 
+def test_a_partition_may_take_sizes_that_depend_on_data(reopen):
+    def padded(x):
+        return ambi.concatenate([x, ambi.zeros((int(x[0]),))]) * 2
+
+    loaded = reopen(ambi.to_static(padded).program(VECTOR).optimize_for("native"))
+    assert loaded([2.0, 3.0]).tolist() == [4, 6, 0, 0]
+    with pytest.raises(ValueError, match="sizes do not fit"):
+        loaded([-1.0, 3.0])
+
+
 def test_partitions_go_back_to_their_backend_or_do_without(path, monkeypatch):
     monkeypatch.setattr(static._backends, "registered", {"test": (backend := Taking("matmul"))})
     x, expected = ambi.full((2, 3), 4.0), np.ones((2, 3))

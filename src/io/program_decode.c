@@ -165,10 +165,15 @@ static ambi_dims take_sizes(block_decoder *b, int most) {
     return sizes;
 }
 
+/* A symbolic size is that of an operand or follows from a shape rule, so it needs no condition of
+ * its own. One in a partition's body would be new to the block around it. */
 static ambi_type take_type(block_decoder *b) {
     ambi_type type = {take_dtype(b->d)};
     type.shape = take_sizes(b, AMBI_MAX_DIMS);
-    return ambi_check_shape("a type", &type.shape) ? type : (ambi_type){AMBI_BOOL};
+    for (int axis = 0; axis < type.shape.count; axis++)
+        require(ambi_dim_is_symbol(type.shape.at[axis]) || type.shape.at[axis] >= 0,
+                "a type has a negative size");
+    return ambi_ok() ? type : (ambi_type){AMBI_BOOL};
 }
 
 static ambi_dim take_polynomial(block_decoder *b) {
