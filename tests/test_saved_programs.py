@@ -201,6 +201,31 @@ def test_a_program_built_by_hand(path):
     assert list(static.load(path).variables()) == ["w"]
 
 
+@pytest.mark.parametrize("item", [lambda x, i: x * x[i], lambda x, i: x[: i + 1] ** 2])
+def test_gradients_flow_through_a_returned_list(reopen, item):
+    def listed(x):
+        items = []
+        for i in range((x > 0).sum()):
+            items.append(item(x, i))
+        return items, x * 2
+
+    def gradient(function):
+        x = ambi.asarray([1.0, 2.0, -3.0])
+        x.requires_grad = True
+        items, doubled = function(x)
+        (items[1].sum() + doubled.sum()).backward()
+        return x.grad.tolist()
+
+    loaded = reopen(listed, VECTOR)
+    assert gradient(loaded) == gradient(reopen(loaded)) == gradient(listed)
+
+
+def test_a_tensor_that_is_returned_twice_has_both_names(reopen):
+    loaded = reopen(lambda x: dict.fromkeys(("scores", "last"), x * 2), VECTOR)
+    assert ambi._native.result_names(loaded._program) == ["scores", "last"]
+    assert [y.tolist() for y in loaded([1.0]).values()] == [[2], [2]]
+
+
 def test_a_partition_may_take_sizes_that_depend_on_data(reopen):
     def padded(x):
         return ambi.concatenate([x, ambi.zeros((int(x[0]),))]) * 2

@@ -726,6 +726,8 @@ def was_launched() -> builtins.bool:
 def watch(x: Any) -> Any: ...
 def whole_power(x: Any, y: Any) -> Any:
     """`x ** y`, for ints of which `y` is not negative."""
+def with_items_read(program: Any, items: Any, tokens: Any) -> Any:
+    """The program, with a list's gradient going through the result `items` alone."""
 def world_size() -> builtins.int:
     """The number of processes in the job."""
 def write_atomically(path: Any, pieces: Any) -> None:

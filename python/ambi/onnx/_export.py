@@ -15,7 +15,7 @@ from ambi import _native
 from ambi.onnx._export_blocks import DRAWS, Block
 from ambi.onnx._export_graph import Graph, Place, Value, bytes_of, element_type
 from ambi.onnx._table import Unsupported
-from ambi.static import Program, _draft, _files, _forms
+from ambi.static import Program, _draft, _files
 
 _OPSET, _IR_VERSION = 18, 8
 _LARGEST_FILE = 2**31 - 1  # that protobuf can read
@@ -56,25 +56,9 @@ def save(program: Program, path: str | os.PathLike[str], fetch_list: Any = None)
         _write(model, weights, Path(os.fsdecode(path)))
 
 
-def _results(program: Program, native: Any, steps: Any) -> list[tuple[int, str]]:
-    """The index and name of each output. A tensor that is returned twice is two of them."""
-    form, results, names = _forms.describe(steps, len(_native.result_names(native)))
-    if program._result_names:
-        names = [program._result_names[index] for index in results]
-
-    def walk(form: Any) -> Iterator[tuple[int, str]]:
-        match form:
-            case ["result", int(number)]:
-                yield results[number], names[number]
-            case list():
-                for part in form:
-                    yield from walk(part)
-
-    return list(walk(form))
-
-
 def _translate(program: Program, native: Any, steps: Any) -> tuple[Graph, dict[Value, ambi.Tensor]]:
-    results = _results(program, native, steps)
+    returned = _files.described(program, native, steps)
+    results = list(zip(returned.results, returned.names, strict=True))
     ports, description = _native.describe_for_export(native)
     graph = Graph()
     weights: dict[Value, ambi.Tensor] = {}

@@ -28,13 +28,21 @@ def finished(program: Program, fetch_list: Any) -> tuple[Any, Any]:
     return program._native_program(), None
 
 
+def described(program: Program, native: Any, steps: Any) -> _forms.Description:
+    """Of what `finished` gave."""
+    found = _forms.describe(steps, len(_native.result_names(native)))
+    if program._result_names:
+        return found._replace(names=[program._result_names[index] for index in found.results])
+    return found
+
+
 def save(program: Program, path: str | os.PathLike[str], fetch_list: Any) -> None:
     refuse_in_capture("save")
     with _draft.outside(), ambi.no_grad():
         native, steps = finished(program, fetch_list)
-        form, results, names = _forms.describe(steps, len(_native.result_names(native)))
-        if program._result_names:
-            names = [program._result_names[index] for index in results]
+        form, results, names, tokens = described(program, native, steps)
+        for items, their_tokens in tokens.items():
+            native = _native.with_items_read(native, items, their_tokens)
         variables = program._variable_names()
         _native.save_program(native, os.fsencode(path), variables, results, names, json.dumps(form))
 

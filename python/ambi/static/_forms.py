@@ -25,6 +25,7 @@ class Description(NamedTuple):
     form: Any
     results: list[int]  # of the program, in the order that the form numbers them
     names: list[str]
+    tokens: dict[int, int]  # for the result that holds a list's items, the one with their tokens
 
 
 def _container(kind: type, keys: Any, items: Sequence[Any]) -> list[Any]:
@@ -66,8 +67,9 @@ class _Describer:
 
     def __init__(self, steps: Sequence[Any], count: int) -> None:
         self.steps, self.count = steps, count
-        self.numbers: dict[int, int] = {}
+        self.results: list[int] = []
         self.names: list[str] = []
+        self.tokens: dict[int, int] = {}
         self.fills = {
             operands[0]: operands[1:] for function, operands in steps if function is trees.fill
         }
@@ -78,13 +80,22 @@ class _Describer:
         return operand if function is None else tuple(map(self.plain, operand))
 
     def result(self, position: int, path: str) -> list[Any]:
-        if position not in self.numbers:
-            name = path or "output"
-            while name in self.names:
-                name += "_"
-            self.numbers[position] = len(self.names)
-            self.names.append(name)
-        return ["result", self.numbers[position]]
+        """A tensor that is returned twice is two results, so that C finds it under each name."""
+        name = path or "output"
+        while name in self.names:
+            name += "_"
+        self.results.append(position)
+        self.names.append(name)
+        return ["result", len(self.names) - 1]
+
+    def origin(self, position: int) -> int:
+        """The position of what this one merely copies."""
+        while position >= self.count:
+            function, operands = self.steps[position - self.count]
+            if function is not Tensor.copy and function is not same_value:
+                break
+            position = operands[0]
+        return position
 
     def container(self, kind: type, keys: Any, gathered: int, path: str) -> list[Any]:
         function, positions = self.steps[gathered - self.count]
@@ -99,7 +110,9 @@ class _Describer:
     def rows(self, layout: layouts.Layout, parts: Sequence[int], path: str) -> list[Any]:
         columns = []
         for index, column in enumerate(layout.columns):
-            rows, _, elements = parts[PARTS * index : PARTS * (index + 1)]
+            rows, tokens, elements = map(self.origin, parts[PARTS * index : PARTS * (index + 1)])
+            if tokens < self.count:
+                self.tokens[elements if column.is_ragged() else rows] = tokens
             name = f"{path or 'output'}_{index}" if len(layout.columns) > 1 else path or "output"
             if column.is_ragged():
                 columns.append(
@@ -112,7 +125,7 @@ class _Describer:
         return ["rows", _item(layout.tree, iter(range(len(columns)))), columns]
 
     def form(self, position: int, path: str) -> Any:
-        if position < self.count:
+        if (position := self.origin(position)) < self.count:
             return self.result(position, path)
         function, operands = self.steps[position - self.count]
         if function is None:
@@ -135,8 +148,6 @@ class _Describer:
             return ["choice", self.form(operands[0], f"{path or 'output'}.absent"), options]
         if getattr(function, "func", None) is lists.from_results:
             return self.rows(function.args[0], operands, path)
-        if function is Tensor.copy or function is same_value:
-            return self.form(operands[0], path)
         raise TypeError(
             "a file cannot say what the program returns; return tensors, numbers, strings, None, "
             "and tuples, lists, dicts and dataclasses of them"
@@ -149,10 +160,10 @@ def describe(steps: Sequence[Any] | None, count: int) -> Description:
         steps = [(tuple, range(count))]
         return describe(steps, count)._replace(form=["list", [["result", i] for i in range(count)]])
     if steps and isinstance(built := steps[-1][0], Builder):
-        return Description(built.form, list(range(count)), built.names)
+        return Description(built.form, list(range(count)), built.names, {})
     describer = _Describer(steps, count)
     form = describer.form(count + len(steps) - 1, "")
-    return Description(form, list(describer.numbers), describer.names)
+    return Description(form, describer.results, describer.names, describer.tokens)
 
 
 @functools.lru_cache(maxsize=256)

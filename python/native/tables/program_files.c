@@ -1,7 +1,9 @@
 /* Saving and loading programs. ambi/static/_files.py has the rest. */
+#include "base/memory.h"
 #include "io/program_format.h"
 #include "native/static_program.h"
 #include "native/table.h"
+#include "ops/primitives/catalog.h"
 #include "ops/state/variables.h"
 
 #define PROGRAM(i) ambi_py_to_program(OBJECT(i))
@@ -35,6 +37,38 @@ static void save_row(const ambi_py_call *call) {
     }
     ambi_labels labels = {port_names, results, count, result_names, text_of(OBJECT(5), "z")};
     ambi_program_save_labelled(program, PATH(1), &labels);
+}
+
+static ambi_value *value_of_result(const ambi_program *program, int result) {
+    ambi_source source = program->results.at[result].source;
+    const ambi_block *block = &program->block;
+    return (source.from == AMBI_FROM_PORT ? block->inputs.at : block->outputs.at)[source.index];
+}
+
+/* A list's items pass on a gradient only if they are read with their tokens (ambi_witnessed). A
+ * file has no result for the tokens, so the program reads them before it returns. */
+static ambi_program *with_items_read(ambi_program *old, int64_t items, int64_t tokens) {
+    if (!old || items < 0 || tokens < 0 || ambi_max64(items, tokens) >= old->results.count ||
+        !value_of_result(old, (int)tokens)->differentiable)
+        return old;
+    ambi_program *new = ambi_program_new(old);
+    ambi_value **values = AMBI_TEMPORARY(ambi_value *, old->value_count);
+    if (!ambi_ok())
+        return NULL;
+    ambi_program_copy_ports(new, old, values);
+    for (int n = 0; n < old->block.nodes.count && ambi_ok(); n++)
+        ambi_program_copy_node(new, old->block.nodes.at[n], values);
+    ambi_program_copy_outputs(new, old, values);
+    if (!ambi_ok())
+        return NULL;
+    ambi_value *in[] = {value_of_result(new, (int)items), value_of_result(new, (int)tokens)};
+    ambi_type type = {in[0]->type.dtype, ambi_array_shape(&in[0]->type)};
+    const ambi_node *read = ambi_program_add_node(
+        new, &(ambi_node){&ambi_witnessed_primitive, NULL, in, NULL, 2, 1}, &type);
+    if (read)
+        new->results.at[items].source =
+            (ambi_source){AMBI_FROM_OUTPUT, ambi_program_add_output(new, *read->out)};
+    return ambi_ok() ? new : NULL;
 }
 
 static PyObject *names_of(const ambi_program *program, int count,
@@ -79,6 +113,9 @@ static PyObject *result_names_row(const ambi_program *program) {
 FUNCTION(PRIVATE, save_program, "program, path, variables, results, names, form -> None",
          "Saves the listed results under these names. `variables` maps tensors to names.",
          NOTHING(save_row(call)))
+FUNCTION(PRIVATE, with_items_read, "program, items, tokens -> Any",
+         "The program, with a list's gradient going through the result `items` alone.",
+         ambi_py_wrap_derived(with_items_read(PROGRAM(0), INTEGER(1), INTEGER(2)), OBJECT(0)))
 FUNCTION(PRIVATE, load_program, "path -> tuple[Any, list[str], dict[Tensor, str], bytes | None]",
          "The program, its inputs' names, its variables' names, and the form of its results.",
          load_row(PATH(0)))
