@@ -264,6 +264,16 @@ def test_a_program_that_was_built_under_a_guard(tmp_path):
         assert_allclose(Exported(tmp_path / "m.onnx")(normal(4, 3)), expected[:count], 1e-5)
 
 
+def test_a_program_is_not_saved_under_the_suffix_of_another_format(tmp_path):
+    program = ambi.to_static(lambda x: x * 2).program(VECTOR)
+    for name in ("m.onnx", "m.SafeTensors"):
+        with pytest.raises(ValueError, match="an Ambi program does not go in a"):
+            program.save(tmp_path / name)
+    with pytest.raises(ValueError, match=r"an ONNX model does not go in a \.ambi file"):
+        ambi.onnx.save(program, tmp_path / "m.ambi")
+    assert not list(tmp_path.iterdir())
+
+
 def test_partitions_are_exported_as_what_they_compute(tmp_path):
     model = nn.Sequential(nn.Linear(3, 4), nn.GELU())
     program = model.program(TensorSpec(("batch", 3))).optimize_for("native")

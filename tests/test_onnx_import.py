@@ -420,7 +420,8 @@ def test_bad_nodes(load, node, opset, kind, message):
 def test_other_files_are_refused_by_name(tmp_path):
     path, whole = tmp_path / "bad.onnx", dense().SerializeToString()
     lfs = b"version https://git-lfs.github.com/spec/v1\n"
-    cases = {b"": "no ONNX", whole[:90]: "cut short", lfs: "Git LFS"}
+    cases = {b"": "an empty file", whole[:90]: "cut short", lfs: "Git LFS"}
+    cases |= {b"<html>": "a web page", b"\2\0\0\0\0\0\0\0{}": "a safetensors file"}
     for content, message in (*cases.items(), (whole.replace(b"Gemm", b"G\xffmm"), "not UTF-8")):
         path.write_bytes(content)
         with pytest.raises(ValueError, match=rf"bad\.onnx.*{message}"):

@@ -99,6 +99,12 @@ ambi_file_kind ambi_file_kind_of(const ambi_file *file);
 /* Fails, saying what the file is and what to do with it. `wanted` is such as "an Ambi program". */
 void ambi_file_refuse(const ambi_file *file, const char *wanted);
 
+/* By the suffix alone, in upper or lower case. */
+ambi_file_kind ambi_file_kind_by_name(const char *path);
+
+/* Fails if the path has the suffix of another kind, as that would mislead whoever reads it. */
+void ambi_check_suffix(const char *path, ambi_file_kind kind);
+
 /* Writing */
 
 /* Continues the CRC-32 of zip and zlib, which starts from 0. */

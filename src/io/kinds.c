@@ -1,5 +1,6 @@
 /* Telling kinds of file apart, and saying what to do with one that is not wanted. */
 #include <string.h>
+#include <strings.h>
 
 #include "base/memory.h"
 #include "io/file.h"
@@ -133,4 +134,42 @@ void ambi_file_refuse(const ambi_file *file, const char *wanted) {
         ambi_file_fail(file, "this is not %s, or it is cut or damaged; it starts with \"%s\"",
                        wanted,
                        ambi_printable((const char *)file->data, ambi_min64(file->size, 16)).chars);
+}
+
+/* Names */
+
+static const struct {
+    const char *suffix;
+    ambi_file_kind kind;
+} suffixes[] = {
+    {".safetensors", AMBI_FILE_SAFETENSORS},
+    {".npy", AMBI_FILE_NPY},
+    {".npz", AMBI_FILE_NPZ},
+    {".ambi", AMBI_FILE_PROGRAM},
+    {".onnx", AMBI_FILE_ONNX},
+    {".pt", AMBI_FILE_PYTORCH},
+    {".pth", AMBI_FILE_PYTORCH},
+    {".pkl", AMBI_FILE_PICKLE},
+    {".pickle", AMBI_FILE_PICKLE},
+    {".json", AMBI_FILE_JSON},
+    {".gguf", AMBI_FILE_GGUF},
+    {".h5", AMBI_FILE_HDF5},
+    {".gz", AMBI_FILE_GZIP},
+};
+
+ambi_file_kind ambi_file_kind_by_name(const char *path) {
+    const char *suffix = path ? strrchr(path, '.') : NULL;
+    for (int i = 0; suffix && i < AMBI_COUNT(suffixes); i++)
+        if (strcasecmp(suffix, suffixes[i].suffix) == 0)
+            return suffixes[i].kind;
+    return AMBI_FILE_UNKNOWN;
+}
+
+void ambi_check_suffix(const char *path, ambi_file_kind kind) {
+    ambi_file_kind named = ambi_file_kind_by_name(path);
+    if (named != AMBI_FILE_UNKNOWN && named != kind)
+        ambi_fail(AMBI_VALUE_ERROR,
+                  "save: %s does not go in a %s file. Program.save writes .ambi, ambi.onnx.save "
+                  "writes .onnx, and ambi.save writes tensors",
+                  kinds[kind].what, strrchr(path, '.'));
 }

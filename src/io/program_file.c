@@ -62,6 +62,7 @@ void ambi_program_save_labelled(ambi_program *program, const char *path,
                                 const ambi_labels *labels) {
     if (!program || !path)
         ambi_fail(AMBI_VALUE_ERROR, "program_save: the program or the path is NULL");
+    ambi_check_suffix(path, AMBI_FILE_PROGRAM);
     if (!program || !ambi_ok())
         return;
     ambi_mode mode = ambi_suspend();

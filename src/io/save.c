@@ -1,28 +1,13 @@
 /* Saving tensors: the choice of a format, and the checks that all formats need. */
 #include <string.h>
-#include <strings.h>
 
 #include "io/archive.h"
 #include "io/ranks.h"
 #include "ops/ops.h"
 
-/* A file with one of the last kinds' names would mislead whoever comes to read it. */
-static const struct {
-    const char *suffix;
-    ambi_file_kind kind;
-} suffixes[] = {
-    {".npy", AMBI_FILE_NPY},    {".npz", AMBI_FILE_NPZ},       {".ambi", AMBI_FILE_PROGRAM},
-    {".onnx", AMBI_FILE_ONNX},  {".pt", AMBI_FILE_PYTORCH},    {".pth", AMBI_FILE_PYTORCH},
-    {".pkl", AMBI_FILE_PICKLE}, {".pickle", AMBI_FILE_PICKLE}, {".json", AMBI_FILE_JSON},
-    {".gguf", AMBI_FILE_GGUF},  {".h5", AMBI_FILE_HDF5},       {".gz", AMBI_FILE_GZIP},
-};
-
 ambi_file_kind ambi_kind_to_save(const char *path) {
-    const char *suffix = path ? strrchr(path, '.') : NULL;
-    for (int i = 0; suffix && i < AMBI_COUNT(suffixes); i++)
-        if (strcasecmp(suffix, suffixes[i].suffix) == 0)
-            return suffixes[i].kind;
-    return AMBI_FILE_SAFETENSORS;
+    ambi_file_kind kind = ambi_file_kind_by_name(path);
+    return kind == AMBI_FILE_UNKNOWN ? AMBI_FILE_SAFETENSORS : kind;
 }
 
 static bool is_utf8(const char *text) {

@@ -509,6 +509,8 @@ def cell_scan(kind: Any, weights: Any, x: Any, state: Any, lengths: Any, reverse
 def cell_step(kind: Any, weights: Any, x: Any, state: Any) -> Any: ...
 def check_backend(*args: Any, **kwargs: Any) -> Any:
     """check_backend(name, options, known): raise unless the library's backend takes the options."""
+def check_onnx_suffix(path: Any) -> None:
+    """Raises if it is that of another format."""
 def check_placement(placement: Any) -> None:
     """Raises unless the job has its ranks."""
 def clip_grad_norm(parameters: Any, max_norm: Any, norm_type: Any) -> Tensor:
@@ -651,6 +653,8 @@ def rank() -> builtins.int:
     """This process's number in its job, from 0."""
 def reaches_beyond(y: Any, leaves: Any) -> Any: ...
 def recipe_source(x: Any) -> Any: ...
+def refuse_as_onnx(path: Any) -> None:
+    """Raises if the file is of another known kind."""
 def reopen_with(*args: Any, **kwargs: Any) -> Any:
     """reopen_with(program, name, adapter)"""
 def require_count(length: Any, count: Any) -> Any:

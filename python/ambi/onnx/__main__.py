@@ -5,7 +5,8 @@ import pathlib
 
 import ambi
 from ambi import static
-from ambi.onnx._files import PROGRAM_MAGIC
+
+_PROGRAM_MAGIC = b"\x89AMBI\r\n\x1a"  # with which a .ambi file begins
 
 
 def main() -> None:
@@ -18,7 +19,7 @@ def main() -> None:
     source, target = arguments.source, arguments.target
     try:
         with source.open("rb") as file:
-            exports = file.read(len(PROGRAM_MAGIC)) == PROGRAM_MAGIC
+            exports = file.read(len(_PROGRAM_MAGIC)) == _PROGRAM_MAGIC
         if target.suffix.lower() == (".ambi" if exports else ".onnx"):
             parser.error(f"{source} is not of the kind that converts to {target.suffix}")
         if exports:

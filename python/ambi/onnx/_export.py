@@ -40,6 +40,7 @@ def save(program: Program, path: str | os.PathLike[str], fetch_list: Any = None)
             "module.program(*inputs) or to_static(function).program(*inputs)"
         )
     _files.refuse_in_capture("save")
+    _native.check_onnx_suffix(os.fsencode(path))
     with _draft.outside(), ambi.no_grad():
         native, steps = _files.finished(program, fetch_list)
         graph, weights = _translate(program, native, steps)

@@ -10,33 +10,26 @@ import numpy as np
 import onnx
 from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
 
+from ambi import _native
 from ambi.onnx._values import Array
-
-PROGRAM_MAGIC = b"\x89AMBI\r\n\x1a"  # with which a .ambi file begins
 
 _UNREAD = ("doc_string", "metadata_props", "value_info")
 
 
 def read_model(path: pathlib.Path) -> onnx.ModelProto:
     """The model, without its external data."""
-    content, model = path.read_bytes(), onnx.ModelProto()
+    model = onnx.ModelProto()
     try:
-        model.ParseFromString(content)
+        model.ParseFromString(path.read_bytes())
     except DecodeError:
         model.Clear()
     if model.HasField("graph") and model.opset_import:
-        _check_texts(model)
         return model
-    if content.startswith(b"version https://git-lfs"):
-        raise ValueError("it is a Git LFS pointer; fetch the model itself with `git lfs pull`")
-    if content.startswith(PROGRAM_MAGIC):
-        raise ValueError("it is no ONNX model, but a saved program; use ambi.static.load")
-    if content.startswith((b"PK\3\4", b"\x80")):
-        raise ValueError("it is no ONNX model, but a ZIP archive or a pickle; export it to ONNX")
-    raise ValueError("it is no ONNX model, or is cut short")
+    _native.refuse_as_onnx(os.fsencode(path))
+    raise ValueError(f"{path}: it is no ONNX model, or is cut short")
 
 
-def _check_texts(message: Any) -> None:
+def check_texts(message: Any) -> None:
     """The parser hands out bytes in place of a text that is not UTF-8."""
     for field, value in message.ListFields():
         if field.type in (field.TYPE_MESSAGE, field.TYPE_STRING) and field.name not in _UNREAD:
@@ -44,7 +37,7 @@ def _check_texts(message: Any) -> None:
                 if isinstance(item, bytes):
                     raise ValueError(f"the {field.name} {item!r:.60} is not UTF-8")
                 if not isinstance(item, str):
-                    _check_texts(item)
+                    check_texts(item)
 
 
 def read_tensor(tensor: onnx.TensorProto, model_path: pathlib.Path | None) -> Array:

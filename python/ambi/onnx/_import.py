@@ -11,7 +11,7 @@ import onnx
 import ambi
 from ambi import _native
 from ambi._native import Tensor
-from ambi.onnx._files import read_model
+from ambi.onnx._files import check_texts, read_model
 from ambi.onnx._items import Stored
 from ambi.onnx._reading import Reader
 from ambi.onnx._table import Unsupported
@@ -37,9 +37,11 @@ def load(path: str | os.PathLike[str], *, shapes: Mapping[str, Any] | None = Non
 
     Raises NotImplementedError for a model that Ambi cannot express, and ValueError for a bad one.
     """
-    file = pathlib.Path(path)
+    file = pathlib.Path(os.fsdecode(path))
+    model = read_model(file)
     try:
-        return to_program(read_model(file), file, shapes or {}, {})
+        check_texts(model)
+        return to_program(model, file, shapes or {}, {})
     except Unsupported as error:
         raise Unsupported(f"{file}: {error}") from None
     except ValueError as error:

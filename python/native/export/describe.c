@@ -4,7 +4,6 @@
 
 #include <string.h>
 
-#include "io/file.h"
 #include "ir/attributes.h"
 #include "native/export/lowering.h"
 #include "native/static_program.h"
@@ -194,29 +193,3 @@ static PyObject *describe(const ambi_program *program) {
 FUNCTION(PRIVATE, describe_for_export, "program -> tuple[Any, Any]",
          "The program's ports, and its block in primitives that ONNX has.",
          describe(ambi_py_to_program(OBJECT(0))))
-
-static void write_pieces(PyObject *path, PyObject *pieces) {
-    PyObject *name = NULL, *piece, *iterator = NULL;
-    if (!PyUnicode_FSConverter(path, (void *)&name) || !(iterator = PyObject_GetIter(pieces)))
-        ambi_py_fail();
-    ambi_writer *writer = iterator ? ambi_writer_open(PyBytes_AS_STRING(name)) : NULL;
-    while (writer && ambi_ok() && (piece = PyIter_Next(iterator))) {
-        Py_buffer view;
-        bool has_bytes = PyObject_GetBuffer(piece, &view, PyBUF_SIMPLE) == 0;
-        Py_DECREF(piece);
-        if (!has_bytes)
-            break;
-        ambi_write(writer, view.buf, view.len);
-        PyBuffer_Release(&view);
-    }
-    if (PyErr_Occurred())
-        ambi_py_fail();
-    else if (writer)
-        ambi_writer_commit(writer);
-    Py_XDECREF(iterator);
-    Py_XDECREF(name);
-}
-
-FUNCTION(PRIVATE, write_atomically, "path, pieces -> None",
-         "Replace a file with these buffers, one after another, or leave it as it was.",
-         NOTHING(write_pieces(OBJECT(0), OBJECT(1))))

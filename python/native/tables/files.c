@@ -1,4 +1,5 @@
-/* Files of tensors. Nested dicts are taken apart and put together in ambi/_files.py. */
+/* Files of tensors, and what ambi.onnx shares with them. Nested dicts are taken apart and put
+ * together in ambi/_files.py. */
 #include "io/archive.h"
 #include "io/ranks.h"
 #include "native/table.h"
@@ -55,6 +56,35 @@ static PyObject *format_row(const char *path) {
     return PyUnicode_FromString(kind == AMBI_FILE_NPY ? "npy" : kind == AMBI_FILE_NPZ ? "npz" : "");
 }
 
+static void write_pieces(PyObject *path, PyObject *pieces) {
+    PyObject *name = NULL, *piece, *iterator = NULL;
+    if (!PyUnicode_FSConverter(path, (void *)&name) || !(iterator = PyObject_GetIter(pieces)))
+        ambi_py_fail();
+    ambi_writer *writer = iterator ? ambi_writer_open(PyBytes_AS_STRING(name)) : NULL;
+    while (writer && ambi_ok() && (piece = PyIter_Next(iterator))) {
+        Py_buffer view;
+        bool has_bytes = PyObject_GetBuffer(piece, &view, PyBUF_SIMPLE) == 0;
+        Py_DECREF(piece);
+        if (!has_bytes)
+            break;
+        ambi_write(writer, view.buf, view.len);
+        PyBuffer_Release(&view);
+    }
+    if (PyErr_Occurred())
+        ambi_py_fail();
+    else if (writer)
+        ambi_writer_commit(writer);
+    Py_XDECREF(iterator);
+    Py_XDECREF(name);
+}
+
+static void refuse_as_onnx(const char *path) {
+    const ambi_file *file = ambi_file_open(path);
+    ambi_file_kind kind = ambi_file_kind_of(file);
+    if (kind != AMBI_FILE_ONNX && kind != AMBI_FILE_UNKNOWN)
+        ambi_file_refuse(file, "an ONNX model");
+}
+
 FUNCTION(PRIVATE, load_file, "path -> tuple[Any, str | None]",
          "A tensor or a dict of them, and the file's outline.", load_row(text_of(OBJECT(0))))
 FUNCTION(PRIVATE, save_file, "path, names, tensors, outline -> None",
@@ -64,3 +94,10 @@ FUNCTION(PRIVATE, numpy_format, "path -> str", "'npy' or 'npz' if `save_file` ma
 FUNCTION(PRIVATE, restore, "target, value -> None",
          "Overwrites `target` with `value`, which is global or the same on every rank.",
          NOTHING(ambi_restore(TENSOR(0), TENSOR(1))))
+FUNCTION(PRIVATE, write_atomically, "path, pieces -> None",
+         "Replace a file with these buffers, one after another, or leave it as it was.",
+         NOTHING(write_pieces(OBJECT(0), OBJECT(1))))
+FUNCTION(PRIVATE, check_onnx_suffix, "path -> None", "Raises if it is that of another format.",
+         NOTHING(ambi_check_suffix(text_of(OBJECT(0)), AMBI_FILE_ONNX)))
+FUNCTION(PRIVATE, refuse_as_onnx, "path -> None", "Raises if the file is of another known kind.",
+         NOTHING(refuse_as_onnx(text_of(OBJECT(0)))))
