@@ -417,6 +417,17 @@ def test_bad_nodes(load, node, opset, kind, message):
         load(model_of(f"g (float[2] x, int64[1] i) => (float[] y) {{ y = {node} }}", opset))
 
 
+def test_a_sequence_of_varying_length_keeps_its_name(load, tmp_path):
+    text = """g (float[2] x, int64 count) => (seq(float[2]) items) {
+        none = SequenceEmpty<dtype = 1>()
+        always = Constant<value = bool {1}>()
+        items = Loop(count, always, none)<body = b (int64 i, bool c, seq(float[2]) old)
+            => (bool d, seq(float[2]) new) { d = Identity(c) new = SequenceInsert(old, x) }>
+    }"""
+    ambi.onnx.save(load(model_of(text)), tmp_path / "again.onnx")
+    assert [output.name for output in onnx.load(tmp_path / "again.onnx").graph.output] == ["items"]
+
+
 def test_other_files_are_refused_by_name(tmp_path):
     path, whole = tmp_path / "bad.onnx", dense().SerializeToString()
     lfs = b"version https://git-lfs.github.com/spec/v1\n"

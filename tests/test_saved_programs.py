@@ -199,6 +199,12 @@ def test_a_program_built_by_hand(path):
     main.save(path)
     assert static.load(path)(ambi.ones((1, 3))) == [6]
     assert list(static.load(path).variables()) == ["w"]
+    with pytest.raises(TypeError, match=r"fetch a copy\(\)"):
+        main.save(path, weight := main.variables()["w"])
+    with static.program_guard(main):
+        copy = weight.copy()
+    main.save(path, copy)
+    assert static.load(path)(ambi.ones((1, 3))).tolist() == weight.tolist()
 
 
 @pytest.mark.parametrize("item", [lambda x, i: x * x[i], lambda x, i: x[: i + 1] ** 2])

@@ -146,8 +146,10 @@ class _Importer:
             self._result_names.append(info.name)
             return value.copy()
         parts = [x.copy() for x in (value.parts if isinstance(value, Stored) else value or ())]
-        self._result_names += (f"{info.name}.{index}" for index in range(len(parts)))
         if isinstance(value, Stored):
-            layout = Layout(None, (Column(value.dtype, value.shape, False),))
-            return lists.new(lists.unpack(layout, parts))
+            column = Column(value.dtype, value.shape, False)
+            ends = (".rows", ".tokens", "") if column.is_ragged() else ("", ".tokens", ".elements")
+            self._result_names += (info.name + end for end in ends)
+            return lists.new(lists.unpack(Layout(None, (column,)), parts))
+        self._result_names += (f"{info.name}.{index}" for index in range(len(parts)))
         return None if value is None else parts

@@ -44,6 +44,11 @@ def _constant(value: Any) -> list[Any]:
         return ["float", repr(float(value))]
     if isinstance(value, np.integer | np.bool_):
         return ["value", value.item()]
+    if isinstance(value, Tensor):
+        raise TypeError(
+            "a saved program returns only what it computes; to return a variable, fetch a copy() "
+            "of it that is made under the guard"
+        )
     if (contents := trees.contents_of(value)) is not None:
         return _container(type(value), contents[0], [*map(_constant, contents[1])])
     raise TypeError(
