@@ -6,6 +6,7 @@ import sys
 import threading
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
@@ -58,3 +59,23 @@ def test_another_thread_runs_during_an_endless_loop_and_can_interrupt_it(monkeyp
     assert total.item() == -1
     spin(ambi.asarray(-2.0))
     assert total.item() == -2
+
+
+@pytest.mark.parametrize("size", [16, 48, 50])
+def test_a_matrix_that_a_loop_does_not_change_may_change_between_its_runs(size):
+    def powers(a, x):
+        for _ in range(40):
+            for _ in range(40):
+                x = ambi.tanh(a @ x) + x @ a.T / 4
+            a = a.T * 0.99
+        return x
+
+    a, x = (
+        ambi.random.normal(0, 0.3 / size**0.5, (size, size), "float64"),
+        ambi.ones(size, "float64"),
+    )
+    np.testing.assert_allclose(
+        ambi.to_static(lambda a, x: powers(a + ambi.eye(size), x))(a, x).numpy(),
+        powers(a + ambi.eye(size), x).numpy(),
+        rtol=1e-6,
+    )

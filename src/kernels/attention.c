@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "base/threads.h"
+#include "base/tasks.h"
 
 enum { GRAIN = 1 << 17 }; /* multiplications that are worth a thread */
 
@@ -35,37 +35,29 @@ static void clear(const plan *p, const ambi_query_block *block, int role, int64_
         memset(block->matrices[role].data, 0, (size_t)(block->keys * columns * p->size));
 }
 
-static void run_blocks(const plan *p, ambi_query_block *block, int64_t first, int64_t step) {
-    for (int64_t index = first; index < p->blocks; index += step) {
-        block->first = index * AMBI_QUERY_BLOCK;
-        block->count = ambi_min64(AMBI_QUERY_BLOCK, p->queries - block->first);
-        (p->backward ? p->kernels->backward : p->kernels->forward)(block);
-    }
+static void run_block(const plan *p, ambi_query_block *block, int64_t index) {
+    block->first = index * AMBI_QUERY_BLOCK;
+    block->count = ambi_min64(AMBI_QUERY_BLOCK, p->queries - block->first);
+    (p->backward ? p->kernels->backward : p->kernels->forward)(block);
 }
 
-/* A part takes whole heads. Going forward, the heads that are left over are shared block by block,
- * in turns, because later queries of a causal head cost more. */
-static void run_part(void *context, int part, int parts) {
+/* A task is a block of queries. Going backward it is a whole head, whose blocks add to one sum. */
+static void work(void *context, ambi_tasks *tasks) {
     const plan *p = context;
     ambi_query_block block = p->common;
     int64_t bytes =
         (3 * AMBI_SCORE_TILE + AMBI_QUERY_BLOCK * (block.width + block.value_width)) * p->size;
     block.scratch = ambi_buffer_new(bytes);
-    if (!block.scratch)
-        return;
-    int64_t whole = p->backward ? p->heads : p->heads / parts * parts;
-    int64_t end = ambi_part_start(whole, part + 1, parts);
-    for (int64_t head = ambi_part_start(whole, part, parts); head < end; head++) {
-        select_head(p, head, &block);
-        if (p->backward) {
-            clear(p, &block, AMBI_ATTENTION_KEY_GRAD, block.width);
-            clear(p, &block, AMBI_ATTENTION_VALUE_GRAD, block.value_width);
+    for (int64_t task; block.scratch && ambi_next_task(tasks, &task);) {
+        select_head(p, p->backward ? task : task / p->blocks, &block);
+        if (!p->backward) {
+            run_block(p, &block, task % p->blocks);
+            continue;
         }
-        run_blocks(p, &block, 0, 1);
-    }
-    for (int64_t head = whole; head < p->heads; head++) {
-        select_head(p, head, &block);
-        run_blocks(p, &block, (part + head) % parts, parts);
+        clear(p, &block, AMBI_ATTENTION_KEY_GRAD, block.width);
+        clear(p, &block, AMBI_ATTENTION_VALUE_GRAD, block.value_width);
+        for (int64_t index = 0; index < p->blocks; index++)
+            run_block(p, &block, index);
     }
     ambi_buffer_free(block.scratch, bytes);
 }
@@ -87,11 +79,11 @@ static void run(const ambi_attention *attention, bool backward) {
                          .value_width = value->shape[rows + 1],
                          .scoring = attention->scoring}};
     /* A few queries cost what a vector of them does. */
-    double work = (double)p.heads * (double)ambi_max64(p.queries, 8) * (double)p.common.keys *
+    double cost = (double)p.heads * (double)ambi_max64(p.queries, 8) * (double)p.common.keys *
                   (double)(p.common.width + p.common.value_width);
     int64_t tasks = backward ? p.heads : p.heads * p.blocks;
-    int parts = ambi_parts(work < INT32_MAX ? (int64_t)work : INT32_MAX, GRAIN);
-    ambi_parallel((int)ambi_min64(parts, tasks), run_part, &p);
+    int parts = ambi_parts(cost < INT32_MAX ? (int64_t)cost : INT32_MAX, GRAIN);
+    ambi_parallel_tasks(parts, tasks, work, &p);
 }
 
 void ambi_attention_forward(const ambi_attention *attention) {

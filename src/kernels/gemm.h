@@ -29,9 +29,9 @@ void ambi_gemm_run(const ambi_gemm *product);
 /* The same on the calling thread, for operands of `dtype`, which are converted as they are read. */
 void ambi_gemm_run_converting(const ambi_gemm *product, ambi_dtype dtype);
 
-/* A routine on a, b and c for a product with no epilogue, or NULL if nothing can be gained. If b is
- * the same in every run, it is packed only now. */
-ambi_routine *ambi_gemm_prepare(const ambi_gemm *product, bool fixed_b);
+/* A routine on a, b and c for a product with no epilogue, or NULL if nothing can be gained. An
+ * operand that is the same in every run may be packed now. */
+ambi_routine *ambi_gemm_prepare(const ambi_gemm *product, bool fixed_a, bool fixed_b);
 
 /* Packs a whole k x n operand, with n above 1, into so many elements. */
 int64_t ambi_gemm_packed_count(ambi_dtype dtype, int64_t k, int64_t n);

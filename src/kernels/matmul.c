@@ -248,12 +248,12 @@ void ambi_multiply_stacks(const ambi_array *out, const ambi_array *a, bool trans
 
 ambi_routine *ambi_multiply_stacks_prepare(const ambi_array *out, const ambi_array *a,
                                            bool transpose_a, const ambi_array *b, bool transpose_b,
-                                           bool fixed_b) {
+                                           bool fixed_a, bool fixed_b) {
     stack s;
     describe(&s, out, a, transpose_a, b, transpose_b);
     bool plain = s.count == 1 && suits_gemm(&s) &&
                  (out->dtype == AMBI_FLOAT32 || out->dtype == AMBI_FLOAT64);
-    return plain ? ambi_gemm_prepare(&s.first, fixed_b) : NULL;
+    return plain ? ambi_gemm_prepare(&s.first, fixed_a, fixed_b) : NULL;
 }
 
 static void describe_packed(stack *s, const ambi_array *out, const ambi_array *a, bool transpose_a,
@@ -276,5 +276,5 @@ ambi_routine *ambi_multiply_by_panels_prepare(const ambi_array *out, const ambi_
                                               bool transpose_a) {
     stack s;
     describe_packed(&s, out, a, transpose_a, NULL);
-    return s.count == 1 ? ambi_gemm_prepare(&s.first, false) : NULL;
+    return s.count == 1 ? ambi_gemm_prepare(&s.first, false, false) : NULL;
 }

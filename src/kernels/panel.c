@@ -32,6 +32,10 @@ void ambi_multiply_packed(const ambi_panel_kernels *kernels, const ambi_panel_pr
         panel.b = (const char *)product->b + column * product->depth * kernels->size;
         panel.b_stride = (panel.columns + kernels->lanes - 1) & -kernels->lanes;
         panel.c = (char *)product->c + column * kernels->size;
+        bool follows = product->next_b && column + kernels->width < product->columns;
+        panel.next_b = follows
+                           ? (const char *)panel.b + panel.b_stride * panel.depth * kernels->size
+                           : product->next_b;
         kernels->multiply(&panel);
     }
 }

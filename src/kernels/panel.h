@@ -9,6 +9,10 @@
 #include "kernels/gemm.h"
 #include "kernels/isa.h"
 
+/* A left operand that is stored transposed is copied into strips of this many rows, each of them
+ * column by column. */
+enum { AMBI_STRIP = 6 };
+
 /* c = alpha * a b, or c += alpha * a b, for one panel b. Offsets and strides count elements. */
 typedef struct {
     int64_t rows, columns, depth;
@@ -20,6 +24,10 @@ typedef struct {
     const int64_t *c_rows;
     double alpha;
     bool accumulate;
+    int a_step; /* if a_columns is the multiples of 1 or of AMBI_STRIP, that; or else 0 */
+    /* For a `b` that is in no cache: where the panel that comes next begins. It is only prefetched.
+     */
+    const void *next_b;
 } ambi_panel_product;
 
 typedef struct {
@@ -32,6 +40,9 @@ typedef struct {
     /* ambi_pack_panels, for a matrix of this dtype with adjacent columns. */
     void (*pack)(void *to, const void *from, int64_t stride, int64_t depth, int64_t columns);
 
+    /* The same into strips, each `depth` columns of AMBI_STRIP; `from` has adjacent rows. */
+    void (*pack_strips)(void *to, const void *from, int64_t stride, int64_t depth, int64_t rows);
+
     /* A product as dot products, with no packing: a's rows and b's columns must be dense. */
     void (*dots)(const ambi_gemm *product);
 
@@ -39,6 +50,9 @@ typedef struct {
      * many columns it has done. The second reads b in place, whose columns must be adjacent. */
     int64_t (*row_by_panels)(const ambi_panel_product *product);
     void (*row_by_rows)(const ambi_gemm *product);
+
+    /* The same for a b that is in the first cache, and a whole number of vectors wide. */
+    void (*short_row)(const ambi_gemm *product);
 } ambi_panel_kernels;
 
 typedef struct {

@@ -80,7 +80,7 @@ static void run_pixels(void *context, int64_t begin, int64_t end) {
         ambi_range band =
             ambi_take_band(&pixels, w->job.width, ambi_ceil_div(BAND_ELEMENTS, channels));
         for (ambi_range rest = band; rest.first < rest.end;) {
-            ambi_region region = ambi_take_region(&rest, w->job.height, w->job.width);
+            ambi_area region = ambi_take_area(&rest, w->job.height, w->job.width);
             w->loop(&w->job, &region);
         }
         if (w->epilogue)

@@ -54,7 +54,7 @@ typedef struct {
     const int64_t *row_counts, *column_counts; /* likewise */
 } ambi_pool_job;
 
-typedef void (*ambi_pool_loop)(const ambi_pool_job *job, const ambi_region *region);
+typedef void (*ambi_pool_loop)(const ambi_pool_job *job, const ambi_area *region);
 
 typedef struct {
     ambi_pool_loop max, mean, spread_max, spread_mean;

@@ -39,16 +39,16 @@ static inline ambi_range ambi_window_outputs(const ambi_window *window, int64_t 
 typedef struct {
     int64_t image;
     ambi_range rows, columns;
-} ambi_region;
+} ambi_area;
 
 /* Takes the largest rectangle off the front of `pixels`: whole rows, or else part of one. */
-static inline ambi_region ambi_take_region(ambi_range *pixels, int64_t height, int64_t width) {
+static inline ambi_area ambi_take_area(ambi_range *pixels, int64_t height, int64_t width) {
     int64_t line = pixels->first / width, column = pixels->first % width, row = line % height;
     int64_t count = pixels->end - pixels->first;
     int64_t columns = ambi_min64(count, width - column);
     int64_t rows = columns < width ? 1 : ambi_min64(count / width, height - row);
     pixels->first += rows * columns;
-    return (ambi_region){line / height, {row, row + rows}, {column, column + columns}};
+    return (ambi_area){line / height, {row, row + rows}, {column, column + columns}};
 }
 
 /* Takes a band of at most `limit` pixels off the front of `pixels`: whole rows, of any number of

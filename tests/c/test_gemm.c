@@ -83,17 +83,29 @@ static void test_blocks_and_threads(void) {
     check_product(130, 330, 530, BY_COLUMNS, BY_ROWS);
 }
 
+/* These have tasks enough for the threads to share them, in one step of depth or in several. */
+static void test_shared_tasks(void) {
+    for (int i = 0; i < 4; i++) {
+        check_product(611, 50 + draw(90), 20 + 130 * i, BY_ROWS, i % 2 ? PACKED : BY_COLUMNS);
+        check_product(1009, 70, 40 + 140 * i, BY_COLUMNS, BY_ROWS);
+        check_product(23, 1100, 200 + 70 * i, BY_ROWS, i % 2 ? PACKED : BY_ROWS);
+    }
+}
+
 static void test_one_row(void) {
     static const int layouts[] = {BY_ROWS, BY_COLUMNS, REPEATED_ROW, PACKED};
     for (int64_t n = 29; n < 700; n += 1 + n / 4)
         for (int i = 0; i < 4; i++)
             check_product(1, n, 1 + draw(800), (int)draw(LAYOUTS), layouts[i]);
+    for (int64_t n = 16; n <= 208; n += 16)
+        check_product(1, n, 1 + draw(9), (int)draw(LAYOUTS), BY_ROWS);
     check_product(49, 300, 700, BY_ROWS, PACKED);
 }
 
 int main(void) {
     RUN(test_every_edge_tile);
     RUN(test_blocks_and_threads);
+    RUN(test_shared_tasks);
     RUN(test_one_row);
     return FINISH();
 }

@@ -1,6 +1,6 @@
 #include "kernels/conv/common.h"
 
-#include "base/threads.h"
+#include "base/tasks.h"
 
 ambi_conv_job ambi_conv_start(const ambi_conv *conv, const void *x, const void *weight,
                               const void *y, const ambi_epilogue *epilogue) {
@@ -67,7 +67,48 @@ ambi_conv_block ambi_conv_take_block(const ambi_conv_job *job, ambi_range *panel
     return block;
 }
 
-ambi_conv_contact ambi_conv_contact_of(const ambi_conv *conv, const ambi_region *region,
+static void count_tasks(ambi_conv_grid *grid, int64_t groups, int64_t width) {
+    grid->band -= grid->band > width ? grid->band % width : 0;
+    grid->bands = ambi_ceil_div(grid->pixels, grid->band);
+    grid->blocks = ambi_ceil_div(grid->channels, grid->block);
+    grid->tasks = groups * grid->blocks * grid->bands;
+}
+
+/* A narrow block would load its patches for little work, and a short band its panels. */
+ambi_conv_grid ambi_conv_grid_for(const ambi_conv_job *job, int64_t pixels, int64_t width,
+                                  int64_t most_pixels, int64_t channels, int64_t depth) {
+    enum { SHORT_BAND = 48 };
+    ambi_conv_grid grid = {pixels, channels, ambi_min64(most_pixels, pixels),
+                           ambi_conv_block_limit(job, channels, depth),
+                           .parts = ambi_conv_parts(job)};
+    int64_t panel = job->kernels->width, enough = (int64_t)grid.parts * AMBI_TASKS_PER_PART;
+    for (;;) {
+        count_tasks(&grid, job->conv->groups, width);
+        bool too_few = grid.tasks < grid.parts;
+        if (grid.parts == 1 || grid.tasks >= enough)
+            return grid;
+        if (grid.block > 4 * panel ||
+            (grid.block > panel && too_few && grid.band < 2L * SHORT_BAND))
+            grid.block = ambi_round_up(grid.block / 2, panel);
+        else if (grid.band >= 2L * SHORT_BAND || (too_few && grid.band > 1))
+            grid.band = ambi_ceil_div(grid.band, 2);
+        else
+            return grid;
+    }
+}
+
+ambi_range ambi_conv_task_pixels(const ambi_conv_grid *grid, int64_t task) {
+    int64_t first = task % grid->bands * grid->band;
+    return (ambi_range){first, ambi_min64(first + grid->band, grid->pixels)};
+}
+
+ambi_conv_block ambi_conv_task_block(const ambi_conv_grid *grid, int64_t task) {
+    int64_t block = task / grid->bands, first = block % grid->blocks * grid->block;
+    return (ambi_conv_block){block / grid->blocks, first,
+                             ambi_min64(grid->block, grid->channels - first)};
+}
+
+ambi_conv_contact ambi_conv_contact_of(const ambi_conv *conv, const ambi_area *region,
                                        int64_t tap) {
     int64_t tap_row = tap / conv->columns.size, tap_column = tap % conv->columns.size;
     ambi_range rows = ambi_window_outputs(&conv->rows, tap_row, region->rows);

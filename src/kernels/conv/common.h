@@ -49,6 +49,22 @@ int64_t ambi_conv_block_limit(const ambi_conv_job *job, int64_t channels, int64_
 ambi_conv_block ambi_conv_take_block(const ambi_conv_job *job, ambi_range *panels, int64_t channels,
                                      int64_t limit);
 
+/* A result cut into tasks, each a band of pixels in a block of channels. */
+typedef struct {
+    int64_t pixels, channels; /* in all, and in a group */
+    int64_t band, block;      /* the most of each in a task */
+    int64_t bands, blocks;    /* in all, and in a group */
+    int64_t tasks;
+    int parts;
+} ambi_conv_grid;
+
+/* The images are `width` wide, and each channel has `depth` weights. */
+ambi_conv_grid ambi_conv_grid_for(const ambi_conv_job *job, int64_t pixels, int64_t width,
+                                  int64_t most_pixels, int64_t channels, int64_t depth);
+
+ambi_range ambi_conv_task_pixels(const ambi_conv_grid *grid, int64_t task);
+ambi_conv_block ambi_conv_task_block(const ambi_conv_grid *grid, int64_t task);
+
 /* The matrix of patches has a row for each pixel of a band of y, and a column for each channel and
  * tap. Element (p, k) is data[pixels[p] + taps[k]], where `data` is x itself or, if windows reach
  * into the padding, a padded copy of what lies under the band. */
@@ -75,8 +91,7 @@ typedef struct {
     int64_t x_pixel, y_pixel;
 } ambi_conv_contact;
 
-ambi_conv_contact ambi_conv_contact_of(const ambi_conv *conv, const ambi_region *region,
-                                       int64_t tap);
+ambi_conv_contact ambi_conv_contact_of(const ambi_conv *conv, const ambi_area *region, int64_t tap);
 
 /* Depthwise convolutions, with one input and one output in each group, have kernels of their own.
  */

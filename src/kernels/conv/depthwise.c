@@ -37,7 +37,7 @@ static void add_contact(const walk *w, ambi_conv_contact contact, char *tap) {
 }
 
 /* The part of x that a tap links to a rectangle of y. */
-static ambi_region under(const ambi_conv *conv, ambi_region region, int64_t tap) {
+static ambi_area under(const ambi_conv *conv, ambi_area region, int64_t tap) {
     const ambi_window *windows[] = {&conv->rows, &conv->columns};
     ambi_range *ranges[] = {&region.rows, &region.columns};
     int64_t taps[] = {tap / conv->columns.size, tap % conv->columns.size};
@@ -69,9 +69,9 @@ static void run_part(void *context, int part, int parts) {
             memset((to_x ? job->x : job->y) + band.first * w->pixel_bytes, 0,
                    (size_t)((band.end - band.first) * w->pixel_bytes));
         for (ambi_range rest = band; rest.first < rest.end;) {
-            ambi_region region = ambi_take_region(&rest, height, width);
+            ambi_area region = ambi_take_area(&rest, height, width);
             for (int64_t tap = 0; tap < job->taps; tap++) {
-                ambi_region of_x = to_x ? region : under(conv, region, tap);
+                ambi_area of_x = to_x ? region : under(conv, region, tap);
                 add_contact(w, ambi_conv_contact_of(conv, &of_x, tap), taps + tap * w->pixel_bytes);
             }
         }

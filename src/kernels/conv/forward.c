@@ -1,7 +1,7 @@
 /* y = patches(x) weight^T, a band of pixels at a time. */
 #include <string.h>
 
-#include "base/threads.h"
+#include "base/tasks.h"
 #include "kernels/conv/common.h"
 #include "kernels/workspace.h"
 
@@ -16,7 +16,7 @@ typedef struct {
 
 /* The first band packs the weights as it goes, and leaves them for the later ones, if any. */
 static void multiply_band(const worker *w, ambi_conv_block block, ambi_range band, bool first,
-                          bool last) {
+                          bool only) {
     const ambi_conv_job *job = w->job;
     int64_t depth = job->conv->inputs * job->taps, step = ambi_panel_step(job->kernels, depth);
     int64_t channel = block.group * job->conv->outputs + block.first;
@@ -30,7 +30,7 @@ static void multiply_band(const worker *w, ambi_conv_block block, ambi_range ban
                                   .c_rows = w->y_rows,
                                   .alpha = 1};
     for (int64_t k = 0; k < depth; k += step) {
-        char *panels = w->panels + (job->conv->is_packed || (first && last) ? 0 : k * row_bytes);
+        char *panels = w->panels + (job->conv->is_packed || only ? 0 : k * row_bytes);
         product.depth = ambi_min64(step, depth - k);
         product.a_columns = w->patches.taps + k;
         product.b = panels;
@@ -41,6 +41,10 @@ static void multiply_band(const worker *w, ambi_conv_block block, ambi_range ban
                 job->weight +
                 block.group * job->size * ambi_gemm_packed_count(job->conv->dtype, depth, outputs);
             product.b = ambi_packed_at(job->kernels, group, outputs, k, product.depth, block.first);
+            int64_t next = k + step < depth ? k + step : k;
+            product.next_b = first ? ambi_packed_at(job->kernels, group, outputs, next,
+                                                    ambi_min64(step, depth - next), block.first)
+                                   : NULL;
         } else if (first) {
             ambi_matrix weight =
                 ambi_matrix_at((ambi_matrix){job->weight, 1, depth}, k, channel, job->size);
@@ -52,16 +56,32 @@ static void multiply_band(const worker *w, ambi_conv_block block, ambi_range ban
     ambi_conv_finish(job, band, channel, block.count);
 }
 
-static void run_part(void *context, int part, int parts) {
-    const ambi_conv_job *job = context;
-    const ambi_conv *conv = job->conv;
-    int across = ambi_conv_panel_parts(job, job->y_pixels, conv->outputs, parts);
-    ambi_conv_share share =
-        ambi_conv_share_of(job, job->y_pixels, conv->outputs, across, part, parts);
-    worker w = {job, ambi_patches_plan(job, BAND)};
-    int64_t depth = conv->inputs * job->taps,
-            limit = ambi_conv_block_limit(job, conv->outputs, depth);
-    int64_t panel_bytes = conv->is_packed ? 0 : limit * depth * job->size;
+typedef struct {
+    ambi_conv_job job;
+    ambi_patches patches;
+    ambi_conv_grid grid;
+} plan;
+
+static void run_tasks(const plan *p, worker *w, ambi_tasks *tasks) {
+    for (int64_t task, loaded = -1; ambi_next_task(tasks, &task);) {
+        ambi_conv_block block = ambi_conv_task_block(&p->grid, task);
+        for (ambi_range pixels = ambi_conv_task_pixels(&p->grid, task);
+             pixels.first < pixels.end;) {
+            ambi_range band = ambi_take_band(&pixels, p->job.conv->columns.output, w->patches.band);
+            ambi_patches_load(&w->patches, &p->job, band, block.group);
+            multiply_band(w, block, band, task / p->grid.bands != loaded,
+                          band.end - band.first == p->grid.pixels);
+            loaded = task / p->grid.bands;
+        }
+    }
+}
+
+static void work(void *context, ambi_tasks *tasks) {
+    const plan *p = context;
+    const ambi_conv_job *job = &p->job;
+    worker w = {job, p->patches};
+    int64_t panel_bytes =
+        job->conv->is_packed ? 0 : p->grid.block * job->conv->inputs * job->taps * job->size;
     int64_t bytes = w.patches.bytes + panel_bytes + w.patches.band * (int64_t)sizeof(int64_t);
     char *memory = ambi_workspace_take(bytes);
     if (!memory)
@@ -70,16 +90,7 @@ static void run_part(void *context, int part, int parts) {
     w.panels = memory + w.patches.bytes;
     w.y_rows = (int64_t *)(w.panels + panel_bytes);
     ambi_fill_offsets(w.y_rows, w.patches.band, job->y_channels);
-
-    while (share.panels.first < share.panels.end) {
-        ambi_conv_block block = ambi_conv_take_block(job, &share.panels, conv->outputs, limit);
-        for (ambi_range pixels = share.pixels; pixels.first < pixels.end;) {
-            ambi_range band = ambi_take_band(&pixels, conv->columns.output, w.patches.band);
-            ambi_patches_load(&w.patches, job, band, block.group);
-            multiply_band(&w, block, band, band.first == share.pixels.first,
-                          band.end == pixels.end);
-        }
-    }
+    run_tasks(p, &w, tasks);
     ambi_workspace_return(memory, bytes);
 }
 
@@ -92,6 +103,9 @@ void ambi_conv_forward(const ambi_conv *conv, const void *x, const void *weight,
     } else if (ambi_conv_is_depthwise(conv)) {
         ambi_depthwise_forward(&job);
     } else {
-        ambi_parallel(ambi_conv_parts(&job), run_part, &job);
+        plan p = {job, ambi_patches_plan(&job, BAND)};
+        p.grid = ambi_conv_grid_for(&job, job.y_pixels, conv->columns.output, p.patches.band,
+                                    conv->outputs, conv->inputs * job.taps);
+        ambi_parallel_tasks(p.grid.parts, p.grid.tasks, work, &p);
     }
 }

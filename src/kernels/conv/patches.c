@@ -78,7 +78,7 @@ static void copy_row(const ambi_patches *patches, const ambi_conv_job *job, char
 
 /* Copies what lies under a rectangle of y to element `corner` on, and returns where that ends. */
 static int64_t copy_region(const ambi_patches *patches, const ambi_conv_job *job, const char *x,
-                           const ambi_region *region, int64_t corner) {
+                           const ambi_area *region, int64_t corner) {
     const ambi_window *rows = &job->conv->rows, *columns = &job->conv->columns;
     int64_t top = ambi_window_input(rows, region->rows.first, 0);
     int64_t left = ambi_window_input(columns, region->columns.first, 0);
@@ -105,7 +105,7 @@ void ambi_patches_load(ambi_patches *patches, const ambi_conv_job *job, ambi_ran
     int64_t *pixel = patches->pixels, copied = 0;
     patches->data = patches->padded ? patches->copy : x;
     while (band.first < band.end) {
-        ambi_region region = ambi_take_region(&band, rows->output, columns->output);
+        ambi_area region = ambi_take_area(&band, rows->output, columns->output);
         int64_t corner = copied;
         if (patches->padded)
             copied = copy_region(patches, job, x, &region, corner);

@@ -3,7 +3,7 @@
  * pixels that a tap does not link are left out of its tables. */
 #include <string.h>
 
-#include "base/threads.h"
+#include "base/tasks.h"
 #include "kernels/conv/common.h"
 #include "kernels/workspace.h"
 
@@ -49,7 +49,7 @@ static int64_t link_pixels(const worker *w, ambi_range band, int64_t tap) {
     int64_t x_channels = w->job->x_channels, y_channels = w->job->y_channels;
     int64_t x_step = conv->columns.stride * x_channels, count = 0;
     while (band.first < band.end) {
-        ambi_region region = ambi_take_region(&band, conv->rows.input, conv->columns.input);
+        ambi_area region = ambi_take_area(&band, conv->rows.input, conv->columns.input);
         ambi_conv_contact contact = ambi_conv_contact_of(conv, &region, tap);
         for (int64_t row = 0; row < contact.rows; row++) {
             int64_t x =
@@ -69,11 +69,12 @@ static void add_tap(const worker *w, ambi_conv_block block, ambi_range band, int
     int64_t outputs = job->conv->outputs, size = job->size,
             step = ambi_panel_step(job->kernels, outputs);
     ambi_panel_product product = {.rows = link_pixels(w, band, tap),
-                                  .a = job->y + block.group * outputs * size,
                                   .a_rows = w->y_rows,
+                                  .a_columns = w->y_columns,
                                   .c_rows = w->x_rows,
                                   .alpha = 1,
-                                  .accumulate = true};
+                                  .accumulate = true,
+                                  .a_step = 1};
     for (int64_t column = 0; column < block.count; column += job->kernels->width) {
         const char *panel = w->panels + column * job->taps * outputs * size;
         product.columns = ambi_min64(job->kernels->width, block.count - column);
@@ -81,7 +82,7 @@ static void add_tap(const worker *w, ambi_conv_block block, ambi_range band, int
         product.c = job->x + (block.group * job->conv->inputs + block.first + column) * size;
         for (int64_t k = 0; k < outputs; k += step) {
             product.depth = ambi_min64(step, outputs - k);
-            product.a_columns = w->y_columns + k;
+            product.a = job->y + (block.group * outputs + k) * size;
             product.b = panel + (tap * outputs + k) * product.b_stride * size;
             job->kernels->multiply(&product);
         }
@@ -98,35 +99,35 @@ static void clear(const ambi_conv_job *job, ambi_range pixels, int64_t channel, 
         memset(job->x + pixel * step + channel * job->size, 0, (size_t)(channels * job->size));
 }
 
-static void run_part(void *context, int part, int parts) {
-    const ambi_conv_job *job = context;
+typedef struct {
+    ambi_conv_job job;
+    ambi_conv_grid grid;
+} plan;
+
+static void work(void *context, ambi_tasks *tasks) {
+    const ambi_conv_job *job = &((const plan *)context)->job;
+    const ambi_conv_grid *grid = &((const plan *)context)->grid;
     const ambi_conv *conv = job->conv;
-    int across = ambi_conv_panel_parts(job, job->x_pixels, conv->inputs, parts);
-    ambi_conv_share share =
-        ambi_conv_share_of(job, job->x_pixels, conv->inputs, across, part, parts);
-    int64_t depth = conv->outputs * job->taps,
-            limit = ambi_conv_block_limit(job, conv->inputs, depth);
-    int64_t panel_bytes = limit * depth * job->size, most = band_limit(conv);
-    int64_t bytes = panel_bytes + (2 * most + conv->outputs) * (int64_t)sizeof(int64_t);
+    int64_t panel_bytes = grid->block * conv->outputs * job->taps * job->size;
+    int64_t bytes = panel_bytes + (2 * grid->band + conv->outputs) * (int64_t)sizeof(int64_t);
     worker w = {job, ambi_workspace_take(bytes)};
     if (!w.panels)
         return;
     w.x_rows = (int64_t *)(w.panels + panel_bytes);
-    w.y_rows = w.x_rows + most;
-    w.y_columns = w.y_rows + most;
+    w.y_rows = w.x_rows + grid->band;
+    w.y_columns = w.y_rows + grid->band;
     ambi_fill_offsets(w.y_columns, conv->outputs, 1);
 
-    while (share.panels.first < share.panels.end) {
-        ambi_conv_block block = ambi_conv_take_block(job, &share.panels, conv->inputs, limit);
+    for (int64_t task, loaded = -1; ambi_next_task(tasks, &task); loaded = task / grid->bands) {
+        ambi_conv_block block = ambi_conv_task_block(grid, task);
+        ambi_range band = ambi_conv_task_pixels(grid, task);
         int64_t channel = block.group * conv->inputs + block.first;
-        pack_weights(&w, block);
-        for (ambi_range pixels = share.pixels; pixels.first < pixels.end;) {
-            ambi_range band = ambi_take_band(&pixels, conv->columns.input, most);
-            clear(job, band, channel, block.count);
-            for (int64_t tap = 0; tap < job->taps; tap++)
-                add_tap(&w, block, band, tap);
-            ambi_conv_finish(job, band, channel, block.count);
-        }
+        if (task / grid->bands != loaded)
+            pack_weights(&w, block);
+        clear(job, band, channel, block.count);
+        for (int64_t tap = 0; tap < job->taps; tap++)
+            add_tap(&w, block, band, tap);
+        ambi_conv_finish(job, band, channel, block.count);
     }
     ambi_workspace_return(w.panels, bytes);
 }
@@ -135,8 +136,7 @@ static void run_part(void *context, int part, int parts) {
  * patches of a band of y, as [channel, tap, pixel], and they are added into x. A thread takes whole
  * images. */
 
-static void add_patches(const ambi_conv_job *job, char *patches, ambi_region region,
-                        int64_t group) {
+static void add_patches(const ambi_conv_job *job, char *patches, ambi_area region, int64_t group) {
     const ambi_conv *conv = job->conv;
     const ambi_run_kernels *kernels = ambi_run_kernels_for(conv->dtype);
     int64_t width = region.columns.end - region.columns.first;
@@ -170,7 +170,7 @@ static void scatter_band(const ambi_conv_job *job, char *patches, ambi_range ban
                          conv->outputs, .c = patches, .c_stride = BAND,
                          .alpha = 1};
     int64_t first = band.first;
-    ambi_region region = ambi_take_region(&band, conv->rows.output, conv->columns.output);
+    ambi_area region = ambi_take_area(&band, conv->rows.output, conv->columns.output);
     for (int64_t group = 0; group < conv->groups; group++) {
         product.a = ambi_matrix_at(weight, 0, group * conv->outputs, job->size);
         product.b = ambi_matrix_at(y, group * conv->outputs, first, job->size);
@@ -208,6 +208,8 @@ void ambi_conv_to_input(const ambi_conv *conv, const void *y, const void *weight
     } else if (conv->inputs <= job.kernels->lanes / 4 && job.taps > 1) {
         ambi_parallel((int)ambi_min64(ambi_conv_parts(&job), conv->batch), scatter_part, &job);
     } else {
-        ambi_parallel(ambi_conv_parts(&job), run_part, &job);
+        plan p = {job, ambi_conv_grid_for(&job, job.x_pixels, conv->columns.input, band_limit(conv),
+                                          conv->inputs, conv->outputs * job.taps)};
+        ambi_parallel_tasks(p.grid.parts, p.grid.tasks, work, &p);
     }
 }

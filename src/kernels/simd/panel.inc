@@ -15,8 +15,20 @@ static void NAME(store_edge)(const ambi_panel_product *p, const int64_t *c_rows,
     }
 }
 
-/* `rows` and `vectors` are constants wherever this is inlined. */
-AMBI_INLINE void NAME(tile)(const ambi_panel_product *p, int64_t row, int rows, int vectors) {
+AMBI_INLINE void NAME(add_line)(VECTOR sums[][PANEL_VECTORS], const T *const *a, int64_t column,
+                                const T *b, int rows, int vectors) {
+    VECTOR line[PANEL_VECTORS];
+    UNROLLED for (int j = 0; j < vectors; j++) line[j] = ((const VECTOR *)b)[j];
+    UNROLLED for (int i = 0; i < rows; i++) {
+        VECTOR factor = a[i][column] - (VECTOR){0};
+        UNROLLED for (int j = 0; j < vectors; j++) ADD_PRODUCT(sums[i][j], factor, line[j]);
+    }
+}
+
+/* `rows`, `vectors` and `a_step` are constants wherever this is inlined. The tiles of a panel share
+ * the prefetching of the next one between them, so that it comes at an even pace. */
+AMBI_INLINE void NAME(tile)(const ambi_panel_product *p, int64_t row, int rows, int vectors,
+                            int a_step, prefetcher *ahead) {
     VECTOR sums[MAX_TILE_ROWS][PANEL_VECTORS];
     const T *a[MAX_TILE_ROWS];
     const int64_t *c_rows = p->c_rows + row;
@@ -31,14 +43,15 @@ AMBI_INLINE void NAME(tile)(const ambi_panel_product *p, int64_t row, int rows, 
     }
 
     const T *b = p->b;
-    int64_t b_stride = p->b_stride;
-    for (const int64_t *k = p->a_columns, *end = k + p->depth; k < end; k++, b += b_stride) {
-        VECTOR line[PANEL_VECTORS];
-        UNROLLED for (int j = 0; j < vectors; j++) line[j] = ((const VECTOR *)b)[j];
-        UNROLLED for (int i = 0; i < rows; i++) {
-            UNROLLED for (int j = 0; j < vectors; j++) sums[i][j] += a[i][*k] * line[j];
-        }
+    const int64_t *columns = p->a_columns;
+    int64_t k = 0, depth = p->depth, b_stride = a_step ? WIDTH : p->b_stride;
+    for (; rows == TILE_ROWS(vectors) && vectors == PANEL_VECTORS && k + TURN <= depth; k += TURN) {
+        prefetch(ahead);
+        UNROLLED for (int i = 0; i < TURN; i++, b += b_stride)
+            NAME(add_line)(sums, a, a_step ? (k + i) * a_step : columns[k + i], b, rows, vectors);
     }
+    for (; k < depth; k++, b += b_stride)
+        NAME(add_line)(sums, a, a_step ? k * a_step : columns[k], b, rows, vectors);
 
     T alpha = (T)p->alpha;
     bool accumulate = p->accumulate, ragged = p->columns < vectors * LANES;
@@ -56,18 +69,39 @@ AMBI_INLINE void NAME(tile)(const ambi_panel_product *p, int64_t row, int rows, 
         NAME(store_edge)(p, c_rows, rows, edge);
 }
 
-AMBI_INLINE void NAME(tiles)(const ambi_panel_product *p, int vectors) {
+/* Gives the row that it has reached. Eight last rows go faster as 4 + 4 than as 6 + 2. */
+AMBI_INLINE int64_t NAME(tall_tiles)(const ambi_panel_product *p, int vectors, int a_step) {
     int tall = TILE_ROWS(vectors);
     int64_t row = 0, rows = p->rows;
-    /* Eight last rows go faster as 4 + 4 than as 6 + 2. */
+    prefetcher ahead = {(uintptr_t)p->c};
+    if (p->next_b)
+        ahead = prefetcher_for(p->next_b, rows / tall);
     for (; rows - row >= tall && (tall == 8 || rows - row != 8); row += tall)
-        NAME(tile)(p, row, tall, vectors);
-    for (; rows - row >= 4; row += 4)
-        NAME(tile)(p, row, 4, vectors);
-    for (; rows - row >= 2; row += 2)
-        NAME(tile)(p, row, 2, vectors);
-    if (row < rows)
-        NAME(tile)(p, row, 1, vectors);
+        NAME(tile)(p, row, tall, vectors, a_step, &ahead);
+    return row;
+}
+
+/* The usual cases. With no table to read and no stride to add, they lose less to another thread on
+ * their core. */
+__attribute__((noinline)) static int64_t NAME(tiles_of_rows)(const ambi_panel_product *p) {
+    return NAME(tall_tiles)(p, PANEL_VECTORS, 1);
+}
+
+__attribute__((noinline)) static int64_t NAME(tiles_of_strips)(const ambi_panel_product *p) {
+    return NAME(tall_tiles)(p, PANEL_VECTORS, AMBI_STRIP);
+}
+
+AMBI_INLINE void NAME(tiles)(const ambi_panel_product *p, int vectors) {
+    int a_step = vectors == PANEL_VECTORS && p->b_stride == WIDTH ? p->a_step : 0;
+    int64_t row = a_step == 1            ? NAME(tiles_of_rows)(p)
+                  : a_step == AMBI_STRIP ? NAME(tiles_of_strips)(p)
+                                         : NAME(tall_tiles)(p, vectors, 0);
+    for (; p->rows - row >= 4; row += 4)
+        NAME(tile)(p, row, 4, vectors, 0, NULL);
+    for (; p->rows - row >= 2; row += 2)
+        NAME(tile)(p, row, 2, vectors, 0, NULL);
+    if (row < p->rows)
+        NAME(tile)(p, row, 1, vectors, 0, NULL);
 }
 
 static void NAME(multiply)(const ambi_panel_product *p) {
@@ -138,6 +172,27 @@ static void NAME(row_by_rows)(const ambi_gemm *p) {
         NAME(add_rows)(p, k, 0, 1);
 }
 
+/* The columns from `column` on, in stretches of so many vectors. Gives the column that it reached.
+ */
+AMBI_INLINE int64_t NAME(row_stretches)(const ambi_gemm *p, int64_t column, int vectors) {
+    for (; column + vectors * LANES <= p->n; column += vectors * LANES) {
+        VECTOR sums[8] = {{0}}, *c = (VECTOR *)((T *)p->c + column);
+        const T *a = p->a.data, *b = (const T *)p->b.data + column;
+        for (int64_t k = 0; k < p->k; k++, a += p->a.column_stride, b += p->b.row_stride) {
+            UNROLLED for (int j = 0; j < vectors; j++) sums[j] += *a * ((const VECTOR *)b)[j];
+        }
+        T alpha = (T)p->alpha;
+        bool accumulate = p->accumulate;
+        UNROLLED for (int j = 0; j < vectors; j++) c[j] =
+            accumulate ? c[j] + alpha * sums[j] : alpha * sums[j];
+    }
+    return column;
+}
+
+static void NAME(short_row)(const ambi_gemm *p) {
+    NAME(row_stretches)(p, NAME(row_stretches)(p, NAME(row_stretches)(p, 0, 8), 4), 1);
+}
+
 static void NAME(pack)(void *panels, const void *matrix, int64_t stride, int64_t depth,
                        int64_t columns) {
     int64_t whole = columns / WIDTH * WIDTH, last_stride = ambi_round_up(columns - whole, LANES);
@@ -151,6 +206,22 @@ static void NAME(pack)(void *panels, const void *matrix, int64_t stride, int64_t
         T *last = (T *)panels + whole * depth + k * last_stride;
         for (int64_t done = 0; done < last_stride; done += LANES)
             *(VECTOR *)(last + done) = NAME(load)(from + whole + done, columns - whole - done);
+    }
+}
+
+static void NAME(pack_strips)(void *strips, const void *matrix, int64_t stride, int64_t depth,
+                              int64_t rows) {
+    enum { AHEAD = 4, LINE = AMBI_ALIGNMENT / sizeof(T) };
+    int64_t whole = rows / AMBI_STRIP * AMBI_STRIP;
+    for (int64_t k = 0; k < depth; k++) {
+        const T *from = (const T *)matrix + k * stride;
+        T *to = (T *)strips + k * AMBI_STRIP;
+        for (int64_t row = 0; row < rows && k + AHEAD < depth; row += LINE)
+            __builtin_prefetch(from + AHEAD * stride + row);
+        for (int64_t row = 0; row < whole; row += AMBI_STRIP)
+            __builtin_memcpy(to + row * depth, from + row, AMBI_STRIP * sizeof(T));
+        for (int64_t row = whole; row < rows; row++)
+            to[whole * depth + row - whole] = from[row];
     }
 }
 
@@ -193,28 +264,29 @@ AMBI_INLINE void NAME(dot_group)(const ambi_gemm *p, int64_t i, int64_t column, 
     }
 }
 
-/* The sums of neighbouring lanes: those of `x`, then those of `y`. */
-AMBI_INLINE VECTOR NAME(fold)(VECTOR x, VECTOR y) {
+/* The sums of lanes that are `distance` apart: of `y` in the lanes that have that bit, and of `x`
+ * in the others. Short distances stay within 16 bytes, where shuffles are cheap. */
+AMBI_INLINE VECTOR NAME(fold)(VECTOR x, VECTOR y, int distance) {
 #if defined(__clang__)
     VECTOR sums = {0};
-    UNROLLED for (int lane = 0; lane < (int)LANES / 2; lane++) {
-        sums[lane] = x[2 * lane] + x[2 * lane + 1];
-        sums[LANES / 2 + lane] = y[2 * lane] + y[2 * lane + 1];
-    }
+    UNROLLED for (int lane = 0; lane < (int)LANES; lane++) sums[lane] =
+        lane & distance ? y[lane] + y[lane ^ distance] : x[lane] + x[lane ^ distance];
     return sums;
 #else
     typedef __typeof__((x < y)[0]) index;
-    index even __attribute__((vector_size(AMBI_VECTOR_BYTES))) = {0};
-    UNROLLED for (int lane = 0; lane < (int)LANES; lane++) even[lane] = 2 * lane;
-    return __builtin_shuffle(x, y, even) + __builtin_shuffle(x, y, even + 1);
+    index own __attribute__((vector_size(AMBI_VECTOR_BYTES))) = {0};
+    UNROLLED for (int lane = 0; lane < (int)LANES; lane++) own[lane] =
+        lane + (lane & distance ? (index)LANES : 0);
+    return __builtin_shuffle(x, y, own) + __builtin_shuffle(x, y, own ^ distance);
 #endif
 }
 
-/* The vector whose lanes are those of `count` vectors, each summed in LANES / count pieces. */
-AMBI_INLINE VECTOR NAME(fold_all)(VECTOR *sums, int count) {
+/* Folds `count` vectors into one, from this distance up. With LANES of them, from 1, lane j is the
+ * sum of vector j. */
+AMBI_INLINE VECTOR NAME(fold_all)(VECTOR *sums, int count, int distance) {
     UNROLLED for (int level = 1; level <= 4; level++) {
         UNROLLED for (int j = 0; j < count >> level; j++) sums[j] =
-            NAME(fold)(sums[2 * j], sums[2 * j + 1]);
+            NAME(fold)(sums[2 * j], sums[2 * j + 1], distance << (level - 1));
     }
     return sums[0];
 }
@@ -238,10 +310,10 @@ AMBI_INLINE void NAME(short_dots)(const ambi_gemm *p, int64_t i, int64_t column)
             UNROLLED for (int j = 0; j < GROUP; j++) sums[j] +=
                 last * NAME(load)(b + j * stride + whole, rest);
         }
-        groups[group] = NAME(fold_all)(sums, GROUP);
+        groups[group] = NAME(fold_all)(sums, GROUP, 1);
     }
     VECTOR *c = (VECTOR *)((T *)p->c + i * p->c_stride + column);
-    VECTOR product = (T)p->alpha * NAME(fold_all)(groups, GROUPS);
+    VECTOR product = (T)p->alpha * NAME(fold_all)(groups, GROUPS, GROUP);
     if (p->accumulate)
         product += *c;
     *c = product;
@@ -261,5 +333,6 @@ static void NAME(dots)(const ambi_gemm *p) {
             NAME(dot_group)(p, i, j, 0, 1);
 }
 
+#undef FUSED_ADD
 #undef NAME
 #undef T

@@ -107,7 +107,7 @@ AMBI_INLINE void NAME(spread_mean_at)(const ambi_pool_job *job, const ambi_pool 
 }
 
 /* Works on copies of the descriptions, which no store to the result can be taken to change. */
-AMBI_INLINE void NAME(walk)(ambi_pool_job job, ambi_region region,
+AMBI_INLINE void NAME(walk)(ambi_pool_job job, ambi_area region,
                             void (*body)(const ambi_pool_job *, const ambi_pool *, SPOT, int64_t)) {
     ambi_pool pool = *job.pool;
     int64_t corner = region.image * job.source_height * job.source_width * pool.channels;
@@ -129,7 +129,7 @@ AMBI_INLINE void NAME(walk)(ambi_pool_job job, ambi_region region,
 
 #define LOOP(name)                                                                                 \
     __attribute__((unused)) static void NAME(name)(const ambi_pool_job *job,                       \
-                                                   const ambi_region *region) {                    \
+                                                   const ambi_area *region) {                      \
         NAME(walk)(*job, *region, NAME(name##_at));                                                \
     }
 

@@ -51,7 +51,8 @@ static void kernel(const ambi_launch *call) {
 static ambi_routine *prepare(const ambi_launch *call, uint64_t fixed) {
     const ambi_matmul_attributes *options = call->attributes;
     return ambi_multiply_stacks_prepare(call->out, &call->in[0], options->transpose_a, &call->in[1],
-                                        options->transpose_b, fixed & AMBI_READS_IN(1));
+                                        options->transpose_b, fixed & AMBI_READS_IN(0),
+                                        fixed & AMBI_READS_IN(1));
 }
 
 static ambi_tensor *oriented(ambi_tensor *x, bool transposed) {
