@@ -117,6 +117,7 @@ enum {
     AMBI_READS_STAMPS = 4096,  /* the executor gives the stamp (tensor/storage.h) of each input */
     AMBI_KEEPS_ZEROS = 8192,   /* its output is zeros if its input is, as a view's is */
     AMBI_CHANGES_LAYOUT = 16384, /* it has no kernel, and its sharding rule does the work */
+    AMBI_PACKS_WEIGHT = 32768,   /* its output is worth keeping, however much larger it is */
 };
 
 #define AMBI_ANY_COUNT (-1)

@@ -14,7 +14,15 @@ EXEMPT = {
     *("a static function", "fused", "elementwise_gradient", "custom_gradient", "head", "constant"),
     *("stop_gradient", "straight_through", "gate", "witness", "witnessed", "carrier", "seat"),
     *("retired", "require", "require_gradient", "check_number", "refuse_if", "number_power"),
-    *("partition", "derive", "pack", "packed_matmul", "packed_conv"),
+    *(
+        "partition",
+        "derive",
+        "pack",
+        "packed_matmul",
+        "packed_conv",
+        "winograd_pack",
+        "winograd_conv",
+    ),
     *("to_global", "place", "from_pieces", "to_local", "check_pieces", "end_all_reduce"),
     *("sample_piece",),  # messages.py runs it, and the collectives, on two ranks
 }

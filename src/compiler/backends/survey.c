@@ -53,8 +53,8 @@ static bool makes_weights(const ambi_survey *survey, const ambi_node *node) {
         if (!ambi_facts_of(survey, node->in[i])->is_weight)
             return false;
     int64_t made = count_elements(node->out, node->out_count);
-    return made >= 0 &&
-           (made <= FEW_ELEMENTS || made / 2 <= count_elements(node->in, node->in_count));
+    return made >= 0 && (made <= FEW_ELEMENTS || node->primitive->flags & AMBI_PACKS_WEIGHT ||
+                         made / 2 <= count_elements(node->in, node->in_count));
 }
 
 bool ambi_survey_block(ambi_survey *survey, const ambi_program *program, const ambi_facts *inputs) {

@@ -2,6 +2,7 @@
  * is a node of its own, which the executor runs only when the weight has changed. These primitives
  * exist only in compiled programs, as the panels' layout depends on the CPU. */
 #include "compiler/native/native.h"
+#include "kernels/conv/winograd.h"
 #include "kernels/gemm.h"
 #include "kernels/matmul.h"
 #include "ops/primitives/conv.h"
@@ -37,6 +38,7 @@ static const ambi_primitive pack_primitive = {
     .name = "pack",
     .inputs = 1,
     .outputs = 1,
+    .flags = AMBI_PACKS_WEIGHT,
     .infer = infer_pack,
     .kernel = {[AMBI_CPU] = pack},
 };
@@ -129,7 +131,9 @@ static void infer_conv(const ambi_launch *call, ambi_type *type) {
 static void convolve(const ambi_launch *call) {
     ambi_array in[2];
     ambi_launch plain = plain_conv(call, in);
-    ambi_conv_kernel(&plain, true);
+    ambi_conv conv = ambi_conv_of(&plain);
+    conv.is_packed = true;
+    ambi_conv_forward(&conv, in[0].data, in[1].data, call->out->data, call->epilogue);
 }
 
 static const ambi_primitive conv_primitive = {
@@ -142,11 +146,79 @@ static const ambi_primitive conv_primitive = {
     .kernel = {[AMBI_CPU] = convolve},
 };
 
+/* winograd_conv(x, weight, winograd_pack(weight)) */
+
+typedef struct {
+    ambi_conv_attributes options;
+    int64_t side;
+} winograd_attributes;
+
+static void infer_transformed(const ambi_launch *call, ambi_type *type) {
+    const ambi_dim *shape = call->in->shape;
+    int side = (int)*(const int64_t *)call->attributes;
+    *type = (ambi_type){AMBI_FLOAT32, AMBI_DIMS(ambi_winograd_count(side, shape[1], shape[0]))};
+}
+
+static void transform(const ambi_launch *call) {
+    ambi_winograd_pack((int)*(const int64_t *)call->attributes, call->out->data, call->in->data,
+                       call->in->shape[1], call->in->shape[0]);
+}
+
+static const ambi_primitive transform_primitive = {
+    .name = "winograd_pack",
+    .fields = (const ambi_field[]){{"side", AMBI_FIELD_INT}, {0}},
+    .inputs = 1,
+    .outputs = 1,
+    .flags = AMBI_DENSE_INPUTS | AMBI_PACKS_WEIGHT,
+    .infer = infer_transformed,
+    .kernel = {[AMBI_CPU] = transform},
+};
+
+static void infer_winograd(const ambi_launch *call, ambi_type *type) {
+    ambi_infer(&(ambi_launch){&ambi_conv_primitive, call->attributes, call->in, NULL, 2, 1}, type);
+}
+
+static void convolve_tiles(const ambi_launch *call) {
+    ambi_conv conv = ambi_conv_of(call);
+    ambi_winograd_forward(&conv, (int)((const winograd_attributes *)call->attributes)->side,
+                          call->in[0].data, call->in[2].data, call->in[1].data, call->out->data,
+                          call->epilogue);
+}
+
+static const ambi_primitive winograd_primitive = {
+    .name = "winograd_conv",
+    .fields = (const ambi_field[]){AMBI_CONV_FIELDS, {"side", AMBI_FIELD_INT}, {0}},
+    .inputs = 3,
+    .outputs = 1,
+    .flags = AMBI_DENSE_INPUTS | AMBI_TAKES_EPILOGUE,
+    .infer = infer_winograd,
+    .kernel = {[AMBI_CPU] = convolve_tiles},
+};
+
+/* 0 unless that method applies, and is the faster. */
+static int64_t winograd_side(const ambi_node *node) {
+    const ambi_conv_attributes *options = node->attributes;
+    const ambi_array *weight = &node->in[1]->type;
+    bool applies = weight->dtype == AMBI_FLOAT32 && options->groups == 1;
+    for (int axis = 0; axis < 2; axis++)
+        applies = applies && weight->shape[2 + axis] == 3 && options->stride.at[axis] == 1 &&
+                  options->dilation.at[axis] == 1;
+    const ambi_dim *y = node->out[0]->type.shape;
+    return applies ? ambi_winograd_side(ambi_max64(y[0], -1), ambi_max64(y[1], -1),
+                                        ambi_max64(y[2], -1), weight->shape[1], weight->shape[0])
+                   : 0;
+}
+
 static ambi_tensor *packed_conv(const ambi_node *node, ambi_tensor *x, ambi_tensor *weight) {
     conv_attributes how = {*(const ambi_conv_attributes *)node->attributes, ambi_shape(weight)};
     const ambi_dim *shape = how.weight.at, groups = how.options.groups;
     if (shape[0] / groups < FEWEST_COLUMNS)
         return NULL;
+    winograd_attributes tiled = {how.options, winograd_side(node)};
+    if (tiled.side)
+        return ambi_apply(
+            &winograd_primitive, &tiled,
+            AMBI_TENSORS(x, weight, ambi_apply(&transform_primitive, &tiled.side, &weight, 1)));
     ambi_tensor *rows =
         ambi_reshape(weight, AMBI_DIMS(groups, shape[0] / groups, shape[1] * shape[2] * shape[3]));
     ambi_tensor *columns = ambi_swapaxes(rows, 1, 2);

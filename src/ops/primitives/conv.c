@@ -100,15 +100,13 @@ static ambi_conv describe(const ambi_launch *call, const ambi_array *x, const am
                        windows[1]};
 }
 
-void ambi_conv_kernel(const ambi_launch *call, bool is_packed) {
-    const ambi_array *x = &call->in[0], *weight = &call->in[1], *y = call->out;
-    ambi_conv conv = describe(call, x, weight, y);
-    conv.is_packed = is_packed;
-    ambi_conv_forward(&conv, x->data, weight->data, y->data, call->epilogue);
+ambi_conv ambi_conv_of(const ambi_launch *call) {
+    return describe(call, &call->in[0], &call->in[1], call->out);
 }
 
 static void compute_output(const ambi_launch *call) {
-    ambi_conv_kernel(call, false);
+    ambi_conv conv = ambi_conv_of(call);
+    ambi_conv_forward(&conv, call->in[0].data, call->in[1].data, call->out->data, call->epilogue);
 }
 
 static void compute_input(const ambi_launch *call) {

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "kernels/conv/conv.h"
 #include "ops/primitives/window.h"
 
 typedef struct {
@@ -25,8 +26,8 @@ typedef struct {
 extern const ambi_primitive ambi_conv_primitive, ambi_conv_input_grad_primitive,
     ambi_conv_weight_grad_primitive;
 
-/* The kernel of conv. The weight's data may be packed, as kernels/conv/conv.h says. */
-void ambi_conv_kernel(const ambi_launch *call, bool is_packed);
+/* What the kernels are told of a launch of ambi_conv_primitive. */
+ambi_conv ambi_conv_of(const ambi_launch *call);
 
 /* Checks all but `size`. */
 bool ambi_check_conv_attributes(const char *name, const ambi_conv_attributes *options);
