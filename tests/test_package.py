@@ -101,3 +101,17 @@ def test_pickles_name_nothing_private():
     assert weight.tolist() == model[0].weight.tolist() and repr(initializer) == "Normal(0.0, 2)"
     group = twin_optimizer.param_groups[0]
     assert group["params"][0] is weight and group.variables["lr"].item() == 0.5
+
+
+def test_eager_work_loads_no_static_machinery():
+    code = """if True:
+        import sys, ambi
+        str(ambi.ones(2) + 1), ambi.grad(ambi.sin)(1.0)
+        try:
+            ambi.ones(2) @ ambi.ones(3)
+        except ValueError:
+            assert "ambi.static" not in sys.modules
+        from ambi import *
+        assert to_static(lambda x: x + 1)(ones(1)) == 2 and TensorSpec.__module__ == "ambi"
+    """
+    subprocess.run([sys.executable, "-c", code], check=True)

@@ -25,13 +25,11 @@ from ambi._native.array import *  # noqa: F403
 # isort: split
 # The rest is written with the array functions.
 from ambi import autograd as autograd
-from ambi import backends as backends
 from ambi import distributed as distributed
 from ambi import init as init
 from ambi import linalg as linalg
 from ambi import random as random
 from ambi import sbp as sbp
-from ambi import static as static
 from ambi._builders import apply_along_axis as apply_along_axis
 from ambi._builders import c_ as c_
 from ambi._builders import fromfunction as fromfunction
@@ -53,14 +51,16 @@ from ambi._printing import array2string as array2string
 from ambi._transforms import grad as grad
 from ambi._transforms import value_and_grad as value_and_grad
 from ambi.autograd import no_grad as no_grad
-from ambi.static._function import to_static as to_static
-from ambi.static._program import TensorSpec as TensorSpec
 
 if _typing.TYPE_CHECKING:
+    from ambi import backends as backends
     from ambi import data as data
     from ambi import nn as nn
     from ambi import onnx as onnx
     from ambi import optim as optim
+    from ambi import static as static
+    from ambi.static._function import to_static as to_static
+    from ambi.static._program import TensorSpec as TensorSpec
 
 __version__: str = _native.version
 __array_api_version__ = "2025.12"
@@ -77,12 +77,26 @@ double = _native.array.float64
 int_ = intp = _native.array.int64
 
 _exports.publish(globals(), "apply_along_axis", "fromfunction", "load", "piecewise", "save")
-_exports.publish(globals(), "TensorSpec", "grad", "show_config", "to_static", "value_and_grad")
+_exports.publish(globals(), "grad", "show_config", "value_and_grad")
 _exports.publish(globals(), "array2string", "finfo", "iinfo", "isscalar", "issubdtype", "placement")
+
+
+_LATE_MODULES = ("backends", "data", "nn", "optim", "static")
+_LATE_NAMES = {"TensorSpec": "ambi.static._program", "to_static": "ambi.static._function"}
 
 
 def __getattr__(name: str) -> object:
     """Loads the larger subpackages when they are first used."""
-    if name in ("data", "nn", "onnx", "optim"):
+    if name in (*_LATE_MODULES, "onnx"):
         return _importlib.import_module(f"ambi.{name}")
+    if name in _LATE_NAMES:
+        return globals().setdefault(
+            name, getattr(_importlib.import_module(_LATE_NAMES[name]), name)
+        )
+    if name == "__all__":
+        return [each for each in __dir__() if not each.startswith("_")]
     raise AttributeError(f"module 'ambi' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_LATE_MODULES, *_LATE_NAMES})

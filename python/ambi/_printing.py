@@ -104,9 +104,11 @@ def show(tensor: Tensor) -> str:
 
 def _awaits_a_run(tensor: Tensor) -> bool:
     """Whether it is of a program that is built by hand, where text is only ever for the reader."""
+    if not _native.is_drafting():
+        return tensor.is_lazy and not _native.is_tracing()
     from ambi.static._outside.watcher import current  # It builds on this package.
 
-    return not current() if _native.is_drafting() else tensor.is_lazy and not _native.is_tracing()
+    return not current()
 
 
 def format_tensor(tensor: Tensor, specification: str) -> str:

@@ -333,3 +333,6 @@ def _make_static(function: Any, input_spec: Specs, backends: Backends) -> Any:
         raise TypeError(f"to_static: expected a function or a module, not {function!r}")
     kind = StaticModule if isinstance(function, ambi.nn.Module) else StaticFunction
     return kind(function, input_spec, backends)
+
+
+to_static.__module__ = "ambi"

@@ -24,6 +24,7 @@ class TensorSpec:
     A size may be a name or None, and then differs from call to call. Sizes of one name are equal.
     """
 
+    __module__ = "ambi"
     __slots__ = ("_example", "dtype", "shape")
 
     def __init__(self, shape: Iterable[Size], dtype: Any = "float32") -> None:
