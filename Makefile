@@ -70,6 +70,7 @@ else ifeq ($(firstword $(ROWS)),ranks)
 	"$(BIN)/python" bench/ranks.py $(filter-out ranks,$(ROWS)) $(PEERS_OPTION)
 else
 	"$(BIN)/python" bench/run.py $(ROWS) $(PEERS_OPTION)
+	$(if $(ROWS),,"$(BIN)/python" bench/overheads.py)
 	$(if $(ROWS),,$(if $(shell command -v mpiexec),"$(BIN)/python" bench/ranks.py $(PEERS_OPTION)))
 endif
 

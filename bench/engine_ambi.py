@@ -16,7 +16,7 @@ BACKEND_ROWS = "encoder", "resnet18"
 def load(row, workload):
     model = models.define(row, ambi, nn)
     if workload.weights:
-        model.load_state_dict(workload.weights)
+        model.to(workload.dtype).load_state_dict(workload.weights)
         model.train(row in TRAINING).requires_grad_(row in TRAINING)
     return model, [ambi.array(array) for array in workload.inputs]
 

@@ -157,6 +157,7 @@ FUNCTIONS |= {"tiny_op": operator.add, "gemm": operator.matmul}
 
 def prepare(row, workload, threads, compiled):
     """JAX takes its number of threads from the process's affinity."""
+    jax.config.update("jax_enable_x64", workload.dtype == "float64")
     weights = {name: jnp.array(own_layout(row, name, w)) for name, w in workload.weights.items()}
     inputs = [jnp.array(x.transpose(0, 2, 3, 1) if x.ndim == 4 else x) for x in workload.inputs]
     if row in TRAINING:

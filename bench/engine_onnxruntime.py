@@ -21,7 +21,7 @@ class Wrapper(torch.nn.Module):
 
 
 def prepare(row, workload, threads, compiled):
-    if row not in ("gemm", "fused", "encoder", "resnet18"):
+    if row not in ("gemm", "fused", "encoder", "resnet18") or workload.dtype != "float32":
         return None
     model, inputs = engine_torch.load(row, workload)
     feed = {f"input{number}": array for number, array in enumerate(workload.inputs)}

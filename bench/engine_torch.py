@@ -28,6 +28,7 @@ def expose_vector_math():
 def load(row, workload):
     model = models.define(row, torch, torch.nn)
     if workload.weights:
+        model.to(getattr(torch, workload.dtype))
         model.load_state_dict({name: torch.tensor(w) for name, w in workload.weights.items()})
         model.train(row in TRAINING)
     return model, [torch.tensor(array) for array in workload.inputs]

@@ -129,7 +129,7 @@ def lstm(xp, nn, F):
             self.head = nn.Linear(LSTM_WIDTH, 10)
 
         def forward(self, sequence):
-            h = c = xp.zeros((sequence.shape[1], LSTM_WIDTH))
+            h = c = xp.zeros((sequence.shape[1], LSTM_WIDTH), dtype=sequence.dtype)
             for x in sequence:
                 i, f, g, o = split(self.from_input(x) + self.from_hidden(h), 4)
                 c = F.sigmoid(f) * c + F.sigmoid(i) * xp.tanh(g)

@@ -22,7 +22,7 @@ JUDGE = "torch-eager"
 
 
 class PretrainedWorker(Worker):
-    script = "pretrained_worker.py"
+    script, settings = "pretrained_worker.py", ("threads", "steps")
     engines: ClassVar = {
         "ambi-static": ("ambi", True),
         "ambi-eager": ("ambi", False),

@@ -16,6 +16,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import chart
 import numpy as np
 from workloads import LSTM_STEPS, ROWS
 
@@ -39,14 +40,15 @@ TOLERANCE = 2e-4
 class Worker:
     """One engine's process. `report` tells how it started, and `times` holds each round's time."""
 
-    engines, script = ENGINES, "worker.py"
+    engines, script, settings = ENGINES, "worker.py", ("threads", "steps", "batch", "dtype")
 
     def __init__(self, engine, row, options, folder):
         library, compiled = self.engines[engine]
         self.engine, self.times = engine, []
         self.results_path, self.log_path = folder / f"{engine}.npy", folder / f"{engine}.log"
-        task = {"library": library, "compiled": compiled, "row": row, "threads": options.threads}
-        task |= {"steps": options.steps, "results_path": str(self.results_path)}
+        task = {"library": library, "compiled": compiled, "row": row}
+        task |= {name: getattr(options, name) for name in self.settings}
+        task["results_path"] = str(self.results_path)
         environment = os.environ | dict.fromkeys(THREAD_VARIABLES, str(options.threads))
         environment["AMBI_CACHE_DIR"] = str(folder / "ambi-cache")
         environment["TORCHINDUCTOR_CACHE_DIR"] = str(folder / "torch-cache")
@@ -135,12 +137,14 @@ def spread_of(ratios):
     return f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
 
 
+def ratios_of(ours, peer):
+    ran = ours and peer and ours.runs and peer.runs
+    return [a / b for a, b in zip(ours.times, peer.times, strict=True)] if ran else []
+
+
 def ratio(ours, peer):
-    if not (ours and peer):
-        return "-"
-    if not ours.runs or not peer.runs:
-        return ours.report.get("absent", "-")
-    return spread_of([a / b for a, b in zip(ours.times, peer.times, strict=True)])
+    ratios = ratios_of(ours, peer)
+    return spread_of(ratios) if ratios else ours.report.get("absent", "-") if ours else "-"
 
 
 def print_row(row, workers):
@@ -163,10 +167,13 @@ def fastest_peer(workers):
     return min(peers, key=lambda worker: statistics.median(worker.times), default=None)
 
 
+def judged(row, workers):
+    """tiny_op measures the cost of one eager call."""
+    return workers.get("ambi-eager" if row == "tiny_op" else "ambi-static")
+
+
 def summary_line(row, workers):
-    fastest = fastest_peer(workers)
-    # tiny_op measures the cost of one eager call.
-    ours = workers.get("ambi-eager" if row == "tiny_op" else "ambi-static")
+    fastest, ours = fastest_peer(workers), judged(row, workers)
     eager = ratio(workers.get("ambi-eager"), workers.get("torch-eager"))
     return f"{row:<10}{fastest.engine if fastest else '-':<16}{ratio(ours, fastest):<24}{eager}"
 
@@ -187,24 +194,27 @@ def parse_options():
     parser.add_argument("rows", nargs="*", help=f"any of {', '.join(ROWS)} (default: all)")
     parser.add_argument("--peers", default=sys.executable, help="the Python that has the peers")
     parser.add_argument("--engines", nargs="+", choices=ENGINES, default=list(ENGINES))
-    parser.add_argument("--threads", type=int, choices=range(1, cores + 1), default=cores)
+    parser.add_argument("--threads", type=int, default=cores, help="may be more than the cores")
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--seconds", type=float, default=0.4, help="of each engine's turn")
     parser.add_argument("--steps", type=int, default=LSTM_STEPS, help="in the sequence of lstm")
+    parser.add_argument("--batch", type=int, help="in place of each workload's, or of its side")
+    parser.add_argument("--dtype", choices=["float32", "float64"], default="float32")
+    parser.add_argument("--chart", type=Path, help="an SVG file to draw the ratios in")
     options = parser.parse_args()
     if unknown := [row for row in options.rows if row not in ROWS]:
         parser.error(f"no row is named {unknown[0]}; choose from {', '.join(ROWS)}")
-    if min(options.rounds, options.steps) < 1:
-        parser.error("--rounds and --steps must be at least 1")
+    if min(options.rounds, options.steps, options.threads, options.batch or 1) < 1:
+        parser.error("--rounds, --steps, --threads and --batch must be at least 1")
     return options
 
 
 def main():
     options = parse_options()
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: options.threads])
-    print(f"{options.threads} threads, {options.rounds} rounds, float32.")
+    print(f"{options.threads} threads, {options.rounds} rounds, {options.dtype}.")
     print("First calls start with empty caches; memory is what they add to the peak.")
-    summary, backends, faults = [], [], []
+    summary, backends, faults, ratios = [], [], [], {}
     for row in options.rows or ROWS:
         with tempfile.TemporaryDirectory(prefix="ambi-bench-") as folder:
             workers = measure(row, options, Path(folder))
@@ -212,11 +222,14 @@ def main():
         print_row(row, workers)
         summary.append(summary_line(row, workers))
         backends += backend_lines(row, workers)
+        ratios[row] = ratios_of(judged(row, workers), fastest_peer(workers))
     print(f"\n{'':<10}{'fastest peer':<16}{'Ambi / that peer':<24}Ambi eager / PyTorch eager")
     print("\n".join(summary))
     if backends:
         print(f"\n{'':<10}{'backend':<16}{'/ the fastest peer':<24}/ PyTorch eager")
         print("\n".join(backends))
+    if options.chart:
+        options.chart.write_text(chart.draw(ratios))
     if faults:
         sys.exit("\n" + "\n".join(faults))
 

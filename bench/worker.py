@@ -31,7 +31,7 @@ def reset_peak():
         Path("/proc/self/clear_refs").write_text("5")
 
 
-def start(library, compiled, row, threads, steps, results_path):
+def start(library, compiled, row, threads, results_path, **variant):
     """Gives the function to time, or None, and the report."""
     try:
         engine = importlib.import_module(f"engine_{library}")
@@ -39,7 +39,7 @@ def start(library, compiled, row, threads, steps, results_path):
         if library == "ambi":
             raise
         return None, {"absent": f"no {error.name}"}
-    call = engine.prepare(row, workloads.make(row, steps), threads, compiled)
+    call = engine.prepare(row, workloads.make(row, **variant), threads, compiled)
     if call is None:
         return None, {"absent": "-"}
     # Later losses show that the gradients and the update are right too.

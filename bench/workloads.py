@@ -24,9 +24,14 @@ RESNET_BLOCKS = [
 @dataclass
 class Workload:
     steps: int
+    chosen_batch: int | None
+    dtype: str
     inputs: list = field(default_factory=list)
     weights: dict = field(default_factory=dict)
     rng: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))
+
+    def batch(self, usual):
+        return self.chosen_batch or usual
 
     def normal(self, *shape, std=1.0):
         return self.rng.standard_normal(shape, np.float32) * np.float32(std)
@@ -59,26 +64,26 @@ class Workload:
 
 
 def tiny_op(w):
-    w.inputs = [w.normal(16), w.normal(16)]
+    w.inputs = [w.normal(w.batch(16)), w.normal(w.batch(16))]
 
 
 def gemm(w):
-    w.inputs = [w.normal(1024, 1024), w.normal(1024, 1024)]
+    w.inputs = [w.normal(w.batch(1024), w.batch(1024)) for _ in range(2)]
 
 
 def fused(w):
-    w.inputs = [w.normal(4096, 1024), w.normal(1024), w.normal(4096, 1024)]
+    w.inputs = [w.normal(w.batch(4096), 1024), w.normal(1024), w.normal(w.batch(4096), 1024)]
 
 
 def mlp(w):
-    w.inputs = [w.normal(128, 784), w.rng.integers(0, 10, 128)]
+    w.inputs = [w.normal(w.batch(128), 784), w.rng.integers(0, 10, w.batch(128))]
     w.add_layer("0", 256, 784)
     w.add_layer("2", 128, 256)
     w.add_layer("4", 10, 128)
 
 
 def cnn(w):
-    w.inputs = [w.normal(64, 1, 28, 28), w.rng.integers(0, 10, 64)]
+    w.inputs = [w.normal(w.batch(64), 1, 28, 28), w.rng.integers(0, 10, w.batch(64))]
     w.add_layer("0", 32, 1, 3, 3)
     w.add_layer("3", 64, 32, 3, 3)
     w.add_layer("7", 128, 64 * 7 * 7)
@@ -87,7 +92,8 @@ def cnn(w):
 
 def gpt(w):
     tokens, time, width = GPT["vocabulary"], GPT["time"], GPT["width"]
-    w.inputs = [w.rng.integers(0, tokens, (8, time)), w.rng.integers(0, tokens, 8 * time)]
+    batch = w.batch(8)
+    w.inputs = [w.rng.integers(0, tokens, (batch, time)), w.rng.integers(0, tokens, batch * time)]
     w.weights["positions"] = w.normal(time, width)
     w.weights["tokens.weight"] = w.normal(tokens, width)
     w.add_transformer(GPT["blocks"], width)
@@ -95,12 +101,12 @@ def gpt(w):
 
 
 def encoder(w):
-    w.inputs = [w.normal(1, 128, ENCODER["width"])]
+    w.inputs = [w.normal(w.batch(1), 128, ENCODER["width"])]
     w.add_transformer(ENCODER["blocks"], ENCODER["width"])
 
 
 def resnet18(w):
-    w.inputs = [w.normal(1, 3, 224, 224)]
+    w.inputs = [w.normal(w.batch(1), 3, 224, 224)]
     w.add_conv_and_norm("stem", 64, 3, 7)
     for block, (inputs, outputs, stride) in enumerate(RESNET_BLOCKS):
         w.add_conv_and_norm(f"blocks.{block}.first", outputs, inputs, 3)
@@ -111,7 +117,7 @@ def resnet18(w):
 
 
 def lstm(w):
-    w.inputs = [w.normal(w.steps, 16, LSTM_WIDTH), w.rng.integers(0, 10, 16)]
+    w.inputs = [w.normal(w.steps, w.batch(16), LSTM_WIDTH), w.rng.integers(0, 10, w.batch(16))]
     w.add_layer("from_input", 4 * LSTM_WIDTH, LSTM_WIDTH)
     w.add_layer("from_hidden", 4 * LSTM_WIDTH, LSTM_WIDTH, bias=False)
     w.add_layer("head", 10, LSTM_WIDTH)
@@ -119,8 +125,8 @@ def lstm(w):
 
 def solver(w):
     """x = a @ x + b, whose error shrinks by 1% a turn, so that it takes some 850 turns."""
-    a = w.rng.random((64, 64), np.float32)
-    w.inputs = [0.99 * a / a.sum(1, keepdims=True), 0.01 * w.rng.random(64, np.float32)]
+    a = w.rng.random((w.batch(64),) * 2, np.float32)
+    w.inputs = [0.99 * a / a.sum(1, keepdims=True), 0.01 * w.rng.random(len(a), np.float32)]
 
 
 ROWS = {
@@ -130,7 +136,12 @@ ROWS = {
 TRAINING = ("mlp", "cnn", "gpt", "lstm")
 
 
-def make(row, steps=LSTM_STEPS):
-    workload = Workload(steps)
+def make(row, steps=LSTM_STEPS, batch=None, dtype="float32"):
+    def converted(array):
+        return array.astype(dtype) if array.dtype.kind == "f" else array
+
+    workload = Workload(steps, batch, dtype)
     ROWS[row](workload)
+    workload.inputs = [converted(array) for array in workload.inputs]
+    workload.weights = {name: converted(array) for name, array in workload.weights.items()}
     return workload
