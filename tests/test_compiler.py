@@ -217,3 +217,23 @@ def test_huge_work_in_a_loop_needs_no_memory_unless_it_is_reached(size):
     assert function(x, ambi.array(0)).item() == 0
     with pytest.raises(AssertionError, match="not positive"):
         function(x, ambi.array(1))
+
+
+def test_large_activations_are_computed_again_and_not_kept():
+    weights = [ambi.nn.Parameter(ambi.random.normal(0, 0.1, (64, 64))) for _ in range(8)]
+
+    def gradients(x):
+        for weight in weights:
+            x = F.gelu(F.layer_norm(x @ weight, (64,))).reshape(2, -1, 64)
+        return ambi.autograd.grad((x * x).mean(), weights)
+
+    x, captured = ambi.random.normal(size=(2, 2048, 64)), ambi.to_static(gradients)
+    for actual, expected in zip(captured(x), gradients(x), strict=True):
+        np.testing.assert_allclose(
+            actual.numpy(), expected.numpy(), atol=1e-4 * abs(expected).max().item()
+        )
+    ambi._native.buffer_peak()
+    captured(x)
+    assert (
+        ambi._native.buffer_peak() < 2.75 * len(weights) * x.nbytes
+    )  # three a layer, if all were kept

@@ -232,7 +232,7 @@ static const ambi_program *with_rows_decomposed(const ambi_program *program) {
 }
 
 static ambi_program *fuse_block(workload *loops, const ambi_program *program) {
-    const ambi_program *old = with_rows_decomposed(program);
+    const ambi_program *old = ambi_recompute(with_rows_decomposed(program));
     if (!old)
         return NULL;
     fusion f = {loops,

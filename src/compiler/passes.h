@@ -15,6 +15,10 @@ ambi_program *ambi_simplify(const ambi_program *program);
  * needless views and dead nodes, folds constants, and cancels transpositions. */
 ambi_program *ambi_tidy(const ambi_program *program);
 
+/* Computes cheap, large values again instead of keeping them through a long wait. It may give the
+ * program as it is. Simplifying would undo it. */
+const ambi_program *ambi_recompute(const ambi_program *program);
+
 /* Turns runs of elementwise nodes, with the row reductions among them or the product or convolution
  * before them, into generated loops. Without a C compiler it returns the program as it is. */
 ambi_program *ambi_fuse(ambi_program *program);
