@@ -373,7 +373,7 @@ static sweep shared_sweep(const grid *cut, int parts) {
     const piece *whole = &cut->whole;
     const ambi_gemm *g = &whole->product;
     if (g->k == 0 || g->m <= FEW_ROWS || g->n < whole->kernels->width)
-        return (sweep){0};
+        return (sweep){whole};
     blocking block = choose_blocking(whole);
     block.columns = ambi_min64(block.columns, ambi_round_up(ambi_ceil_div(g->n, cut->column_parts),
                                                             whole->kernels->width));
