@@ -133,7 +133,8 @@ static void build_body(fusion *f, draft *d) {
 static int share_function(workload *loops, const char *text) {
     uint64_t hash = ambi_hash(0, text, strlen(text));
     int known = ambi_map_get(&loops->function_by_hash, hash);
-    if (known >= 0 && strcmp(loops->functions.at[known], text) == 0)
+    if (known >= 0 && known < loops->functions.count &&
+        strcmp(loops->functions.at[known], text) == 0)
         return known;
     if (AMBI_PUSH(loops->functions, text))
         ambi_map_set(&loops->function_by_hash, hash, loops->functions.count - 1);
