@@ -73,15 +73,24 @@ typedef struct {
     double shares[6][3];
 } packing;
 
-static void transform_window(const packing *p, float *to, int64_t stride, const float *window) {
+/* Of one input channel and a block of output channels, which go side by side in vectors. */
+static void transform_windows(const packing *p, float *to, int64_t stride, const float *windows,
+                              int64_t count) {
+    double taps[9][BLOCK], halfway[3][BLOCK];
+    for (int64_t i = 0; i < BLOCK; i++)
+        for (int tap = 0; tap < 9; tap++)
+            taps[tap][i] = i < count ? windows[9 * i * p->inputs + tap] : 0;
     for (int row = 0; row < p->side + 2; row++) {
         const double *down = p->shares[row];
-        double halfway[3];
-        for (int i = 0; i < 3; i++)
-            halfway[i] = down[0] * window[i] + down[1] * window[3 + i] + down[2] * window[6 + i];
+        for (int j = 0; j < 3; j++)
+            for (int i = 0; i < BLOCK; i++)
+                halfway[j][i] =
+                    down[0] * taps[j][i] + down[1] * taps[3 + j][i] + down[2] * taps[6 + j][i];
         for (int column = 0; column < p->side + 2; column++, to += stride) {
             const double *across = p->shares[column];
-            *to = (float)(across[0] * halfway[0] + across[1] * halfway[1] + across[2] * halfway[2]);
+            for (int i = 0; i < BLOCK; i++)
+                to[i] = (float)(across[0] * halfway[0][i] + across[1] * halfway[1][i] +
+                                across[2] * halfway[2][i]);
         }
     }
 }
@@ -96,9 +105,8 @@ static void pack_blocks(void *context, int64_t begin, int64_t end) {
     for (int64_t first = begin * BLOCK; matrices && first < end * BLOCK; first += BLOCK) {
         int64_t count = ambi_min64(BLOCK, p->outputs - first);
         for (int64_t input = 0; input < p->inputs; input++)
-            for (int64_t i = 0; i < count; i++)
-                transform_window(p, matrices + input * BLOCK + i, stride,
-                                 p->weight + 9 * ((first + i) * p->inputs + input));
+            transform_windows(p, matrices + input * BLOCK, stride,
+                              p->weight + 9 * (first * p->inputs + input), count);
         float *to = p->to + ambi_winograd_count(p->side, p->inputs, first);
         for (int point = 0; point < points; point++, to += panel_elements(p->inputs, count))
             kernels->pack(to, matrices + point * stride, BLOCK, p->inputs, count);
