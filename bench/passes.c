@@ -7,7 +7,9 @@
 #include <ambi/ambi.h>
 
 #include "compiler/native/native.h"
-#include "compiler/passes.h"
+#include "compiler/fusion/fuse.h"
+#include "compiler/simplify/simplify.h"
+#include "runtime/executable.h"
 #include "ops/primitives/elementwise.h"
 
 /* Programs of about `count` nodes */
@@ -93,7 +95,7 @@ static void time_passes(const char *name, ambi_tensor *(*build)(ambi_tensor *, i
     lap(count);
     program = ambi_simplify(program);
     lap(count);
-    program = ambi_fuse(program);
+    program = ambi_fuse(program, ambi_default_linker);
     lap(count);
     ambi_plan(program, 0, NULL);
     lap(count);

@@ -5,7 +5,7 @@
 #include <time.h>
 
 #include "cli.h"
-#include "compiler/call.h"
+#include "compiler/calls/call.h"
 #include "io/file.h"
 #include "tensor/symbols.h"
 

@@ -4,7 +4,7 @@
 
 #include "compiler/backends/registry.h"
 #include "compiler/native/native.h"
-#include "compiler/passes.h"
+#include "compiler/simplify/simplify.h"
 #include "dispatch/trace.h"
 #include "kernels/loop.h"
 #include "native/graphs.h"

@@ -1,7 +1,7 @@
 /* A program's nodes and partitions, as the tuples that python/ambi/static/_graph.py reads. */
 #pragma once
 
-#include "compiler/backends/survey.h"
+#include "compiler/survey.h"
 #include "native/binding.h"
 
 /* (values, nodes), or NULL after a sticky error. */

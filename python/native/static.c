@@ -5,7 +5,7 @@
 #include <structmember.h>
 
 #include "base/containers.h"
-#include "compiler/call.h"
+#include "compiler/calls/call.h"
 #include "native/native.h"
 
 /* The leading fields of a Capture. */

@@ -1,7 +1,7 @@
 /* Tracing from Python, and the handle on the program that it gives. */
 #include "native/static_program.h"
 
-#include "compiler/call.h"
+#include "compiler/calls/call.h"
 #include "dispatch/trace.h"
 #include "dispatch/view.h"
 #include "ir/attributes.h"

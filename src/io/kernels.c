@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "compiler/linker.h"
+#include "compiler/compile.h"
 #include "io/file.h"
 
 #if defined(__x86_64__)

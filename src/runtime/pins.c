@@ -18,7 +18,7 @@ static const usage *usage_of(const usage *all, const ambi_program *block, int in
 }
 
 static void mark_overwritten(const ambi_node *node, int position, usage *usages) {
-    bool is_cond = node->primitive == &ambi_cond_primitive;
+    bool is_cond = ambi_is_branch(node);
     const ambi_cond_attributes *sides = node->attributes;
     const usage *on_true = is_cond ? find_usage(sides->on_true) : NULL;
     const usage *on_false = is_cond ? find_usage(sides->on_false) : NULL;
@@ -28,7 +28,7 @@ static void mark_overwritten(const ambi_node *node, int position, usage *usages)
         if (is_cond && i > 0)
             overwrites = usage_of(on_true, sides->on_true, i - 1)->overwritten ||
                          usage_of(on_false, sides->on_false, i - 1)->overwritten;
-        else if (node->primitive == &ambi_while_primitive)
+        else if (ambi_is_loop(node))
             overwrites = i <= ((const ambi_while_attributes *)node->attributes)->carried;
         if (overwrites && !usages[node->in[i]->id].overwritten)
             usages[node->in[i]->id].overwritten = position + 1;

@@ -261,8 +261,8 @@ static void plan_while(ambi_frame *frame, const ambi_node *node) {
 
 bool ambi_plan_control(ambi_frame *frame, const ambi_node *node) {
     void (*plan)(ambi_frame *, const ambi_node *) =
-        node->primitive == &ambi_cond_primitive     ? plan_cond
-        : node->primitive == &ambi_while_primitive  ? plan_while
+        ambi_is_branch(node)     ? plan_cond
+        : ambi_is_loop(node)  ? plan_while
         : node->primitive == &ambi_extent_primitive ? plan_extent
                                                     : NULL;
     if (!plan)

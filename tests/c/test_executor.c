@@ -4,8 +4,10 @@
 
 #include "base/blocking.h"
 #include "check.h"
-#include "compiler/call.h"
-#include "compiler/passes.h"
+#include "compiler/calls/call.h"
+#include "compiler/compile.h"
+#include "compiler/simplify/simplify.h"
+#include "dispatch/replay.h"
 #include "ir/attributes.h"
 #include "ops/ops.h"
 #include "ops/primitives/stacks.h"

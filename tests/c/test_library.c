@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "check.h"
-#include "compiler/library.h"
+#include "compiler/cache/library.h"
 
 static char root[] = "/tmp/ambi test XXXXXX", last_warning[1024];
 static int warnings;

@@ -4,7 +4,7 @@
 #include <ambi/ambi.h>
 
 #include "check.h"
-#include "compiler/passes.h"
+#include "compiler/compile.h"
 #include "dispatch/markers.h"
 #include "ops/primitives/control.h"
 #include "ops/primitives/gather.h"

@@ -4,8 +4,9 @@
 #include <math.h>
 #include <string.h>
 
-#include "compiler/blocks.h"
-#include "compiler/passes.h"
+#include "ops/primitives/control.h"
+#include "compiler/simplify/simplify.h"
+#include "dispatch/extract.h"
 #include "dispatch/markers.h"
 #include "ir/attributes.h"
 

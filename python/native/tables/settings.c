@@ -1,6 +1,6 @@
 /* How the library is set up. */
 #include "base/memory.h"
-#include "compiler/library.h"
+#include "compiler/cache/library.h"
 #include "native/table.h"
 
 FUNCTION(ARRAY, set_num_threads, "count -> None", "Sets how many threads the kernels use.",

@@ -3,7 +3,7 @@
 
 #include <ambi/backend.h>
 
-#include "compiler/backends/survey.h"
+#include "compiler/survey.h"
 
 typedef struct {
     ambi_object object;

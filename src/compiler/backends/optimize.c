@@ -2,7 +2,8 @@
 #include <ambi/optimize.h>
 
 #include "compiler/backends/registry.h"
-#include "compiler/passes.h"
+#include "compiler/simplify/simplify.h"
+#include "dispatch/extract.h"
 #include "dispatch/trace.h"
 
 static ambi_program *rewritten(ambi_program *program, ambi_target *target) {

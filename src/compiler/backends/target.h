@@ -2,7 +2,7 @@
  * backends are each one of these. Any hook may be NULL, and fails with the sticky error. */
 #pragma once
 
-#include "compiler/backends/survey.h"
+#include "compiler/survey.h"
 #include "ops/primitives/partition.h"
 
 typedef struct ambi_target ambi_target;

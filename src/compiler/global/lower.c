@@ -199,8 +199,8 @@ static void lower_global_node(lowering *l, const ambi_node *node, const void *at
     const ambi_layout_facts *chosen = l->forecast.nodes[l->position];
     ambi_layout_facts *given = AMBI_TEMPORARY(ambi_layout_facts, node->in_count);
     ambi_tensor **in = AMBI_TEMPORARY(ambi_tensor *, node->in_count);
-    bool is_cond = node->primitive == &ambi_cond_primitive;
-    bool is_while = node->primitive == &ambi_while_primitive;
+    bool is_cond = ambi_is_branch(node);
+    bool is_while = ambi_is_loop(node);
     for (int i = 0; i < node->in_count && ambi_ok(); i++) {
         given[i] = l->forecast.values[node->in[i]->id];
         in[i] = nearest(l, node->in[i], tensors[i], chosen[i].sharding);

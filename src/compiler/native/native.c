@@ -3,7 +3,8 @@
 #include <string.h>
 #include <strings.h>
 
-#include "compiler/passes.h"
+#include "compiler/simplify/simplify.h"
+#include "dispatch/extract.h"
 #include "ops/primitives/attention.h"
 #include "ops/primitives/pool.h"
 #include "ops/primitives/reduce.h"

@@ -36,6 +36,18 @@ typedef struct {
 
 extern const ambi_primitive ambi_while_primitive;
 
+static inline bool ambi_is_loop(const ambi_node *node) {
+    return node->primitive == &ambi_while_primitive;
+}
+
+static inline bool ambi_is_branch(const ambi_node *node) {
+    return node->primitive == &ambi_cond_primitive;
+}
+
+static inline bool ambi_has_blocks(const ambi_node *node) {
+    return ambi_is_loop(node) || ambi_is_branch(node);
+}
+
 /* Whether the body changes this size of carried value `index`. */
 static inline bool ambi_size_varies(const ambi_program *body, int index, int axis) {
     return body->block.inputs.at[1 + index]->type.shape[axis] !=

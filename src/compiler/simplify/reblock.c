@@ -3,9 +3,10 @@
  * Each input that is needed gets a slot, which is an input of the new node. Equal inputs share one,
  * and a scalar constant goes inside instead. The blocks keep their symbols even where the sizes
  * outside are constants, as a block that never runs need not make sense for them. */
+#include "compiler/simplify/reblock.h"
+
 #include <string.h>
 
-#include "compiler/blocks.h"
 #include "dispatch/apply.h"
 #include "dispatch/markers.h"
 #include "dispatch/trace.h"

@@ -1,13 +1,16 @@
-/* The fusion pass: each group of nodes becomes a fused node, and all their loops one library. */
+/* Each group of nodes becomes a fused node, and all their loops one library. */
+#include "compiler/fusion/fuse.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "compiler/blocks.h"
-#include "compiler/fused.h"
-#include "compiler/groups.h"
-#include "compiler/linker.h"
-#include "compiler/passes.h"
+#include "ops/primitives/control.h"
+#include "compiler/fusion/fused.h"
+#include "compiler/fusion/groups.h"
+#include "dispatch/extract.h"
+#include "compiler/fusion/recompute.h"
+#include "compiler/simplify/simplify.h"
 #include "dispatch/apply.h"
 #include "dispatch/markers.h"
 #include "ir/attributes.h"
@@ -251,7 +254,7 @@ static ambi_program *fuse_block(workload *loops, const ambi_program *program) {
     return ambi_ok() && ambi_program_verify(f.new) ? f.new : NULL;
 }
 
-ambi_program *ambi_fuse_with(ambi_program *program, ambi_linker linker) {
+ambi_program *ambi_fuse(ambi_program *program, ambi_linker linker) {
     workload loops = {0};
     ambi_program *fused = program ? fuse_block(&loops, program) : NULL;
     bool linked = fused && link_kernels(&loops, linker);
@@ -259,15 +262,4 @@ ambi_program *ambi_fuse_with(ambi_program *program, ambi_linker linker) {
     free(loops.functions.at);
     ambi_map_free(&loops.function_by_hash);
     return !ambi_ok() ? NULL : linked ? fused : program;
-}
-
-static ambi_library *build_now(void *context, const char *source) {
-    (void)context;
-    return *source ? ambi_library_build(source) : NULL;
-}
-
-const ambi_linker ambi_default_linker = {build_now};
-
-ambi_program *ambi_fuse(ambi_program *program) {
-    return ambi_fuse_with(program, ambi_default_linker);
 }

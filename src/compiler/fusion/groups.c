@@ -1,7 +1,7 @@
 /* One walk in program order. A node joins the open groups that make its inputs, and closes those
  * that it cannot join. A group therefore has no reader before its last node, so running it there
  * makes no cycle. */
-#include "compiler/groups.h"
+#include "compiler/fusion/groups.h"
 
 #include "base/error.h"
 #include "ir/attributes.h"

@@ -1,4 +1,5 @@
-/* What a backend is told about a block besides its nodes. Everything belongs to the scope. */
+/* What a pass or a backend is told about a block besides its nodes, and running a pass on every
+ * block of a program. Everything belongs to the scope. */
 #pragma once
 
 #include "ir/attributes.h"

@@ -2,11 +2,13 @@
  *
  * That must not show: a node that might fail passes no effect, and none passes a check of sizes
  * that it might rely on. One that might need much memory moves only if it would have run. */
+#include "compiler/simplify/motion.h"
+
 #include <string.h>
 
 #include "base/memory.h"
-#include "compiler/adjoint.h"
-#include "compiler/blocks.h"
+#include "compiler/calls/adjoint.h"
+#include "compiler/simplify/reblock.h"
 #include "dispatch/markers.h"
 #include "ir/attributes.h"
 #include "ops/primitives/views.h"

@@ -1,6 +1,7 @@
-#include "compiler/adjoint.h"
+#include "compiler/calls/adjoint.h"
 
-#include "compiler/passes.h"
+#include "compiler/simplify/simplify.h"
+#include "tensor/symbols.h"
 #include "dispatch/extract.h"
 #include "dispatch/markers.h"
 #include "dispatch/trace.h"

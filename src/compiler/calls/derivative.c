@@ -1,11 +1,11 @@
-#include "compiler/derivative.h"
+#include "compiler/calls/derivative.h"
 
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "compiler/adjoint.h"
-#include "compiler/run.h"
-#include "compiler/variants.h"
+#include "compiler/calls/adjoint.h"
+#include "compiler/calls/run.h"
+#include "compiler/calls/variants.h"
 #include "dispatch/extract.h"
 #include "dispatch/tape.h"
 #include "ops/autograd/backward.h"

@@ -1,11 +1,7 @@
-/* Simplifying `cond` and `while`.
+/* What the files that simplify `cond` and `while` share.
  *
  * A round looks at a program's nodes, and finds a better node for each of control flow that allows
  * one. A replay then puts those in their place. Rounds are repeated until there is nothing to do.
- *
- *     liveness.c   which outputs, carried values and inputs are needed
- *     reblock.c    a node with only those, and with its blocks simplified; or one node for two
- *     motion.c     what may run earlier: invariants before their loop, and a node with its twin
  *
  * Everything here belongs to the scope. */
 #pragma once
@@ -40,37 +36,9 @@ typedef struct {
     ambi_program *prologue;  /* or NULL: makes further inputs from all but the first */
 } ambi_replacement;
 
-static inline bool ambi_is_loop(const ambi_node *node) {
-    return node->primitive == &ambi_while_primitive;
-}
-
-static inline bool ambi_has_blocks(const ambi_node *node) {
-    return ambi_is_loop(node) || node->primitive == &ambi_cond_primitive;
-}
-
 /* A node, and which of its inputs and outputs are needed. */
 typedef struct {
     const ambi_node *node;
     bool *in, *out;
     ambi_replacement *replacement; /* once there is one, in place of all of the above */
 } ambi_use;
-
-/* By position. Only a node that has blocks and is needed has a use with a `node`. */
-ambi_use *ambi_find_uses(const ambi_replay_plan *plan);
-
-/* NULL if the node is as simple as it can be. */
-ambi_replacement *ambi_reblock(ambi_simplifier *simplifier, const ambi_use *use);
-
-/* One node that does the work of two. NULL if they are loops that might make other turns. */
-ambi_replacement *ambi_reblock_pair(ambi_simplifier *simplifier, const ambi_use *pair);
-
-/* The node as it is. */
-ambi_replacement *ambi_unchanged(const ambi_node *node);
-
-/* NULL if the node is no loop, or its body has nothing to move out. */
-ambi_replacement *ambi_hoist(const ambi_node *node);
-
-/* Given a copy of the program's nodes, leaves one of each pair of twins, and gives its use a
- * replacement. Returns whether there were any. */
-bool ambi_merge_twins(ambi_simplifier *simplifier, const ambi_program *program,
-                      ambi_node_list *nodes, ambi_use *uses);

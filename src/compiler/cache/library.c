@@ -1,7 +1,7 @@
 /* An entry of the cache is one file: the shared library, then its whole key, then a seal. The
  * loader ignores what follows the library. An entry is built in a workshop, a folder of its own,
  * and appears by one rename, so processes and threads need no lock. */
-#include "compiler/library.h"
+#include "compiler/cache/library.h"
 
 #include <dirent.h>
 #include <dlfcn.h>
@@ -20,7 +20,7 @@
 #include "base/cancel.h"
 #include "base/error.h"
 #include "base/object.h"
-#include "compiler/toolchain.h"
+#include "compiler/cache/toolchain.h"
 
 #define WORKSHOP "ambi-build-"
 

@@ -1,7 +1,7 @@
 /* For each row the function makes one pass per stage. A value's stage is the number of reductions
  * that it has to wait for. Values that are the same along a row are computed between the passes,
  * and one that a later pass reads is kept in scratch memory. */
-#include "compiler/codegen.h"
+#include "compiler/fusion/codegen.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,8 +1,9 @@
-#include "compiler/run.h"
+#include "compiler/calls/run.h"
 
 #include "compiler/global/lower.h"
-#include "compiler/passes.h"
-#include "compiler/variants.h"
+#include "compiler/compile.h"
+#include "dispatch/replay.h"
+#include "compiler/calls/variants.h"
 #include "dispatch/determine.h"
 #include "dispatch/markers.h"
 #include "ops/global/writes.h"

@@ -1,4 +1,4 @@
-#include "compiler/fused.h"
+#include "compiler/fusion/fused.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "compiler/pieces.h"
+#include "compiler/simplify/fills.h"
 
 typedef struct {
     const ambi_slice_attributes *slices[AMBI_MOST_PIECES];

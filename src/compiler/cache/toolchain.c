@@ -1,4 +1,4 @@
-#include "compiler/toolchain.h"
+#include "compiler/cache/toolchain.h"
 
 #include <errno.h>
 #include <fcntl.h>

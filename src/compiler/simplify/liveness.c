@@ -1,9 +1,10 @@
 /* What is needed, seen through blocks. A replay takes a node to need all its inputs, and so would
  * keep a value that a loop carries only for its own sake. */
+#include "compiler/simplify/liveness.h"
+
 #include <string.h>
 
 #include "base/error.h"
-#include "compiler/blocks.h"
 #include "ir/attributes.h"
 
 typedef struct {

@@ -1,13 +1,13 @@
-/* The order of the passes. */
-#include "compiler/passes.h"
+#include "compiler/compile.h"
 
 #include "base/error.h"
-#include "compiler/linker.h"
+#include "compiler/fusion/fuse.h"
+#include "compiler/simplify/simplify.h"
 #include "compiler/native/native.h"
 
 ambi_executable *ambi_compile_with(ambi_program *program, ambi_linker linker) {
     /* The passes keep the table's conditions, and may add those of blocks that they inline. */
-    return ambi_plan(ambi_fuse_with(ambi_prepare_for_native(ambi_simplify(program)), linker),
+    return ambi_plan(ambi_fuse(ambi_prepare_for_native(ambi_simplify(program)), linker),
                      program->symbols->conditions.count, NULL);
 }
 

@@ -1,8 +1,9 @@
 /* A large value that is cheap to compute, and that waits long for its next use, is computed again
  * there if its operands are kept until then anyway. That is so of many activations and normalised
  * values, which a backward pass needs beside their inputs. */
+#include "compiler/fusion/recompute.h"
+
 #include "base/error.h"
-#include "compiler/passes.h"
 #include "tensor/dtype.h"
 
 enum {

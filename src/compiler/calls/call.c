@@ -1,13 +1,14 @@
 /* Calling a program: binding its ports, running its block, and carrying out its effects. */
-#include "compiler/call.h"
+#include "compiler/calls/call.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
-#include "compiler/derivative.h"
-#include "compiler/passes.h"
-#include "compiler/run.h"
+#include "compiler/calls/derivative.h"
+#include "compiler/compile.h"
+#include "dispatch/replay.h"
+#include "compiler/calls/run.h"
 #include "dispatch/determine.h"
 #include "dispatch/trace.h"
 #include "dispatch/view.h"

@@ -1,6 +1,6 @@
-#include "compiler/backends/survey.h"
+#include "compiler/survey.h"
 
-#include "compiler/blocks.h"
+#include "ops/primitives/control.h"
 #include "dispatch/markers.h"
 #include "ops/primitives/attention.h"
 #include "ops/primitives/partition.h"

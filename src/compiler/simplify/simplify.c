@@ -3,14 +3,16 @@
  * Every rule gives the same bits: none uses an algebraic identity of floating-point numbers.
  * Convolutions and pools work channels-last between transpositions, so moving transpositions later
  * until they meet and cancel keeps a whole network in that layout. */
-#include "compiler/passes.h"
+#include "compiler/simplify/simplify.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "compiler/backends/survey.h"
-#include "compiler/blocks.h"
-#include "compiler/pieces.h"
+#include "compiler/survey.h"
+#include "compiler/simplify/liveness.h"
+#include "compiler/simplify/motion.h"
+#include "compiler/simplify/reblock.h"
+#include "compiler/simplify/fills.h"
 #include "dispatch/markers.h"
 #include "dispatch/trace.h"
 #include "ir/attributes.h"

@@ -1,4 +1,4 @@
-#include "compiler/variants.h"
+#include "compiler/calls/variants.h"
 
 #include <string.h>
 
