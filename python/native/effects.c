@@ -1,5 +1,5 @@
 /* Effects that Python carries out when a program runs. */
-#include "ops/control/effects.h"
+#include "ops/primitives/effects.h"
 
 #include "native/effects.h"
 #include "native/native.h"

@@ -264,7 +264,7 @@ void ambi_write_tensor(ambi_writer *writer, ambi_tensor *x) {
     }
     ambi_scope scope = ambi_scope_open();
     if (ambi_mesh_axes_with(x->sharding, AMBI_PARTIAL_SUM) && all_are_well(writer))
-        x = ambi_laid_out(x, ambi_without_partial_sums(x->sharding));
+        x = ambi_to_layout(x, ambi_without_partial_sums(x->sharding));
     slabs s = slabs_of(&x->array);
     for (int64_t i = 0; i < s.count && ambi_ok(); i++) {
         ambi_scope inner = ambi_scope_open();
@@ -320,7 +320,7 @@ void ambi_restore(ambi_tensor *target, ambi_tensor *value) {
             read_piece(target, value);
         ambi_note_piece_written(target);
     } else {
-        ambi_assign(target, ambi_laid_out_as(value, target));
+        ambi_assign(target, ambi_to_layout_of(value, target));
         ambi_forget_pages(value);
     }
     ambi_set_recording(recording);

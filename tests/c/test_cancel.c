@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 
 #include "check.h"
-#include "ops/control/effects.h"
+#include "ops/primitives/effects.h"
 
 static ambi_tensor *is_positive(void *context, ambi_tensor *const *carried) {
     (void)context;

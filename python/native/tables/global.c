@@ -75,7 +75,7 @@ FUNCTION(PRIVATE, placed_with, "x, like",
          ambi_placed_with(TENSOR(0), TENSOR(1)))
 FUNCTION(PRIVATE, laid_out_as, "x, like",
          "`x`, which is global or the same on every rank, in the layout of `like`.",
-         ambi_laid_out_as(TENSOR(0), TENSOR(1)))
+         ambi_to_layout_of(TENSOR(0), TENSOR(1)))
 FUNCTION(PRIVATE, piece_of_whole, "x, placement, sbp",
          "This rank's piece of `x`, which is the same on every rank.",
          piece_of_whole_row(call, TENSOR(0), SBP(2)))

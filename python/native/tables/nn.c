@@ -2,7 +2,7 @@
 #include <float.h>
 
 #include "native/table.h"
-#include "ops/nn/real.h"
+#include "ops/numpy/real.h"
 
 #define LOSS_REDUCTION(i) ((ambi_loss_reduction)CHOICE(i, "mean", "sum", "none"))
 

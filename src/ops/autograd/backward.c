@@ -460,7 +460,7 @@ static ambi_gradient head_for(ambi_tensor *output, ambi_tensor *head) {
         head = ambi_astype(head, dtype);
     ambi_require_mixable("backward", head, output);
     if (!ambi_sharding_like(head) != !ambi_sharding_like(output))
-        head = ambi_laid_out(head, ambi_sharding_like(output));
+        head = ambi_to_layout(head, ambi_sharding_like(output));
     return (ambi_gradient){head};
 }
 
@@ -551,7 +551,7 @@ static void find_gradients(ambi_tensor *const *outputs, ambi_tensor *const *head
 
 static ambi_tensor *handed_out(ambi_tensor *gradient, ambi_tensor *input) {
     gradient = gradient ? gradient : ambi_zeros_like(input, AMBI_DEFAULT_DTYPE);
-    return ambi_own(ambi_sharding_like(input) ? ambi_laid_out_as(gradient, input) : gradient);
+    return ambi_own(ambi_sharding_like(input) ? ambi_to_layout_of(gradient, input) : gradient);
 }
 
 void ambi_gradients(ambi_tensor *const *outputs, ambi_tensor *const *heads, int output_count,

@@ -311,7 +311,7 @@ void ambi_slot_deliver(ambi_grad_slot *slot, ambi_gradient gradient) {
     if (slot->orphaned)
         return;
     if (slot->sharding)
-        gradient.value = ambi_laid_out(gradient.value, slot->sharding);
+        gradient.value = ambi_to_layout(gradient.value, slot->sharding);
     if (slot->request == AMBI_GRAD_ADD)
         read_entry(slot);
     if (slot->request == AMBI_GRAD_ADD && slot->gradient)

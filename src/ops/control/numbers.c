@@ -35,7 +35,7 @@ ambi_tensor *ambi_number_of(const char *name, ambi_tensor *x) {
     if (ambi_is_kind(own, AMBI_COMPLEX))
         return refuse_complex();
     ambi_dtype dtype = own == AMBI_BOOL ? own : is_float(x) ? AMBI_FLOAT64 : AMBI_INT64;
-    x = ambi_laid_out(ambi_detach(ambi_ndim(x) ? ambi_reshape(x, AMBI_NO_DIMS) : x), NULL);
+    x = ambi_to_layout(ambi_detach(ambi_ndim(x) ? ambi_reshape(x, AMBI_NO_DIMS) : x), NULL);
     if (own == AMBI_UINT64)
         ambi_check_number(AMBI_CHECK_INTEGER, x, x);
     return as_number(own == dtype ? ambi_copy(x) : ambi_astype(x, dtype));

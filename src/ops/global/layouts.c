@@ -47,7 +47,7 @@ static void move_back(const ambi_pullback *back, ambi_tensor **gradients) {
     const ambi_sharding *head = ambi_sharding_of(back->heads[0]);
     bool stays = source && head && source->placement == head->placement;
     gradients[0] =
-        stays ? back->heads[0] : ambi_laid_out(back->heads[0], ambi_without_partial_sums(source));
+        stays ? back->heads[0] : ambi_to_layout(back->heads[0], ambi_without_partial_sums(source));
 }
 
 static const ambi_primitive to_global_primitive = {
@@ -76,7 +76,7 @@ static const ambi_sharding *present_layout(ambi_tensor *x) {
     return ambi_sharding_of(x);
 }
 
-ambi_tensor *ambi_laid_out(ambi_tensor *x, const ambi_sharding *sharding) {
+ambi_tensor *ambi_to_layout(ambi_tensor *x, const ambi_sharding *sharding) {
     return present_layout(x) == sharding ? x : ambi_change_layout(x, sharding);
 }
 
@@ -84,24 +84,24 @@ const ambi_sharding *ambi_sharding_like(ambi_tensor *like) {
     return ambi_without_partial_sums(present_layout(like));
 }
 
-ambi_tensor *ambi_laid_out_like(ambi_tensor *x, ambi_tensor *like) {
+ambi_tensor *ambi_spread_like(ambi_tensor *x, ambi_tensor *like) {
     const ambi_sharding *sharding = ambi_sharding_like(like);
-    return sharding ? ambi_laid_out(x, sharding) : x;
+    return sharding ? ambi_to_layout(x, sharding) : x;
 }
 
-ambi_tensor *ambi_laid_out_as(ambi_tensor *x, ambi_tensor *like) {
-    return ambi_laid_out(x, present_layout(like));
+ambi_tensor *ambi_to_layout_of(ambi_tensor *x, ambi_tensor *like) {
+    return ambi_to_layout(x, present_layout(like));
 }
 
 ambi_tensor *ambi_placed_with(ambi_tensor *x, ambi_tensor *like) {
     const ambi_sharding *sharding = present_layout(like);
     return sharding && !present_layout(x)
-               ? ambi_laid_out(x, ambi_broadcast_over(sharding->placement))
+               ? ambi_to_layout(x, ambi_broadcast_over(sharding->placement))
                : x;
 }
 
 static ambi_tensor *zeros_in(const ambi_sharding *sharding, ambi_dims shape, ambi_dtype dtype) {
-    return sharding ? ambi_copy(ambi_laid_out(ambi_zeros_view(shape, dtype), sharding))
+    return sharding ? ambi_copy(ambi_to_layout(ambi_zeros_view(shape, dtype), sharding))
                     : ambi_zeros(shape, dtype);
 }
 
@@ -124,7 +124,7 @@ static const ambi_sharding *rows_along(ambi_tensor *like, int axis) {
 }
 
 ambi_tensor *ambi_iota_along(ambi_tensor *like, int axis) {
-    return ambi_laid_out(ambi_iota(ambi_axis_size(like, axis)), rows_along(like, axis));
+    return ambi_to_layout(ambi_iota(ambi_axis_size(like, axis)), rows_along(like, axis));
 }
 
 ambi_tensor *ambi_zeros_along(ambi_tensor *like, int axis, ambi_dims shape) {
@@ -139,7 +139,7 @@ void ambi_require_mixable(const char *name, ambi_tensor *a, ambi_tensor *b) {
 
 ambi_tensor *ambi_fit_layout(const char *name, ambi_tensor *value, ambi_tensor *target) {
     ambi_require_mixable(name, value, target);
-    return ambi_laid_out_as(value, target);
+    return ambi_to_layout_of(value, target);
 }
 
 ambi_tensor *ambi_gradient_in(ambi_tensor *gradient, const ambi_sharding *sharding) {
@@ -154,7 +154,7 @@ ambi_tensor *ambi_gradient_in(ambi_tensor *gradient, const ambi_sharding *shardi
         if (!ambi_is_split(sharding->sbp[m]) && !summed)
             wanted = ambi_sharding_with(wanted, m, now->sbp[m]);
     }
-    return ambi_laid_out(gradient, wanted);
+    return ambi_to_layout(gradient, wanted);
 }
 
 /* place */

@@ -7,7 +7,7 @@
 #include "ops/ops.h"
 
 /* With NULL, the whole value, as a local tensor of every rank of the job. */
-ambi_tensor *ambi_laid_out(ambi_tensor *x, const ambi_sharding *sharding);
+ambi_tensor *ambi_to_layout(ambi_tensor *x, const ambi_sharding *sharding);
 
 /* The same even where a trace expects `x` to be so already. */
 ambi_tensor *ambi_change_layout(ambi_tensor *x, const ambi_sharding *sharding);
@@ -16,10 +16,10 @@ ambi_tensor *ambi_change_layout(ambi_tensor *x, const ambi_sharding *sharding);
 const ambi_sharding *ambi_sharding_like(ambi_tensor *like);
 
 /* `x`, of the shape of `like`, laid out so if that is global. */
-ambi_tensor *ambi_laid_out_like(ambi_tensor *x, ambi_tensor *like);
+ambi_tensor *ambi_spread_like(ambi_tensor *x, ambi_tensor *like);
 
 /* `x`, of that shape, in the very layout of `like`, even if that is local. */
-ambi_tensor *ambi_laid_out_as(ambi_tensor *x, ambi_tensor *like);
+ambi_tensor *ambi_to_layout_of(ambi_tensor *x, ambi_tensor *like);
 
 /* `x`, of any shape, on the ranks that `like` is on, if that is global and `x` is not. */
 ambi_tensor *ambi_placed_with(ambi_tensor *x, ambi_tensor *like);

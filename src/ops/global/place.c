@@ -194,7 +194,7 @@ static void place_lazily(ambi_tensor *x, const ambi_placement *placement, const 
     if (!is_leaf)
         ambi_set_history(x, y->history);
     if (x->slot && x->slot->gradient)
-        ambi_slot_store(x->slot, ambi_laid_out(x->slot->gradient, sharding), x->slot->present);
+        ambi_slot_store(x->slot, ambi_to_layout(x->slot->gradient, sharding), x->slot->present);
 }
 
 ambi_tensor *ambi_place(ambi_tensor *x, const ambi_placement *placement, ambi_dims sbp) {

@@ -23,7 +23,7 @@ void ambi_note_piece_written(ambi_tensor *x) {
     bool recording = ambi_set_recording(false);
     ambi_tensor *parent =
         link->primitive->view->put_back(link->parent, ambi_tensor_alias(x), link->attributes);
-    ambi_overwrite_global(link->parent, ambi_laid_out(parent, link->parent->sharding));
+    ambi_overwrite_global(link->parent, ambi_to_layout(parent, link->parent->sharding));
     ambi_set_recording(recording);
     ambi_scope_close(scope);
 }

@@ -1,4 +1,4 @@
-#include "ops/nn/real.h"
+#include "ops/numpy/real.h"
 
 static ambi_tensor *along_axis(const ambi_primitive *primitive, ambi_tensor *x, int64_t axis) {
     int ndim = ambi_ndim(x);

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "ops/nn/real.h"
+#include "ops/numpy/real.h"
 
 static const char name[] = "scaled_dot_product_attention";
 

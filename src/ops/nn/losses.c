@@ -1,4 +1,4 @@
-#include "ops/nn/real.h"
+#include "ops/numpy/real.h"
 #include "ops/primitives/probabilities.h"
 
 static ambi_tensor *total(ambi_tensor *x) {

@@ -1,4 +1,4 @@
-#include "ops/nn/real.h"
+#include "ops/numpy/real.h"
 
 #include <inttypes.h>
 

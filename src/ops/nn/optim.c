@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 #include "ops/global/layouts.h"
-#include "ops/nn/real.h"
+#include "ops/numpy/real.h"
 
 typedef struct {
     ambi_tensor *given;
@@ -65,7 +65,7 @@ static void take_step(const ambi_primitive *primitive, const void *attributes,
                                                 : ambi_scalar(settings[i].fallback);
         ambi_apply_into(primitive, attributes, inputs, count, inputs, written);
         if (placed != counter)
-            ambi_add_into(counter, ambi_laid_out(present, NULL));
+            ambi_add_into(counter, ambi_to_layout(present, NULL));
     }
     ambi_set_recording(was_recording);
     ambi_scope_close(scope);
@@ -130,7 +130,7 @@ static ambi_tensor *joint_norm(ambi_tensor *const *parameters, int count, double
         ambi_tensor *norm =
             ambi_norm_of_order("clip_grad_norm", gradient, order, AMBI_ALL_AXES, false);
         if (ambi_sharding_like(norm)) /* the stages of a pipeline are on different ranks */
-            norm = ambi_laid_out(norm, ambi_broadcast_over(ambi_world_placement()));
+            norm = ambi_to_layout(norm, ambi_broadcast_over(ambi_world_placement()));
         norms[found++] = ambi_scope_return(scope, norm);
     }
     ambi_tensor *all = found ? ambi_stack(norms, found, 0) : ambi_zeros(AMBI_DIMS(1), AMBI_FLOAT32);
@@ -147,7 +147,7 @@ ambi_tensor *ambi_clip_grad_norm(ambi_tensor *const *parameters, int count, ambi
     ambi_tensor *norm = joint_norm(parameters, count, order);
     ambi_tensor *ratio = ambi_divide(max_norm, ambi_add(norm, ambi_scalar(1e-6)));
     ambi_tensor *scale = ambi_astype(ambi_minimum(ratio, ambi_scalar(1)), ambi_dtype_of(norm));
-    scale = ambi_laid_out(scale, NULL);
+    scale = ambi_to_layout(scale, NULL);
     for (int i = 0; i < count; i++) {
         ambi_scope turn = ambi_scope_open();
         ambi_tensor *gradient = gradient_of(parameters[i]);

@@ -2,7 +2,7 @@
 #include <ambi/recurrent.h>
 
 #include "ops/global/layouts.h"
-#include "ops/nn/real.h"
+#include "ops/numpy/real.h"
 #include "ops/primitives/stacks.h"
 #include "tensor/symbols.h"
 

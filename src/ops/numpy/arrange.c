@@ -1,6 +1,6 @@
 /* Orders that are made from plain sorts: by several keys, of complex numbers, and partitions. */
 #include "ops/numpy/arrange.h"
-#include "ops/control/effects.h"
+#include "ops/primitives/effects.h"
 #include "ops/numpy/reduce.h"
 #include "ops/numpy/vectors.h"
 #include "ops/ops.h"

@@ -1,7 +1,7 @@
 /* Differences, integrals and interpolation of samples. */
 #include <math.h>
 
-#include "ops/control/effects.h"
+#include "ops/primitives/effects.h"
 #include "ops/numpy/calculus.h"
 #include "ops/numpy/cast.h"
 #include "ops/numpy/reduce.h"

@@ -22,7 +22,7 @@ static ambi_tensor *filled(const char *name, const ambi_dims *shape, ambi_tensor
     if (sharding && ambi_may_differ(value))
         ambi_fail_mixed(name, value);
     value = ambi_broadcast_for(name, ambi_astype(value, dtype), *shape);
-    return ambi_scope_return(scope, ambi_copy(sharding ? ambi_laid_out(value, sharding) : value));
+    return ambi_scope_return(scope, ambi_copy(sharding ? ambi_to_layout(value, sharding) : value));
 }
 
 ambi_tensor *ambi_full(ambi_dims shape, ambi_tensor *value, ambi_dtype dtype) {

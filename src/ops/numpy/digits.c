@@ -2,7 +2,7 @@
 #include <float.h>
 #include <math.h>
 
-#include "ops/nn/real.h"
+#include "ops/numpy/real.h"
 #include "ops/ops.h"
 #include "ops/primitives/elementwise.h"
 

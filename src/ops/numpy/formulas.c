@@ -1,6 +1,6 @@
 /* Elementwise functions that are formulas in the rows of the table. */
 #include "kernels/scalar/coefficients.h"
-#include "ops/nn/real.h"
+#include "ops/numpy/real.h"
 #include "ops/ops.h"
 #include "ops/primitives/elementwise.h"
 

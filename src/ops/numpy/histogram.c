@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/memory.h"
-#include "ops/control/effects.h"
+#include "ops/primitives/effects.h"
 #include "ops/numpy/cast.h"
 #include "ops/numpy/reduce.h"
 #include "ops/numpy/vectors.h"

@@ -2,7 +2,7 @@
 #include "ops/numpy/masks.h"
 
 #include "kernels/nonzero.h"
-#include "ops/control/effects.h"
+#include "ops/primitives/effects.h"
 #include "ops/numpy/broadcasting.h"
 #include "ops/numpy/cast.h"
 #include "ops/numpy/index.h"

@@ -9,7 +9,7 @@
 static ambi_tensor *parameter_like(ambi_tensor *like, double value) {
     ambi_tensor *number = ambi_scalar(value);
     return ambi_sharding_like(like)
-               ? ambi_laid_out_like(ambi_broadcast_to(number, ambi_shape(like)), like)
+               ? ambi_spread_like(ambi_broadcast_to(number, ambi_shape(like)), like)
                : number;
 }
 

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "ops/control/effects.h"
+#include "ops/primitives/effects.h"
 #include "ops/control/numbers.h"
 #include "ops/numpy/broadcasting.h"
 #include "ops/ops.h"

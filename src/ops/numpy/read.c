@@ -8,7 +8,7 @@
 static ambi_tensor *gathered(ambi_tensor *x) {
     ambi_scope scope = ambi_scope_open();
     bool recording = ambi_set_recording(false);
-    ambi_tensor *whole = ambi_scope_return(scope, ambi_laid_out(x, NULL));
+    ambi_tensor *whole = ambi_scope_return(scope, ambi_to_layout(x, NULL));
     whole = ambi_scope_return(scope, ambi_own(whole));
     ambi_set_recording(recording);
     return whole;

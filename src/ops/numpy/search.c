@@ -1,7 +1,7 @@
 /* Looking values up among others. */
 #include "ops/primitives/search.h"
 
-#include "ops/control/effects.h"
+#include "ops/primitives/effects.h"
 #include "ops/numpy/cast.h"
 #include "ops/numpy/reduce.h"
 #include "ops/numpy/vectors.h"

@@ -4,7 +4,7 @@
 #include "ops/numpy/reduce.h"
 #include "ops/ops.h"
 
-#include "ops/control/effects.h"
+#include "ops/primitives/effects.h"
 #include "tensor/examples.h"
 
 /* Whether the weights are one for each element, and not one for each place along `axes`. If those

@@ -288,7 +288,7 @@ static ambi_gather_attributes adding(const ambi_pullback *back) {
 
 static void gather_gradient(const ambi_pullback *back, ambi_tensor **gradients) {
     ambi_tensor *zeros = ambi_zeros_view(ambi_shape(back->in[0]), ambi_dtype_of(back->in[0]));
-    zeros = ambi_laid_out_like(zeros, back->in[0]);
+    zeros = ambi_spread_like(zeros, back->in[0]);
     gradients[0] = ambi_scatter_over(zeros, adding(back), back->in + 1, back->heads[0]);
 }
 

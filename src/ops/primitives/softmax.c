@@ -2,7 +2,7 @@
 #include "ops/primitives/rows.h"
 
 #include "kernels/rows.h"
-#include "ops/control/effects.h"
+#include "ops/primitives/effects.h"
 #include "ops/global/layouts.h"
 #include "ops/global/rules.h"
 

@@ -184,7 +184,7 @@ ambi_initializer *ambi_init_shared(ambi_tensor *x) {
 /* Global recipes */
 
 static ambi_tensor *make_terms(const ambi_initializer *self, ambi_tensor *like, ambi_tensor *key) {
-    return ambi_copy(ambi_laid_out_as(self->inner->make(self->inner, like, key), like));
+    return ambi_copy(ambi_to_layout_of(self->inner->make(self->inner, like, key), like));
 }
 
 /* A constant of the whole shape is kept in pieces. */

@@ -29,7 +29,7 @@ void ambi_set_dtype(ambi_tensor *x, ambi_dtype dtype) {
         x->array.dtype = dtype;
     } else {
         bool recording = ambi_set_recording(false);
-        ambi_tensor *converted = ambi_own(ambi_laid_out(ambi_astype(x, dtype), x->sharding));
+        ambi_tensor *converted = ambi_own(ambi_to_layout(ambi_astype(x, dtype), x->sharding));
         ambi_set_recording(recording);
         if (ambi_ok())
             ambi_tensor_take_data(x, converted);

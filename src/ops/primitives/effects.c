@@ -1,4 +1,4 @@
-#include "ops/control/effects.h"
+#include "ops/primitives/effects.h"
 
 #include <stdio.h>
 #include <stdlib.h>

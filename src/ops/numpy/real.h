@@ -1,4 +1,4 @@
-/* What the layer functions on real numbers share. `name` is the function to blame in an error. */
+/* What the composites on real numbers share. `name` is the function to blame in an error. */
 #pragma once
 
 #include "ops/primitives/rows.h"
