@@ -1,7 +1,7 @@
 /* The converters that binding rows apply to their arguments. */
 #include "native/data.h"
 #include "native/native.h"
-#include "native/number.h"
+#include "native/static/number.h"
 #include "ops/control/numbers.h"
 
 static const char *name_of(const ambi_py_call *call, int index) {

@@ -2,7 +2,7 @@
 #include "base/memory.h"
 #include "native/memory.h"
 #include "native/native.h"
-#include "native/static.h"
+#include "native/static/static.h"
 #include "ops/global/layouts.h"
 
 static const char *const formats[AMBI_DTYPE_COUNT] = {

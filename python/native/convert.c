@@ -1,8 +1,8 @@
 /* Python values as tensors and sizes, and tensors as Python values. */
 #include "kernels/convert.h"
-#include "native/lists.h"
+#include "native/static/lists.h"
 #include "native/native.h"
-#include "native/number.h"
+#include "native/static/number.h"
 #include "native/options.h"
 #include "ops/control/numbers.h"
 

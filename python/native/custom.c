@@ -1,8 +1,8 @@
 /* Gradient rules written in Python. */
 #include "base/memory.h"
-#include "native/effects.h"
+#include "native/static/effects.h"
 #include "native/native.h"
-#include "native/static.h"
+#include "native/static/static.h"
 
 typedef struct {
     PyObject *cell; /* holds the function; a program's handle may share it */

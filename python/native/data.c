@@ -1,6 +1,6 @@
 #include "native/data.h"
 
-#include "native/lists.h"
+#include "native/static/lists.h"
 #include "native/native.h"
 
 static bool is_list(PyObject *object) {

@@ -1,6 +1,6 @@
 #include "native/indexing.h"
 
-#include "native/number.h"
+#include "native/static/number.h"
 #include "native/options.h"
 
 /* Each axis can be removed, and then as many made anew, around one ellipsis. */

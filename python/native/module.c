@@ -2,7 +2,7 @@
 #include "base/blocking.h"
 #include "base/cpu.h"
 #include "native/native.h"
-#include "native/static.h"
+#include "native/static/static.h"
 
 /* A kernel may run operators, when the lock is released already. */
 static void *release_interpreter(void) {

@@ -3,7 +3,7 @@
 #include "dispatch/view.h"
 #include "native/layouts.h"
 #include "native/native.h"
-#include "native/number.h"
+#include "native/static/number.h"
 #include "ops/autograd/certainty.h"
 
 const char *const ambi_py_grad_requests[] = {"null", "write", "add", NULL};

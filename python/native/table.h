@@ -26,7 +26,7 @@
 
 #include "native/functions.h"
 #include "native/indexing.h"
-#include "native/lists.h"
+#include "native/static/lists.h"
 #include "native/native.h"
 
 static inline PyObject *as_it_is(PyObject *object) {

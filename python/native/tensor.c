@@ -3,8 +3,8 @@
 #include "native/data.h"
 #include "native/indexing.h"
 #include "native/native.h"
-#include "native/number.h"
-#include "native/static.h"
+#include "native/static/number.h"
+#include "native/static/static.h"
 #include "ops/state/state.h"
 
 ambi_tensor *ambi_py_unwrap(PyObject *object) {

@@ -104,7 +104,7 @@ def known_shapes(shapes: Mapping[str, Any]) -> dict[str, tuple[int, ...]]:
 
 
 class _Adapter:
-    """What python/native/backends.c calls."""
+    """What python/native/static/backends.c calls."""
 
     def __init__(self, optimization: Optimization, wrap: Callable[..., Any]) -> None:
         self._name, self._call = optimization.name, optimization.call

@@ -26,7 +26,7 @@ from ambi.static._values import lists, trees
 
 
 class Capture(NamedTuple):
-    # These six are read by python/native/static.c.
+    # These six are read by python/native/static/static.c.
     key: tuple[Any, ...]
     readers: tuple[Callable[[], Any], ...]  # of the slots
     rivals: frozenset[Tensor]  # outside tensors that no argument may be

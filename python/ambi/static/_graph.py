@@ -53,7 +53,7 @@ class Partition(NamedTuple):
 
 
 def nodes_of(graph: Any) -> list[Node]:
-    """The nodes of a block, from the tuples that python/native/graphs.c makes."""
+    """The nodes of a block, from the tuples that python/native/static/graphs.c makes."""
     facts, nodes = graph
     value = [Value(*item) if item else None for item in facts].__getitem__
 

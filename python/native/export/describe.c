@@ -6,7 +6,7 @@
 
 #include "ir/attributes.h"
 #include "native/export/lowering.h"
-#include "native/static_program.h"
+#include "native/static/program.h"
 #include "ops/numpy/random.h"
 
 /* Each of these gives a new reference, or NULL with an exception set. */

@@ -1,5 +1,5 @@
 /* Questions about dtypes. Those whose answers are records are in ambi/_inspection.py. */
-#include "native/number.h"
+#include "native/static/number.h"
 #include "native/options.h"
 #include "native/table.h"
 

@@ -1,5 +1,5 @@
 /* Printing and raising when a program runs. */
-#include "native/effects.h"
+#include "native/static/effects.h"
 #include "native/table.h"
 
 FUNCTION(PRIVATE, effect, "kind, text, function, tensors",

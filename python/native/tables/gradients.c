@@ -1,6 +1,6 @@
 /* Gradients whose presence is known only when a program runs. */
 #include "dispatch/view.h"
-#include "native/number.h"
+#include "native/static/number.h"
 #include "native/table.h"
 #include "ops/autograd/slots.h"
 #include "ops/control/numbers.h"

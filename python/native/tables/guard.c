@@ -1,5 +1,5 @@
 /* Programs built under program_guard. A draft is a capsule; see dispatch/draft.h. */
-#include "native/static_program.h"
+#include "native/static/program.h"
 #include "native/table.h"
 #include "ops/state/variables.h"
 

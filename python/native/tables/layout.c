@@ -1,7 +1,7 @@
 /* A tensor's shape, and its memory as bytes. */
 #include "dispatch/determine.h"
 #include "native/memory.h"
-#include "native/number.h"
+#include "native/static/number.h"
 #include "native/table.h"
 
 /* Shapes */

@@ -1,6 +1,6 @@
 /* Numbers and sizes that are known only when a program runs. */
 #include "ops/control/numbers.h"
-#include "native/number.h"
+#include "native/static/number.h"
 #include "native/table.h"
 
 /* Unlike ambi_truth, it gives a new tensor, which is no number and sees no later write. */

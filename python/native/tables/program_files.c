@@ -1,7 +1,7 @@
 /* Saving and loading programs. ambi/static/_files.py has the rest. */
 #include "base/memory.h"
 #include "io/program_format.h"
-#include "native/static_program.h"
+#include "native/static/program.h"
 #include "native/table.h"
 #include "ops/primitives/catalog.h"
 #include "ops/state/variables.h"

@@ -1,7 +1,7 @@
 /* What Sizes can do beyond other Numbers: stay symbols, and take the value of an example call. */
 #include "dispatch/trace.h"
 #include "native/native.h"
-#include "native/number.h"
+#include "native/static/number.h"
 #include "tensor/symbols.h"
 
 static void fail_outside_trace(void) {

@@ -1,9 +1,9 @@
 /* Effects that Python carries out when a program runs. */
 #include "ops/primitives/effects.h"
 
-#include "native/effects.h"
+#include "native/static/effects.h"
 #include "native/native.h"
-#include "native/static.h"
+#include "native/static/static.h"
 
 static void run_function(void *cell, ambi_tensor *const *tensors, int count) {
     PyGILState_STATE state = PyGILState_Ensure();

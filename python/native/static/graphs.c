@@ -1,10 +1,10 @@
-#include "native/graphs.h"
+#include "native/static/graphs.h"
 
 #include "compiler/backends/graph.h"
 #include "dispatch/trace.h"
 #include "native/native.h"
-#include "native/static.h"
-#include "native/static_program.h"
+#include "native/static/static.h"
+#include "native/static/program.h"
 #include "ops/primitives/partition.h"
 
 /* Each gives a new reference, or NULL with an exception set. */

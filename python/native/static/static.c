@@ -1,6 +1,6 @@
 /* A call of a static function: find the capture that fits, run its program, build its result. No
  * Python frame runs unless no capture fits, or the call holds objects of the user's own classes. */
-#include "native/static.h"
+#include "native/static/static.h"
 
 #include <structmember.h>
 

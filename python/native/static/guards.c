@@ -1,7 +1,7 @@
 /* Guards: checks that Python state is as a capture found it. Each is a tuple
  * (kind, owner, key, expected). */
-#include "native/number.h"
-#include "native/static.h"
+#include "native/static/number.h"
+#include "native/static/static.h"
 
 enum {
     GUARD_ITEM,      /* owner[key] of a dict */

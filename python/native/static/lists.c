@@ -1,4 +1,4 @@
-#include "native/lists.h"
+#include "native/static/lists.h"
 
 #include "native/native.h"
 

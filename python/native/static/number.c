@@ -1,5 +1,5 @@
 /* The types Number and Size, which share their operators. */
-#include "native/number.h"
+#include "native/static/number.h"
 
 #include "ir/program.h"
 #include "native/native.h"

@@ -14,7 +14,7 @@ int ambi_py_add_static(PyObject *module);
 int ambi_py_add_graphs(PyObject *module);
 int ambi_py_add_backends(PyObject *module);
 
-/* static_guards.c */
+/* guards.c */
 
 int ambi_py_add_guards(PyObject *module);
 
@@ -25,7 +25,7 @@ bool ambi_py_same(PyObject *a, PyObject *b);
 /* 1 if all guards of the tuple hold, 0 if not, or -1 with an exception set. */
 int ambi_py_guards_hold(PyObject *guards);
 
-/* static_program.c */
+/* program.c */
 
 int ambi_py_add_programs(PyObject *module);
 

@@ -1,4 +1,4 @@
-/* What static_program.c offers to the rows that build programs under a guard. */
+/* What program.c offers to the rows that build programs under a guard. */
 #pragma once
 
 #include "ir/program.h"

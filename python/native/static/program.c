@@ -1,5 +1,5 @@
 /* Tracing from Python, and the handle on the program that it gives. */
-#include "native/static_program.h"
+#include "native/static/program.h"
 
 #include "compiler/calls/call.h"
 #include "dispatch/trace.h"
@@ -7,7 +7,7 @@
 #include "ir/attributes.h"
 #include "ir/dot.h"
 #include "native/native.h"
-#include "native/static.h"
+#include "native/static/static.h"
 #include "ops/state/variables.h"
 
 typedef struct {
