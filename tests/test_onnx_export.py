@@ -16,7 +16,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import ambi
 import ambi.nn.functional as F
 from ambi import TensorSpec, nn, static
-from ambi.onnx import _export
+from ambi.onnx._export import model as exporter
 
 VECTOR = TensorSpec(("n",))
 NAN, INF = np.nan, np.inf
@@ -431,7 +431,7 @@ def test_external_data_is_replaced_atomically(export, tmp_path, monkeypatch):
 
     write, x = ambi._native.write_atomically, normal(2, 40)
     first, second = (nn.Sequential(nn.Linear(40, 50), nn.Linear(50, 30)) for _ in range(2))
-    monkeypatch.setattr(_export, "_LARGEST_FILE", 10_000)
+    monkeypatch.setattr(exporter, "_LARGEST_FILE", 10_000)
     export(first, x).compare(first, [x])
     assert files() == {"m.onnx", "m.onnx.data"}
     assert (tmp_path / "m.onnx").stat().st_size < 2000

@@ -8,5 +8,5 @@ except ModuleNotFoundError as _error:
     ) from _error
 
 from ambi.onnx import backend as backend
-from ambi.onnx._export import save as save
-from ambi.onnx._import import load as load
+from ambi.onnx._export.model import save as save
+from ambi.onnx._import.model import load as load

@@ -13,10 +13,10 @@ import onnx
 from onnx.backend import base
 
 import ambi
-from ambi.onnx._folding import RANDOM
-from ambi.onnx._import import to_program
-from ambi.onnx._reading import Reader
-from ambi.onnx._values import NeedsConstant, copy_of, to_numpy
+from ambi.onnx._import.folding import RANDOM
+from ambi.onnx._import.model import to_program
+from ambi.onnx._import.reading import Reader
+from ambi.onnx._import.values import NeedsConstant, copy_of, to_numpy
 
 __all__ = ["is_compatible", "prepare", "run_model", "run_node", "supports_device"]
 

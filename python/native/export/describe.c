@@ -1,4 +1,4 @@
-/* A lowered program as the tuples that python/ambi/onnx/_export_blocks.py reads, and the writing of
+/* A lowered program as the tuples that python/ambi/onnx/_export/blocks.py reads, and the writing of
  * its files. A symbolic size is its own number, as in C. */
 #include "native/table.h"
 

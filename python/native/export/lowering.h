@@ -3,7 +3,7 @@
  * Every rule keeps a node's meaning, up to rounding and the sign of a zero. An expansion is applied
  * until none applies. A guard is applied once, as it may use the primitive that it guards: it keeps
  * from it the operands on which ONNX's counterpart differs, such as NaN. A node that no rule takes
- * stays, and python/ambi/onnx/_export_rules.py either has its counterpart or reports it. */
+ * stays, and python/ambi/onnx/_export/rules.py either has its counterpart or reports it. */
 #pragma once
 
 #include "dispatch/trace.h"
