@@ -4,9 +4,11 @@ import os
 import shutil
 import sys
 import tempfile
-from pathlib import Path
 
 import pytest
+from support import QUICK_CC, ROOT
+
+pytest.register_assert_rewrite("both_modes")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -39,6 +41,12 @@ def no_compiler(monkeypatch, recwarn):
     monkeypatch.setenv("AMBI_CC", "/bin/false")
 
 
+@pytest.fixture
+def quick_compiler(monkeypatch):
+    """A compiler that hardly optimises, unless the run has chosen one."""
+    monkeypatch.setenv("AMBI_CC", os.environ.get("AMBI_CC") or QUICK_CC)
+
+
 def lack(what):
     """Where every plug-in is required, as in CI, the absence of one is a failure."""
     (pytest.fail if os.environ.get("AMBI_REQUIRE_PLUGINS") else pytest.skip)(f"no {what}")
@@ -67,6 +75,6 @@ def mpiexec():
 @pytest.fixture(scope="session")
 def command():
     """The path of the ambi command."""
-    path = Path(__file__).parent.parent / "build/bin/ambi"
+    path = ROOT / "build/bin/ambi"
     assert path.exists(), "`make build` builds the ambi command"
     return path

@@ -1,4 +1,4 @@
-/* Files of tensors, through the public interface. tests/test_files.py tests the formats. */
+/* Files of tensors, through the public interface. tests/files/test_files.py tests the formats. */
 #include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>

@@ -5,10 +5,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from support import ROOT
 
 import ambi
 
-ROOT = Path(__file__).parent.parent
 LAYERS = (
     "base",
     "kernels",

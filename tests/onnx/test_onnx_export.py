@@ -11,6 +11,7 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
+from support import QUICK_CC
 from numpy.testing import assert_allclose, assert_array_equal
 
 import ambi
@@ -24,7 +25,7 @@ NAN, INF = np.nan, np.inf
 
 @pytest.fixture(autouse=True)
 def quick_compiler(monkeypatch):
-    monkeypatch.setenv("AMBI_CC", str(Path(__file__).with_name("quick_cc")))
+    monkeypatch.setenv("AMBI_CC", QUICK_CC)
 
 
 def floats(*values):

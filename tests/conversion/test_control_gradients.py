@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 import pytest
-from test_static_training import leaf, same_in_both_modes
+from both_modes import leaf, same_in_both_modes
 
 import ambi
 from ambi import autograd, nn, optim

@@ -10,6 +10,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from support import ROOT
 from numpy.testing import assert_allclose, assert_array_equal
 from python_backends import Taking
 
@@ -17,7 +18,7 @@ import ambi
 import ambi.nn.functional as F
 from ambi import TensorSpec, nn, optim, static
 
-VERSION_1 = Path(__file__).with_name("data") / "version_1.ambi"
+VERSION_1 = ROOT / "tests/data/version_1.ambi"
 VECTOR, ROWS = TensorSpec(("n",)), TensorSpec(("batch", 3))
 
 pytestmark = pytest.mark.usefixtures("no_compiler")

@@ -2,7 +2,7 @@
 
 import pytest
 from test_control_gradients import count, maybe_detached, some_paths
-from test_static_training import leaf, same_in_both_modes
+from both_modes import leaf, same_in_both_modes
 
 import ambi
 from ambi import autograd, nn

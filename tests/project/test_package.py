@@ -11,6 +11,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from support import ROOT
 
 import ambi
 import ambi.nn.functional as F
@@ -18,7 +19,7 @@ from ambi import _native, nn, optim
 
 
 def test_the_stubs_are_current():
-    stubs = runpy.run_path(Path(__file__).parent.parent / "tools/stubs.py")["stubs"]()
+    stubs = runpy.run_path(ROOT / "tools/stubs.py")["stubs"]()
     stale = [path.name for path, text in stubs.items() if path.read_text() != text]
     assert stale == [], "run `make format`, which runs tools/stubs.py"
 

@@ -10,12 +10,12 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from support import QUICK_CC, ROOT
 
 import ambi
 
 pytestmark = pytest.mark.slow
 
-ROOT = Path(__file__).parent.parent
 STRICT = ["-Wall", "-Wextra", "-Wshadow", "-Werror"]
 
 # Its own names are some that a library might have used inside.
@@ -110,7 +110,7 @@ def test_the_example_serves_many_clients_and_cancels_an_endless_run(prefix, tmp_
             x = x * 0.25 * 2
         return {"y": x}
 
-    monkeypatch.setenv("AMBI_CC", str(ROOT / "tests/quick_cc"))
+    monkeypatch.setenv("AMBI_CC", QUICK_CC)
     program = ambi.to_static(halve).program(ambi.TensorSpec(("batch", 2)))
     program.save(tmp_path / "m.ambi")
     program.save_kernels(tmp_path / "k.so")

@@ -9,10 +9,11 @@ import textwrap
 from pathlib import Path
 
 import pytest
+from support import ROOT
 
 import ambi
 
-TESTS, PACKAGE = Path(__file__).parent, Path(ambi.__file__).parent
+TESTS, PACKAGE = ROOT / "tests", Path(ambi.__file__).parent
 PRELUDE = """
 import os, signal, sys, threading, time
 import ambi

@@ -8,13 +8,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from support import QUICK_CC, ROOT
 from numpy.testing import assert_allclose
 from PIL import Image
 
 import ambi
 from ambi import static
 
-sys.path.append(str(Path(__file__).parent.parent / "examples/pretrained"))
+sys.path.append(str(ROOT / "examples/pretrained"))
 gpt2, hub, minilm, resnet = map(importlib.import_module, ("gpt2", "hub", "minilm", "resnet"))
 
 pytestmark = pytest.mark.slow
@@ -31,7 +32,7 @@ RESNET = {"num_features": 32, "num_classes": 5, "pretrained_cfg": PICTURES}
 
 @pytest.fixture(autouse=True)
 def quick_compiler(monkeypatch):
-    monkeypatch.setenv("AMBI_CC", str(Path(__file__).with_name("quick_cc")))
+    monkeypatch.setenv("AMBI_CC", QUICK_CC)
 
 
 def random_weights(model):

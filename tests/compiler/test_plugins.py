@@ -9,11 +9,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from support import ROOT
 from numpy.testing import assert_array_equal
 
 import ambi
 
-ROOT = Path(__file__).parent.parent
 X = np.array([1, -2, 3], np.float32)
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from support import ROOT
 from numpy.testing import assert_array_equal
 
 import ambi
@@ -127,7 +128,7 @@ def test_the_demo_learns_from_a_folder(tmp_path):
         images[np.arange(256), 3 * labels] += 100
         (tmp_path / f"{part}-images-idx3-ubyte").write_bytes(idx(images, 8))
         (tmp_path / f"{part}-labels-idx1-ubyte.gz").write_bytes(gzip.compress(idx(labels, 8)))
-    demo = Path(__file__).parent.parent / "examples/train_cnn.py"
+    demo = ROOT / "examples/train_cnn.py"
     command = [sys.executable, demo, "--data", tmp_path, "--batch-size", "16"]
     printed = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
     assert float(re.findall(r"accuracy ([\d.]+)%", printed)[-1]) > 95

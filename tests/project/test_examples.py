@@ -7,8 +7,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from support import QUICK_CC, ROOT
 
-EXAMPLES = Path(__file__).parent.parent / "examples"
+EXAMPLES = ROOT / "examples"
 
 
 def printed_by(name, *options):
@@ -34,7 +35,7 @@ def test_the_fit_recovers_the_rates():
 
 @pytest.mark.slow
 def test_the_transformer_has_the_same_losses_in_every_layout(mpiexec, monkeypatch):
-    monkeypatch.setenv("AMBI_CC", str(Path(__file__).with_name("quick_cc")))
+    monkeypatch.setenv("AMBI_CC", QUICK_CC)
     command = [*mpiexec(2), EXAMPLES / "parallel_transformer.py"]
     printed = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
     rows = {line.split()[0]: line.split()[1:] for line in printed.splitlines()[1:]}

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from support import QUICK_CC, ROOT
 from numpy.testing import assert_allclose, assert_array_equal
 
 import ambi
@@ -17,7 +18,6 @@ from ambi import nn, static
 
 pytestmark = pytest.mark.slow
 
-QUICK_CC = str(Path(__file__).with_name("quick_cc"))
 X = np.arange(6, dtype=np.float32).reshape(2, 3)
 
 
@@ -316,7 +316,7 @@ def test_the_demo_ends_with_the_command(command, tmp_path, monkeypatch):
         for name, array in (("images", images), ("labels", labels)):
             header = np.array([0x800 + array.ndim, *array.shape], ">u4")
             (tmp_path / f"{part}-{name}").write_bytes(header.tobytes() + array.tobytes())
-    demo = Path(__file__).parent.parent / "examples/train_cnn.py"
+    demo = ROOT / "examples/train_cnn.py"
     words = [sys.executable, demo, "--data", tmp_path, "--batch-size", "16", "--epochs", "5"]
     printed = subprocess.run(words, capture_output=True, text=True, check=True).stdout
     *_, trained, shipped = re.findall(r"test accuracy ([\d.]+)%", printed)
