@@ -8,7 +8,7 @@
 #include "compiler/calls/variants.h"
 #include "dispatch/extract.h"
 #include "dispatch/tape.h"
-#include "ops/autograd/backward.h"
+#include "ops/autograd/differentiate.h"
 #include "ops/ops.h"
 #include "tensor/symbols.h"
 

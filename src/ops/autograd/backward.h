@@ -1,4 +1,4 @@
-/* Differentiating functions, as opposed to tensors that were computed already. */
+/* Passes over the tape, for the library's own use. */
 #pragma once
 
 #include "ops/autograd/presence.h"
@@ -10,16 +10,11 @@ void ambi_pull_back(ambi_tensor *const *outputs, const ambi_gradient *heads, int
                     ambi_tensor *const *inputs, ambi_gradient *totals, int input_count, int flags,
                     struct ambi_nesting *nesting);
 
+/* A head as the user gave it, or NULL for ones, in the type of its output. */
+ambi_gradient ambi_head_for(ambi_tensor *output, ambi_tensor *head);
+
 /* A rule's result, in the shape and dtype of the input that it is for. */
 ambi_tensor *ambi_fit_gradient(const char *name, ambi_tensor *gradient, const ambi_tensor *input);
-
-/* Computes the outputs of `back` from `in`, with public operators. */
-typedef void (*ambi_function)(const ambi_pullback *back, ambi_tensor *const *in, ambi_tensor **out);
-
-/* Runs `function` on a fresh stretch of tape, and stores the gradients that `back` needs; with
- * `for_outputs`, those of the outputs themselves. */
-void ambi_differentiate(ambi_function function, const ambi_pullback *back, bool for_outputs,
-                        ambi_tensor **gradients);
 
 /* Makes `x`, which has no history, a leaf that gradients can be asked for but that keeps none.
  * Unlike a gradient request, this hides nothing from the gradients of a program being traced. */
