@@ -7,11 +7,6 @@
 #include "ir/program.h"
 #include "ops/autograd/presence.h"
 
-/* head(output) stands for the output's gradient, and its flag, while both passes are one program.
- * An input could not have sizes that depend on data. No pass may move it, or what reads it would
- * end up among the forward nodes. */
-extern const ambi_primitive ambi_head_primitive;
-
 typedef struct {
     ambi_program *forward;  /* inputs -> outputs, other residuals; it has the effects */
     ambi_program *backward; /* inputs, residuals, heads, flags; NULL if a rule is the user's */

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "compiler/calls/adjoint.h"
+#include "ops/autograd/head.h"
 #include "compiler/simplify/reblock.h"
 #include "dispatch/markers.h"
 #include "ir/attributes.h"
