@@ -3,6 +3,7 @@
 import inspect
 
 import numpy as np
+import pytest
 from numpy.testing import assert_allclose
 
 import ambi
@@ -40,3 +41,20 @@ def leaf(*values):
     x = ambi.asarray(values, dtype="float32")
     x.requires_grad = True
     return x
+
+
+def count(n):
+    return ambi.asarray(n)
+
+
+def with_backward(wrap, function, inside):
+    """`function`, followed by a backward pass from its result."""
+
+    def both(*arguments):
+        function(*arguments).backward()
+
+    static = wrap(both if inside else function)
+    return static if inside else lambda *arguments: static(*arguments).backward()
+
+
+both_places = pytest.mark.parametrize("inside", [False, True], ids=["outside", "inside"])

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 import pytest
-from both_modes import leaf, same_in_both_modes
+from both_modes import both_places, count, leaf, same_in_both_modes, with_backward
 
 import ambi
 from ambi import autograd, nn, optim
@@ -12,26 +12,11 @@ from ambi import autograd, nn, optim
 pytestmark = pytest.mark.filterwarnings("ignore:.*compiler")
 
 
-def count(n):
-    return ambi.asarray(n)
-
-
 def finite(*tensors):
     assert all(t is None or np.isfinite(t.numpy()).all() for t in tensors)
     return tensors
 
 
-def with_backward(wrap, function, inside):
-    """`function`, followed by a backward pass from its result."""
-
-    def both(*arguments):
-        function(*arguments).backward()
-
-    static = wrap(both if inside else function)
-    return static if inside else lambda *arguments: static(*arguments).backward()
-
-
-both_places = pytest.mark.parametrize("inside", [False, True], ids=["outside", "inside"])
 
 
 # Presence
@@ -428,79 +413,6 @@ def test_many_small_slices_add_up_in_a_recorded_pass():
     for expected in (3 * x.detach().numpy() ** 2, 6 * x.detach().numpy(), 6):
         (y,) = autograd.grad(y.sum(), x, create_graph=True)
         np.testing.assert_array_equal(y.detach().numpy(), uses * expected)
-
-
-# Histories that only some paths give
-
-
-def maybe_detached(x, n):
-    return x.detach() if n > 1 else x * 2
-
-
-def gains_a_history(x, n):
-    y = ambi.ones(1)
-    for _ in range(n % 2):
-        y = y * x
-    return y
-
-
-def loses_its_history(x, n):
-    for _ in range(1, n):
-        x = x.detach() * 2
-    return x * 2
-
-
-def written_on_one_path(x, n):
-    y = ambi.ones(1)
-    if n < 2:
-        y += x
-    return y
-
-
-def item_of_a_mixed_list(x, n):
-    return [x * 2, x * 3, x.detach()][n]
-
-
-some_paths = pytest.mark.parametrize(
-    "function",
-    [maybe_detached, gains_a_history, loses_its_history, written_on_one_path, item_of_a_mixed_list],
-)
-
-
-@some_paths
-@both_places
-@same_in_both_modes
-def test_backward_raises_on_a_path_without_a_history(wrap, function, inside):
-    step, x = with_backward(wrap, function, inside), leaf(2)
-    step(x, count(1))
-    with pytest.raises(RuntimeError, match="depends on nothing"):
-        step(x, count(2))
-    with_backward(wrap, lambda x, n: function(x, n) + x, inside)(x, count(2))
-    yield x.grad
-
-
-@some_paths
-@same_in_both_modes
-def test_backward_can_be_guarded(wrap, function):
-    x = leaf(2)
-    for n in (2, 1):
-        loss = wrap(function)(x, count(n)).sum()
-        if loss.requires_grad:
-            loss.backward()
-        yield x.grad
-
-
-@both_places
-@same_in_both_modes
-def test_a_history_may_give_no_gradient(wrap, inside):
-    class Blocked(autograd.Function):
-        forward = staticmethod(lambda ctx, x: x * 2)
-        backward = staticmethod(lambda ctx, head: None)
-
-    for block in (Blocked.apply, ambi.sign):
-        x = leaf(2)
-        with_backward(wrap, lambda x, n, f=block: f(x) if n > 1 else x * 2, inside)(x, count(2))
-        yield x.grad
 
 
 # One node for a whole call
