@@ -2,25 +2,18 @@
 
 import re
 import subprocess
-from pathlib import Path
 
 import pytest
 from support import ROOT
 
 import ambi
 
-LAYERS = (
-    "base",
-    "kernels",
-    "tensor",
-    "transport",
-    "ir",
-    "dispatch",
-    "ops",
-    "runtime",
-    "compiler",
-    "io",
-)
+# The parts of a folder, the lowest first. Those joined by a plus may include each other.
+LAYERS = {
+    "src": "base kernels tensor transport ir dispatch ops runtime compiler io",
+    "src/ops": "ops primitives+global+autograd+control+state+numpy nn",
+    "src/compiler": "cache survey simplify backends+native fusion global compile calls",
+}
 PUBLIC_HEADERS = sorted((ROOT / "include/ambi").glob("*.h"))
 
 
@@ -31,6 +24,16 @@ def sources(folder):
 
 def private_includes(path):
     return re.findall(r'^\s*#\s*include\s+"([^"]+)"', path.read_text(), re.MULTILINE)
+
+
+def included_files(path):
+    for name in private_includes(path):
+        beside = path.parent / name
+        yield (beside if beside.exists() else ROOT / "src" / name).resolve()
+
+
+def heights(folder):
+    return {part: i for i, layer in enumerate(LAYERS[folder].split()) for part in layer.split("+")}
 
 
 def symbols(path, *options):
@@ -47,21 +50,41 @@ def built(name):
     return path
 
 
-def test_every_folder_is_a_layer():
-    assert {path.name for path in (ROOT / "src").iterdir()} == set(LAYERS)
+@pytest.mark.parametrize("folder", LAYERS)
+def test_every_part_has_its_layer(folder):
+    assert {path.stem for path in (ROOT / folder).iterdir()} == set(heights(folder))
 
 
-@pytest.mark.parametrize("layer", LAYERS)
-def test_includes_point_downward(layer):
-    allowed = [ROOT / "src" / name for name in LAYERS[: LAYERS.index(layer) + 1]]
-    upward = []
-    for path in sources(f"src/{layer}"):
-        for name in private_includes(path):
-            beside = path.parent / name
-            target = (beside if beside.exists() else ROOT / "src" / name).resolve()
-            if not any(target.is_relative_to(folder) for folder in allowed):
-                upward.append(f"{path.relative_to(ROOT)} includes {name}")
+@pytest.mark.parametrize("folder", LAYERS)
+def test_includes_point_downward(folder):
+    def height(path):
+        return heights(folder)[path.relative_to(ROOT / folder).parts[0].partition(".")[0]]
+
+    upward = [
+        f"{path.relative_to(ROOT)} includes {target.relative_to(ROOT)}"
+        for path in sources(folder)
+        for target in included_files(path)
+        if target.is_relative_to(ROOT / folder) and height(target) > height(path)
+    ]
     assert upward == []
+
+
+def test_the_library_includes_nothing_of_its_users():
+    targets = {target for path in sources("src") for target in included_files(path)}
+    assert targets <= set(sources("src"))
+
+
+def test_plugins_see_only_their_interfaces():
+    targets = {target for path in sources("plugins") for target in included_files(path)}
+    assert targets - set(sources("plugins")) == {ROOT / "src/transport/transport.h"}
+
+
+def test_the_architecture_page_names_real_files():
+    pages = [ROOT / "docs/architecture.md", ROOT / "docs/control-flow.md"]
+    names = {name for page in pages for name in re.findall(r"`([\w/.]+)`", page.read_text())}
+    paths = {name for name in names if re.search(r"/|\.(c|h|py)$", name)}
+    tree = [path for folder in ("include", "python", "src", "tests") for path in (ROOT / folder).rglob("*")]
+    assert [name for name in paths if not any(path.match(name) for path in tree)] == []
 
 
 def test_public_headers_and_examples_include_nothing_private():
