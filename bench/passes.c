@@ -6,11 +6,11 @@
 
 #include <ambi/ambi.h>
 
-#include "compiler/native/native.h"
 #include "compiler/fusion/fuse.h"
+#include "compiler/native/native.h"
 #include "compiler/simplify/simplify.h"
-#include "runtime/executable.h"
 #include "ops/primitives/elementwise.h"
+#include "runtime/executable.h"
 
 /* Programs of about `count` nodes */
 

@@ -1,9 +1,9 @@
 /* Python values as tensors and sizes, and tensors as Python values. */
 #include "kernels/convert.h"
-#include "native/static/lists.h"
 #include "native/native.h"
-#include "native/static/number.h"
 #include "native/options.h"
+#include "native/static/lists.h"
+#include "native/static/number.h"
 #include "ops/control/numbers.h"
 
 static ambi_tensor *weak_integer(PyObject *object) {

@@ -1,7 +1,7 @@
 /* Gradient rules written in Python. */
 #include "base/memory.h"
-#include "native/static/effects.h"
 #include "native/native.h"
+#include "native/static/effects.h"
 #include "native/static/static.h"
 
 typedef struct {

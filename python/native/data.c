@@ -1,7 +1,7 @@
 #include "native/data.h"
 
-#include "native/static/lists.h"
 #include "native/native.h"
+#include "native/static/lists.h"
 
 static bool is_list(PyObject *object) {
     return PyList_Check(object) || PyTuple_Check(object);

@@ -1,7 +1,7 @@
 #include "native/indexing.h"
 
-#include "native/static/number.h"
 #include "native/options.h"
+#include "native/static/number.h"
 
 /* Each axis can be removed, and then as many made anew, around one ellipsis. */
 enum { MAX_ITEMS = 2 * AMBI_MAX_DIMS + 1 };

@@ -26,8 +26,8 @@
 
 #include "native/functions.h"
 #include "native/indexing.h"
-#include "native/static/lists.h"
 #include "native/native.h"
+#include "native/static/lists.h"
 
 static inline PyObject *as_it_is(PyObject *object) {
     return object;

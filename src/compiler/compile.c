@@ -2,8 +2,8 @@
 
 #include "base/error.h"
 #include "compiler/fusion/fuse.h"
-#include "compiler/simplify/simplify.h"
 #include "compiler/native/native.h"
+#include "compiler/simplify/simplify.h"
 
 ambi_executable *ambi_compile_with(ambi_program *program, ambi_linker linker) {
     /* The passes keep the table's conditions, and may add those of blocks that they inline. */

@@ -1,8 +1,8 @@
 #include "compiler/survey.h"
 
-#include "ops/primitives/control.h"
 #include "dispatch/markers.h"
 #include "ops/primitives/attention.h"
+#include "ops/primitives/control.h"
 #include "ops/primitives/partition.h"
 #include "tensor/tensor.h"
 

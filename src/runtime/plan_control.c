@@ -260,11 +260,11 @@ static void plan_while(ambi_frame *frame, const ambi_node *node) {
 }
 
 bool ambi_plan_control(ambi_frame *frame, const ambi_node *node) {
-    void (*plan)(ambi_frame *, const ambi_node *) =
-        ambi_is_branch(node)     ? plan_cond
-        : ambi_is_loop(node)  ? plan_while
-        : node->primitive == &ambi_extent_primitive ? plan_extent
-                                                    : NULL;
+    void (*plan)(ambi_frame *, const ambi_node *) = ambi_is_branch(node) ? plan_cond
+                                                    : ambi_is_loop(node) ? plan_while
+                                                    : node->primitive == &ambi_extent_primitive
+                                                        ? plan_extent
+                                                        : NULL;
     if (!plan)
         return false;
     ambi_scope scope = ambi_scope_open();

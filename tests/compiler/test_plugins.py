@@ -5,12 +5,11 @@ import shutil
 import signal
 import subprocess
 import threading
-from pathlib import Path
 
 import numpy as np
 import pytest
-from support import ROOT
 from numpy.testing import assert_array_equal
+from support import ROOT
 
 import ambi
 

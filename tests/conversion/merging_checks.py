@@ -1,18 +1,12 @@
 """What the tests of merging share: values to merge, and ways to make a test of a function."""
 
 import collections
-import contextlib
 import dataclasses
 import inspect
-import itertools
-import types
 
-import numpy as np
 import pytest
 
 import ambi
-from ambi import _native, nn, static
-from ambi.static._outside import watcher as _watcher
 
 Pair = collections.namedtuple("Pair", "first second")
 

@@ -1,19 +1,10 @@
 """static.cond and static.while_loop: eagerly, converted, and under a guard."""
 
-import collections
-import contextlib
-import dataclasses
-import inspect
-import itertools
-import types
-
 import numpy as np
 import pytest
-from merging_checks import Cache, Pair, agrees, any_turns, either_sign, plain, refused
 
 import ambi
-from ambi import _native, nn, static
-from ambi.static._outside import watcher as _watcher
+from ambi import static
 
 
 def eagerly(function, value):
@@ -80,5 +71,3 @@ def test_wrong_arguments_are_named(run):
 def test_cond_refuses_results_that_do_not_match(run):
     with pytest.raises(ambi.ConversionError, match=r"the result\[1\] is 'a' if the condition"):
         run(lambda x: static.cond(x > 0, lambda: (x, "a"), lambda: (x, x)), 1.0)
-
-

@@ -17,8 +17,6 @@ def finite(*tensors):
     return tensors
 
 
-
-
 # Presence
 
 

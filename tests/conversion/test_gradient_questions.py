@@ -7,6 +7,8 @@ import ambi
 from ambi import autograd, nn
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*compiler")
+
+
 def maybe_detached(x, n):
     return x.detach() if n > 1 else x * 2
 
@@ -75,8 +77,6 @@ def test_a_history_may_give_no_gradient(wrap, inside):
         x = leaf(2)
         with_backward(wrap, lambda x, n, f=block: f(x) if n > 1 else x * 2, inside)(x, count(2))
         yield x.grad
-
-
 
 
 def refused(function):

@@ -3,21 +3,15 @@
 # ruff: noqa: SIM108
 
 import collections
-import contextlib
-import dataclasses
-import inspect
 import itertools
 import types
 
 import numpy as np
 import pytest
-from merging_checks import Cache, Pair, agrees, any_turns, either_sign, plain, refused
+from merging_checks import Cache, Pair, agrees, either_sign, plain, refused
 
 import ambi
-from ambi import _native, nn, static
-from ambi.static._outside import watcher as _watcher
-
-
+from ambi import nn
 
 # Values
 

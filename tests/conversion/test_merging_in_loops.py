@@ -1,20 +1,13 @@
 """Python values and objects that loops on tensors carry."""
 
-# ruff: noqa: SIM108
-
-import collections
 import contextlib
-import dataclasses
-import inspect
-import itertools
 import types
 
-import numpy as np
 import pytest
-from merging_checks import Cache, Pair, agrees, any_turns, either_sign, plain, refused
+from merging_checks import Cache, agrees, any_turns, refused
 
 import ambi
-from ambi import _native, nn, static
+from ambi import _native
 from ambi.static._outside import watcher as _watcher
 
 
@@ -224,5 +217,3 @@ def test_a_copy_and_its_original_stay_tied_when_they_leave_a_block(x):
         a, b = [x], [x]
     a[0] = x * 2
     return b
-
-

@@ -6,12 +6,11 @@ import shutil
 import signal
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
-from support import QUICK_CC, ROOT
 from numpy.testing import assert_allclose, assert_array_equal
+from support import QUICK_CC, ROOT
 
 import ambi
 from ambi import nn, static

@@ -10,9 +10,9 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from support import ROOT
 from numpy.testing import assert_allclose, assert_array_equal
 from python_backends import Taking
+from support import ROOT
 
 import ambi
 import ambi.nn.functional as F

@@ -5,14 +5,13 @@ tests/operators/test_exported.py does the same for each row of the operator tabl
 
 import inspect
 from collections import Counter
-from pathlib import Path
 
 import numpy as np
 import onnx
 import onnxruntime
 import pytest
-from support import QUICK_CC
 from numpy.testing import assert_allclose, assert_array_equal
+from support import QUICK_CC
 
 import ambi
 import ambi.nn.functional as F

@@ -83,7 +83,11 @@ def test_the_architecture_page_names_real_files():
     pages = [ROOT / "docs/architecture.md", ROOT / "docs/control-flow.md"]
     names = {name for page in pages for name in re.findall(r"`([\w/.]+)`", page.read_text())}
     paths = {name for name in names if re.search(r"/|\.(c|h|py)$", name)}
-    tree = [path for folder in ("include", "python", "src", "tests") for path in (ROOT / folder).rglob("*")]
+    tree = [
+        path
+        for folder in ("include", "python", "src", "tests")
+        for path in (ROOT / folder).rglob("*")
+    ]
     assert [name for name in paths if not any(path.match(name) for path in tree)] == []
 
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import QUICK_CC, ROOT
 from numpy.testing import assert_allclose
 from PIL import Image
+from support import QUICK_CC, ROOT
 
 import ambi
 from ambi import static

@@ -1,6 +1,5 @@
 """Static against eager: writes, aliases, gradients, whole training steps, and the kernel cache."""
 
-import inspect
 import os
 import subprocess
 import sys

@@ -6,12 +6,11 @@ import re
 import struct
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
-from support import ROOT
 from numpy.testing import assert_array_equal
+from support import ROOT
 
 import ambi
 from ambi.data import DataLoader, read_idx

@@ -4,11 +4,11 @@
 #include <math.h>
 #include <string.h>
 
-#include "ops/primitives/control.h"
 #include "compiler/simplify/simplify.h"
 #include "dispatch/extract.h"
 #include "dispatch/markers.h"
 #include "ir/attributes.h"
+#include "ops/primitives/control.h"
 
 ambi_dim ambi_attribute_of(const ambi_site *site, const char *name) {
     const char *at = site->attributes;

@@ -8,8 +8,8 @@
 
 #include "dispatch/trace.h"
 #include "ir/program.h"
-#include "ops/primitives/effects.h"
 #include "ops/ops.h"
+#include "ops/primitives/effects.h"
 #include "ops/primitives/elementwise.h" /* whose table has an ADD of its own */
 
 /* A node that is being replayed. */

@@ -7,10 +7,10 @@
 #include "compiler/simplify/simplify.h"
 #include "dispatch/trace.h"
 #include "kernels/loop.h"
-#include "native/static/graphs.h"
 #include "native/native.h"
-#include "native/static/static.h"
+#include "native/static/graphs.h"
 #include "native/static/program.h"
+#include "native/static/static.h"
 
 /* A Python callable as an object of the library. It may be a runner. */
 

@@ -1,8 +1,8 @@
 /* Effects that Python carries out when a program runs. */
 #include "ops/primitives/effects.h"
 
-#include "native/static/effects.h"
 #include "native/native.h"
+#include "native/static/effects.h"
 #include "native/static/static.h"
 
 static void run_function(void *cell, ambi_tensor *const *tensors, int count) {

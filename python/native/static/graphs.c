@@ -3,8 +3,8 @@
 #include "compiler/backends/graph.h"
 #include "dispatch/trace.h"
 #include "native/native.h"
-#include "native/static/static.h"
 #include "native/static/program.h"
+#include "native/static/static.h"
 #include "ops/primitives/partition.h"
 
 /* Each gives a new reference, or NULL with an exception set. */

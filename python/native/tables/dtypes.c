@@ -1,6 +1,6 @@
 /* Questions about dtypes. Those whose answers are records are in ambi/_inspection.py. */
-#include "native/static/number.h"
 #include "native/options.h"
+#include "native/static/number.h"
 #include "native/table.h"
 
 /* The dtype of a tensor or an array, or the one that `object` describes. */

@@ -1,7 +1,6 @@
 #include "compiler/calls/adjoint.h"
 
 #include "compiler/simplify/simplify.h"
-#include "tensor/symbols.h"
 #include "dispatch/extract.h"
 #include "dispatch/markers.h"
 #include "dispatch/trace.h"
@@ -9,6 +8,7 @@
 #include "ops/autograd/custom.h"
 #include "ops/autograd/head.h"
 #include "ops/ops.h"
+#include "tensor/symbols.h"
 
 /* Tracing */
 

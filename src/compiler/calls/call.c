@@ -6,10 +6,10 @@
 
 #include "base/memory.h"
 #include "compiler/calls/derivative.h"
-#include "compiler/compile.h"
-#include "dispatch/replay.h"
 #include "compiler/calls/run.h"
+#include "compiler/compile.h"
 #include "dispatch/determine.h"
+#include "dispatch/replay.h"
 #include "dispatch/trace.h"
 #include "dispatch/view.h"
 #include "ir/attributes.h"

@@ -1,11 +1,11 @@
 #include "compiler/calls/run.h"
 
-#include "compiler/global/lower.h"
-#include "compiler/compile.h"
-#include "dispatch/replay.h"
 #include "compiler/calls/variants.h"
+#include "compiler/compile.h"
+#include "compiler/global/lower.h"
 #include "dispatch/determine.h"
 #include "dispatch/markers.h"
+#include "dispatch/replay.h"
 #include "ops/global/writes.h"
 
 /* Its key is the layout of each input. */

@@ -5,15 +5,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "ops/primitives/control.h"
 #include "compiler/fusion/fused.h"
 #include "compiler/fusion/groups.h"
-#include "dispatch/extract.h"
 #include "compiler/fusion/recompute.h"
 #include "compiler/simplify/simplify.h"
 #include "dispatch/apply.h"
+#include "dispatch/extract.h"
 #include "dispatch/markers.h"
 #include "ir/attributes.h"
+#include "ops/primitives/control.h"
 
 typedef struct {
     ambi_fused_kernel *kernel;

@@ -5,8 +5,8 @@
  * as soon as it is final. */
 #pragma once
 
-#include "compiler/fusion/codegen.h"
 #include "compiler/cache/library.h"
+#include "compiler/fusion/codegen.h"
 
 typedef struct {
     ambi_object object;

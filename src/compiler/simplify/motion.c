@@ -7,10 +7,10 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "ops/autograd/head.h"
 #include "compiler/simplify/reblock.h"
 #include "dispatch/markers.h"
 #include "ir/attributes.h"
+#include "ops/autograd/head.h"
 #include "ops/primitives/views.h"
 #include "tensor/tensor.h"
 

@@ -8,11 +8,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "compiler/survey.h"
+#include "compiler/simplify/fills.h"
 #include "compiler/simplify/liveness.h"
 #include "compiler/simplify/motion.h"
 #include "compiler/simplify/reblock.h"
-#include "compiler/simplify/fills.h"
+#include "compiler/survey.h"
 #include "dispatch/markers.h"
 #include "dispatch/trace.h"
 #include "ir/attributes.h"

@@ -1,9 +1,9 @@
 /* Orders that are made from plain sorts: by several keys, of complex numbers, and partitions. */
 #include "ops/numpy/arrange.h"
-#include "ops/primitives/effects.h"
 #include "ops/numpy/reduce.h"
 #include "ops/numpy/vectors.h"
 #include "ops/ops.h"
+#include "ops/primitives/effects.h"
 
 /* `order`, which may be NULL, sorted by `key`. The sort is stable, so ties keep their old order. */
 static ambi_tensor *refine(ambi_tensor *order, ambi_tensor *key, int axis, bool descending) {

@@ -1,12 +1,12 @@
 /* Differences, integrals and interpolation of samples. */
 #include <math.h>
 
-#include "ops/primitives/effects.h"
 #include "ops/numpy/calculus.h"
 #include "ops/numpy/cast.h"
 #include "ops/numpy/reduce.h"
 #include "ops/numpy/vectors.h"
 #include "ops/ops.h"
+#include "ops/primitives/effects.h"
 
 /* Element `index` along `axis`, which stays. A negative one counts from the end. */
 static ambi_tensor *layer(ambi_tensor *x, int axis, int64_t index) {

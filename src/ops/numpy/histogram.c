@@ -3,11 +3,11 @@
 #include <math.h>
 
 #include "base/memory.h"
-#include "ops/primitives/effects.h"
 #include "ops/numpy/cast.h"
 #include "ops/numpy/reduce.h"
 #include "ops/numpy/vectors.h"
 #include "ops/ops.h"
+#include "ops/primitives/effects.h"
 
 enum { BLOCK = 1 << 16 }; /* elements whose bins are found at once */
 

@@ -2,12 +2,12 @@
 #include "ops/numpy/masks.h"
 
 #include "kernels/nonzero.h"
-#include "ops/primitives/effects.h"
 #include "ops/numpy/broadcasting.h"
 #include "ops/numpy/cast.h"
 #include "ops/numpy/index.h"
 #include "ops/numpy/repeat.h"
 #include "ops/ops.h"
+#include "ops/primitives/effects.h"
 #include "ops/primitives/elementwise.h"
 #include "ops/primitives/gather.h"
 #include "tensor/symbols.h"

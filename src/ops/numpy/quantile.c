@@ -1,11 +1,11 @@
 /* Medians and quantiles. The elements of each result are sorted in a row of their own, and places
  * in a row are computed in float64, which is exact for any row that fits in memory. */
-#include "ops/primitives/effects.h"
 #include "ops/numpy/calculus.h"
 #include "ops/numpy/cast.h"
 #include "ops/numpy/reduce.h"
 #include "ops/numpy/statistics.h"
 #include "ops/ops.h"
+#include "ops/primitives/effects.h"
 #include "ops/primitives/search.h"
 #include "ops/primitives/sort.h"
 

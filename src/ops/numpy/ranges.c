@@ -3,10 +3,10 @@
 
 #include <math.h>
 
-#include "ops/primitives/effects.h"
 #include "ops/control/numbers.h"
 #include "ops/numpy/broadcasting.h"
 #include "ops/ops.h"
+#include "ops/primitives/effects.h"
 #include "ops/primitives/progression.h"
 #include "tensor/examples.h"
 

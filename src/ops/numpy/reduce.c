@@ -3,11 +3,11 @@
 
 #include <math.h>
 
-#include "ops/primitives/effects.h"
 #include "ops/numpy/cast.h"
 #include "ops/numpy/norm.h"
 #include "ops/numpy/reduce.h"
 #include "ops/ops.h"
+#include "ops/primitives/effects.h"
 #include "ops/primitives/elementwise.h"
 #include "tensor/symbols.h"
 

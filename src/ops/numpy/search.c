@@ -1,11 +1,11 @@
 /* Looking values up among others. */
 #include "ops/primitives/search.h"
 
-#include "ops/primitives/effects.h"
 #include "ops/numpy/cast.h"
 #include "ops/numpy/reduce.h"
 #include "ops/numpy/vectors.h"
 #include "ops/ops.h"
+#include "ops/primitives/effects.h"
 
 enum {
     FEW_MEMBERS = 16, /* up to which comparing with each beats a search */

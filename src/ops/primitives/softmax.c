@@ -2,9 +2,9 @@
 #include "ops/primitives/rows.h"
 
 #include "kernels/rows.h"
-#include "ops/primitives/effects.h"
 #include "ops/global/layouts.h"
 #include "ops/global/rules.h"
+#include "ops/primitives/effects.h"
 
 bool ambi_require_rows(const char *name, const ambi_array *x) {
     if (x->ndim == 0)

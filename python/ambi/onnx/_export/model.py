@@ -12,9 +12,9 @@ from onnx import helper
 
 import ambi
 from ambi import _native
+from ambi.onnx._errors import Unsupported
 from ambi.onnx._export.blocks import DRAWS, Block
 from ambi.onnx._export.graph import Graph, Place, Value, bytes_of, element_type
-from ambi.onnx._errors import Unsupported
 from ambi.static import Program, _draft, _files
 
 _OPSET, _IR_VERSION = 18, 8

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from ambi import _native
 from ambi._native import Size, Tensor, same
-from ambi.onnx._import.items import ItemType, Stored, item_type, widest
 from ambi.onnx._errors import Unsupported
+from ambi.onnx._import.items import ItemType, Stored, item_type, widest
 from ambi.static._values.layouts import ANY_SIZE
 from ambi.static._values.packed import PARTS
 

@@ -11,10 +11,10 @@ import onnx
 import ambi
 from ambi import _native
 from ambi._native import Tensor
+from ambi.onnx._errors import Unsupported
 from ambi.onnx._import.files import check_texts, read_model
 from ambi.onnx._import.items import Stored
 from ambi.onnx._import.reading import Reader
-from ambi.onnx._errors import Unsupported
 from ambi.onnx._import.tracing import Scope, Tracer
 from ambi.onnx._import.values import FACTS, Facts, NeedsConstant, to_dtype, to_tensor
 from ambi.static._program import Program, TensorSpec

@@ -9,8 +9,8 @@ import onnx
 from onnx import AttributeProto
 
 from ambi._native import Tensor
-from ambi.onnx._import.files import read_tensor
 from ambi.onnx._errors import Unsupported
+from ambi.onnx._import.files import read_tensor
 from ambi.onnx._import.table import ROWS
 from ambi.onnx._import.values import DTYPES, copy_of, dtype_name
 

@@ -8,10 +8,10 @@ import numpy as np
 import onnx
 
 from ambi._native import ConversionError, Tensor
+from ambi.onnx._errors import Unsupported
 from ambi.onnx._import import operators  # noqa: F401 (for its rows)
 from ambi.onnx._import.folding import fold
 from ambi.onnx._import.reading import MAX_NODES, Graph, Node, Reader
-from ambi.onnx._errors import Unsupported
 from ambi.onnx._import.table import ROWS
 from ambi.onnx._import.values import DTYPES, FACTS, dtype_name, is_small, to_tensor
 

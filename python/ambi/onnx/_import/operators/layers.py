@@ -8,8 +8,8 @@ from typing import Any
 import ambi
 from ambi import Tensor
 from ambi.nn import functional as F
-from ambi.onnx._import.operators.common import align, axis_index, cast, surely, widen
 from ambi.onnx._errors import Unsupported
+from ambi.onnx._import.operators.common import align, axis_index, cast, surely, widen
 from ambi.onnx._import.table import operator, register
 from ambi.onnx._import.values import to_dtype
 

@@ -4,9 +4,9 @@ from typing import Any
 
 import ambi
 from ambi import Tensor
+from ambi.onnx._errors import Unsupported
 from ambi.onnx._import.operators.common import align, cast, saturate, surely, widen
 from ambi.onnx._import.operators.windows import convolution
-from ambi.onnx._errors import Unsupported
 from ambi.onnx._import.table import ROWS, operator
 from ambi.onnx._import.values import to_dtype
 

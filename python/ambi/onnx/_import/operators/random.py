@@ -4,8 +4,8 @@ from typing import Any
 
 import ambi
 from ambi import Tensor
-from ambi.onnx._import.operators.common import cast, widen
 from ambi.onnx._errors import Unsupported
+from ambi.onnx._import.operators.common import cast, widen
 from ambi.onnx._import.table import operator
 from ambi.onnx._import.values import constant, known, to_dtype
 

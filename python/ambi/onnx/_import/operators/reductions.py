@@ -6,8 +6,16 @@ from typing import Any
 
 import ambi
 from ambi import Tensor
-from ambi.onnx._import.operators.common import Ints, axis_index, cast, extreme, integers, surely, widen
 from ambi.onnx._errors import Unsupported
+from ambi.onnx._import.operators.common import (
+    Ints,
+    axis_index,
+    cast,
+    extreme,
+    integers,
+    surely,
+    widen,
+)
 from ambi.onnx._import.table import operator, register
 from ambi.onnx._import.values import sizes
 

@@ -10,6 +10,7 @@ import numpy as np
 
 import ambi
 from ambi import Tensor, _native
+from ambi.onnx._errors import Unsupported
 from ambi.onnx._import.operators.common import (
     Ints,
     align,
@@ -21,7 +22,6 @@ from ambi.onnx._import.operators.common import (
     surely,
     widen,
 )
-from ambi.onnx._errors import Unsupported
 from ambi.onnx._import.table import operator
 from ambi.onnx._import.values import NeedsConstant, constant, sizes
 

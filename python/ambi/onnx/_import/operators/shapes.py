@@ -9,9 +9,9 @@ import numpy as np
 import ambi
 from ambi import _native
 from ambi._native import Tensor
+from ambi.onnx._errors import Unsupported
 from ambi.onnx._import import values
 from ambi.onnx._import.operators.common import axis_index, integers, larger, smaller
-from ambi.onnx._errors import Unsupported
 from ambi.onnx._import.table import operator, register
 from ambi.onnx._import.values import UNBOUNDED, Array, are_equal, constant, elements, sizes
 

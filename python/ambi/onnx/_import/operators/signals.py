@@ -4,10 +4,10 @@ from typing import Any
 
 import ambi
 from ambi import Tensor
+from ambi.onnx._errors import Unsupported
 from ambi.onnx._import.operators.common import axis_index, cast, fixed, integers
 from ambi.onnx._import.operators.indexing import pad
 from ambi.onnx._import.operators.windows import Window
-from ambi.onnx._errors import Unsupported
 from ambi.onnx._import.table import operator
 from ambi.onnx._import.values import sizes
 

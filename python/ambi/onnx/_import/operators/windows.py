@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import ambi
 from ambi import Tensor
 from ambi.nn import functional as F
+from ambi.onnx._errors import Unsupported
 from ambi.onnx._import.operators.common import (
     Ints,
     align,
@@ -23,7 +24,6 @@ from ambi.onnx._import.operators.common import (
     widen,
 )
 from ambi.onnx._import.operators.indexing import pad
-from ambi.onnx._errors import Unsupported
 from ambi.onnx._import.table import operator, register
 from ambi.onnx._import.values import sizes
 
