@@ -1,5 +1,6 @@
 /* Gradients that are returned instead of delivered: of given tensors, and of a function. */
 #include "ops/autograd/differentiate.h"
+#include "dispatch/tape.h"
 
 #include "dispatch/markers.h"
 #include "ops/autograd/backward.h"
