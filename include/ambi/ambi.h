@@ -1,4 +1,16 @@
-/* All of Ambi. Read base.h first: it explains errors and ownership. */
+/* All of Ambi. Read base.h first: it explains errors and ownership.
+ *
+ * Names. A function that has no comment means what the Python function of its name does. ambi_f has
+ * the arguments that most callers need, and ambi_f_with has the others too. A variant for another
+ * kind of argument is named after that, as ambi_repeat_each is. ambi_f_of is a property of a
+ * tensor, and ambi_f_new makes an object.
+ *
+ * Growth. No declaration here changes, nor any value or the layout of any struct. Enumerations get
+ * new values at their ends. Initialise a struct by name, as in {.lr = rate}, which leaves the rest
+ * zero. Later fields take the place of words in `reserved`, and zero keeps today's meaning; a
+ * library that finds such a word set is too old for its caller, and fails. The structs of backend.h
+ * have a version instead. Each of the others only groups some arguments, and a new argument comes
+ * with a new function. */
 #ifndef AMBI_AMBI_H
 #define AMBI_AMBI_H
 

@@ -27,6 +27,7 @@ void ambi_attach_grad(ambi_tensor *x, ambi_grad_req request);
 /* Makes a tensor that is not a leaf accumulate its gradient too. */
 void ambi_retain_grad(ambi_tensor *x);
 
+/* Whether gradients flow to or through `x`, and whether it has no recorded history. */
 bool ambi_requires_grad(ambi_tensor *x);
 bool ambi_is_leaf(ambi_tensor *x);
 
@@ -58,6 +59,7 @@ typedef struct {
                      ambi_tensor *const *heads, const bool *needed, ambi_tensor **gradients);
     void (*release)(void *context);
     void *context;
+    uintptr_t reserved[4];
 } ambi_gradient_rule;
 
 /* Replaces each of `outputs` by a tensor with the same value, whose gradient reaches `inputs`

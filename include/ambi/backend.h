@@ -19,6 +19,7 @@
 extern "C" {
 #endif
 
+/* Of the structs below. */
 #define AMBI_BACKEND_VERSION 1
 
 /* Graphs. Nodes and values are named by their positions. */
@@ -26,6 +27,7 @@ extern "C" {
 /* Before a run, a size may be a symbol: a number below this. Equal symbols are equal sizes. */
 #define AMBI_GRAPH_SYMBOLS (-(INT64_C(1) << 62))
 
+/* What a node reads or makes. */
 typedef struct {
     const char *dtype; /* such as "float32" */
     int ndim;
@@ -37,6 +39,7 @@ typedef struct {
     void *data;     /* dense, in C order: of a constant, and in a run of the inputs and outputs */
 } ambi_graph_value;
 
+/* A setting of a node, such as an axis. */
 typedef struct {
     const char *name;
     int count; /* of `integers`: 1 for a flag, an axis or a size, and any for a shape */
@@ -45,6 +48,7 @@ typedef struct {
     const char *text; /* for a dtype, its name; NULL for a number */
 } ambi_graph_attribute;
 
+/* One operation. Its inputs and outputs are values. */
 typedef struct {
     const char *op;
     int input_count, output_count, attribute_count;
@@ -52,6 +56,7 @@ typedef struct {
     const ambi_graph_attribute *attributes;
 } ambi_graph_node;
 
+/* A program, a block of one, or a subgraph. */
 typedef struct {
     int value_count, node_count, input_count, output_count;
     const ambi_graph_value *values;
@@ -71,7 +76,6 @@ static inline const ambi_graph_attribute *ambi_graph_find(const ambi_graph_node 
 /* What a plug-in may ask of Ambi during a call, on the thread that made the call. */
 
 typedef struct ambi_host ambi_host;
-
 struct ambi_host {
     int threads; /* the most that a run should use */
 
@@ -138,6 +142,7 @@ typedef struct {
     void (*lend_threads)(int threads, void (*work)(int thread));
 } ambi_backend;
 
+/* What the plug-in defines, and Ambi looks for. */
 __attribute__((visibility("default"))) extern const ambi_backend ambi_backend_plugin;
 
 #ifdef __cplusplus

@@ -13,6 +13,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* For these headers alone. */
 #ifdef __cplusplus
 #define AMBI_BEGIN_API                                                                             \
     extern "C" {                                                                                   \
@@ -27,12 +28,14 @@
 
 AMBI_BEGIN_API
 
-typedef struct ambi_tensor ambi_tensor;
+typedef struct ambi_tensor ambi_tensor; /* an object; see tensor.h */
 
+/* Of the library that is running, such as "0.1.0". */
 const char *ambi_version(void);
 
 /* Errors */
 
+/* Later versions may add kinds, so take anything but AMBI_OK for a failure. */
 typedef enum {
     AMBI_OK,
     AMBI_VALUE_ERROR,
@@ -49,6 +52,7 @@ typedef enum {
     AMBI_CANCELLED_ERROR,  /* see cancel.h */
 } ambi_status;
 
+/* Whether this thread has an error pending. */
 bool ambi_failed(void);
 
 /* Clears the error and returns it. `message` may be NULL; the text lasts until the next failure. */
@@ -60,10 +64,10 @@ void ambi_fail(ambi_status status, const char *format, ...) __attribute__((forma
 /* Warnings go to standard error until a handler is set. NULL restores that. */
 void ambi_set_warning_handler(void (*handler)(const char *message));
 
-/* Ownership. An object is a tensor, or anything else of an opaque type; NULL is ignored. */
+/* Ownership. An object is of an opaque type, other than a placement; NULL is ignored. */
 
+/* A mark on the calling thread's stack of results. Scopes nest. */
 typedef size_t ambi_scope;
-
 ambi_scope ambi_scope_open(void);
 
 /* Releases everything made since `scope` was opened. */

@@ -1,8 +1,9 @@
 /* Stopping a run from another thread, from a signal handler, or after some time.
  *
  * A thread that watches a cancellation fails with AMBI_CANCELLED_ERROR once that is cancelled:
- * before a program's next kernel, or a loop's next turn. A kernel that has begun runs to its end. A
- * cancelled call has written none of the program's variables, and the program can be called again.
+ * before a program's next kernel, a loop's next turn or a backward pass's next operation, and while
+ * the C compiler runs, which is ended. A kernel that has begun runs to its end. A cancelled call
+ * has written none of the program's variables, and the program can be called again.
  *
  *     ambi_scope request = ambi_scope_open();
  *     ambi_cancellation *stop = ambi_cancellation_new();
@@ -21,6 +22,7 @@ AMBI_BEGIN_API
 
 typedef struct ambi_cancellation ambi_cancellation; /* an object; see base.h */
 
+/* One that is not cancelled yet, or NULL after an error. */
 ambi_cancellation *ambi_cancellation_new(void);
 
 /* The calling thread watches it until its innermost scope closes. A thread may watch several, and

@@ -15,9 +15,10 @@
 
 AMBI_BEGIN_API
 
+/* Stores the results of a branch. */
 typedef void (*ambi_branch)(void *context, ambi_tensor **results);
 
-/* Stores the results of one branch. `predicate` has one element. */
+/* Runs one of the branches, and stores its results. `predicate` has one element. */
 void ambi_cond(ambi_tensor *predicate, ambi_branch on_true, ambi_branch on_false, void *context,
                ambi_tensor **results, int count);
 
@@ -43,7 +44,7 @@ ambi_dim ambi_to_dim(ambi_tensor *x);
 /* Writes to standard output. */
 void ambi_show(const char *text, ambi_tensor *const *tensors, int count);
 
-/* Fails unless `condition`, of one element, is true. */
+/* Fails unless `condition`, of one element, is true. `status` is at most AMBI_CALLBACK_ERROR. */
 void ambi_assert(ambi_tensor *condition, ambi_status status, const char *text,
                  ambi_tensor *const *tensors, int count);
 

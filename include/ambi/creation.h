@@ -25,17 +25,16 @@ typedef struct {
     ambi_dim count;
     bool endpoint;
     int64_t axis; /* of the result, along which the values run */
-    ambi_dtype dtype;
 } ambi_interval;
 
 /* An integer dtype rounds down. `step`, unless NULL, receives the distance between neighbours. */
-ambi_tensor *ambi_linspace_between(ambi_interval spacing, ambi_tensor **step);
+ambi_tensor *ambi_linspace_with(ambi_interval spacing, ambi_dtype dtype, ambi_tensor **step);
 
 /* `base` to the power of evenly spaced values. */
-ambi_tensor *ambi_logspace(ambi_interval spacing, ambi_tensor *base);
+ambi_tensor *ambi_logspace(ambi_interval spacing, ambi_tensor *base, ambi_dtype dtype);
 
 /* Each value is the same multiple of the one before. No bound may be zero. */
-ambi_tensor *ambi_geomspace(ambi_interval spacing);
+ambi_tensor *ambi_geomspace(ambi_interval spacing, ambi_dtype dtype);
 
 /* Grids */
 

@@ -10,10 +10,11 @@
 
 AMBI_BEGIN_API
 
+/* The most axes that a tensor has, and the bound on constants. */
 #define AMBI_MAX_DIMS 16
 #define AMBI_DIM_LIMIT (INT64_C(1) << 62)
 
-typedef int64_t ambi_dim;
+typedef int64_t ambi_dim; /* a constant or a symbol */
 
 /* A shape, or a list of axes, passed by value. */
 typedef struct {
@@ -21,15 +22,18 @@ typedef struct {
     ambi_dim at[AMBI_MAX_DIMS];
 } ambi_dims;
 
+/* A list such as AMBI_DIMS(2, 3), the empty one, and what stands for every axis of a tensor. */
 #define AMBI_DIMS(...)                                                                             \
     ((ambi_dims){sizeof((ambi_dim[]){__VA_ARGS__}) / sizeof(ambi_dim), {__VA_ARGS__}})
 #define AMBI_NO_DIMS ((ambi_dims){0, {0}})
 #define AMBI_ALL_AXES ((ambi_dims){-1, {0}})
 
+/* Whether its value is known only when the program runs. */
 static inline bool ambi_dim_is_symbol(ambi_dim dim) {
     return dim < -AMBI_DIM_LIMIT;
 }
 
+/* Each gives a symbol only if an operand is one. */
 ambi_dim ambi_dim_add(ambi_dim a, ambi_dim b);
 ambi_dim ambi_dim_subtract(ambi_dim a, ambi_dim b);
 ambi_dim ambi_dim_multiply(ambi_dim a, ambi_dim b);

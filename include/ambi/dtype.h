@@ -6,6 +6,7 @@
 
 AMBI_BEGIN_API
 
+/* NumPy's, and bfloat16. A bool takes one byte. */
 typedef enum {
     AMBI_DEFAULT_DTYPE = -1, /* as an argument: let the function choose */
     AMBI_BOOL,
@@ -25,8 +26,10 @@ typedef enum {
     AMBI_COMPLEX128,
 } ambi_dtype;
 
+/* Where the memory of a tensor is. */
 typedef enum { AMBI_CPU } ambi_device;
 
+/* Its name, such as "float32", and the bytes of one element. */
 const char *ambi_dtype_name(ambi_dtype dtype);
 int64_t ambi_dtype_size(ambi_dtype dtype);
 

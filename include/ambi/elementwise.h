@@ -131,7 +131,7 @@ ambi_tensor *ambi_sigmoid(ambi_tensor *x);
 ambi_tensor *ambi_silu(ambi_tensor *x);
 ambi_tensor *ambi_softplus(ambi_tensor *x);
 ambi_tensor *ambi_gelu(ambi_tensor *x);
-ambi_tensor *ambi_gelu_tanh(ambi_tensor *x);
+ambi_tensor *ambi_gelu_tanh(ambi_tensor *x); /* its approximation by tanh */
 
 /* Complex parts, which are read-only. conj and real give a tensor that is not complex back itself.
  */

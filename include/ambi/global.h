@@ -25,6 +25,7 @@ int64_t ambi_bytes_sent(void);
  * object. */
 typedef struct ambi_placement ambi_placement;
 
+/* The most axes that a mesh has. */
 #define AMBI_MAX_MESH_AXES 8
 
 /* `ranks` fill the mesh in C order. NULL after an error. */

@@ -10,6 +10,7 @@
 
 AMBI_BEGIN_API
 
+/* The kinds of item, which the macros below make. */
 typedef enum {
     AMBI_ITEM_INTEGER,
     AMBI_ITEM_SLICE,
@@ -31,6 +32,7 @@ typedef struct {
 
 #define AMBI_OPEN INT64_MAX /* a bound of a slice that is left out */
 
+/* Python's i, start:stop:step, an array, None and the ellipsis. */
 #define AMBI_AT(index) ((ambi_index_item){AMBI_ITEM_INTEGER, index, 0, 0, NULL})
 #define AMBI_RANGE(start, stop, step) ((ambi_index_item){AMBI_ITEM_SLICE, start, stop, step, NULL})
 #define AMBI_BY(array) ((ambi_index_item){AMBI_ITEM_ARRAY, 0, 0, 0, array})

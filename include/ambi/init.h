@@ -15,6 +15,8 @@ AMBI_BEGIN_API
 typedef struct ambi_initializer ambi_initializer; /* an object; see base.h */
 
 ambi_initializer *ambi_init_constant(ambi_tensor *value); /* copied now, broadcast later */
+
+/* Random values. `low` and `high` bound the values themselves. */
 ambi_initializer *ambi_init_uniform(double low, double high);
 ambi_initializer *ambi_init_normal(double mean, double std);
 ambi_initializer *ambi_init_truncated_normal(double mean, double std, double low, double high);
@@ -34,8 +36,11 @@ ambi_tensor *ambi_undetermined(ambi_dims shape, ambi_dtype dtype, ambi_initializ
 ambi_tensor *ambi_undetermined_like(ambi_tensor *x, ambi_dtype dtype,
                                     ambi_initializer *initializer);
 
+/* Whether `x` has its data, and a call that gives it that and returns it. */
 bool ambi_is_determined(const ambi_tensor *x);
-ambi_tensor *ambi_determine(ambi_tensor *x); /* returns `x` */
+ambi_tensor *ambi_determine(ambi_tensor *x);
+
+/* It is an error if `x` is determined. */
 void ambi_set_initializer(ambi_tensor *x, ambi_initializer *initializer);
 
 /* Fills in the unknown sizes of `x`. The known ones must match. */

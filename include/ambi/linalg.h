@@ -49,6 +49,7 @@ ambi_tensor *ambi_multi_dot(ambi_tensor *const *matrices, int count);
 /* The last two axes hold square matrices. The exponent must not be negative. */
 ambi_tensor *ambi_matrix_power(ambi_tensor *x, int64_t exponent);
 
+/* The largest `count` of ambi_einsum. */
 #define AMBI_MAX_EINSUM_OPERANDS 256
 
 /* A sum of products in Einstein's notation, such as "bij,bjk->bik". The operands are cast to

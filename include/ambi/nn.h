@@ -56,6 +56,7 @@ ambi_tensor *ambi_scaled_dot_product_attention(ambi_tensor *query, ambi_tensor *
 
 /* Losses */
 
+/* What becomes of the losses of the elements. */
 typedef enum {
     AMBI_LOSS_MEAN,
     AMBI_LOSS_SUM,

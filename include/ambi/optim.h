@@ -7,10 +7,6 @@
  *
  * Hyperparameters are 0-d tensors, so that a traced step follows later writes to them; ambi_scalar
  * gives a fixed one. NULL stands for the default in the comment, and NULL options for all of them.
- *
- * Initialise options by name, as in {.lr = rate}, which leaves the rest zero. Later options will
- * take the place of words in `reserved`, and zero will keep today's meaning. A library that finds
- * one of those words set is too old for its caller, and fails.
  */
 #ifndef AMBI_OPTIM_H
 #define AMBI_OPTIM_H
@@ -19,6 +15,7 @@
 
 AMBI_BEGIN_API
 
+/* Stochastic gradient descent. */
 typedef struct {
     ambi_tensor *lr;                                  /* 0.001 */
     ambi_tensor *momentum, *dampening, *weight_decay; /* 0 */
@@ -30,6 +27,7 @@ typedef struct {
 void ambi_sgd_step(ambi_tensor *parameter, ambi_tensor *momentum_buffer, ambi_tensor *step,
                    const ambi_sgd_options *options);
 
+/* Adam and AdamW. */
 typedef struct {
     ambi_tensor *lr;            /* 0.001 */
     ambi_tensor *beta1, *beta2; /* 0.9, 0.999 */
@@ -39,9 +37,16 @@ typedef struct {
     uintptr_t reserved[8];
 } ambi_adam_options;
 
+/* It needs both moments, and `step`. */
 void ambi_adam_step(ambi_tensor *parameter, ambi_tensor *exp_avg, ambi_tensor *exp_avg_sq,
                     ambi_tensor *step, const ambi_adam_options *options);
 
+/* The same as AMSGrad, which divides by the highest `exp_avg_sq` so far. */
+void ambi_amsgrad_step(ambi_tensor *parameter, ambi_tensor *exp_avg, ambi_tensor *exp_avg_sq,
+                       ambi_tensor *max_exp_avg_sq, ambi_tensor *step,
+                       const ambi_adam_options *options);
+
+/* RMSprop. */
 typedef struct {
     ambi_tensor *lr;                      /* 0.01 */
     ambi_tensor *alpha;                   /* 0.99 */

@@ -29,8 +29,10 @@ ambi_tensor *ambi_trace_input_like(const char *name, ambi_dims shape, ambi_tenso
 /* Returns the program, or NULL after an error. */
 ambi_program *ambi_trace_end(ambi_tensor *const *results, int count);
 
+/* Whether this thread is between a begin and its end. */
 bool ambi_is_tracing(void);
 
+/* The bounds of `index` below. */
 int ambi_program_argument_count(const ambi_program *program);
 int ambi_program_result_count(const ambi_program *program);
 int ambi_program_variable_count(const ambi_program *program);

@@ -3,7 +3,7 @@
  * Each call of a sampler is one draw. A value depends only on the seed, the number of the draw and
  * the element's index in C order, so it is the same eagerly and in a program, on any number of
  * threads and any instruction set. A NULL generator stands for the default one, which the system
- * seeds. Threads may share a generator, except through programs. */
+ * seeds. Threads may share a generator. */
 #ifndef AMBI_RANDOM_H
 #define AMBI_RANDOM_H
 

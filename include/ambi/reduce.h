@@ -41,7 +41,7 @@ ambi_tensor *ambi_logsumexp(ambi_tensor *x, ambi_dims axes, bool keepdims);
 /* Reductions of some of the elements. Those left out get a gradient of zero, whatever they hold.
  * NumPy's nanmean(x) is
  *
- *     ambi_mean_of((ambi_subset){x, .skip_nan = true}, AMBI_ALL_AXES, AMBI_DEFAULT_DTYPE, false)
+ *     ambi_mean_with((ambi_subset){x, .skip_nan = true}, AMBI_ALL_AXES, AMBI_DEFAULT_DTYPE, false)
  *
  * `initial` is 0-d and counts as one more element; it may be NULL, except for an extreme with
  * `where`. The mean or spread of no elements is NaN, as is the extreme of nothing but NaN. */
@@ -51,21 +51,22 @@ typedef struct {
     bool skip_nan;
 } ambi_subset;
 
-ambi_tensor *ambi_sum_of(ambi_subset subset, ambi_tensor *initial, ambi_dims axes, ambi_dtype dtype,
-                         bool keepdims);
-ambi_tensor *ambi_prod_of(ambi_subset subset, ambi_tensor *initial, ambi_dims axes,
-                          ambi_dtype dtype, bool keepdims);
-ambi_tensor *ambi_max_of(ambi_subset subset, ambi_tensor *initial, ambi_dims axes, bool keepdims);
-ambi_tensor *ambi_min_of(ambi_subset subset, ambi_tensor *initial, ambi_dims axes, bool keepdims);
-ambi_tensor *ambi_any_of(ambi_subset subset, ambi_dims axes, bool keepdims);
-ambi_tensor *ambi_all_of(ambi_subset subset, ambi_dims axes, bool keepdims);
-ambi_tensor *ambi_mean_of(ambi_subset subset, ambi_dims axes, ambi_dtype dtype, bool keepdims);
+/* Each is the function above, on a subset. */
+ambi_tensor *ambi_sum_with(ambi_subset subset, ambi_tensor *initial, ambi_dims axes,
+                           ambi_dtype dtype, bool keepdims);
+ambi_tensor *ambi_prod_with(ambi_subset subset, ambi_tensor *initial, ambi_dims axes,
+                            ambi_dtype dtype, bool keepdims);
+ambi_tensor *ambi_max_with(ambi_subset subset, ambi_tensor *initial, ambi_dims axes, bool keepdims);
+ambi_tensor *ambi_min_with(ambi_subset subset, ambi_tensor *initial, ambi_dims axes, bool keepdims);
+ambi_tensor *ambi_any_with(ambi_subset subset, ambi_dims axes, bool keepdims);
+ambi_tensor *ambi_all_with(ambi_subset subset, ambi_dims axes, bool keepdims);
+ambi_tensor *ambi_mean_with(ambi_subset subset, ambi_dims axes, ambi_dtype dtype, bool keepdims);
 
 /* The spread is taken around `mean`, which broadcasts to the shape of `x`, unless that is NULL. */
-ambi_tensor *ambi_var_of(ambi_subset subset, ambi_tensor *mean, ambi_dims axes, ambi_dtype dtype,
-                         double ddof, bool keepdims);
-ambi_tensor *ambi_std_of(ambi_subset subset, ambi_tensor *mean, ambi_dims axes, ambi_dtype dtype,
-                         double ddof, bool keepdims);
+ambi_tensor *ambi_var_with(ambi_subset subset, ambi_tensor *mean, ambi_dims axes, ambi_dtype dtype,
+                           double ddof, bool keepdims);
+ambi_tensor *ambi_std_with(ambi_subset subset, ambi_tensor *mean, ambi_dims axes, ambi_dtype dtype,
+                           double ddof, bool keepdims);
 
 /* Running sums and products, carried in 64 bits. */
 ambi_tensor *ambi_cumsum(ambi_tensor *x, int64_t axis, ambi_dtype dtype);

@@ -6,6 +6,7 @@
 
 AMBI_BEGIN_API
 
+/* What fills the margins. */
 typedef enum {
     AMBI_PAD_CONSTANT,      /* 0 0 | a b c | 0 0 */
     AMBI_PAD_REFLECT,       /* c b | a b c | b a */
@@ -38,7 +39,11 @@ ambi_tensor *ambi_pad(ambi_tensor *x, ambi_dims before, ambi_dims after, ambi_pa
                       ambi_tensor *value);
 
 /* As PyTorch's "nearest" and "linear", the latter without and with align_corners. */
-typedef enum { AMBI_NEAREST, AMBI_LINEAR, AMBI_LINEAR_CORNERS } ambi_interpolation;
+typedef enum {
+    AMBI_INTERPOLATE_NEAREST,
+    AMBI_INTERPOLATE_LINEAR,
+    AMBI_INTERPOLATE_LINEAR_CORNERS
+} ambi_interpolation;
 
 /* Resizes the last `sizes.count` axes. */
 ambi_tensor *ambi_interpolate(ambi_tensor *x, ambi_dims sizes, ambi_interpolation method);
@@ -59,6 +64,7 @@ ambi_tensor *ambi_repeat_each(ambi_tensor *x, ambi_tensor *counts, int64_t axis)
 /* The elements in C order, repeated or cut short to fill `shape`; zeros if there are none. */
 ambi_tensor *ambi_resize(ambi_tensor *x, ambi_dims shape);
 
+/* Which bit of a byte comes from the first of its eight elements. */
 typedef enum { AMBI_HIGH_BIT_FIRST, AMBI_LOW_BIT_FIRST } ambi_bit_order;
 
 /* Whether each element is not zero, eight to a uint8 along `axis`. The last is filled with zeros.

@@ -9,11 +9,13 @@ AMBI_BEGIN_API
 /* One size may be -1. A view where the strides allow it, otherwise a copy. */
 ambi_tensor *ambi_reshape(ambi_tensor *x, ambi_dims shape);
 
+/* An order in which to count the elements. */
 typedef enum {
     AMBI_LAST_AXIS_FASTEST,  /* C's order */
     AMBI_FIRST_AXIS_FASTEST, /* Fortran's */
 } ambi_element_order;
 
+/* NumPy's copy=None, True and False. */
 typedef enum { AMBI_VIEW_OR_COPY, AMBI_ALWAYS_COPY, AMBI_ALWAYS_VIEW } ambi_copying;
 
 /* The same, reading and placing the elements in `order`. A view that cannot be had is an error. */

@@ -21,8 +21,9 @@ ambi_tensor *ambi_average(ambi_tensor *x, ambi_tensor *weights, ambi_dims axes, 
 ambi_tensor *ambi_median(ambi_tensor *x, ambi_dims axes, bool keepdims);
 ambi_tensor *ambi_nanmedian(ambi_tensor *x, ambi_dims axes, bool keepdims);
 
-/* NumPy's methods. The first five pick an element, and so keep the dtype. */
+/* NumPy's methods. The five after the first pick an element, and so keep the dtype. */
 typedef enum {
+    AMBI_QUANTILE_LINEAR,
     AMBI_QUANTILE_INVERTED_CDF,
     AMBI_QUANTILE_CLOSEST_OBSERVATION,
     AMBI_QUANTILE_LOWER,
@@ -33,11 +34,11 @@ typedef enum {
     AMBI_QUANTILE_INTERPOLATED_INVERTED_CDF,
     AMBI_QUANTILE_HAZEN,
     AMBI_QUANTILE_WEIBULL,
-    AMBI_QUANTILE_LINEAR,
     AMBI_QUANTILE_MEDIAN_UNBIASED,
     AMBI_QUANTILE_NORMAL_UNBIASED,
 } ambi_quantile_method;
 
+/* Zeros give NumPy's defaults. */
 typedef struct {
     ambi_quantile_method method;
     ambi_tensor *weights; /* NULL, or as for ambi_average; only with the inverted CDF */

@@ -17,8 +17,7 @@ ambi_device ambi_device_of(const ambi_tensor *x);
 int ambi_ndim(const ambi_tensor *x);
 ambi_dims ambi_shape(const ambi_tensor *x);
 ambi_dims ambi_strides(const ambi_tensor *x);
-ambi_dim ambi_axis_size(const ambi_tensor *x,
-                        int64_t axis); /* a negative axis counts from the end */
+ambi_dim ambi_axis_size(const ambi_tensor *x, int64_t axis); /* -1 is the last */
 ambi_dim ambi_element_count(const ambi_tensor *x);
 bool ambi_is_lazy(const ambi_tensor *x); /* stands for a value in a program */
 
@@ -49,17 +48,21 @@ ambi_tensor *ambi_from_data(const void *data, ambi_dims shape, ambi_dtype dtype)
 typedef struct {
     void *data;
     ambi_dtype dtype;
-    ambi_dims shape, strides;
+    ambi_dims shape;
+    ambi_dims strides; /* if empty, those of C order */
     bool read_only;
     void (*release)(void *context);
     void *context;
     ambi_device device;
+    uintptr_t reserved[4];
 } ambi_memory;
 
+/* A tensor on that memory, with no copy. */
 ambi_tensor *ambi_from_memory(const ambi_memory *memory);
 
 /* Reading. A lazy tensor has no data: these fail on it with AMBI_CONVERSION_ERROR. */
 
+/* The only element of `x`. */
 double ambi_item(ambi_tensor *x);
 
 /* Stores the elements of `x` in C order, converted to `dtype`. */

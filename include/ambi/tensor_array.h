@@ -32,9 +32,10 @@
 
 AMBI_BEGIN_API
 
+/* In the shape of the items, a size in which they may differ. */
 #define AMBI_ANY_SIZE (-1)
 
-typedef struct ambi_tensor_array ambi_tensor_array;
+typedef struct ambi_tensor_array ambi_tensor_array; /* an object; see base.h */
 
 /* An array of `count` items, which may be none. `shape` has AMBI_ANY_SIZE where they may differ.
  * Items are cast to `dtype`, now and later. */
@@ -45,12 +46,11 @@ ambi_tensor_array *ambi_tensor_array_new(ambi_dims shape, ambi_dtype dtype,
 ambi_tensor_array *ambi_tensor_array_convert(const ambi_tensor_array *array, ambi_dims shape,
                                              ambi_dtype dtype);
 
+/* Python's len(array), array[index], array[index] = item and array.append(item). */
 ambi_dim ambi_tensor_array_length(const ambi_tensor_array *array);
-
 ambi_tensor *ambi_tensor_array_read(const ambi_tensor_array *array, ambi_dim index);
 ambi_tensor_array *ambi_tensor_array_write(const ambi_tensor_array *array, ambi_dim index,
                                            ambi_tensor *item);
-
 ambi_tensor_array *ambi_tensor_array_append(const ambi_tensor_array *array, ambi_tensor *item);
 
 /* Appends if `index` is the length, and otherwise writes. */

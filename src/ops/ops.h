@@ -16,6 +16,18 @@ static inline ambi_tensor *ambi_nan(void) {
     return ambi_scalar(__builtin_nan(""));
 }
 
+/* Fails unless the `reserved` words of a public struct are zero. */
+#define AMBI_REQUIRE_UNSET(name, reserved) ambi_require_unset(name, reserved, AMBI_COUNT(reserved))
+
+static inline void ambi_require_unset(const char *name, const uintptr_t *reserved, int count) {
+    for (int i = 0; i < count; i++)
+        if (reserved[i])
+            ambi_fail(AMBI_VALUE_ERROR,
+                      "%s: an option is set that this version of the library does not have; "
+                      "initialise the options with zeros, or use a newer library",
+                      name);
+}
+
 /* Applies a primitive and assigns output i to targets[i], straight from the kernel where the
  * primitive's `in_place` and the targets' layouts allow it. */
 void ambi_apply_into(const ambi_primitive *primitive, const void *attributes,

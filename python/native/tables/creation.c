@@ -91,14 +91,14 @@ static ambi_tensor *arange_row(const ambi_py_call *call) {
 static ambi_interval spacing_of(const ambi_py_call *call, int dtype_index) {
     ambi_dtype dtype = DTYPE(dtype_index);
     ambi_dtype wide = dtype == AMBI_DEFAULT_DTYPE ? dtype : ambi_promote_types(dtype, AMBI_FLOAT64);
-    return (ambi_interval){VALUES(0, wide), VALUES(1, wide),          SIZE(2),
-                           FLAG(3),         INTEGER(dtype_index + 1), dtype};
+    return (ambi_interval){VALUES(0, wide), VALUES(1, wide), SIZE(2), FLAG(3),
+                           INTEGER(dtype_index + 1)};
 }
 
 static PyObject *linspace_row(const ambi_py_call *call) {
     ambi_tensor *results[2];
     bool with_step = FLAG(4);
-    results[0] = ambi_linspace_between(spacing_of(call, 5), with_step ? &results[1] : NULL);
+    results[0] = ambi_linspace_with(spacing_of(call, 5), DTYPE(5), with_step ? &results[1] : NULL);
     return with_step ? ambi_py_wrap_tuple(results, 2) : ambi_py_wrap(results[0]);
 }
 
@@ -114,10 +114,10 @@ FUNCTION(ARRAY, linspace,
 FUNCTION(ARRAY, logspace,
          "start, stop, num=50, endpoint=True, base=10.0, dtype=None, axis=0, *, device=None",
          "`base` to the power of `num` evenly spaced values from `start` to `stop`.",
-         ON_DEVICE(7, ambi_logspace(spacing_of(call, 5), TENSOR(4))))
+         ON_DEVICE(7, ambi_logspace(spacing_of(call, 5), TENSOR(4), DTYPE(5))))
 FUNCTION(ARRAY, geomspace, "start, stop, num=50, endpoint=True, dtype=None, axis=0, *, device=None",
          "`num` values from `start` to `stop`, each the same multiple of the one before.",
-         ON_DEVICE(6, ambi_geomspace(spacing_of(call, 4))))
+         ON_DEVICE(6, ambi_geomspace(spacing_of(call, 4), DTYPE(4))))
 
 /* Grids */
 

@@ -57,7 +57,9 @@ static ambi_tensor *interpolate_row(const ambi_py_call *call) {
         ambi_fail(AMBI_VALUE_ERROR, "interpolate: give exactly one of size and scale_factor");
     if (!mode && !IS_NONE(4))
         ambi_fail(AMBI_VALUE_ERROR, "interpolate: align_corners is for the linear modes only");
-    ambi_interpolation method = !mode ? AMBI_NEAREST : FLAG(4) ? AMBI_LINEAR_CORNERS : AMBI_LINEAR;
+    ambi_interpolation method = AMBI_INTERPOLATE_NEAREST;
+    if (mode)
+        method = FLAG(4) ? AMBI_INTERPOLATE_LINEAR_CORNERS : AMBI_INTERPOLATE_LINEAR;
     if (IS_NONE(1))
         return scale_row(call, x, count, method);
     ambi_dims sizes = DIMS(1);

@@ -30,17 +30,17 @@ static ambi_dtype accumulator(const ambi_py_call *call) {
 
 FUNCTION(METHOD, sum, TOTAL_PARAMETERS,
          "The sum over the given axes. Bools and integers are summed in 64 bits.",
-         TOTAL(ambi_sum_of, ELEMENTS))
+         TOTAL(ambi_sum_with, ELEMENTS))
 FUNCTION(METHOD, prod, TOTAL_PARAMETERS,
          "The product over the given axes. Bools and integers are multiplied in 64 bits.",
-         TOTAL(ambi_prod_of, ELEMENTS))
+         TOTAL(ambi_prod_with, ELEMENTS))
 FUNCTION(ARRAY, nansum, TOTAL_PARAMETERS, "The sum of the elements that are not NaN.",
-         TOTAL(ambi_sum_of, NUMBERS))
+         TOTAL(ambi_sum_with, NUMBERS))
 FUNCTION(ARRAY, nanprod, TOTAL_PARAMETERS, "The product of the elements that are not NaN.",
-         TOTAL(ambi_prod_of, NUMBERS))
+         TOTAL(ambi_prod_with, NUMBERS))
 
 #define MEAN_PARAMETERS "a, axis=None, dtype=None, out=None, keepdims=False, *, where=True"
-#define MEAN(subset) deliver(call, 3, ambi_mean_of(subset(5), AXES(1), ACCUMULATOR, FLAG(4)))
+#define MEAN(subset) deliver(call, 3, ambi_mean_with(subset(5), AXES(1), ACCUMULATOR, FLAG(4)))
 
 FUNCTION(METHOD, mean, MEAN_PARAMETERS,
          "The mean over the given axes. That of integers is float32.", MEAN(ELEMENTS))
@@ -66,14 +66,14 @@ static double degrees_lost(const ambi_py_call *call) {
 FUNCTION(METHOD, var, SPREAD_PARAMETERS,
          "The variance over the given axes. The divisor is the number of elements less `ddof`, "
          "which the Array API calls `correction`.",
-         SPREAD(ambi_var_of, ELEMENTS))
+         SPREAD(ambi_var_with, ELEMENTS))
 FUNCTION(METHOD, std, SPREAD_PARAMETERS,
          "The standard deviation over the given axes: the square root of `var`.",
-         SPREAD(ambi_std_of, ELEMENTS))
+         SPREAD(ambi_std_with, ELEMENTS))
 FUNCTION(ARRAY, nanvar, SPREAD_PARAMETERS, "The variance of the elements that are not NaN.",
-         SPREAD(ambi_var_of, NUMBERS))
+         SPREAD(ambi_var_with, NUMBERS))
 FUNCTION(ARRAY, nanstd, SPREAD_PARAMETERS,
-         "The standard deviation of the elements that are not NaN.", SPREAD(ambi_std_of, NUMBERS))
+         "The standard deviation of the elements that are not NaN.", SPREAD(ambi_std_with, NUMBERS))
 
 #define EXTREME_PARAMETERS "a, axis=None, out=None, keepdims=False, initial=None, where=True"
 #define EXTREME(function, subset)                                                                  \
@@ -81,18 +81,18 @@ FUNCTION(ARRAY, nanstd, SPREAD_PARAMETERS,
 
 FUNCTION(METHOD, max, EXTREME_PARAMETERS,
          "The largest element over the given axes. NaN wins, and ties share the gradient.",
-         EXTREME(ambi_max_of, ELEMENTS))
+         EXTREME(ambi_max_with, ELEMENTS))
 FUNCTION(METHOD, min, EXTREME_PARAMETERS,
          "The smallest element over the given axes. NaN wins, and ties share the gradient.",
-         EXTREME(ambi_min_of, ELEMENTS))
+         EXTREME(ambi_min_with, ELEMENTS))
 ALIAS(ARRAY, amax, max)
 ALIAS(ARRAY, amin, min)
 FUNCTION(ARRAY, nanmax, EXTREME_PARAMETERS,
          "The largest element that is not NaN, or NaN if there is none.",
-         EXTREME(ambi_max_of, NUMBERS))
+         EXTREME(ambi_max_with, NUMBERS))
 FUNCTION(ARRAY, nanmin, EXTREME_PARAMETERS,
          "The smallest element that is not NaN, or NaN if there is none.",
-         EXTREME(ambi_min_of, NUMBERS))
+         EXTREME(ambi_min_with, NUMBERS))
 FUNCTION(ARRAY, ptp, "a, axis=None, out=None, keepdims=False",
          "The range of the elements over the given axes: max - min.",
          deliver(call, 2, ambi_ptp(OPERAND, AXES(1), FLAG(3))))
@@ -115,10 +115,10 @@ FUNCTION(ARRAY, nanargmin, POSITION_PARAMETERS,
 
 FUNCTION(METHOD, any, "a, axis=None, out=None, keepdims=False, *, where=True",
          "Whether any element over the given axes is not zero.",
-         deliver(call, 2, ambi_any_of(ELEMENTS(4), AXES(1), FLAG(3))))
+         deliver(call, 2, ambi_any_with(ELEMENTS(4), AXES(1), FLAG(3))))
 FUNCTION(METHOD, all, "a, axis=None, out=None, keepdims=False, *, where=True",
          "Whether no element over the given axes is zero.",
-         deliver(call, 2, ambi_all_of(ELEMENTS(4), AXES(1), FLAG(3))))
+         deliver(call, 2, ambi_all_with(ELEMENTS(4), AXES(1), FLAG(3))))
 FUNCTION(ARRAY, count_nonzero, "a, axis=None, *, keepdims=False",
          "How many elements over the given axes are not zero.",
          ambi_count_nonzero(OPERAND, AXES(1), FLAG(2)))

@@ -28,9 +28,9 @@ FUNCTION(ARRAY, nanmedian, MEDIAN_PARAMETERS, "The median of the elements that a
          deliver(call, 2, ambi_nanmedian(OPERAND, AXES(1), FLAG(4))))
 
 static ambi_quantile_options quantile_options(const ambi_py_call *call, bool skip_nan) {
-    int method = CHOICE(5, "inverted_cdf", "closest_observation", "lower", "higher", "nearest",
-                        "midpoint", "averaged_inverted_cdf", "interpolated_inverted_cdf", "hazen",
-                        "weibull", "linear", "median_unbiased", "normal_unbiased");
+    int method = CHOICE(5, "linear", "inverted_cdf", "closest_observation", "lower", "higher",
+                        "nearest", "midpoint", "averaged_inverted_cdf", "interpolated_inverted_cdf",
+                        "hazen", "weibull", "median_unbiased", "normal_unbiased");
     return (ambi_quantile_options){(ambi_quantile_method)method, IS_NONE(7) ? NULL : UNROUNDED(7),
                                    skip_nan};
 }

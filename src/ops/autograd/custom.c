@@ -85,6 +85,7 @@ const ambi_primitive ambi_custom_primitive = {
 
 void ambi_custom_gradient(const ambi_gradient_rule *rule, ambi_tensor *const *inputs,
                           int input_count, ambi_tensor **outputs, int output_count) {
+    AMBI_REQUIRE_UNSET("custom_gradient", rule->reserved);
     ambi_scope scope = ambi_scope_open();
     kept_rule *kept = ambi_scope_adopt(ambi_object_new(sizeof *kept, destroy_rule));
     if (kept)

@@ -63,7 +63,7 @@ static ambi_tensor *resize(ambi_tensor *x, const ambi_dims *sizes, const double 
                            ambi_interpolation method) {
     int first = ambi_ndim(x) - (int)sizes->count;
     ambi_dtype dtype = ambi_dtype_of(x);
-    if ((unsigned)method > AMBI_LINEAR_CORNERS)
+    if ((unsigned)method > AMBI_INTERPOLATE_LINEAR_CORNERS)
         ambi_fail(AMBI_VALUE_ERROR, "interpolate: there is no method %d", (int)method);
     for (int i = 0; i < sizes->count; i++)
         if (!ambi_dim_require_at_most(1, sizes->at[i]) ||
@@ -72,18 +72,18 @@ static ambi_tensor *resize(ambi_tensor *x, const ambi_dims *sizes, const double 
                       "interpolate: cannot resize %s to %s; sizes must be positive",
                       AMBI_SHAPE_TEXT(&x->array), AMBI_DIMS_TEXT(*sizes));
     ambi_scope scope = ambi_scope_open();
+    bool corners = method == AMBI_INTERPOLATE_LINEAR_CORNERS;
     ambi_tensor *y = x;
-    if (method != AMBI_NEAREST && ambi_require_kind("interpolate", dtype, AMBI_REAL))
+    if (method != AMBI_INTERPOLATE_NEAREST && ambi_require_kind("interpolate", dtype, AMBI_REAL))
         y = ambi_astype(x, ambi_dtypes[dtype].lane);
     for (int i = (int)sizes->count - 1; i >= 0 && ambi_ok(); i--) {
         double factor = factors ? factors[i] : 0;
         if (sizes->at[i] == ambi_axis_size(y, first + i))
             continue;
         ambi_scope turn = ambi_scope_open();
-        y = ambi_scope_return(
-            turn, method == AMBI_NEAREST
-                      ? nearest(y, first + i, sizes->at[i], factor)
-                      : linear(y, first + i, sizes->at[i], factor, method == AMBI_LINEAR_CORNERS));
+        y = ambi_scope_return(turn, method == AMBI_INTERPOLATE_NEAREST
+                                        ? nearest(y, first + i, sizes->at[i], factor)
+                                        : linear(y, first + i, sizes->at[i], factor, corners));
     }
     return ambi_scope_return(scope, y == x ? ambi_copy(x) : ambi_astype(y, dtype));
 }

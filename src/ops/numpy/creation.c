@@ -72,12 +72,16 @@ static ambi_tensor *constant(const ambi_array *array) {
                : copy;
 }
 
+static void lay_out_densely(ambi_memory *memory) {
+    memory->strides.count = memory->shape.count;
+    ambi_dense_strides(memory->shape.at, (int)memory->shape.count, memory->strides.at);
+}
+
 ambi_tensor *ambi_from_constants(const void *data, ambi_dims shape, ambi_dtype dtype) {
-    ambi_memory memory = {(void *)data, ambi_dtype_or("from_data", dtype, AMBI_FLOAT32), shape,
-                          shape};
+    ambi_memory memory = {(void *)data, ambi_dtype_or("from_data", dtype, AMBI_FLOAT32), shape};
     if (!ambi_check_shape("from_data", &shape))
         return ambi_poison();
-    ambi_dense_strides(shape.at, (int)shape.count, memory.strides.at);
+    lay_out_densely(&memory);
     ambi_scope scope = ambi_scope_open();
     return ambi_scope_return(scope, constant(&ambi_tensor_wrap(&memory)->array));
 }
@@ -93,7 +97,11 @@ ambi_tensor *ambi_from_data(const void *data, ambi_dims shape, ambi_dtype dtype)
 }
 
 ambi_tensor *ambi_from_memory(const ambi_memory *memory) {
-    ambi_tensor *x = ambi_tensor_wrap(memory);
+    AMBI_REQUIRE_UNSET("from_memory", memory->reserved);
+    ambi_memory strided = *memory;
+    if (strided.strides.count == 0 && ambi_check_shape("from_memory", &strided.shape))
+        lay_out_densely(&strided);
+    ambi_tensor *x = ambi_tensor_wrap(&strided);
     if (!ambi_is_tracing())
         return of_this_rank(x);
     x = of_this_rank(constant(&x->array));

@@ -75,9 +75,8 @@ static ambi_tensor *ramp(const margin *m) {
     ambi_interval inward = {.start = m->value,
                             .stop = ambi_squeeze(last(m, 1), AMBI_DIMS(m->axis)),
                             .count = m->width,
-                            .axis = m->axis,
-                            .dtype = ambi_dtype_of(m->line)};
-    return ambi_flip(ambi_linspace_between(inward, NULL), AMBI_DIMS(m->axis));
+                            .axis = m->axis};
+    return ambi_flip(ambi_linspace_with(inward, ambi_dtype_of(m->line), NULL), AMBI_DIMS(m->axis));
 }
 
 static ambi_tensor *statistic(const margin *m) {

@@ -34,8 +34,8 @@ static ranking rank(ambi_tensor *rows, bool skip_nan) {
 
 static ambi_dim outermost(bool highest, ambi_tensor *places, ambi_dim bound) {
     ambi_subset all = {ambi_astype(places, AMBI_INT64)};
-    return ambi_to_dim(
-        (highest ? ambi_max_of : ambi_min_of)(all, ambi_dim_scalar(bound), AMBI_ALL_AXES, false));
+    return ambi_to_dim((highest ? ambi_max_with : ambi_min_with)(all, ambi_dim_scalar(bound),
+                                                                 AMBI_ALL_AXES, false));
 }
 
 /* Sorts no more than the whole places in `low` and `high` need. A narrow part takes linear time. */
@@ -142,7 +142,8 @@ static ambi_tensor *place_of(ambi_quantile_method method, ambi_tensor *count, am
 
 static ambi_tensor *plain_quantiles(const char *name, ambi_tensor *rows, ambi_tensor *q,
                                     const ambi_quantile_options *options) {
-    bool picks = options->method <= AMBI_QUANTILE_NEAREST;
+    bool picks =
+        options->method != AMBI_QUANTILE_LINEAR && options->method <= AMBI_QUANTILE_NEAREST;
     if (picks && ambi_is_of_kind(rows, AMBI_EXACT) &&
         !ambi_dim_require_at_most(1, ambi_axis_size(rows, 1)))
         return AMBI_RAISE(AMBI_INDEX_ERROR, "%s: there is no element to pick", name);

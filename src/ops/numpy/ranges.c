@@ -104,23 +104,24 @@ ambi_tensor *ambi_arange_real(double start, double stop, double step, ambi_dtype
 
 /* linspace and its kin. Until the end, the values run along axis 0. */
 
-/* Checks a spacing, settles its dtype, and gives its bounds one shape and a dtype of 64-bit parts.
+/* Checks a spacing, settles the dtype, and gives its bounds one shape and a dtype of 64-bit parts.
  * `other`, if not NULL, broadcasts and promotes with them. */
-static ambi_interval widened(const char *name, ambi_interval spacing, ambi_tensor *other) {
+static ambi_interval widened(const char *name, ambi_interval spacing, ambi_tensor *other,
+                             ambi_dtype *dtype) {
     ambi_tensor *operands[] = {spacing.start, spacing.stop, other};
     int count = other ? 3 : 2;
     ambi_dtype own = ambi_inexact_type(ambi_result_type(operands, count));
     if (!ambi_dim_require_at_most(0, spacing.count))
         ambi_fail(AMBI_VALUE_ERROR, "%s: the number of values, %s, is negative", name,
                   AMBI_DIM_TEXT(spacing.count));
-    spacing.dtype = ambi_dtype_or(name, spacing.dtype, own);
-    ambi_dtype wide = ambi_promote_types(ambi_promote_types(own, spacing.dtype), AMBI_FLOAT64);
+    *dtype = ambi_dtype_or(name, *dtype, own);
+    ambi_dtype wide = ambi_promote_types(ambi_promote_types(own, *dtype), AMBI_FLOAT64);
     ambi_dims shape = ambi_common_shape(name, operands, count);
     spacing.start = ambi_broadcast_to(ambi_astype(operands[0], wide), shape);
     spacing.stop = ambi_broadcast_to(ambi_astype(operands[1], wide), shape);
     spacing.axis = ambi_check_axis(name, spacing.axis, (int)shape.count + 1);
     ambi_dims_push(name, &shape, spacing.count);
-    ambi_require_room(name, shape, spacing.dtype);
+    ambi_require_room(name, shape, *dtype);
     return spacing;
 }
 
@@ -157,23 +158,24 @@ static ambi_tensor *spaced(const ambi_interval *spacing, ambi_dtype dtype) {
     return values;
 }
 
-static ambi_tensor *finished(ambi_tensor *values, const ambi_interval *spacing) {
+static ambi_tensor *finished(ambi_tensor *values, const ambi_interval *spacing, ambi_dtype dtype) {
     if (spacing->axis != 0)
         values = ambi_moveaxis(values, 0, spacing->axis);
-    return ambi_ok() ? ambi_contiguous(ambi_astype(values, spacing->dtype)) : ambi_poison();
+    return ambi_ok() ? ambi_contiguous(ambi_astype(values, dtype)) : ambi_poison();
 }
 
-ambi_tensor *ambi_linspace_between(ambi_interval spacing, ambi_tensor **step) {
+ambi_tensor *ambi_linspace_with(ambi_interval spacing, ambi_dtype dtype, ambi_tensor **step) {
     ambi_scope scope = ambi_scope_open();
     ambi_dtype own = ambi_inexact_type(ambi_result_type(AMBI_TENSORS(spacing.start, spacing.stop)));
-    spacing = widened("linspace", spacing, NULL);
-    bool rounds_down = ambi_is_kind(spacing.dtype, AMBI_INTEGER);
-    ambi_tensor *values = spaced(&spacing, rounds_down ? AMBI_FLOAT64 : spacing.dtype);
-    ambi_tensor *results[2] = {finished(rounds_down ? ambi_floor(values) : values, &spacing)};
+    spacing = widened("linspace", spacing, NULL, &dtype);
+    bool rounds_down = ambi_is_kind(dtype, AMBI_INTEGER);
+    ambi_tensor *values = spaced(&spacing, rounds_down ? AMBI_FLOAT64 : dtype);
+    ambi_tensor *results[2] = {
+        finished(rounds_down ? ambi_floor(values) : values, &spacing, dtype)};
     if (step) {
         ambi_tensor *has_gaps = ambi_greater(ambi_dim_scalar(gaps_of(&spacing)), ambi_integer(0));
         *step = results[1] = ambi_astype(ambi_where(has_gaps, step_of(&spacing), ambi_scalar(NAN)),
-                                         ambi_promote_types(own, spacing.dtype));
+                                         ambi_promote_types(own, dtype));
     }
     ambi_scope_return_many(scope, results, 2);
     return results[0];
@@ -182,21 +184,21 @@ ambi_tensor *ambi_linspace_between(ambi_interval spacing, ambi_tensor **step) {
 ambi_tensor *ambi_linspace(double start, double stop, ambi_dim count, bool endpoint,
                            ambi_dtype dtype) {
     ambi_scope scope = ambi_scope_open();
-    ambi_interval spacing = {ambi_scalar(start), ambi_scalar(stop), count, endpoint, 0, dtype};
-    return ambi_scope_return(scope, ambi_linspace_between(spacing, NULL));
+    ambi_interval spacing = {ambi_scalar(start), ambi_scalar(stop), count, endpoint};
+    return ambi_scope_return(scope, ambi_linspace_with(spacing, dtype, NULL));
 }
 
-ambi_tensor *ambi_logspace(ambi_interval spacing, ambi_tensor *base) {
+ambi_tensor *ambi_logspace(ambi_interval spacing, ambi_tensor *base, ambi_dtype dtype) {
     ambi_scope scope = ambi_scope_open();
-    spacing = widened("logspace", spacing, base);
+    spacing = widened("logspace", spacing, base, &dtype);
     ambi_dtype wide = ambi_dtype_of(spacing.start);
     ambi_tensor *powers = ambi_power(ambi_astype(base, wide), spaced(&spacing, wide));
-    return ambi_scope_return(scope, finished(powers, &spacing));
+    return ambi_scope_return(scope, finished(powers, &spacing, dtype));
 }
 
-ambi_tensor *ambi_geomspace(ambi_interval spacing) {
+ambi_tensor *ambi_geomspace(ambi_interval spacing, ambi_dtype dtype) {
     ambi_scope scope = ambi_scope_open();
-    spacing = widened("geomspace", spacing, NULL);
+    spacing = widened("geomspace", spacing, NULL, &dtype);
     ambi_tensor *start = spacing.start, *stop = spacing.stop;
     ambi_refuse_if(ambi_logical_not(ambi_logical_and(start, stop)), AMBI_VALUE_ERROR, "geomspace",
                    "a bound is zero, and no ratio leads from there or to there", NULL);
@@ -209,5 +211,5 @@ ambi_tensor *ambi_geomspace(ambi_interval spacing) {
     values = ambi_multiply(values, sign);
     ambi_assign(ambi_slice(values, 0, 0, ambi_dim_min(spacing.count, 1), 1), start);
     pin_stop(values, &spacing);
-    return ambi_scope_return(scope, finished(values, &spacing));
+    return ambi_scope_return(scope, finished(values, &spacing, dtype));
 }

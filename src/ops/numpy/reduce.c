@@ -122,40 +122,40 @@ static ambi_tensor *total(const char *name, const ambi_primitive *primitive, amb
     return ambi_scope_return(scope, finish(result, e.axes, keepdims));
 }
 
-ambi_tensor *ambi_sum_of(ambi_subset subset, ambi_tensor *initial, ambi_dims axes, ambi_dtype dtype,
-                         bool keepdims) {
+ambi_tensor *ambi_sum_with(ambi_subset subset, ambi_tensor *initial, ambi_dims axes,
+                           ambi_dtype dtype, bool keepdims) {
     const char *name = subset.skip_nan ? "nansum" : "sum";
     return total(name, &ambi_sum_primitive, subset, initial, &axes, dtype, keepdims);
 }
 
-ambi_tensor *ambi_prod_of(ambi_subset subset, ambi_tensor *initial, ambi_dims axes,
-                          ambi_dtype dtype, bool keepdims) {
+ambi_tensor *ambi_prod_with(ambi_subset subset, ambi_tensor *initial, ambi_dims axes,
+                            ambi_dtype dtype, bool keepdims) {
     const char *name = subset.skip_nan ? "nanprod" : "prod";
     return total(name, &ambi_prod_primitive, subset, initial, &axes, dtype, keepdims);
 }
 
-ambi_tensor *ambi_any_of(ambi_subset subset, ambi_dims axes, bool keepdims) {
+ambi_tensor *ambi_any_with(ambi_subset subset, ambi_dims axes, bool keepdims) {
     return total("any", &ambi_sum_primitive, subset, NULL, &axes, AMBI_BOOL, keepdims);
 }
 
-ambi_tensor *ambi_all_of(ambi_subset subset, ambi_dims axes, bool keepdims) {
+ambi_tensor *ambi_all_with(ambi_subset subset, ambi_dims axes, bool keepdims) {
     return total("all", &ambi_prod_primitive, subset, NULL, &axes, AMBI_BOOL, keepdims);
 }
 
 ambi_tensor *ambi_sum(ambi_tensor *x, ambi_dims axes, ambi_dtype dtype, bool keepdims) {
-    return ambi_sum_of((ambi_subset){x}, NULL, axes, dtype, keepdims);
+    return ambi_sum_with((ambi_subset){x}, NULL, axes, dtype, keepdims);
 }
 
 ambi_tensor *ambi_prod(ambi_tensor *x, ambi_dims axes, ambi_dtype dtype, bool keepdims) {
-    return ambi_prod_of((ambi_subset){x}, NULL, axes, dtype, keepdims);
+    return ambi_prod_with((ambi_subset){x}, NULL, axes, dtype, keepdims);
 }
 
 ambi_tensor *ambi_any(ambi_tensor *x, ambi_dims axes, bool keepdims) {
-    return ambi_any_of((ambi_subset){x}, axes, keepdims);
+    return ambi_any_with((ambi_subset){x}, axes, keepdims);
 }
 
 ambi_tensor *ambi_all(ambi_tensor *x, ambi_dims axes, bool keepdims) {
-    return ambi_all_of((ambi_subset){x}, axes, keepdims);
+    return ambi_all_with((ambi_subset){x}, axes, keepdims);
 }
 
 ambi_tensor *ambi_count_nonzero(ambi_tensor *x, ambi_dims axes, bool keepdims) {
@@ -218,20 +218,22 @@ static ambi_tensor *extreme_of(const char *name, bool largest, ambi_subset subse
     return ambi_scope_return(scope, finish(extreme(&e, largest, initial), e.axes, keepdims));
 }
 
-ambi_tensor *ambi_max_of(ambi_subset subset, ambi_tensor *initial, ambi_dims axes, bool keepdims) {
+ambi_tensor *ambi_max_with(ambi_subset subset, ambi_tensor *initial, ambi_dims axes,
+                           bool keepdims) {
     return extreme_of(subset.skip_nan ? "nanmax" : "max", true, subset, initial, &axes, keepdims);
 }
 
-ambi_tensor *ambi_min_of(ambi_subset subset, ambi_tensor *initial, ambi_dims axes, bool keepdims) {
+ambi_tensor *ambi_min_with(ambi_subset subset, ambi_tensor *initial, ambi_dims axes,
+                           bool keepdims) {
     return extreme_of(subset.skip_nan ? "nanmin" : "min", false, subset, initial, &axes, keepdims);
 }
 
 ambi_tensor *ambi_max(ambi_tensor *x, ambi_dims axes, bool keepdims) {
-    return ambi_max_of((ambi_subset){x}, NULL, axes, keepdims);
+    return ambi_max_with((ambi_subset){x}, NULL, axes, keepdims);
 }
 
 ambi_tensor *ambi_min(ambi_tensor *x, ambi_dims axes, bool keepdims) {
-    return ambi_min_of((ambi_subset){x}, NULL, axes, keepdims);
+    return ambi_min_with((ambi_subset){x}, NULL, axes, keepdims);
 }
 
 ambi_tensor *ambi_ptp(ambi_tensor *x, ambi_dims axes, bool keepdims) {
@@ -293,7 +295,7 @@ static ambi_tensor *mean_in(ambi_dtype dtype, const elements *e) {
     return (e->mask ? share_or_nan : ambi_divide)(sum, count_of(e));
 }
 
-ambi_tensor *ambi_mean_of(ambi_subset subset, ambi_dims axes, ambi_dtype dtype, bool keepdims) {
+ambi_tensor *ambi_mean_with(ambi_subset subset, ambi_dims axes, ambi_dtype dtype, bool keepdims) {
     ambi_scope scope = ambi_scope_open();
     elements e = elements_of(subset.skip_nan ? "nanmean" : "mean", subset, &axes);
     dtype = ambi_dtype_or(e.name, dtype, ambi_inexact_type(ambi_dtype_of(e.x)));
@@ -304,7 +306,7 @@ ambi_tensor *ambi_mean_of(ambi_subset subset, ambi_dims axes, ambi_dtype dtype, 
 }
 
 ambi_tensor *ambi_mean(ambi_tensor *x, ambi_dims axes, ambi_dtype dtype, bool keepdims) {
-    return ambi_mean_of((ambi_subset){x}, axes, dtype, keepdims);
+    return ambi_mean_with((ambi_subset){x}, axes, dtype, keepdims);
 }
 
 /* Whether no tape or program will look at a temporary again, so that it may be overwritten. */
@@ -345,26 +347,26 @@ static ambi_tensor *spread(const char *name, bool root, ambi_subset subset, ambi
     return ambi_scope_return(scope, finish(result, e.axes, keepdims));
 }
 
-ambi_tensor *ambi_var_of(ambi_subset subset, ambi_tensor *mean, ambi_dims axes, ambi_dtype dtype,
-                         double ddof, bool keepdims) {
+ambi_tensor *ambi_var_with(ambi_subset subset, ambi_tensor *mean, ambi_dims axes, ambi_dtype dtype,
+                           double ddof, bool keepdims) {
     const char *name = subset.skip_nan ? "nanvar" : "var";
     return spread(name, false, subset, mean, &axes, dtype, ddof, keepdims);
 }
 
-ambi_tensor *ambi_std_of(ambi_subset subset, ambi_tensor *mean, ambi_dims axes, ambi_dtype dtype,
-                         double ddof, bool keepdims) {
+ambi_tensor *ambi_std_with(ambi_subset subset, ambi_tensor *mean, ambi_dims axes, ambi_dtype dtype,
+                           double ddof, bool keepdims) {
     const char *name = subset.skip_nan ? "nanstd" : "std";
     return spread(name, true, subset, mean, &axes, dtype, ddof, keepdims);
 }
 
 ambi_tensor *ambi_var(ambi_tensor *x, ambi_dims axes, ambi_dtype dtype, double ddof,
                       bool keepdims) {
-    return ambi_var_of((ambi_subset){x}, NULL, axes, dtype, ddof, keepdims);
+    return ambi_var_with((ambi_subset){x}, NULL, axes, dtype, ddof, keepdims);
 }
 
 ambi_tensor *ambi_std(ambi_tensor *x, ambi_dims axes, ambi_dtype dtype, double ddof,
                       bool keepdims) {
-    return ambi_std_of((ambi_subset){x}, NULL, axes, dtype, ddof, keepdims);
+    return ambi_std_with((ambi_subset){x}, NULL, axes, dtype, ddof, keepdims);
 }
 
 /* The maximum, where a size that only a run can tell may be 0. */
