@@ -90,6 +90,7 @@ class _Context:
     needs_input_grad: tuple[bool, ...] = ()
 
     def save_for_backward(self, *tensors: Any) -> None:
+        """Keeps tensors for `backward`, which finds them in `saved_tensors`."""
         self.saved_tensors = tensors
 
 
@@ -194,10 +195,12 @@ class Function:
 
     @staticmethod
     def forward(ctx: Any, *arguments: Any, **keywords: Any) -> Any:
+        """Computes the results from the arguments of `apply`."""
         raise NotImplementedError("a Function must define forward")
 
     @staticmethod
     def backward(ctx: Any, *grads: Any, **keywords: Any) -> Any:
+        """Gives a gradient or None for each argument, from one for each result."""
         raise NotImplementedError("a Function must define backward")
 
     @classmethod

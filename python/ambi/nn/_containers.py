@@ -55,6 +55,7 @@ class _List(Module, Generic[Item]):
         return self.extend(items)
 
     def append(self, item: Item) -> Self:
+        """Adds an item at the end, and returns the container."""
         position = len(self)
         while str(position) in self._items():  # A slice of a Sequential keeps its old names.
             position += 1
@@ -62,17 +63,20 @@ class _List(Module, Generic[Item]):
         return self
 
     def extend(self, items: Iterable[Item]) -> Self:
+        """Appends each of the items, and returns the container."""
         for item in list(items):
             self.append(item)
         return self
 
     def insert(self, index: int, item: Item) -> Self:
+        """Puts an item before `index`, names all by their positions, and returns the container."""
         items = list(self.append(item))
         items.insert(index, items.pop())
         self._renumber(items)
         return self
 
     def pop(self, index: int = -1) -> Item:
+        """Takes an item out, and names the others by their positions."""
         item = list(self)[index]
         del self[index]
         return item

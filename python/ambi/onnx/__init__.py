@@ -7,6 +7,11 @@ except ModuleNotFoundError as _error:
         "ambi.onnx needs the onnx package; install it with: pip install onnx", name="onnx"
     ) from _error
 
-from ambi.onnx import backend as backend
-from ambi.onnx._export.model import save as save
-from ambi.onnx._import.model import load as load
+from ambi._exports import publish
+from ambi.onnx import backend
+from ambi.onnx._export.model import save
+from ambi.onnx._import.model import load
+
+__all__ = ["backend", "load", "save"]
+
+publish(globals())

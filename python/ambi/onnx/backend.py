@@ -13,6 +13,7 @@ import onnx
 from onnx.backend import base
 
 import ambi
+from ambi._exports import publish
 from ambi.onnx._import.folding import RANDOM
 from ambi.onnx._import.model import to_program
 from ambi.onnx._import.reading import Reader
@@ -75,6 +76,7 @@ class _Prepared(base.BackendRep):
 
 
 def supports_device(device: str) -> bool:
+    """Whether it is "CPU", with or without a number."""
     return device.partition(":")[0] == "CPU"
 
 
@@ -95,6 +97,7 @@ def prepare(model: onnx.ModelProto, device: str = "CPU", **kwargs: Any) -> base.
 
 
 def run_model(model: onnx.ModelProto, inputs: Any, device: str = "CPU", **kwargs: Any) -> Any:
+    """Prepares the model, and runs it once."""
     return prepare(model, device).run(inputs)
 
 
@@ -117,3 +120,6 @@ def run_node(
     opset = helper.make_opsetid("", opset_version or onnx.defs.onnx_opset_version())
     graph = helper.make_graph([node], "node", declared, outputs)
     return run_model(helper.make_model(graph, opset_imports=[opset]), arrays, device)
+
+
+publish(globals())

@@ -1,11 +1,12 @@
 """Where the time of a run goes."""
 
 import os
-from collections.abc import Iterable
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple
 
 
 class KernelTime(NamedTuple):
+    """The time that a kernel took, the line that it came from, and the backend that ran it."""
+
     name: str
     seconds: float  # of all its runs
     runs: int  # more than one in a loop
@@ -16,10 +17,6 @@ class KernelTime(NamedTuple):
 
 class Profile(list[KernelTime]):
     """A row for each kernel that ran, in the program's order. As text, the slowest come first."""
-
-    @classmethod
-    def of(cls, rows: Iterable[tuple[Any, ...]]) -> Self:
-        return cls(KernelTime(*row) for row in rows)
 
     def __repr__(self) -> str:
         total = sum(row.seconds for row in self) or 1

@@ -12,7 +12,7 @@ from ambi._state import copy_into, fits
 from ambi.static._backends import Optimization, known_shapes
 from ambi.static._draft import Draft, name_all, outside
 from ambi.static._graph import Node, Partition, nodes_of
-from ambi.static._profile import Profile
+from ambi.static._profile import KernelTime, Profile
 from ambi.static._values import trees
 
 Size = int | str | None
@@ -285,7 +285,8 @@ class Program:
         """Run the whole program once, with its effects, and give the time of each kernel."""
         program = self._native_program()
         with outside():
-            return Profile.of(program.profile(self._arguments(inputs, named)))
+            rows = program.profile(self._arguments(inputs, named))
+        return Profile(KernelTime(*row) for row in rows)
 
     def __str__(self) -> str:
         return str(self._native_program().text(self._variable_names()))
