@@ -2,6 +2,7 @@
 #include "native/native.h"
 
 #include "io/file.h"
+#include "native/interpreter.h"
 
 static PyObject *conversion_error;
 
@@ -127,16 +128,16 @@ int ambi_py_finish_status(ambi_scope scope) {
 void ambi_py_release(void *object) {
     if (!Py_IsInitialized())
         return;
-    PyGILState_STATE state = PyGILState_Ensure();
+    ambi_py_visit visit = ambi_py_enter();
     Py_DECREF((PyObject *)object);
-    PyGILState_Release(state);
+    ambi_py_leave(visit);
 }
 
 static void warn(const char *message) {
-    PyGILState_STATE state = PyGILState_Ensure();
-    if (PyErr_WarnEx(PyExc_RuntimeWarning, message, 1) < 0)
+    ambi_py_visit visit = ambi_py_enter();
+    if (PyErr_WarnFormat(PyExc_RuntimeWarning, 1, "%s", message) < 0)
         ambi_py_fail();
-    PyGILState_Release(state);
+    ambi_py_leave(visit);
 }
 
 /* A refusal fails its capture even if it is caught, so the capture is told of each. */

@@ -1,24 +1,8 @@
 /* The extension module ambi._native. */
-#include "base/blocking.h"
 #include "base/cpu.h"
+#include "native/interpreter.h"
 #include "native/native.h"
 #include "native/static/static.h"
-
-/* A kernel may run operators, when the lock is released already. */
-static void *release_interpreter(void) {
-    return PyGILState_Check() ? PyEval_SaveThread() : NULL;
-}
-
-static void resume_interpreter(void *state) {
-    PyEval_RestoreThread(state);
-}
-
-static void handle_signals(void) {
-    PyGILState_STATE state = PyGILState_Ensure();
-    if (PyErr_CheckSignals() < 0)
-        ambi_py_fail();
-    PyGILState_Release(state);
-}
 
 static PyModuleDef definition = {
     .m_base = PyModuleDef_HEAD_INIT,
@@ -35,7 +19,7 @@ PyMODINIT_FUNC PyInit__native(void) {
                          "AMBI_ISA names no instruction set of this architecture; using %s",
                          ambi_instruction_set()) < 0)
         return NULL;
-    ambi_set_blocking_hooks(release_interpreter, resume_interpreter, handle_signals);
+    ambi_py_share_interpreter();
     PyObject *module = PyModule_Create(&definition);
     if (module && (PyModule_AddStringConstant(module, "version", ambi_version()) < 0 ||
                    ambi_py_add_errors(module) < 0 || ambi_py_add_size(module) < 0 ||

@@ -5,10 +5,8 @@
 #include "base/cancel.h"
 #include "base/error.h"
 
-enum {
-    LONG_WORK = 1 << 16,
-    POLL_MILLISECONDS = 50, /* the hook may have to wait several for an interpreter's lock */
-};
+/* The hook may have to wait several for an interpreter's lock. */
+enum { POLL_MILLISECONDS = 50 };
 
 static void *(*enter_hook)(void);
 static void (*leave_hook)(void *);
@@ -21,7 +19,7 @@ void ambi_set_blocking_hooks(void *(*enter)(void), void (*leave)(void *state), v
 }
 
 void *ambi_blocking_begin(int64_t elements) {
-    return elements >= LONG_WORK && enter_hook ? enter_hook() : NULL;
+    return ambi_is_long_work(elements) && enter_hook && !ambi_context.locks ? enter_hook() : NULL;
 }
 
 void ambi_blocking_end(void *state) {
@@ -29,14 +27,18 @@ void ambi_blocking_end(void *state) {
         leave_hook(state);
 }
 
+int64_t ambi_milliseconds(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
+    return time.tv_sec * 1000 + time.tv_nsec / 1000000;
+}
+
 void ambi_poll(void) {
     static _Thread_local int64_t due __attribute__((tls_model("initial-exec")));
     ambi_check_cancellation();
     if (!poll_hook)
         return;
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
-    int64_t now = time.tv_sec * 1000 + time.tv_nsec / 1000000;
+    int64_t now = ambi_milliseconds();
     if (now >= due && ambi_ok()) {
         due = now + POLL_MILLISECONDS;
         poll_hook();

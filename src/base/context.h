@@ -12,6 +12,7 @@ typedef struct {
     bool shapes_only; /* operations record history, and compute nothing */
     bool destroying;  /* ambi_release is draining `dying` */
     bool in_parallel; /* inside a parallel region */
+    uint16_t locks;   /* how many of those of locks.h it holds */
     int region;       /* the number of the trace's open block (dispatch/region.h), or 0 */
     ambi_object *dying;
     ambi_object **owned; /* the scope stack */

@@ -1,6 +1,5 @@
 #include "base/memory.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,6 +8,7 @@
 
 #include "base/capacity.h"
 #include "base/error.h"
+#include "base/locks.h"
 
 /* Under AddressSanitizer every buffer comes from malloc, so that it has red zones. */
 #if defined(__SANITIZE_ADDRESS__)
@@ -44,19 +44,18 @@ typedef struct {
 
 /* Freed mappings, oldest first. */
 static struct {
-    pthread_mutex_t lock;
     mapping blocks[CACHE_SLOTS];
     int count;
     int64_t bytes;
     int64_t machine_bytes;
-} cache = {.lock = PTHREAD_MUTEX_INITIALIZER};
+} cache;
 
 static void lock_cache(void) {
-    pthread_mutex_lock(&cache.lock);
+    ambi_lock(AMBI_LOCK_BUFFERS, NULL);
 }
 
 static void unlock_cache(void) {
-    pthread_mutex_unlock(&cache.lock);
+    ambi_unlock(AMBI_LOCK_BUFFERS, NULL);
 }
 
 __attribute__((constructor)) static void start_allocator(void) {
@@ -64,7 +63,6 @@ __attribute__((constructor)) static void start_allocator(void) {
     cache.machine_bytes = sysinfo(&machine) == 0
                               ? (int64_t)((machine.totalram + machine.totalswap) * machine.mem_unit)
                               : INT64_MAX / 2;
-    pthread_atfork(lock_cache, unlock_cache, unlock_cache);
 }
 
 /* Eight classes per doubling, so that near sizes reuse each other's blocks. */

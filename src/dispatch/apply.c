@@ -28,7 +28,7 @@ ambi_tensor *ambi_current(ambi_tensor *x) {
             AMBI_CONVERSION_ERROR,
             "a lazy tensor was used outside the trace that made it; return it from "
             "the static function instead of storing it, or fetch it with an Executor");
-    if (trace && (ambi_own_part(x)->storage || (x->recipe && !ambi_is_traced_recipe(x))))
+    if (trace && (x->recipe ? !ambi_is_traced_recipe(x) : ambi_own_part(x)->storage != NULL))
         x = ambi_trace_lift(x);
     if (x->only_if)
         ambi_require_presence(x);
@@ -41,7 +41,7 @@ ambi_tensor *ambi_current(ambi_tensor *x) {
 }
 
 ambi_tensor *ambi_prepare(ambi_tensor *x) {
-    if (x && x->storage && !x->view && !ambi_context.trace)
+    if (x && !x->recipe && x->storage && !x->view && !ambi_context.trace)
         return x;
     /* An outside recipe stays one until the program runs, but its shape must be known. */
     if (x && x->recipe &&
@@ -80,14 +80,25 @@ static bool begin(call *c, const ambi_primitive *primitive, const void *attribut
     c->global = primitive->flags & AMBI_CHANGES_LAYOUT ||
                 (primitive->unfold && ambi_changes_layouts(primitive, attributes));
     c->per_rank = false;
+    for (int i = 0; i < input_count; i++) /* which may let other threads run */
+        c->inputs[i] = ambi_prepare(inputs[i]);
     for (int i = 0; i < input_count; i++) {
-        const ambi_tensor *x = c->inputs[i] = ambi_prepare(inputs[i]);
+        const ambi_tensor *x = c->inputs[i];
         c->in[i] = x->array;
         c->global |= ambi_sharding_of(x) != NULL;
         c->per_rank |= x->per_rank;
     }
     c->launch = (ambi_launch){primitive, attributes, c->in, c->out, input_count, output_count};
     return ambi_ok() && ambi_infer(&c->launch, c->types);
+}
+
+/* Handles of the kernel's own, which keep their memory and layout whatever other threads do. */
+static void pin_operands(call *c, ambi_tensor *const *outputs) {
+    for (int i = 0; i < c->launch.in_count; i++)
+        if (c->in[i].data == c->inputs[i]->array.data)
+            c->in[i] = ambi_tensor_alias(c->inputs[i])->array;
+    for (int i = 0; i < c->launch.out_count; i++)
+        c->out[i] = ambi_tensor_alias(outputs[i])->array;
 }
 
 static void run_kernel(call *c, ambi_tensor *const *outputs) {
@@ -105,11 +116,16 @@ static void run_kernel(call *c, ambi_tensor *const *outputs) {
             c->in[i] = ambi_tensor_clone(&c->in[i], c->in[i].dtype)->array;
         read = ambi_max64(read, ambi_array_count(&c->in[i]));
     }
-    if (ambi_ok()) {
-        void *blocked = ambi_blocking_begin(ambi_max64(read, written));
-        primitive->kernel[written ? outputs[0]->storage->device : AMBI_CPU](&c->launch);
-        ambi_blocking_end(blocked);
+    ambi_device device = written ? outputs[0]->storage->device : AMBI_CPU;
+    void *blocked = NULL;
+    if (ambi_is_long_work(ambi_max64(read, written))) {
+        pin_operands(c, outputs);
+        blocked = ambi_blocking_begin(INT64_MAX);
     }
+    if (ambi_ok())
+        primitive->kernel[device](&c->launch);
+    if (blocked)
+        ambi_blocking_end(blocked);
     if (ambi_scope_open() != scope)
         ambi_scope_close(scope);
 }
@@ -121,6 +137,16 @@ static void make_outputs(const call *c, bool with_data, ambi_tensor **outputs) {
         outputs[i] = with_data ? ambi_tensor_new(type->dtype, type->shape.at, ndim, false)
                                : ambi_tensor_ghost(type->dtype, type->shape.at, ndim);
     }
+}
+
+static ambi_tensor *dense_copy(const ambi_tensor *x) {
+    int64_t count = ambi_array_count(&x->array);
+    ambi_scope scope = ambi_scope_open();
+    x = ambi_is_long_work(count) ? ambi_tensor_alias(x) : x;
+    void *blocked = ambi_blocking_begin(count);
+    ambi_tensor *copy = ambi_tensor_clone(&x->array, x->array.dtype);
+    ambi_blocking_end(blocked);
+    return ambi_scope_return(scope, copy);
 }
 
 /* Makes `result`, so far a ghost, lazy or global, a view of the input. Where the input's strides do
@@ -138,7 +164,7 @@ static void take_view(const call *c, ambi_tensor *result, bool moved) {
         result->zeros = input->zeros;
         ambi_view_link(result, input, primitive, c->launch.attributes, moved);
     } else if (input->storage) {
-        input = ambi_tensor_clone(&input->array, input->array.dtype);
+        input = dense_copy(input);
     } else if (input->value) {
         ambi_trace_copied_view(input, result);
     } else if (input->piece->storage && input->piece->storage == result->piece->storage) {
@@ -260,5 +286,7 @@ bool ambi_try_in_place(const ambi_primitive *primitive, const void *attributes,
         targets[i]->per_rank |= c.per_rank;
     }
     run_kernel(&c, targets);
+    for (int i = 0; i < target_count; i++)
+        ambi_storage_written(targets[i]->storage);
     return true;
 }

@@ -1,5 +1,7 @@
 #include "dispatch/determine.h"
 
+#include <string.h>
+
 #include "dispatch/apply.h"
 #include "dispatch/trace.h"
 #include "tensor/shape.h"
@@ -31,6 +33,16 @@ void ambi_set_recipe(ambi_tensor *x, const ambi_recipe *recipe) {
     x->recipe = copy;
 }
 
+/* The recipe of `x`, which the caller releases, or NULL. */
+static ambi_recipe *retain_recipe(const ambi_tensor *x) {
+    if (!x->recipe)
+        return NULL;
+    ambi_lock(AMBI_LOCK_RECIPE, x);
+    ambi_recipe *recipe = ambi_retain(x->recipe);
+    ambi_unlock(AMBI_LOCK_RECIPE, x);
+    return recipe;
+}
+
 bool ambi_has_known_shape(const ambi_array *array) {
     for (int axis = 0; axis < array->ndim; axis++)
         if (array->shape[axis] == AMBI_UNKNOWN_SIZE)
@@ -39,23 +51,33 @@ bool ambi_has_known_shape(const ambi_array *array) {
 }
 
 bool ambi_is_traced_recipe(const ambi_tensor *x) {
-    return x->recipe && ambi_context.trace && x->recipe->program == ambi_context.trace->program;
+    ambi_recipe *recipe = ambi_context.trace ? retain_recipe(x) : NULL;
+    bool traced = recipe && recipe->program == ambi_context.trace->program;
+    ambi_release(recipe);
+    return traced;
+}
+
+ambi_tensor *ambi_hold_leader(ambi_tensor *x) {
+    ambi_recipe *recipe = retain_recipe(x);
+    ambi_tensor *leader = recipe ? ambi_scope_hold(recipe->leader) : NULL;
+    ambi_release(recipe);
+    return leader ? leader : x;
 }
 
 void ambi_follow_leader(ambi_tensor *x) {
-    const ambi_recipe *recipe = x->recipe;
-    if (recipe && recipe->follows_dtype)
+    ambi_recipe *recipe = retain_recipe(x);
+    if (recipe && recipe->follows_dtype && x->array.dtype != recipe->leader->array.dtype)
         x->array.dtype = recipe->leader->array.dtype;
-    if (recipe && recipe->leader && !recipe->placed)
-        x->sharding = recipe->initializer->shares
-                          ? ambi_sharding_of(recipe->leader)
-                          : ambi_without_partial_sums(ambi_sharding_of(recipe->leader));
+    if (recipe && recipe->leader && !recipe->placed) {
+        const ambi_sharding *sharding = ambi_sharding_of(recipe->leader);
+        sharding = recipe->initializer->shares ? sharding : ambi_without_partial_sums(sharding);
+        if (x->sharding != sharding)
+            x->sharding = sharding;
+    }
+    ambi_release(recipe);
 }
 
-static ambi_tensor *run_initializer(ambi_tensor *x) {
-    const ambi_recipe *recipe = ambi_scope_hold(x->recipe);
-    if (!recipe)
-        return ambi_poison();
+static ambi_tensor *run_initializer(ambi_tensor *x, const ambi_recipe *recipe) {
     bool traced = ambi_is_traced_recipe(x);
     /* Its data must outlast the branch or the turn that happens to need it first. */
     ambi_region *home = traced ? ambi_open_region(x->region) : NULL;
@@ -71,6 +93,22 @@ static ambi_tensor *run_initializer(ambi_tensor *x) {
     return data;
 }
 
+/* Where it can, this writes nothing that another thread may read of an undetermined tensor. */
+static void take_data(ambi_tensor *x, const ambi_tensor *data) {
+    if (!data->storage || data->read_only || data->zeros || x->sharding ||
+        data->array.dtype != x->array.dtype) {
+        ambi_tensor_take_data(x, data);
+        return;
+    }
+    if (x->array.shape != x->dims) {
+        memcpy(x->dims, data->array.shape, (size_t)x->array.ndim * sizeof *x->dims);
+        x->array.shape = x->dims;
+    }
+    memcpy(ambi_tensor_strides(x), data->array.strides, (size_t)x->array.ndim * sizeof *x->dims);
+    x->array.data = data->array.data;
+    x->storage = ambi_retain(data->storage);
+}
+
 void ambi_determine_with(ambi_tensor *x, ambi_tensor *data) {
     if (!x->recipe || !ambi_ok())
         return;
@@ -83,12 +121,16 @@ void ambi_determine_with(ambi_tensor *x, ambi_tensor *data) {
     }
     ambi_scope scope = ambi_scope_open();
     ambi_follow_leader(x);
-    data = data ? data : run_initializer(x);
-    /* A long initializer lets a language binding's other threads run, and one may have won. */
-    if (ambi_ok() && x->recipe) {
-        ambi_tensor_take_data(x, data);
-        AMBI_REPLACE(x->recipe, NULL);
+    const ambi_recipe *recipe = ambi_scope_adopt(retain_recipe(x));
+    data = data || !recipe ? data : run_initializer(x, recipe);
+    ambi_lock(AMBI_LOCK_RECIPE, x);
+    ambi_recipe *spent = data && ambi_ok() ? x->recipe : NULL;
+    if (spent) {
+        take_data(x, data);
+        x->recipe = NULL;
     }
+    ambi_unlock(AMBI_LOCK_RECIPE, x);
+    ambi_release(spent);
     ambi_scope_close(scope);
 }
 
@@ -98,8 +140,10 @@ ambi_tensor *ambi_determine(ambi_tensor *x) {
 }
 
 void ambi_settle_sharing(ambi_tensor *x) {
-    if (x->recipe && x->recipe->initializer->shares)
+    ambi_recipe *recipe = retain_recipe(x);
+    if (recipe && recipe->initializer->shares)
         ambi_determine(x);
+    ambi_release(recipe);
 }
 
 bool ambi_is_determined(const ambi_tensor *x) {

@@ -1,4 +1,9 @@
-/* The determine stage: turning a recipe into data. */
+/* The determine stage: turning a recipe into data.
+ *
+ * Threads that only read a tensor may all find it undetermined. Each runs the initializer, and the
+ * first to finish gives the tensor its memory and then clears `recipe`. So code that such threads
+ * run tests `recipe` before it reads `storage` or the data's address, and looks into a recipe only
+ * through the functions below. */
 #pragma once
 
 #include <ambi/init.h>
@@ -44,6 +49,9 @@ bool ambi_is_traced_recipe(const ambi_tensor *x);
 /* Determines `x` if its recipe only stands for another tensor's memory. To be called before a
  * recipe is skipped, changed or copied, none of which would reach that tensor. */
 void ambi_settle_sharing(ambi_tensor *x);
+
+/* The tensor whose sizes `x` follows, which the scope then holds, or else `x`. */
+ambi_tensor *ambi_hold_leader(ambi_tensor *x);
 
 /* Takes the leader's present dtype and layout, if `x` is a recipe that follows them. */
 void ambi_follow_leader(ambi_tensor *x);

@@ -1,8 +1,8 @@
 #include "dispatch/tape.h"
 
-#include <sched.h>
 #include <stdlib.h>
 
+#include "base/locks.h"
 #include "dispatch/apply.h"
 #include "dispatch/trace.h"
 #include "ir/attributes.h"
@@ -19,24 +19,16 @@ bool ambi_is_recording(void) {
 
 /* Saved values */
 
-static void lock(ambi_storage *storage) {
-    while (atomic_exchange_explicit(&storage->locked, true, memory_order_acquire))
-        sched_yield();
-}
-
-static void unlock(ambi_storage *storage) {
-    atomic_store_explicit(&storage->locked, false, memory_order_release);
-}
-
 static void enlist(ambi_saved *saved) {
     ambi_storage *storage = ambi_own_part(saved->tensor)->storage;
-    lock(storage);
+    ambi_lock(AMBI_LOCK_SAVED, storage);
+    saved->listed_with = storage;
     saved->link = &storage->saved;
     saved->next = storage->saved;
     if (saved->next)
         saved->next->link = &saved->next;
     storage->saved = saved;
-    unlock(storage);
+    ambi_unlock(AMBI_LOCK_SAVED, storage);
 }
 
 static void delist(ambi_saved *saved) {
@@ -49,12 +41,12 @@ static void delist(ambi_saved *saved) {
 /* Leaves a ghost. */
 static void forget(ambi_saved *saved) {
     ambi_tensor *x = saved->tensor;
-    ambi_storage *storage = ambi_own_part(x)->storage;
-    if (storage) {
-        lock(storage);
+    if (saved->listed_with) {
+        ambi_lock(AMBI_LOCK_SAVED, saved->listed_with);
         if (saved->link)
             delist(saved);
-        unlock(storage);
+        ambi_unlock(AMBI_LOCK_SAVED, saved->listed_with);
+        saved->listed_with = NULL;
     }
     if (x->piece)
         AMBI_REPLACE(x->piece, NULL);
@@ -85,7 +77,7 @@ void ambi_before_write(const ambi_tensor *x) {
     /* Older values move too, so that a loop of writes does not pass over them again and again. */
     enum { MOST_KEPT = 32 };
     int kept = 0;
-    lock(storage);
+    ambi_lock(AMBI_LOCK_SAVED, storage);
     for (ambi_saved *saved = storage->saved, *next; saved; saved = next) {
         next = saved->next;
         ambi_tensor *value = ambi_own_part(saved->tensor);
@@ -100,7 +92,7 @@ void ambi_before_write(const ambi_tensor *x) {
         delist(saved);
         ambi_tensor_take_data(value, snapshot);
     }
-    unlock(storage);
+    ambi_unlock(AMBI_LOCK_SAVED, storage);
     ambi_scope_close(scope);
 }
 

@@ -13,6 +13,7 @@
 typedef struct ambi_saved {
     ambi_tensor *tensor;             /* a ghost if no rule reads it */
     struct ambi_saved *next, **link; /* in the storage's list, if `link` is set */
+    const void *listed_with; /* that storage's address, which stays if a write moves the value */
 } ambi_saved;
 
 typedef struct ambi_tape_node {

@@ -1,7 +1,6 @@
 #include "runtime/derived.h"
 
-#include <sched.h>
-
+#include "base/locks.h"
 #include "dispatch/replay.h"
 #include "dispatch/trace.h"
 #include "ops/ops.h"
@@ -52,23 +51,11 @@ static void destroy_kept(void *self) {
         ambi_release(k->outputs[i]);
 }
 
-/* It is held for a few instructions, but in a forked child it may be held for ever. */
-static bool try_lock(ambi_derivation *d) {
-    enum { TRIES = 100 };
-    for (int i = 0; i < TRIES; i++) {
-        if (!atomic_exchange_explicit(&d->locked, true, memory_order_acquire))
-            return true;
-        sched_yield();
-    }
-    return false;
-}
-
 static void keep(ambi_derivation *d, kept *k) {
-    if (!try_lock(d))
-        return;
+    ambi_lock(AMBI_LOCK_DERIVED, d);
     kept *old = d->kept;
     d->kept = ambi_retain(k);
-    atomic_store_explicit(&d->locked, false, memory_order_release);
+    ambi_unlock(AMBI_LOCK_DERIVED, d);
     ambi_release(old);
 }
 
@@ -78,10 +65,9 @@ static ambi_sighting sight(ambi_tensor *x) {
 
 /* What was kept, for the scope, or NULL if that is out of date. */
 static kept *recall(ambi_derivation *d, ambi_tensor *const *tensors) {
-    if (!try_lock(d))
-        return NULL;
+    ambi_lock(AMBI_LOCK_DERIVED, d);
     kept *k = ambi_retain(d->kept);
-    atomic_store_explicit(&d->locked, false, memory_order_release);
+    ambi_unlock(AMBI_LOCK_DERIVED, d);
     bool holds = k != NULL;
     for (int i = 0; holds && i < d->body->block.inputs.count; i++)
         holds = ambi_is_unchanged(k->sources[i], sight(tensors[d->sources[i]]));

@@ -89,7 +89,6 @@ typedef struct {
     const ambi_program *body;
     const int *sources; /* a buffer for each input */
     int first_output;
-    _Atomic bool locked; /* guards `kept` */
     struct ambi_kept *kept;
 } ambi_derivation;
 

@@ -7,8 +7,7 @@
 #include "runtime/derived.h"
 #include "runtime/machine.h"
 
-/* The tensor that the run uses for a port, in the layout that was planned. Another thread may
- * replace a tensor's storage meanwhile, so the scope holds this one. */
+/* The tensor that the run uses for a port, in the layout that was planned. */
 static ambi_tensor *open_port(const ambi_executable *executable, int port, ambi_tensor *x) {
     const ambi_program *program = executable->program;
     x = ambi_prepare(x);
@@ -20,7 +19,6 @@ static ambi_tensor *open_port(const ambi_executable *executable, int port, ambi_
     }
     if (executable->layouts[port] == AMBI_DENSE_LAYOUT && !ambi_array_is_dense(&x->array))
         return ambi_tensor_clone(&x->array, x->array.dtype);
-    ambi_scope_hold(x->storage);
     return x;
 }
 
@@ -90,6 +88,30 @@ static ambi_tensor **open_sources(const ambi_executable *executable, ambi_tensor
     return sources;
 }
 
+/* Other threads have been able to run since the ports were checked, and can during the run. */
+static void pin_ports(const ambi_executable *executable, ambi_tensor *const *sources) {
+    const ambi_program *program = executable->program;
+    for (int port = 0; port < program->ports.count && ambi_ok(); port++) {
+        const ambi_tensor *x = sources[port];
+        if (x && (x->array.dtype != program->block.inputs.at[port]->type.dtype || !x->storage))
+            ambi_fail(AMBI_RUNTIME_ERROR, "another thread has converted %s during the call",
+                      ambi_port_label(program, port).chars);
+        else if (x)
+            ambi_scope_hold(x->storage);
+    }
+}
+
+static void finish_updates(const ambi_program *program, ambi_tensor *const *inputs,
+                           ambi_tensor *const *sources) {
+    for (int i = 0; i < program->ports.count && ambi_ok(); i++) {
+        if (program->ports.at[i].update < 0 || !inputs[i]->storage)
+            continue;
+        if (sources[i] != inputs[i])
+            ambi_array_copy(&inputs[i]->array, &sources[i]->array);
+        ambi_storage_written(inputs[i]->storage);
+    }
+}
+
 static void place_buffers(const ambi_machine *m, ambi_tensor *const *sources,
                           ambi_tensor *const *outputs, char *arena) {
     const ambi_executable *executable = m->executable;
@@ -108,9 +130,9 @@ static void place_buffers(const ambi_machine *m, ambi_tensor *const *sources,
 
 static void run(ambi_machine *m, ambi_tensor *const *inputs, ambi_tensor *const *outputs) {
     const ambi_executable *executable = m->executable;
-    const ambi_program *program = executable->program;
     ambi_scope scope = ambi_scope_open();
     ambi_tensor **sources = open_sources(executable, inputs);
+    pin_ports(executable, sources);
     for (int i = 0; i < executable->input_sizes.count && ambi_ok(); i++) {
         const ambi_input_size *size = &executable->input_sizes.at[i];
         const ambi_array *input = &inputs[size->port]->array;
@@ -124,9 +146,7 @@ static void run(ambi_machine *m, ambi_tensor *const *inputs, ambi_tensor *const 
         ambi_machine_run(m);
     }
     ambi_buffer_free(arena, executable->arena_bytes);
-    for (int i = 0; i < program->ports.count && ambi_ok(); i++)
-        if (program->ports.at[i].update >= 0 && sources[i] != inputs[i])
-            ambi_array_copy(&inputs[i]->array, &sources[i]->array);
+    finish_updates(executable->program, inputs, sources);
     ambi_scope_close(scope);
 }
 

@@ -10,7 +10,7 @@ enum { LARGE_BYTES = 1 << 24, MOST_VARIANTS = 8 };
 
 static ambi_layout layout_of(const ambi_executable *executable, int port, const ambi_tensor *x) {
     if (!executable->buffers.at[port].used || executable->program->ports.at[port].update >= 0 ||
-        !x->storage ||
+        x->recipe || !x->storage ||
         ambi_array_count(&x->array) < LARGE_BYTES / ambi_dtypes[x->array.dtype].size ||
         ambi_array_is_dense(&x->array))
         return AMBI_DENSE_LAYOUT;

@@ -1,14 +1,13 @@
 /* Placements, and the ranks' places in their meshes. */
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/error.h"
+#include "base/locks.h"
 #include "base/memory.h"
 #include "tensor/sharding.h"
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static const ambi_placement *placements;
 static int own_rank, world_size; /* set before there is any placement */
 
@@ -59,12 +58,12 @@ const ambi_placement *ambi_intern_placement(const int64_t *ranks, ambi_dims mesh
         return NULL;
     uint64_t hash = ambi_hash(ambi_hash(0, mesh.at, (size_t)mesh.count * sizeof *mesh.at), ranks,
                               (size_t)count * sizeof *ranks);
-    pthread_mutex_lock(&lock);
+    ambi_lock(AMBI_LOCK_INTERNED, &placements);
     const ambi_placement *p = placements;
     while (p && !(p->hash == hash && is_placement(p, ranks, &mesh)))
         p = p->next;
     p = p ? p : add_placement((ambi_placement){mesh, count, .hash = hash, .ranks = ranks});
-    pthread_mutex_unlock(&lock);
+    ambi_unlock(AMBI_LOCK_INTERNED, &placements);
     return p;
 }
 

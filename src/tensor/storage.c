@@ -68,7 +68,8 @@ int64_t ambi_storage_stamp(ambi_storage *storage) {
     if (storage->foreign || storage->borrowers)
         return 0;
     int64_t stamp = storage->stamp;
-    if (!stamp)
-        storage->stamp = stamp = ++last;
-    return stamp;
+    if (stamp)
+        return stamp;
+    int64_t fresh = ++last;
+    return atomic_compare_exchange_strong(&storage->stamp, &stamp, fresh) ? fresh : stamp;
 }

@@ -11,7 +11,6 @@ typedef struct ambi_storage {
     int64_t bytes;
     ambi_device device;
     bool foreign;            /* imported, so others may use it, and other storages may overlap it */
-    _Atomic bool locked;     /* guards `saved` */
     _Atomic int64_t version; /* counts writes */
     _Atomic int64_t loans; /* of those, the ends of writable exports, which may have been writes */
     _Atomic int borrowers; /* writable exports that have not ended */
@@ -34,6 +33,12 @@ ambi_storage *ambi_storage_import(void *data, void (*release)(void *context), vo
 static inline void ambi_storage_touch(ambi_storage *storage) {
     storage->version++;
     atomic_store_explicit(&storage->stamp, 0, memory_order_relaxed);
+}
+
+/* After a write during which other threads could run. One of them may have stamped the storage, and
+ * kept something that it derived from contents that were half written. */
+static inline void ambi_storage_written(ambi_storage *storage) {
+    atomic_store_explicit(&storage->stamp, 0, memory_order_release);
 }
 
 /* The beginning and the end of a writable export. */

@@ -16,9 +16,11 @@ ambi_tensor *ambi_poison(void) {
 static void destroy_tensor(void *self) {
     ambi_tensor *x = self;
     /* No one can read its gradient now, and one with a history would lead back to the slot. */
-    if (x->slot) {
+    if (x->slot)
         x->slot->orphaned = true;
+    if (x->slot && ambi_try_turn(&x->slot->delivery)) {
         AMBI_REPLACE(x->slot->gradient, NULL);
+        ambi_end_turn(&x->slot->delivery);
     }
     void *held[] = {x->storage, x->program, x->recipe,  x->history.node, x->leaf,
                     x->slot,    x->view,    x->aliases, x->only_if,      x->piece};
@@ -185,7 +187,7 @@ ambi_dtype ambi_dtype_of(const ambi_tensor *x) {
 }
 
 ambi_device ambi_device_of(const ambi_tensor *x) {
-    return x->storage ? x->storage->device : AMBI_CPU;
+    return !x->recipe && x->storage ? x->storage->device : AMBI_CPU;
 }
 
 int ambi_ndim(const ambi_tensor *x) {

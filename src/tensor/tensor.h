@@ -10,6 +10,7 @@
 #include <ambi/autograd.h>
 
 #include "base/error.h"
+#include "base/locks.h"
 #include "base/object.h"
 #include "kernels/array.h"
 #include "tensor/sharding.h"
@@ -27,7 +28,8 @@ typedef struct {
     ambi_grad_req request;
     ambi_tensor *gradient;
     const ambi_sharding *sharding; /* the tensor's, and so the gradient's */
-    bool orphaned;                 /* the tensor is gone, so deliveries are dropped */
+    _Atomic bool orphaned;         /* the tensor is gone, so deliveries are dropped */
+    ambi_turn delivery;            /* as passes on several threads may reach one leaf */
 
     /* In a trace: */
     ambi_tensor *present;    /* a lazy bool, if only a run can tell whether there is a gradient */
@@ -45,8 +47,8 @@ struct ambi_tensor {
     ambi_storage *storage;
     struct ambi_value *value; /* belongs to `program` */
     struct ambi_program *program;
-    struct ambi_recipe *recipe;
-    ambi_tensor *piece;            /* a handle of its own; lazy while a program is lowered */
+    struct ambi_recipe *_Atomic recipe; /* see dispatch/determine.h */
+    ambi_tensor *piece;                 /* a handle of its own; lazy while a program is lowered */
     const ambi_sharding *sharding; /* NULL if it is local. A lazy tensor's is with its value. */
 
     ambi_edge history;           /* its node is NULL unless the tensor requires gradients */
@@ -65,11 +67,12 @@ struct ambi_tensor {
     bool weak;    /* a scalar that takes the dtype of the operands beside it */
     bool literal; /* never changes, so a program takes it as a constant */
     bool read_only;
-    bool per_rank;       /* it may differ from rank to rank, so it cannot meet a global tensor */
-    bool zeros;          /* it is read-only, and known to be zeros, which are so in any layout */
-    bool has_views;      /* or has had */
-    bool write_recorded; /* a write has changed its history */
-    void *wrapper;       /* the object that stands for it in a language binding; not owned */
+    bool per_rank;          /* it may differ from rank to rank, so it cannot meet a global tensor */
+    bool zeros;             /* it is read-only, and known to be zeros, which are so in any layout */
+    bool is_stream;         /* it is the state of a generator */
+    _Atomic bool has_views; /* or has had; threads that only read the tensor set it */
+    bool write_recorded;    /* a write has changed its history */
+    void *wrapper;          /* the object that stands for it in a language binding; not owned */
     ambi_dim dims[];
 };
 

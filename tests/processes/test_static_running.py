@@ -1,6 +1,8 @@
 """Compiled loops as a process sees them: compiler runs, other threads and interrupts."""
 
 import _thread
+import functools
+import operator
 import signal
 import sys
 import threading
@@ -59,6 +61,25 @@ def test_another_thread_runs_during_an_endless_loop_and_can_interrupt_it(monkeyp
     assert total.item() == -1
     spin(ambi.asarray(-2.0))
     assert total.item() == -2
+
+
+def test_ctrl_c_stops_a_backward_pass_and_the_next_one_works():
+    x = ambi.ones(2)
+    x.requires_grad = True
+    y = (x * 2).sum()
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    # No bytecode runs between these calls, so only a pass can notice the signal before the last.
+    passes = [functools.partial(y.backward, retain_graph=True)] * 10**6
+    remaining = iter([_thread.interrupt_main, *passes])
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            list(map(operator.call, remaining))
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    assert next(remaining, None)
+    x.grad = None
+    y.backward()
+    assert x.grad.tolist() == [2, 2]
 
 
 @pytest.mark.parametrize("size", [16, 48, 50])

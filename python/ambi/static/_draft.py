@@ -5,13 +5,14 @@ src/dispatch/draft.h has the mechanism.
 
 import contextlib
 import itertools
-from _thread import RLock, _local, get_ident
+from _thread import _local, get_ident
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from ambi import _native
 from ambi._native import Tensor
+from ambi.static._turns import building
 
 
 class Draft:
@@ -24,27 +25,27 @@ class Draft:
         self.runs: dict[Any, Any] = {}  # what executors have prepared
         self._prefixes: dict[int, tuple[Any, str]] = {}  # by the id of the owner, which is kept
         self._kinds: Counter[str] = Counter()
-        self._lock = RLock()
         self._guarded_by: int | None = None
 
     @contextlib.contextmanager
-    def resumed(self, startup: "Draft | None" = None) -> Iterator[None]:
+    def guarded(self, startup: "Draft | None") -> Iterator[None]:
         """Record this thread's operations here, after the initializers that are due."""
-        if self._guarded_by not in (None, get_ident()):
-            raise RuntimeError("another thread is building this program")
-        with self._lock, _switched(Guard(self, startup)):
-            _native.draft_initialize()
-            yield
+        with building:
+            if (outer := self._guarded_by) not in (None, get_ident()):
+                raise RuntimeError("another thread is building this program")
+            self._guarded_by = get_ident()
+        try:
+            with _switched(Guard(self, startup)):
+                _native.draft_initialize()
+                yield
+        finally:
+            self._guarded_by = outer
 
     @contextlib.contextmanager
-    def guarded(self, startup: "Draft | None") -> Iterator[None]:
-        """The same for as long as the user likes, which other threads must not wait for."""
-        with self.resumed(startup):
-            outer, self._guarded_by = self._guarded_by, get_ident()
-            try:
-                yield
-            finally:
-                self._guarded_by = outer
+    def resumed(self, startup: "Draft | None" = None) -> Iterator[None]:
+        """The same for a short time, which other threads wait for instead of failing."""
+        with building, self.guarded(startup):
+            yield
 
     def revision(self) -> Any:
         return _native.draft_revision(self.handle)

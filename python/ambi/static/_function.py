@@ -5,7 +5,6 @@ import inspect
 import sys
 import types
 import warnings
-from _thread import RLock
 from collections.abc import Callable
 from typing import Any, overload
 
@@ -23,6 +22,7 @@ from ambi.static._outside.unrolling import unrolling_if_refused
 from ambi.static._outside.watcher import calling_place
 from ambi.static._program import Program, TensorSpec
 from ambi.static._rewriting.conversion import converted_source
+from ambi.static._turns import building
 from ambi.static._values import trees
 
 MAX_CAPTURES = 64  # kept by one function; the oldest goes first
@@ -39,7 +39,6 @@ class StaticFunction(_native.StaticCallable):
     _captures: tuple[Capture, ...]  # in the order in which a call tries them
     _input_spec: Specs
     _backends: Backends
-    _lock: RLock
     _warned: bool
     capture_count: int
 
@@ -51,7 +50,6 @@ class StaticFunction(_native.StaticCallable):
         self.__wrapped__ = self._function = function
         self._captures = self._newest_first = ()
         self._input_spec, self._backends = input_spec, backends
-        self._lock = RLock()
         self._warned = False
         self.capture_count = 0
 
@@ -75,7 +73,7 @@ class StaticFunction(_native.StaticCallable):
             call = describe(self._function, self._input_spec, args, kwargs, {})
             return capture(self._function, call, None, State())
 
-        with self._lock:
+        with building:
             try:
                 made, _ = unrolling_if_refused(attempt)
             except Exception as error:
@@ -129,7 +127,7 @@ class StaticFunction(_native.StaticCallable):
         return _native.run_capture(*self._prepare(args, kwargs or {}))
 
     def _prepare(self, args: Any, kwargs: Any) -> tuple[Capture, tuple[Any, ...]]:
-        with self._lock:
+        with building:
             return unrolling_if_refused(functools.partial(self._find_or_capture, args, kwargs))
 
     def _find_or_capture(self, args: Any, kwargs: Any) -> tuple[Capture, tuple[Any, ...]]:

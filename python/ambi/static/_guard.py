@@ -21,6 +21,7 @@ from ambi.static._outside.state import State, is_count
 from ambi.static._outside.tracebacks import for_user
 from ambi.static._program import Program, Size, TensorSpec
 from ambi.static._rewriting.conversion import convert
+from ambi.static._turns import building
 from ambi.static._values import lists as _lists
 from ambi.static._values import trees
 
@@ -136,7 +137,8 @@ def inline(static: Any, args: tuple[Any, ...], kwargs: dict[str, Any] | None) ->
     if guard is None or _watcher.current():
         return convert(function)(*args, **kwargs)
     try:
-        return _watched(guard.main, function, *_with_tensors((args, kwargs)))
+        with building:
+            return _watched(guard.main, function, *_with_tensors((args, kwargs)))
     except Exception as error:
         for_user(error)
         raise

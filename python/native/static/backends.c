@@ -7,6 +7,7 @@
 #include "compiler/simplify/simplify.h"
 #include "dispatch/trace.h"
 #include "kernels/loop.h"
+#include "native/interpreter.h"
 #include "native/native.h"
 #include "native/static/graphs.h"
 #include "native/static/program.h"
@@ -75,7 +76,7 @@ static ambi_tensor *copy_input(input *in, const ambi_launch *call, int index) {
 
 static bool run_callback(ambi_runner *self, const ambi_launch *call) {
     callback *c = (callback *)self;
-    PyGILState_STATE state = PyGILState_Ensure();
+    ambi_py_visit visit = ambi_py_enter();
     ambi_mode mode = ambi_suspend();
     ambi_scope scope = ambi_scope_open();
     ambi_tensor **tensors = AMBI_TEMPORARY(ambi_tensor *, call->in_count + call->out_count);
@@ -91,7 +92,7 @@ static bool run_callback(ambi_runner *self, const ambi_launch *call) {
     Py_XDECREF(outputs);
     ambi_scope_close(scope);
     ambi_resume(mode);
-    PyGILState_Release(state);
+    ambi_py_leave(visit);
     return true;
 }
 

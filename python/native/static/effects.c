@@ -1,18 +1,19 @@
 /* Effects that Python carries out when a program runs. */
 #include "ops/primitives/effects.h"
 
+#include "native/interpreter.h"
 #include "native/native.h"
 #include "native/static/effects.h"
 #include "native/static/static.h"
 
 static void run_function(void *cell, ambi_tensor *const *tensors, int count) {
-    PyGILState_STATE state = PyGILState_Ensure();
+    ambi_py_visit visit = ambi_py_enter();
     PyObject *values = ambi_py_wrap_tuple(tensors, count);
     PyObject *function = PyCell_GET((PyObject *)cell);
     if (values && function)
         Py_XDECREF(ambi_py_check(PyObject_CallOneArg(function, values)));
     Py_XDECREF(values);
-    PyGILState_Release(state);
+    ambi_py_leave(visit);
 }
 
 static ambi_status status_for(PyObject *kind) {
@@ -44,8 +45,8 @@ void ambi_py_effect(PyObject *kind, PyObject *text, PyObject *function, ambi_py_
 void ambi_py_release_cell(void *cell) {
     if (!Py_IsInitialized())
         return;
-    PyGILState_STATE state = PyGILState_Ensure();
+    ambi_py_visit visit = ambi_py_enter();
     PyCell_Set(cell, NULL);
     Py_DECREF((PyObject *)cell);
-    PyGILState_Release(state);
+    ambi_py_leave(visit);
 }

@@ -6,6 +6,7 @@
 #include "dispatch/view.h"
 #include "ir/attributes.h"
 #include "ir/dot.h"
+#include "native/interpreter.h"
 #include "native/native.h"
 #include "native/static/static.h"
 #include "ops/state/variables.h"
@@ -70,7 +71,7 @@ void ambi_py_note_rule(PyObject *cell) {
 /* The innermost frame of the user's code. The file's name lives as long as that frame. */
 static ambi_location locate(void) {
     ambi_location location = {0};
-    PyGILState_STATE state = PyGILState_Ensure();
+    ambi_py_visit visit = ambi_py_enter();
     PyFrameObject *frame = (PyFrameObject *)Py_XNewRef(PyEval_GetFrame());
     while (frame && !location.file) {
         PyCodeObject *code = PyFrame_GetCode(frame);
@@ -83,7 +84,7 @@ static ambi_location locate(void) {
         Py_SETREF(frame, PyFrame_GetBack(frame));
     }
     Py_XDECREF(frame);
-    PyGILState_Release(state);
+    ambi_py_leave(visit);
     return location;
 }
 

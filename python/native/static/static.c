@@ -201,6 +201,9 @@ static bool fits(PyObject *capture, const flat_call *call) {
     for (int i = 0; i < call->key.count; i++)
         if (!ambi_py_same(call->key.at[i], PyTuple_GET_ITEM(key, i)))
             return false;
+    for (int i = 0; i < call->tensors.count; i++)
+        if (call->tensors.at[i]->value) /* put there by another thread's capture, until it ends */
+            return false;
     PyObject *rivals = PyTuple_GET_ITEM(capture, CAPTURE_RIVALS);
     for (int i = 0; PySet_GET_SIZE(rivals) && i < call->nodes.count; i++)
         if (ambi_py_unwrap(call->nodes.at[i]) && PySet_Contains(rivals, call->nodes.at[i]))

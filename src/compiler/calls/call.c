@@ -152,8 +152,9 @@ static void bind_gradients(const ambi_program *program, ambi_tensor **bound) {
     }
 }
 
+/* For a recipe, a tensor that has none either, and that no thread can determine. */
 static const ambi_tensor *memory_of(const ambi_tensor *x) {
-    return ambi_own_part(ambi_is_remote(x) ? x->view->source : x);
+    return x->recipe ? ambi_poison() : ambi_own_part(ambi_is_remote(x) ? x->view->source : x);
 }
 
 /* The block reads values, so it would miss a write that reached one port through another. Only a
@@ -291,6 +292,8 @@ static void call(ambi_program *program, ambi_tensor **bound, ambi_dim *sizes, ti
             ambi_make_leaf(ambi_current(bound[i]), port->grad_req);
         if (port->draws > 0 && !ambi_is_tracing())
             bound[i] = ambi_reserve_draws(bound[i], port->draws);
+        else if (port->update >= 0 && bound[i]->is_stream && !ambi_is_tracing())
+            bound[i] = ambi_reserve_stretch(bound[i]);
     }
     if (ambi_ok())
         run_block(program, bound, sizes, timed, outputs);

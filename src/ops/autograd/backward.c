@@ -9,6 +9,7 @@
 #include <ambi/control.h>
 #include <stdlib.h>
 
+#include "base/blocking.h"
 #include "ops/autograd/custom.h"
 #include "ops/autograd/differentiate.h"
 #include "ops/autograd/merged.h"
@@ -431,6 +432,8 @@ static void run_pass(pass *p, ambi_tensor *const *outputs, const ambi_gradient *
     for (int i = 0; i < p->entries.count && ambi_ok(); i++) {
         ambi_scope_close(scope);
         run_entry(p, &p->entries.at[i]);
+        if (p->entries.at[i].runs && !ambi_is_tracing())
+            ambi_poll();
     }
     ambi_scope_close(scope);
 }

@@ -308,7 +308,7 @@ static void add_gradient(ambi_grad_slot *slot, ambi_gradient fresh) {
 }
 
 void ambi_slot_deliver(ambi_grad_slot *slot, ambi_gradient gradient) {
-    if (slot->orphaned)
+    if (slot->orphaned || !ambi_take_turn(&slot->delivery))
         return;
     if (slot->sharding)
         gradient.value = ambi_to_layout(gradient.value, slot->sharding);
@@ -318,4 +318,5 @@ void ambi_slot_deliver(ambi_grad_slot *slot, ambi_gradient gradient) {
         add_gradient(slot, gradient);
     else
         write_gradient(slot, gradient);
+    ambi_end_turn(&slot->delivery);
 }

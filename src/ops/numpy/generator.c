@@ -2,11 +2,12 @@
  * program captures it as it does any variable. */
 #include "ops/numpy/random.h"
 
-#include <pthread.h>
+#include <string.h>
 #include <sys/random.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "base/locks.h"
 #include "dispatch/tape.h"
 #include "dispatch/trace.h"
 #include "ops/ops.h"
@@ -19,18 +20,12 @@ struct ambi_generator {
 static ambi_generator default_generator;
 
 /* Makes reading and advancing a state one step. It is held for two tiny operations at a time. */
-static pthread_mutex_t state_lock = PTHREAD_MUTEX_INITIALIZER;
-
 static void lock_states(void) {
-    pthread_mutex_lock(&state_lock);
+    ambi_lock(AMBI_LOCK_GENERATOR, NULL);
 }
 
 static void unlock_states(void) {
-    pthread_mutex_unlock(&state_lock);
-}
-
-__attribute__((constructor)) static void keep_lock_across_fork(void) {
-    pthread_atfork(lock_states, unlock_states, unlock_states);
+    ambi_unlock(AMBI_LOCK_GENERATOR, NULL);
 }
 
 static uint64_t system_seed(void) {
@@ -48,7 +43,7 @@ static ambi_tensor *new_state(uint64_t seed) {
     if (!ambi_ok())
         return NULL;
     *(uint64_t *)state->array.data = seed;
-    state->per_rank = true;
+    state->per_rank = state->is_stream = true;
     return ambi_retain(state);
 }
 
@@ -131,8 +126,46 @@ ambi_tensor *ambi_random_key(ambi_generator *generator) {
 ambi_tensor *ambi_reserve_draws(ambi_tensor *state, int64_t draws) {
     lock_states();
     ambi_tensor *before = ambi_tensor_clone(&state->array, AMBI_UINT64);
-    if (ambi_ok())
+    if (ambi_ok()) {
+        ambi_storage_touch(state->storage);
         ((uint64_t *)state->array.data)[1] += (uint64_t)draws;
+    }
     unlock_states();
     return before;
+}
+
+/* More draws than one run makes. */
+#define STRETCH (INT64_C(1) << 32)
+
+typedef struct {
+    ambi_object object;
+    ambi_tensor *state, *copy;
+    uint64_t seed, start;
+} stretch;
+
+static void end_stretch(void *self) {
+    const stretch *s = self;
+    lock_states();
+    uint64_t *state = s->state->array.data;
+    const uint64_t *reached = s->copy->array.data;
+    if (reached[0] != s->seed || (state[0] == s->seed && state[1] == s->start + STRETCH)) {
+        ambi_storage_touch(s->state->storage);
+        memcpy(state, reached, 2 * sizeof *state);
+    }
+    unlock_states();
+    ambi_release(s->state);
+    ambi_release(s->copy);
+}
+
+ambi_tensor *ambi_reserve_stretch(ambi_tensor *state) {
+    ambi_tensor *copy = ambi_reserve_draws(state, STRETCH);
+    stretch *s = ambi_ok() ? ambi_object_new(sizeof *s, end_stretch) : NULL;
+    if (!s)
+        return ambi_poison();
+    s->state = ambi_retain(state);
+    s->copy = ambi_retain(copy);
+    s->seed = ((const uint64_t *)copy->array.data)[0];
+    s->start = ((const uint64_t *)copy->array.data)[1];
+    ambi_scope_adopt(s);
+    return copy;
 }

@@ -19,5 +19,10 @@ ambi_tensor *ambi_normal_from_key(ambi_tensor *key, ambi_tensor *like, ambi_dtyp
  * it was. A program draws from that copy, so threads that run at once get different numbers. */
 ambi_tensor *ambi_reserve_draws(ambi_tensor *state, int64_t draws);
 
+/* The same where only the run can count the draws. When the scope closes, the state becomes what
+ * the copy then is, unless another thread has drawn meanwhile and the copy has not been seeded
+ * anew. */
+ambi_tensor *ambi_reserve_stretch(ambi_tensor *state);
+
 /* `dtype`, or int64 by default. Fails unless it holds every position below `count` exactly. */
 ambi_dtype ambi_position_type(const char *name, ambi_dtype dtype, ambi_dim count);

@@ -45,14 +45,19 @@ static ambi_tensor *fresh_value(ambi_tensor *value, const ambi_tensor *target) {
 static void overwrite_memory(ambi_tensor *target, ambi_tensor *value) {
     if (ambi_arrays_coincide(&target->array, &value->array))
         return;
-    const ambi_array *source = &value->array;
-    if (ambi_arrays_overlap(&target->array, source))
-        source = &ambi_tensor_snapshot(source)->array;
+    if (ambi_arrays_overlap(&target->array, &value->array))
+        value = ambi_tensor_snapshot(&value->array);
     ambi_before_write(target);
+    int64_t count = ambi_array_count(&value->array);
+    if (ambi_is_long_work(count)) {
+        target = ambi_tensor_alias(target);
+        value = ambi_tensor_alias(value);
+    }
     if (!ambi_ok())
         return;
-    void *blocked = ambi_blocking_begin(ambi_array_count(source));
-    ambi_array_copy(&target->array, source);
+    void *blocked = ambi_blocking_begin(count);
+    ambi_array_copy(&target->array, &value->array);
+    ambi_storage_written(target->storage);
     ambi_blocking_end(blocked);
 }
 

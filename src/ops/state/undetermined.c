@@ -39,7 +39,7 @@ ambi_tensor *ambi_undetermined(ambi_dims shape, ambi_dtype dtype, ambi_initializ
 ambi_tensor *ambi_undetermined_like(ambi_tensor *x, ambi_dtype dtype,
                                     ambi_initializer *initializer) {
     /* The sizes are read in place, so they must be the leader's own. */
-    ambi_tensor *leader = x->recipe && x->recipe->leader ? x->recipe->leader : x;
+    ambi_tensor *leader = ambi_hold_leader(x);
     ambi_recipe recipe = {.leader = leader,
                           .follows_dtype = dtype == AMBI_DEFAULT_DTYPE &&
                                            ambi_dtype_of(leader) == ambi_dtype_of(x),

@@ -149,6 +149,8 @@ void ambi_seed_draft(ambi_draft *draft, const uint64_t *seed) {
         ambi_assign(draft->keys.at[i], new_state(*seed, FIRST_INITIALIZER_DRAW + (uint64_t)i));
     ambi_tensor *stream = seed ? new_state(*seed, 0) : NULL;
     if (ambi_ok()) {
+        if (stream)
+            stream->is_stream = true;
         AMBI_REPLACE(draft->stream, stream);
         draft->replaced = ambi_default_random_state();
         draft->seed = seed ? *seed : 0;

@@ -13,6 +13,7 @@ from ambi.static._code.source import refusal
 from ambi.static._outside import watcher
 from ambi.static._outside.holders import LOCAL
 from ambi.static._outside.state import State
+from ambi.static._turns import building
 
 MAX_DEPTH = 50  # of branches inside branches, well within Python's own limit on recursion
 
@@ -63,10 +64,11 @@ def watched(build: Callable[[], list[Any]], roots: heap.NamedRoots, count: int) 
     if watcher.current():
         return build()
     state = State()
-    for path, value in roots:
-        state.visit(value, path, path)
-    values = watcher.Watcher(state, build).run(build, (), {})
-    heap.finish(state)
+    with building:
+        for path, value in roots:
+            state.visit(value, path, path)
+        values = watcher.Watcher(state, build).run(build, (), {})
+        heap.finish(state)
     return [None] * count if values is None else list(values)  # None if every run raises
 
 
