@@ -1,34 +1,27 @@
 /* An entry of the cache is one file: the shared library, then its whole key, then a seal. The
  * loader ignores what follows the library. An entry is built in a workshop, a folder of its own,
- * and appears by one rename, so processes and threads need no lock. */
+ * and appears by one rename, so processes need no lock. */
 #include "compiler/cache/library.h"
 
-#include <dirent.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
-#include <sys/statvfs.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/cancel.h"
 #include "base/error.h"
+#include "base/locks.h"
 #include "base/object.h"
+#include "compiler/cache/folders.h"
 #include "compiler/cache/toolchain.h"
 
-#define WORKSHOP "ambi-build-"
-
-enum {
-    CACHE_BYTES = 128 << 20,
-    NAME_DIGITS = 32,
-    ABANDONED_SECONDS = 24 * 60 * 60,
-};
+#define ADVICE "Install GCC or Clang, or set AMBI_CC to a working C compiler"
 
 struct ambi_library {
     ambi_object object;
@@ -43,125 +36,23 @@ typedef struct {
 } seal;
 
 typedef struct {
-    char chars[NAME_DIGITS + sizeof ".so"];
-} entry_name;
-
-typedef struct {
     const char *source, *key;
-    entry_name name;
+    uint64_t compiler_hash, key_hash;
+    ambi_entry_name name;
     ambi_toolchain toolchain;
 } order;
 
-/* Paths belong to the scope. */
-static char *join(const char *folder, const char *name) {
-    ambi_text path = {0};
-    ambi_print(&path, "%s/%s", folder, name);
-    return (char *)ambi_text_finish(&path);
+static void *open_code(const char *path, int flags) {
+    ambi_lock(AMBI_LOCK_LOADER, NULL);
+    void *handle = dlopen(path, RTLD_NOW | RTLD_LOCAL | flags);
+    ambi_unlock(AMBI_LOCK_LOADER, NULL);
+    return handle;
 }
 
-/* Folders */
-
-static bool only_we_can_write(const struct stat *facts) {
-    bool own_group = facts->st_gid == facts->st_uid; /* the custom of one group for each user */
-    return facts->st_uid == geteuid() && !(facts->st_mode & S_IWOTH) &&
-           (own_group || !(facts->st_mode & S_IWGRP));
-}
-
-static bool can_build_in(const char *folder) {
-    struct statvfs volume;
-    return statvfs(folder, &volume) == 0 && !(volume.f_flag & (ST_RDONLY | ST_NOEXEC)) &&
-           (volume.f_bavail > 0 || volume.f_blocks == 0) && access(folder, W_OK | X_OK) == 0;
-}
-
-static char *wanted_folder(void) {
-    const char *chosen = getenv("AMBI_CACHE_DIR"), *xdg = getenv("XDG_CACHE_HOME");
-    const char *home = getenv("HOME");
-    if (chosen && *chosen)
-        return join(chosen, "");
-    if (xdg && *xdg == '/')
-        return join(xdg, "ambi/");
-    return home && *home == '/' ? join(home, ".cache/ambi/") : NULL;
-}
-
-const char *ambi_library_folder(void) {
-    char *wanted = wanted_folder(), *folder = AMBI_TEMPORARY(char, PATH_MAX);
-    if (!wanted || !ambi_ok())
-        return NULL;
-    for (char *slash = strchr(wanted + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        mkdir(wanted, 0700);
-        *slash = '/';
-    }
-    struct stat facts;
-    bool usable = realpath(wanted, folder) && stat(folder, &facts) == 0 &&
-                  only_we_can_write(&facts) && (facts.st_mode & S_IWUSR) && can_build_in(folder);
-    return usable ? folder : NULL;
-}
-
-static const char *temporary_folder(void) {
-    const char *choices[] = {getenv("TMPDIR"), "/tmp", "/var/tmp", "/dev/shm"};
-    for (int i = 0; i < AMBI_COUNT(choices); i++)
-        if (choices[i] && *choices[i] == '/' && can_build_in(choices[i]))
-            return choices[i];
-    return "/tmp";
-}
-
-static void remove_workshop(const char *path) {
-    int descriptor = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    DIR *listing = descriptor < 0 ? NULL : fdopendir(descriptor);
-    if (!listing)
-        return;
-    for (struct dirent *item; (item = readdir(listing));)
-        unlinkat(descriptor, item->d_name, 0);
-    closedir(listing);
-    rmdir(path);
-}
-
-/* The bound on the cache's size */
-
-typedef struct {
-    entry_name name;
-    time_t used;
-    int64_t bytes;
-} listed_entry;
-
-static int most_recent_first(const void *a, const void *b) {
-    time_t first = ((const listed_entry *)a)->used, second = ((const listed_entry *)b)->used;
-    return (first < second) - (first > second);
-}
-
-static bool is_entry_name(const char *name) {
-    return strspn(name, "0123456789abcdef") == NAME_DIGITS && !strcmp(name + NAME_DIGITS, ".so");
-}
-
-/* Removes the entries used least recently, and the workshops of killed processes. The folder may
- * hold other files, which stay. */
-static void trim(const char *folder) {
-    DIR *listing = opendir(folder);
-    if (!listing)
-        return;
-    AMBI_LIST(listed_entry) entries = {0};
-    for (struct dirent *item; (item = readdir(listing));) {
-        struct stat facts;
-        if (fstatat(dirfd(listing), item->d_name, &facts, AT_SYMLINK_NOFOLLOW) != 0)
-            continue;
-        if (is_entry_name(item->d_name)) {
-            listed_entry entry = {.used = facts.st_mtime, .bytes = facts.st_size};
-            memcpy(entry.name.chars, item->d_name, sizeof entry.name.chars);
-            (void)AMBI_PUSH(entries, entry);
-        } else if (!strncmp(item->d_name, WORKSHOP, strlen(WORKSHOP)) &&
-                   time(NULL) - facts.st_mtime > ABANDONED_SECONDS) {
-            remove_workshop(join(folder, item->d_name));
-        }
-    }
-    if (entries.count)
-        qsort(entries.at, (size_t)entries.count, sizeof *entries.at, most_recent_first);
-    int64_t bytes = 0;
-    for (int i = 0; i < entries.count; i++)
-        if ((bytes += entries.at[i].bytes) > CACHE_BYTES)
-            unlinkat(dirfd(listing), entries.at[i].name.chars, 0);
-    free(entries.at);
-    closedir(listing);
+static void close_code(void *handle) {
+    ambi_lock(AMBI_LOCK_LOADER, NULL);
+    dlclose(handle);
+    ambi_unlock(AMBI_LOCK_LOADER, NULL);
 }
 
 /* Entries */
@@ -173,8 +64,8 @@ static const char *read_own_file(const char *path, size_t *bytes) {
         return NULL;
     struct stat facts;
     char *contents = NULL;
-    if (fstat(file, &facts) == 0 && S_ISREG(facts.st_mode) && only_we_can_write(&facts) &&
-        facts.st_size <= CACHE_BYTES) {
+    if (fstat(file, &facts) == 0 && S_ISREG(facts.st_mode) && ambi_is_private(&facts) &&
+        facts.st_size <= AMBI_CACHE_BYTES) {
         *bytes = (size_t)facts.st_size;
         contents = AMBI_TEMPORARY(char, facts.st_size);
         if (contents && read(file, contents, *bytes) != facts.st_size)
@@ -184,19 +75,17 @@ static const char *read_own_file(const char *path, size_t *bytes) {
     return contents;
 }
 
+/* Not through stdio, whose buffer a child forked meanwhile would write again at its exit. */
 static bool append(const char *path, const void *data, size_t bytes) {
-    FILE *file = fopen(path, "ae");
-    if (!file)
+    int file = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600);
+    if (file < 0)
         return false;
-    bool written = fwrite(data, 1, bytes, file) == bytes;
-    return fclose(file) == 0 && written;
+    errno = ENOSPC; /* which is why a write to a file would be short */
+    bool written = write(file, data, bytes) == (ssize_t)bytes;
+    return close(file) == 0 && written;
 }
 
-static bool seal_entry(const char *path, const char *key) {
-    size_t bytes = 0;
-    const char *library = chmod(path, 0600) == 0 ? read_own_file(path, &bytes) : NULL;
-    if (!library)
-        return false;
+static bool seal_entry(const char *path, const char *library, size_t bytes, const char *key) {
     seal mark = {strlen(key), ambi_hash(0, library, bytes)};
     return append(path, key, mark.key_bytes) && append(path, &mark, sizeof mark);
 }
@@ -212,12 +101,12 @@ static bool is_sealed(const char *path, const char *key) {
            !memcmp(entry + bytes + key_bytes, &mark, sizeof mark);
 }
 
-static void *load_entry(const order *wanted, const char *folder) {
-    const char *path = join(folder, wanted->name.chars);
-    if (!is_sealed(path, wanted->key))
+static void *load_entry(const order *wanted, const char *cache) {
+    const char *path = ambi_path_in(cache, wanted->name.chars);
+    if (!ambi_ok() || !is_sealed(path, wanted->key))
         return NULL;
     utimensat(AT_FDCWD, path, NULL, 0);
-    return dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    return open_code(path, 0);
 }
 
 /* Building */
@@ -228,56 +117,103 @@ static void *complain(order *wanted, const char *what, const char *why) {
     return NULL;
 }
 
-static void *build_in_workshop(order *wanted, const char *workshop, const char *cache) {
-    const char *source = join(workshop, "kernels.c"), *log = join(workshop, "log");
-    const char *output = join(workshop, wanted->name.chars);
+/* The loader would crash on a library that is cut short. The table of sections comes last. */
+static bool is_whole_library(const char *code, size_t bytes) {
+    ElfW(Ehdr) header;
+    if (bytes < sizeof header)
+        return false;
+    memcpy(&header, code, sizeof header);
+    return !memcmp(header.e_ident, ELFMAG, SELFMAG) && header.e_shoff && header.e_shoff <= bytes &&
+           (size_t)header.e_shnum * header.e_shentsize <= bytes - header.e_shoff;
+}
+
+/* Gives the contents of `output`, which belong to the scope, or NULL. */
+static const char *compile(order *wanted, bool portable, const char *workshop, const char *output,
+                           size_t *bytes) {
+    const char *source = ambi_path_in(workshop, "kernels.c");
     if (!ambi_ok() || !append(source, wanted->source, strlen(wanted->source)))
         return complain(wanted, source, strerror(errno));
-    if (!ambi_toolchain_compile(&wanted->toolchain, source, output, log))
+    if (!(portable ? ambi_toolchain_compile_portable
+                   : ambi_toolchain_compile)(&wanted->toolchain, source, output, workshop))
         return NULL;
-    bool sealed = cache && seal_entry(output, wanted->key);
-    void *handle = dlopen(output, RTLD_NOW | RTLD_LOCAL);
+    const char *code = chmod(output, 0600) == 0 ? read_own_file(output, bytes) : NULL;
+    return code && is_whole_library(code, *bytes)
+               ? code
+               : complain(wanted, wanted->toolchain.path, "its output is not a whole library");
+}
+
+static void *build_in_workshop(order *wanted, const char *workshop, const char *cache) {
+    size_t bytes = 0;
+    const char *output = ambi_path_in(workshop, wanted->name.chars);
+    const char *code = compile(wanted, false, workshop, output, &bytes);
+    if (!code)
+        return NULL;
+    bool sealed = cache && seal_entry(output, code, bytes, wanted->key);
+    void *handle = open_code(output, 0);
     if (!handle)
         return complain(wanted, "the compiled code does not load", dlerror());
-    if (sealed && rename(output, join(cache, wanted->name.chars)) == 0)
-        trim(cache);
+    if (sealed && rename(output, ambi_path_in(cache, wanted->name.chars)) == 0)
+        ambi_trim_cache(cache);
     return handle;
 }
 
-/* With no `cache`, the library is built in a temporary folder, and lives on only in memory. */
+/* With no `cache`, the library lives on only in memory. A compiler that has hung gets no more
+ * tries, as each would take as long. */
 static void *build(order *wanted, const char *cache) {
-    char *workshop = join(cache ? cache : temporary_folder(), WORKSHOP "XXXXXX");
-    if (!ambi_ok() || !mkdtemp(workshop))
+    static _Atomic uint64_t hung;
+    if (!ambi_ok() || hung == wanted->compiler_hash)
+        return NULL;
+    const char *workshop = ambi_open_workshop(cache);
+    if (!workshop)
         return complain(wanted, "there is no folder to build in", strerror(errno));
     void *handle = build_in_workshop(wanted, workshop, cache);
-    remove_workshop(workshop);
-    if (!handle)
-        ambi_check_cancellation(); /* Ctrl-C ends the compiler too, which is not at fault */
+    ambi_remove_workshop(workshop);
+    if (wanted->toolchain.timed_out)
+        hung = wanted->compiler_hash;
+    return handle;
+}
+
+/* Threads that want one library take turns, so that all but the first find it in the cache. The
+ * only code that can come here during its own thread's turn is a signal handler's. */
+static void *load_or_build(order *wanted, const char *cache) {
+    static ambi_turn turns[64];
+    static _Thread_local bool has_turn;
+    ambi_turn *turn = has_turn ? NULL : &turns[wanted->key_hash % AMBI_COUNT(turns)];
+    void *handle = load_entry(wanted, cache);
+    if (handle || (turn && !ambi_take_turn(turn)))
+        return handle;
+    has_turn = true;
+    handle = load_entry(wanted, cache);
+    handle = handle ? handle : build(wanted, cache);
+    has_turn = !turn;
+    if (turn)
+        ambi_end_turn(turn);
     return handle;
 }
 
 static void *obtain(order *wanted) {
     if (!ambi_toolchain_find(&wanted->toolchain))
         return NULL;
+    complain(wanted, wanted->toolchain.path, "it has not finished an earlier run");
     ambi_text key = {0};
     ambi_toolchain_describe(&wanted->toolchain, &key);
+    wanted->compiler_hash = ambi_hash(0, key.chars, key.length);
     ambi_print(&key, "%s", wanted->source);
+    wanted->key_hash = ambi_hash(1, key.chars, key.length);
     snprintf(wanted->name.chars, sizeof wanted->name.chars, "%016" PRIx64 "%016" PRIx64 ".so",
-             ambi_hash(1, key.chars, key.length), ambi_hash(2, key.chars, key.length));
+             wanted->key_hash, ambi_hash(2, key.chars, key.length));
     wanted->key = ambi_text_finish(&key);
 
-    const char *cache = ambi_library_folder();
-    void *handle = cache ? load_entry(wanted, cache) : NULL;
-    if (!handle && cache)
-        handle = build(wanted, cache);
-    /* The cache's volume may have filled up on the way. */
-    return handle || !ambi_ok() ? handle : build(wanted, NULL);
+    const char *cache = ambi_cache_folder();
+    void *handle = cache ? load_or_build(wanted, cache) : NULL;
+    /* The cache may be read-only or full, or have filled up on the way. */
+    return handle ? handle : build(wanted, NULL);
 }
 
 static void unload(void *self) {
     ambi_library *library = self;
     if (library->handle)
-        dlclose(library->handle);
+        close_code(library->handle);
     if (library->memory_file >= 0)
         close(library->memory_file);
 }
@@ -303,42 +239,29 @@ ambi_library *ambi_library_build(const char *source) {
         return library;
     if (ambi_ok() && !atomic_flag_test_and_set(&warned))
         ambi_warn("fused kernels cannot be compiled (%s). Static programs will give the same "
-                  "results, more slowly, on the built-in kernels. Install GCC or Clang, or set "
-                  "AMBI_CC to the path of a working C compiler.",
+                  "results, more slowly, on the built-in kernels. " ADVICE ".",
                   wanted.toolchain.complaint);
     return NULL;
 }
 
 /* Libraries for other hosts */
 
-static const void *build_portable(order *wanted, const char *workshop, size_t *bytes) {
-    const char *source = join(workshop, "kernels.c"), *log = join(workshop, "log");
-    const char *output = join(workshop, "kernels.so");
-    if (!ambi_ok() || !append(source, wanted->source, strlen(wanted->source)))
-        return complain(wanted, source, strerror(errno));
-    if (!ambi_toolchain_compile_portable(&wanted->toolchain, source, output, log))
-        return NULL;
-    const char *code = chmod(output, 0600) == 0 ? read_own_file(output, bytes) : NULL;
-    return code ? code : complain(wanted, output, "the compiler's output cannot be read");
+static const void *build_portable(order *wanted, size_t *bytes) {
+    const char *workshop = ambi_open_workshop(NULL);
+    if (!workshop)
+        return complain(wanted, "there is no folder to build in", strerror(errno));
+    const char *code = compile(wanted, true, workshop, ambi_path_in(workshop, "kernels.so"), bytes);
+    ambi_remove_workshop(workshop);
+    return code;
 }
 
 const void *ambi_library_build_portable(const char *source, size_t *bytes) {
     order wanted = {.source = source};
-    char *workshop = join(temporary_folder(), WORKSHOP "XXXXXX");
-    const void *code = NULL;
-    if (ambi_ok() && ambi_toolchain_find(&wanted.toolchain)) {
-        if (mkdtemp(workshop)) {
-            code = build_portable(&wanted, workshop, bytes);
-            remove_workshop(workshop);
-        } else {
-            complain(&wanted, "there is no folder to build in", strerror(errno));
-        }
-    }
+    const void *code =
+        ambi_ok() && ambi_toolchain_find(&wanted.toolchain) ? build_portable(&wanted, bytes) : NULL;
     ambi_check_cancellation();
     if (!code)
-        ambi_fail(AMBI_RUNTIME_ERROR,
-                  "fused kernels cannot be compiled (%s). Install GCC or Clang, or set AMBI_CC to "
-                  "the path of a working C compiler",
+        ambi_fail(AMBI_RUNTIME_ERROR, "fused kernels cannot be compiled (%s). " ADVICE,
                   wanted.toolchain.complaint);
     return ambi_ok() ? code : NULL;
 }
@@ -354,15 +277,15 @@ ambi_library *ambi_library_open_portable(const char *path, const void *code, siz
     char name[PATH_MAX];
     snprintf(name, sizeof name, "/proc/self/fd/%d", library->memory_file);
     if (library->memory_file >= 0 && write(library->memory_file, code, bytes) == (ssize_t)bytes)
-        library->handle = dlopen(name, RTLD_NOW | RTLD_LOCAL);
+        library->handle = open_code(name, 0);
     if (!library->handle && realpath(path, name)) {
-        void *earlier = dlopen(name, RTLD_NOW | RTLD_NOLOAD);
+        void *earlier = open_code(name, RTLD_NOLOAD);
         if (earlier) {
-            dlclose(earlier);
+            close_code(earlier);
             ambi_fail(AMBI_RUNTIME_ERROR, "%s: kernels of this name are in use already", path);
             return NULL;
         }
-        library->handle = dlopen(name, RTLD_NOW | RTLD_LOCAL);
+        library->handle = open_code(name, 0);
     }
     if (!library->handle) {
         const char *why = dlerror();
@@ -383,6 +306,10 @@ void *ambi_library_function(const ambi_library *library, const char *name) {
 }
 
 const char *ambi_library_compiler(void) {
-    ambi_toolchain *toolchain = AMBI_TEMPORARY(ambi_toolchain, 1);
-    return toolchain && ambi_toolchain_find(toolchain) ? toolchain->path : NULL;
+    ambi_toolchain toolchain;
+    if (!ambi_toolchain_find(&toolchain))
+        return NULL;
+    ambi_text command = {0};
+    ambi_print(&command, "%s%s", toolchain.path, toolchain.arguments);
+    return ambi_text_finish(&command);
 }

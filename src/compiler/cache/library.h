@@ -12,7 +12,8 @@ typedef struct ambi_library ambi_library; /* an object; its code is unloaded wit
     "\n#define AMBI_EXPORTED(name) AMBI_EXPAND(name, AMBI_SUFFIX)\n"
 
 /* The library belongs to the scope. If it cannot be built or loaded, this warns, once per process,
- * and returns NULL with no error recorded; the caller then uses the built-in kernels. */
+ * and returns NULL with no error recorded; the caller then uses the built-in kernels. While the
+ * compiler runs, other threads do too, and an interruption or a cancellation is an error. */
 ambi_library *ambi_library_build(const char *source);
 
 /* The bytes of a shared library with code for every instruction set. They belong to the scope, and
@@ -25,7 +26,5 @@ ambi_library *ambi_library_open_portable(const char *path, const void *code, siz
 /* NULL if there is no such function. */
 void *ambi_library_function(const ambi_library *library, const char *name);
 
-/* For reports: the compiler that is used, and the cache folder, or NULL if there is none. The text
- * belongs to the scope. */
+/* For reports: the compiler's command, which belongs to the scope, or NULL if there is none. */
 const char *ambi_library_compiler(void);
-const char *ambi_library_folder(void);
