@@ -7,6 +7,7 @@
 #include "io/program_format.h"
 #include "kernels/random/random.h"
 #include "ops/primitives/catalog.h"
+#include "ops/primitives/elementwise.h"
 #include "ops/primitives/gather.h"
 #include "ops/primitives/number_checks.h"
 
@@ -32,6 +33,27 @@ static void every_primitive_of_version_1_is_as_it_was(void) {
             REPORT("this has changed: %s", line);
     }
     CHECK(list && fclose(list) == 0 && count > 100);
+}
+
+static void check_listed(const char *name) {
+    FILE *list = fopen(TEST_DATA "/primitives_1.txt", "r");
+    bool found = false;
+    for (char line[400]; !found && list && fgets(line, sizeof line, list);)
+        found = strcmp(strtok(line, " \n"), name) == 0;
+    if (!list || fclose(list) != 0 || !found)
+        REPORT("primitives_1.txt lacks %s", name);
+}
+
+/* So that the test above guards it from then on. */
+static void a_new_primitive_is_added_to_the_list(void) {
+    static const ambi_primitive *const cataloged[] = {
+#define LISTED(name) &ambi_##name##_primitive,
+#include "ops/primitives/catalog.def"
+    };
+    for (int i = 0; i < AMBI_COUNT(cataloged); i++)
+        check_listed(cataloged[i]->name);
+    for (int i = 0; i < AMBI_ROW_COUNT; i++)
+        check_listed(ambi_elementwise_rows[i].primitive.name);
 }
 
 static void a_traced_program_gets_names_in_a_file(void) {
@@ -62,6 +84,7 @@ static void a_traced_program_gets_names_in_a_file(void) {
 
 int main(void) {
     RUN(every_primitive_of_version_1_is_as_it_was);
+    RUN(a_new_primitive_is_added_to_the_list);
     RUN(a_traced_program_gets_names_in_a_file);
     return FINISH();
 }
