@@ -41,6 +41,9 @@ def test_the_limits_of_bfloat16():
     info = ambi.finfo(ambi.bfloat16)
     limits = [info.max, info.smallest_normal, info.smallest_subnormal, 1 + info.eps]
     assert ambi.bfloat16(limits).view("uint16").tolist() == [0x7F7F, 0x80, 1, 0x3F81]
+    assert (info.nmant, info.machep, info.negep, info.epsneg) == (7, -7, -8, 2**-8)
+    assert (info.nexp, info.iexp, info.minexp, info.maxexp) == (8, 8, -126, 128)
+    assert (info.precision, info.resolution) == (2, 0.01)
     assert ambi.issubdtype("bfloat16", ambi.floating) and not ambi.issubdtype("bfloat16", "float16")
 
 

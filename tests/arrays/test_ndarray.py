@@ -59,6 +59,8 @@ def test_orders_are_honoured(order):
         for made in (x.copy(order), x.astype("int8", order), ambi.asarray(x, order=order)):
             assert made.flags[order] and made.tolist() == array.tolist()
         assert x.flags[order] == array.flags[order]
+        for name in ("contiguous", "c_contiguous", "f_contiguous"):
+            assert getattr(x.flags, name) == getattr(array.flags, name)
         assert (x.tobytes(order), x.tobytes("A")) == (array.tobytes(order), array.tobytes("A"))
 
 

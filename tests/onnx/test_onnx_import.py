@@ -485,6 +485,8 @@ def test_the_backend_follows_inputs_that_choose_axes():
     assert prepared.run([x, ints(0)])[0].shape == (1, 2, 3)
     assert prepared.run({"axes": ints(2), "x": x})["y"].shape == (2, 3, 1)
     assert_array_equal(backend.run_node(helper.make_node("Neg", ["x"], ["y"]), [x])[0], -x)
+    assert backend.run_model(model_of(text), [x, ints(1)])[0].shape == (2, 1, 3)
+    assert backend.supports_device("CPU:0") and not backend.supports_device("CUDA")
     assert backend.is_compatible(dense()) and not backend.is_compatible(dense(), "CUDA")
     assert not backend.is_compatible(model_of("g (float x) => (float y) { y = Bernoulli(x) }"))
 

@@ -50,7 +50,9 @@ def write_checkpoint(folder, config, weights):
 
 
 def run_command(command, folder, *inputs):
-    subprocess.run([command, "run", "m.ambi", *inputs, "-o", "out.npz"], cwd=folder, check=True)
+    subprocess.run(
+        [command, "run", "m.ambi", *inputs, "--output", "out.npz"], cwd=folder, check=True
+    )
     (result,) = ambi.load(folder / "out.npz").values()
     return result
 
