@@ -1,23 +1,9 @@
 /* Branches and loops built from C: each program must do what its function does eagerly. */
 #include <ambi/ambi.h>
 
-#include "check.h"
+#include "values.h"
 
 typedef ambi_tensor *(*function)(ambi_tensor *x);
-
-static ambi_tensor *vector(const double *values, int count) {
-    return ambi_from_data(values, AMBI_DIMS(count), AMBI_FLOAT64);
-}
-
-#define VECTOR(...) vector((double[]){__VA_ARGS__}, sizeof((double[]){__VA_ARGS__}) / 8)
-
-static ambi_tensor *total(ambi_tensor *x) {
-    return ambi_sum(x, AMBI_ALL_AXES, AMBI_DEFAULT_DTYPE, false);
-}
-
-static ambi_tensor *exceeds(ambi_tensor *x, double bound) {
-    return ambi_greater(total(x), ambi_scalar(bound));
-}
 
 static ambi_program *trace(function f) {
     ambi_trace_begin();
@@ -32,7 +18,7 @@ static bool same(ambi_tensor *a, ambi_tensor *b) {
 
 /* Compares the results, what was written to the argument, and the random state. */
 static void check_agrees(function f) {
-    ambi_tensor *inputs[] = {VECTOR(1, 2, 3), VECTOR(-4, 1), VECTOR(0.5), VECTOR(200, 1, 1, 1)};
+    ambi_tensor *inputs[] = {REALS(1, 2, 3), REALS(-4, 1), REALS(0.5), REALS(200, 1, 1, 1)};
     ambi_program *program = trace(f);
     for (int i = 0; i < 4; i++) {
         ambi_tensor *eager_x = ambi_copy(inputs[i]), *static_x = ambi_copy(inputs[i]), *result;
@@ -151,10 +137,10 @@ static ambi_tensor *three_if_large(ambi_tensor *x) {
 
 static void test_a_block_checks_its_sizes_only_if_it_runs(void) {
     ambi_program *program = trace(three_if_large);
-    ambi_tensor *x = VECTOR(-1, -2), *y;
+    ambi_tensor *x = REALS(-1, -2), *y;
     ambi_program_call(program, &x, 1, &y, 1);
-    CHECK(same(y, VECTOR(-2, -4)));
-    x = VECTOR(1, 2);
+    CHECK(same(y, REALS(-2, -4)));
+    x = REALS(1, 2);
     ambi_program_call(program, &x, 1, &y, 1);
     CHECK_ERROR(AMBI_VALUE_ERROR, "sizes do not fit");
 }
@@ -224,7 +210,7 @@ static void test_what_a_program_could_not_do_is_refused(void) {
     CHECK(!trace(leaked));
     CHECK_ERROR(AMBI_CONVERSION_ERROR, "is used outside it");
     CHECK(!ambi_is_tracing());
-    ambi_cond(VECTOR(1, 2), idles, idles, NULL, NULL, 0);
+    ambi_cond(REALS(1, 2), idles, idles, NULL, NULL, 0);
     CHECK_ERROR(AMBI_VALUE_ERROR, "one element");
 }
 

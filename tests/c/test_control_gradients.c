@@ -4,7 +4,7 @@
 #include <ambi/ambi.h>
 
 #include "base/error.h"
-#include "check.h"
+#include "values.h"
 
 /* `x` has any length, and `w` is 0-d. The result is 0-d. */
 typedef struct {
@@ -13,20 +13,6 @@ typedef struct {
 
 typedef ambi_tensor *(*function)(arguments *a);
 
-static ambi_tensor *vector(const double *values, int count) {
-    return ambi_from_data(values, AMBI_DIMS(count), AMBI_FLOAT64);
-}
-
-#define VECTOR(...) vector((double[]){__VA_ARGS__}, sizeof((double[]){__VA_ARGS__}) / 8)
-
-static ambi_tensor *total(ambi_tensor *x) {
-    return ambi_sum(x, AMBI_ALL_AXES, AMBI_DEFAULT_DTYPE, false);
-}
-
-static ambi_tensor *exceeds(ambi_tensor *x, double bound) {
-    return ambi_greater(total(x), ambi_scalar(bound));
-}
-
 static ambi_tensor *leaf(ambi_tensor *value) {
     ambi_tensor *x = ambi_copy(value);
     ambi_set_grad_req(x, AMBI_GRAD_ADD);
@@ -34,8 +20,8 @@ static ambi_tensor *leaf(ambi_tensor *value) {
 }
 
 static arguments example(int index) {
-    ambi_tensor *xs[] = {VECTOR(0.5, 1.25, 0.75), VECTOR(-2, 0), VECTOR(0, 3, 0.5, 2)};
-    return (arguments){leaf(xs[index]), leaf(ambi_reshape(VECTOR(1.5), AMBI_NO_DIMS))};
+    ambi_tensor *xs[] = {REALS(0.5, 1.25, 0.75), REALS(-2, 0), REALS(0, 3, 0.5, 2)};
+    return (arguments){leaf(xs[index]), leaf(ambi_reshape(REALS(1.5), AMBI_NO_DIMS))};
 }
 
 /* A number that depends on every element of both gradients, differentiated so many times. */

@@ -28,6 +28,14 @@ static inline ambi_tensor *in_rows(int64_t count, ambi_tensor *x) {
     return ambi_reshape(x, AMBI_DIMS(count, -1));
 }
 
+static inline ambi_tensor *total(ambi_tensor *x) {
+    return ambi_sum(x, AMBI_ALL_AXES, AMBI_DEFAULT_DTYPE, false);
+}
+
+static inline ambi_tensor *exceeds(ambi_tensor *x, double bound) {
+    return ambi_greater(total(x), ambi_scalar(bound));
+}
+
 static inline void check_values(int line, ambi_tensor *x, const double *expected, int count) {
     double actual[32] = {0};
     ambi_dim found = ambi_element_count(x);

@@ -1,15 +1,13 @@
 """The oneDNN plug-in, against Ambi's own kernels."""
 
-import os
 import shutil
-import subprocess
-import sys
 import threading
 from pathlib import Path
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from support import run_python
 
 import ambi
 import ambi.nn.functional as F
@@ -147,13 +145,6 @@ def test_threads_share_a_program():
         assert_allclose(results[k], [net(inputs[k]).numpy()] * 5, atol=1e-5)
 
 
-def run_python(code, **environment):
-    command = [sys.executable, "-c", code]
-    done = subprocess.run(command, env=os.environ | environment, capture_output=True, timeout=120)
-    assert done.returncode == 0, done.stderr.decode()
-    return done.stdout.decode()
-
-
 def test_one_pool_runs_everything_and_a_forked_child_goes_on():
     code = """if True:
         import os, numpy as np, ambi
@@ -167,7 +158,7 @@ def test_one_pool_runs_everything_and_a_forked_child_goes_on():
             os._exit(int(f(x, weight).numpy().min() != 1))
         assert os.wait()[1] == 0
     """
-    assert run_python(code, AMBI_NUM_THREADS="2").split() == ["1"]
+    assert run_python(code, AMBI_NUM_THREADS="2").stdout.split() == ["1"]
 
 
 def test_where_it_is_not_built_the_error_says_how_to_get_it(tmp_path):
@@ -180,5 +171,5 @@ def test_where_it_is_not_built_the_error_says_how_to_get_it(tmp_path):
         except ValueError as error:
             print(ambi.backends.available(), error)
     """
-    output = run_python(code, PYTHONPATH=str(tmp_path))
+    output = run_python(code, PYTHONPATH=str(tmp_path)).stdout
     assert output.startswith("['native']") and "conda-forge onednn" in output
