@@ -1,8 +1,8 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
+#include "base/printable.h"
 #include "cli.h"
-#include "io/file.h"
 #include "tensor/symbols.h"
 
 void cli_say(FILE *stream, const char *format, ...) {
@@ -15,11 +15,10 @@ void cli_say(FILE *stream, const char *format, ...) {
         ambi_fail(AMBI_MEMORY_ERROR, "there is no memory for the text to print");
         return;
     }
-    for (int at = 0, bytes; at < length; at += bytes) {
-        bytes = ambi_utf8_length(text + at, length - at);
-        bytes = bytes ? bytes : 1;
-        fputs(text[at] == '\n' ? "\n" : ambi_printable(text + at, bytes).chars, stream);
-    }
+    ambi_text escaped = {0};
+    ambi_print_escaped(&escaped, text, "\n");
+    fputs(escaped.chars ? escaped.chars : "", stream);
+    free(escaped.chars);
     free(text);
 }
 

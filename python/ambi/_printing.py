@@ -83,6 +83,11 @@ def describe(tensor: Tensor, lazy: str = "lazy") -> str:
     return text + (", " if fits else ",\n" + " " * len(opening)) + ending
 
 
+def escaped(name: str) -> str:
+    """A name from a user or a file, without quotes, and with no control characters."""
+    return repr(name)[1:-1]
+
+
 def printable(value: Any) -> Any:
     """In place of a global tensor, its values if this rank has them all, or else a description."""
     if not issubclass(type(value), Tensor) or not _native.global_description(value):

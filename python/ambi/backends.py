@@ -36,6 +36,8 @@ def register(name: str, obj: Any) -> None:
     """
     if not isinstance(name, str) or not name:
         raise TypeError(f"a backend's name must be a string that is not empty, not {name!r}")
+    if not name.isprintable():
+        raise ValueError(f"the name of the backend {name!r} is not printable")
     if name in _native.backend_names():
         raise ValueError(f"the backend {name!r} is built in or loaded, and cannot be replaced")
     if isinstance(obj, type):

@@ -127,7 +127,7 @@ static bool has_size(const ambi_value *value, ambi_dim size) {
 static void fail_unfed(const ambi_program *program, int port) {
     const ambi_port *ports = program->ports.at;
     ambi_fail(AMBI_VALUE_ERROR, "the feed lacks '%s', which this run needs",
-              ports[ports[port].owner >= 0 ? ports[port].owner : port].name);
+              AMBI_NAME_TEXT(ports[ports[port].owner >= 0 ? ports[port].owner : port].name));
 }
 
 static void copy_port(excerpt *e, int index) {

@@ -99,7 +99,7 @@ static void fill_nothing(const ambi_launch *call) {
 
 const ambi_primitive ambi_carrier_primitive = {
     .name = "carrier",
-    .fields = (const ambi_field[]){{"size", AMBI_FIELD_INT}, {0}},
+    .fields = (const ambi_field[]){AMBI_SIZE_FIELD("size"), {0}},
     .outputs = 1,
     .infer = infer_carrier,
     .kernel = {[AMBI_CPU] = fill_nothing},
@@ -134,8 +134,8 @@ static void run_require(const ambi_launch *call) {
 
 const ambi_primitive ambi_require_primitive = {
     .name = "require",
-    .fields = (const ambi_field[]){{"a", AMBI_FIELD_INT},
-                                   {"b", AMBI_FIELD_INT},
+    .fields = (const ambi_field[]){AMBI_SIZE_FIELD("a"),
+                                   AMBI_SIZE_FIELD("b"),
                                    {"equal", AMBI_FIELD_INT},
                                    {"status", AMBI_FIELD_INT},
                                    {"message", AMBI_FIELD_TEXT},

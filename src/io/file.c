@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -47,49 +48,11 @@ bool ambi_file_fail(const ambi_file *file, const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    ambi_fail(AMBI_VALUE_ERROR, "%.*s: %s", LONGEST_PATH_SHOWN, file->path, text);
+    ambi_text path = {0};
+    ambi_print_escaped(&path, file->path, "");
+    ambi_fail(AMBI_VALUE_ERROR, "%.*s: %s", LONGEST_PATH_SHOWN, path.chars ? path.chars : "", text);
+    free(path.chars);
     return false;
-}
-
-int ambi_utf8_length(const char *text, int64_t available) {
-    static const uint32_t smallest[] = {[2] = 0x80, 0x800, 0x10000};
-    const uint8_t *bytes = (const uint8_t *)text;
-    if (available < 1 || bytes[0] < 0x80)
-        return available >= 1;
-    int length = bytes[0] >= 0xf0 ? 4 : bytes[0] >= 0xe0 ? 3 : 2;
-    if (bytes[0] < 0xc0 || bytes[0] >= 0xf8 || available < length)
-        return 0;
-    uint32_t code = bytes[0] & (0x7fU >> length);
-    for (int i = 1; i < length; i++) {
-        if ((bytes[i] & 0xc0) != 0x80)
-            return 0;
-        code = code << 6 | (bytes[i] & 0x3fU);
-    }
-    bool is_surrogate = code >= 0xd800 && code < 0xe000;
-    return code < smallest[length] || code > 0x10ffff || is_surrogate ? 0 : length;
-}
-
-static bool is_control(const uint8_t *sequence) {
-    return sequence[0] < ' ' || sequence[0] == 0x7f || (sequence[0] == 0xc2 && sequence[1] < 0xa0);
-}
-
-ambi_label ambi_printable(const char *text, int64_t length) {
-    ambi_label label = {{0}};
-    size_t used = 0;
-    int64_t at = 0;
-    while (at < length && used + sizeof "\\x00..." <= sizeof label.chars) {
-        int count = ambi_utf8_length(text + at, length - at);
-        if (count == 0 || is_control((const uint8_t *)text + at)) {
-            used += (size_t)snprintf(label.chars + used, 5, "\\x%02x", (uint8_t)text[at++]);
-            continue;
-        }
-        memcpy(label.chars + used, text + at, (size_t)count);
-        used += (size_t)count;
-        at += count;
-    }
-    if (at < length)
-        memcpy(label.chars + used, "...", sizeof "...");
-    return label;
 }
 
 /* Files */

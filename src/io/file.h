@@ -6,6 +6,7 @@
 
 #include <ambi/files.h>
 
+#include "base/printable.h"
 #include "tensor/tensor.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "files hold numbers as memory does");
@@ -17,14 +18,6 @@ void ambi_fail_os(const char *path, int number);
 
 /* How much of the latest such message is the path. */
 int ambi_os_error_path_length(void);
-
-/* Text from a file, made fit for a message: cut short, and with control characters and invalid
- * UTF-8 escaped. It lasts to the end of the full expression. */
-ambi_label ambi_printable(const char *text, int64_t length);
-#define AMBI_NAME_TEXT(name) (ambi_printable(name, (int64_t)__builtin_strlen(name)).chars)
-
-/* The length of the valid UTF-8 sequence that `text` starts with, or 0. */
-int ambi_utf8_length(const char *text, int64_t available);
 
 /* Reading */
 

@@ -40,6 +40,7 @@ typedef struct {
     int string_count, tensor_count, operator_count;
     bool has_data;
     int depth, nodes, symbols;
+    int outer_steps; /* the most that a size of the blocks around this one takes */
 } decoder;
 
 typedef struct {
@@ -197,7 +198,10 @@ static ambi_dim take_symbol(block_decoder *b) {
     int kind = take_up_to(b->d, AMBI_STORED_MAXIMUM);
     if (kind == AMBI_STORED_INPUT_SIZE) {
         ambi_symbol named = {0};
-        snprintf(named.name, sizeof named.name, "%s", take_name(b->d));
+        const char *name = take_name(b->d);
+        if (within((int64_t)strnlen(name, sizeof named.name), sizeof named.name - 1,
+                   "bytes in the name of a size"))
+            memcpy(named.name, name, strlen(name));
         return ambi_symbol_like(&named);
     }
     if (kind == AMBI_STORED_DATA_SIZE)
@@ -210,16 +214,18 @@ static ambi_dim take_symbol(block_decoder *b) {
 
 static void take_symbols(block_decoder *b) {
     const ambi_symbols *table = b->program->symbols;
-    int count = take_count(b->d);
+    int count = take_count(b->d), most_steps = b->d->outer_steps;
     b->symbols =
         within(count, AMBI_MOST_SYMBOLS, "sizes") ? AMBI_TEMPORARY(table_symbol, count) : NULL;
     for (; b->symbol_count < count && ambi_ok(); b->symbol_count++) {
-        b->deepest = 0;
+        b->deepest = b->d->outer_steps; /* as the compiler puts all blocks in one table */
         ambi_dim size = take_symbol(b);
         b->symbols[b->symbol_count] = (table_symbol){size, b->deepest + 1};
         within(b->deepest + 1, AMBI_MOST_SYMBOL_DEPTH, "steps in computing a size");
         within(b->d->symbols + table->list.count, AMBI_MOST_SYMBOLS, "sizes");
+        most_steps = (int)ambi_max64(most_steps, b->deepest + 1);
     }
+    b->d->outer_steps = most_steps;
     b->d->symbols += table->list.count;
 }
 
@@ -264,10 +270,14 @@ static void take_conditions(block_decoder *b) {
 
 static ambi_program *take_block(decoder *d);
 
+/* It is printed or raised, so a file may lay it out, but not send commands to a terminal. */
 static ambi_tensor *take_text_field(decoder *d) {
     table_string *text = take_string(d);
-    if (text && !text->field)
-        text->field = ambi_retain(ambi_text_field_new(text->chars));
+    if (text && !text->field) {
+        ambi_text escaped = {0};
+        ambi_print_escaped(&escaped, text->chars, "\t\n");
+        text->field = ambi_retain(ambi_text_field_new(ambi_text_finish(&escaped)));
+    }
     return text ? text->field : NULL;
 }
 
@@ -275,6 +285,8 @@ static void take_attribute(block_decoder *b, const ambi_field *field, int64_t *w
     void *object = NULL;
     if (field->kind == AMBI_FIELD_INT) {
         *words = take_size(b);
+        /* A shape rule would take a flag for set, and a run might find it to be 0. */
+        require(field->is_size || !ambi_dim_is_symbol(*words), "a flag or an axis is a symbol");
     } else if (field->kind == AMBI_FIELD_FLOAT) {
         const uint8_t *bytes = take_bytes(b->d, sizeof(double));
         if (bytes)
@@ -472,22 +484,14 @@ static ambi_program *take_block(decoder *d) {
     if (!b.program)
         return NULL;
     ambi_symbols *outer = ambi_symbols_use(b.program->symbols);
+    int outer_steps = d->outer_steps;
     d->depth++;
     take_contents(&b);
     d->depth--;
+    d->outer_steps = outer_steps;
     ambi_symbols_use(outer);
     free(b.values.at);
     return ambi_ok() ? b.program : NULL;
-}
-
-static bool is_printable(const char *text, int length) {
-    for (int i = 0, step; i < length; i += step) {
-        const uint8_t *c = (const uint8_t *)text + i;
-        step = ambi_utf8_length(text + i, length - i);
-        if (!step || *c < ' ' || *c == 0x7f || (*c == 0xc2 && c[1] < 0xa0))
-            return false;
-    }
-    return true;
 }
 
 static void take_strings(decoder *d) {
@@ -500,7 +504,7 @@ static void take_strings(decoder *d) {
         if (!chars || !require(!memchr(bytes, 0, (size_t)length), "a string has a zero byte"))
             return;
         memcpy(chars, bytes, (size_t)length);
-        d->strings[d->string_count] = (table_string){chars, is_printable(chars, length)};
+        d->strings[d->string_count] = (table_string){chars, ambi_is_printable(chars)};
     }
 }
 

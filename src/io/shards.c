@@ -33,14 +33,19 @@ static void read_listings(ambi_json *json, listings *list) {
                                    "sharded checkpoint");
 }
 
-static bool stays_in_folder(const char *name) {
-    return name[0] && name[0] != '/' && strncmp(name, "../", 3) != 0 && !strstr(name, "/../") &&
-           strcmp(AMBI_NAME_TEXT(name), name) == 0;
+/* With parts such as "." one file would have many names, and be held in memory once for each. */
+static bool is_plain_path(const char *name) {
+    for (const char *part = name, *end; part; part = *end ? end + 1 : NULL) {
+        end = part + strcspn(part, "/");
+        if (strspn(part, ".") == (size_t)(end - part))
+            return false;
+    }
+    return ambi_is_printable(name);
 }
 
 /* Beside the index as it was named, since a hub's cache links each file to a blob elsewhere. */
 static ambi_archive *read_shard(const ambi_file *index, const char *name) {
-    if (!stays_in_folder(name))
+    if (!is_plain_path(strncmp(name, "./", 2) == 0 ? name + 2 : name))
         ambi_file_fail(index, "the shard '%s' is not a file in the index's folder",
                        AMBI_NAME_TEXT(name));
     const char *slash = strrchr(index->path, '/');

@@ -1,7 +1,9 @@
 #include "ir/attributes.h"
 
+#include <stdlib.h>
 #include <string.h>
 
+#include "base/printable.h"
 #include "kernels/convert.h"
 #include "tensor/tensor.h"
 
@@ -172,14 +174,13 @@ void ambi_print_elements(ambi_text *text, const ambi_array *array, int64_t most)
 }
 
 static void print_quoted(ambi_text *text, const char *chars) {
+    ambi_text quoted = {0};
+    for (const char *c = chars; *c; c++)
+        ambi_print(&quoted, strchr("\"\\\n", *c) ? "\\%c" : "%c", *c == '\n' ? 'n' : *c);
     ambi_print(text, "\"");
-    for (const unsigned char *c = (const unsigned char *)chars; *c; c++) {
-        if (*c < ' ' || *c == 0x7f)
-            ambi_print(text, *c == '\n' ? "\\n" : "\\x%02x", *c);
-        else
-            ambi_print(text, "%s%c", *c == '"' || *c == '\\' ? "\\" : "", *c);
-    }
+    ambi_print_escaped(text, quoted.chars ? quoted.chars : "", "");
     ambi_print(text, "\"");
+    free(quoted.chars);
 }
 
 static void print_field(ambi_text *text, const ambi_symbols *symbols, const ambi_field *field,

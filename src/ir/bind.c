@@ -11,7 +11,7 @@ ambi_label ambi_port_label(const ambi_program *program, int port) {
     if (port >= program->argument_count)
         snprintf(label.chars, sizeof label.chars, "a tensor that is read from outside");
     else if (name)
-        snprintf(label.chars, sizeof label.chars, "argument '%s'", name);
+        snprintf(label.chars, sizeof label.chars, "argument '%.240s'", AMBI_NAME_TEXT(name));
     else
         snprintf(label.chars, sizeof label.chars, "argument %d", port);
     return label;

@@ -2,6 +2,7 @@
  * in labels, where it is escaped. */
 #include <stdlib.h>
 
+#include "base/printable.h"
 #include "ir/attributes.h"
 #include "ir/dot.h"
 
@@ -24,7 +25,7 @@ static void print_label(ambi_text *text, ambi_text *label) {
         else if (*c == '"' || *c == '\\')
             ambi_print(text, "\\%c", *c);
         else
-            ambi_print(text, "%c", (unsigned char)*c < ' ' ? ' ' : *c);
+            ambi_print(text, "%c", *c);
     }
     ambi_print(text, "\"");
     free(label->chars);
@@ -62,7 +63,7 @@ static void draw_port(const drawing *d, int index, const char *name) {
     const ambi_port *port = &d->program->ports.at[index];
     const ambi_value *value = d->program->block.inputs.at[index];
     ambi_text label = {0};
-    ambi_print(&label, "%s", port->name ? port->name : name ? name : kinds[port->kind]);
+    ambi_print_escaped(&label, port->name ? port->name : name ? name : kinds[port->kind], "");
     print_type(&label, d, &value->type);
     draw_vertex(d, value->id, port->kind == AMBI_PORT_ARGUMENT ? "ellipse" : "cylinder", &label);
 }

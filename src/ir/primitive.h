@@ -27,7 +27,11 @@ typedef enum {
 typedef struct {
     const char *name;
     ambi_field_kind kind;
+    bool is_size; /* of an integer: the shape rule allows for a symbol, so a file may give one */
 } ambi_field;
+
+#define AMBI_SIZE_FIELD(name)                                                                      \
+    { name, AMBI_FIELD_INT, true }
 
 /* A dtype and a shape, whose sizes may be symbols. */
 typedef struct {

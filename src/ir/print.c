@@ -1,13 +1,19 @@
 /* Programs as text. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/error.h"
+#include "base/printable.h"
 #include "ir/attributes.h"
 #include "ir/program.h"
 
 void ambi_explain_location(ambi_location location) {
+    ambi_text file = {0};
     if (location.file)
-        ambi_explain("\n  File \"%s\", line %d", location.file, location.line);
+        ambi_print_escaped(&file, location.file, "");
+    if (file.chars)
+        ambi_explain("\n  File \"%s\", line %d", file.chars, location.line);
+    free(file.chars);
 }
 
 static void print_typed(ambi_text *text, const ambi_program *program, const ambi_value *value) {
@@ -32,6 +38,12 @@ static int source_id(const ambi_program *program, ambi_source source) {
                                          : output_id(program, source.index);
 }
 
+static void print_named(ambi_text *text, const char *kind, const char *name) {
+    ambi_print(text, " = %s%s", kind, name ? " " : "");
+    ambi_print_escaped(text, name ? name : "", "");
+    ambi_print(text, "\n");
+}
+
 static void print_port(ambi_text *text, const ambi_program *program, int index, const char *name) {
     const ambi_port *port = &program->ports.at[index];
     const ambi_value *input = program->block.inputs.at[index];
@@ -39,10 +51,9 @@ static void print_port(ambi_text *text, const ambi_program *program, int index, 
     if (input->layout.sharding && !input->layout.guessed)
         ambi_print(text, " %s", AMBI_SHARDING_TEXT(input->layout.sharding));
     if (port->kind == AMBI_PORT_ARGUMENT)
-        ambi_print(text, " = argument%s%s\n", port->name ? " " : "", port->name ? port->name : "");
+        print_named(text, "argument", port->name);
     else if (port->variable)
-        ambi_print(text, " = %s%s%s\n", port->kind == AMBI_PORT_VIEW ? "view" : "variable",
-                   name ? " " : "", name ? name : "");
+        print_named(text, port->kind == AMBI_PORT_VIEW ? "view" : "variable", name);
     else
         ambi_print(text, " = %s of %%%d\n",
                    port->kind == AMBI_PORT_GRADIENT ? "gradient" : "has_gradient",
@@ -71,7 +82,9 @@ static void print_node(ambi_text *text, const ambi_program *program, const ambi_
     }
     if (node->location.file) {
         const char *slash = strrchr(node->location.file, '/');
-        ambi_print(text, "  # %s:%d", slash ? slash + 1 : node->location.file, node->location.line);
+        ambi_print(text, "  # ");
+        ambi_print_escaped(text, slash ? slash + 1 : node->location.file, "");
+        ambi_print(text, ":%d", node->location.line);
     }
     ambi_print(text, "\n");
 }

@@ -187,6 +187,16 @@ static void verify_result(const verifier *v, const ambi_result *result) {
     verify_gradient(v, result->gradient);
 }
 
+/* A call does not check these, as it makes their tensors itself. */
+static void verify_gradient_port(const verifier *v, int index) {
+    static const ambi_array flag = {.dtype = AMBI_BOOL};
+    const ambi_port *port = &v->program->ports.at[index];
+    ambi_value *const *inputs = v->program->block.inputs.at;
+    if (require(in_range(port->owner, index), "a gradient has no owner"))
+        require_type(port->kind == AMBI_PORT_GRADIENT ? &inputs[port->owner]->type : &flag,
+                     &inputs[index]->type);
+}
+
 static void verify_port(const verifier *v, int index) {
     const ambi_program *program = v->program;
     const ambi_port *port = &program->ports.at[index];
@@ -195,7 +205,7 @@ static void verify_port(const verifier *v, int index) {
             "the arguments do not come first");
     require(port->kind != AMBI_PORT_VARIABLE || port->variable, "a variable has no tensor");
     if (port->kind == AMBI_PORT_GRADIENT || port->kind == AMBI_PORT_HAS_GRADIENT)
-        require(in_range(port->owner, index), "a gradient has no owner");
+        verify_gradient_port(v, index);
     if (port->update != -1 &&
         require(in_range(port->update, block->outputs.count) && !v->is_update[port->update],
                 "an update is no output of its own")) {

@@ -2,13 +2,10 @@
  * blame in an error. */
 #pragma once
 
+#include "base/printable.h"
 #include "kernels/array.h"
 
-/* Text for messages, such as "(3, batch)". It lasts to the end of the full expression. */
-typedef struct {
-    char chars[256];
-} ambi_label;
-
+/* Such as "(3, batch)". */
 ambi_label ambi_dims_label(const ambi_dim *dims, int64_t count);
 ambi_label ambi_dim_label(ambi_dim dim);
 

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/printable.h"
 
 static void destroy_symbols(void *self) {
     ambi_symbols *symbols = self;
@@ -89,7 +90,7 @@ ambi_dim ambi_symbol_free(const char *name) {
         snprintf(symbol.name, sizeof symbol.name, "size%d", symbols->named++);
     else if (snprintf(symbol.name, sizeof symbol.name, "%s", name) >= (int)sizeof symbol.name)
         ambi_fail(AMBI_VALUE_ERROR, "the name of a size has at most %zu bytes: '%s'",
-                  sizeof symbol.name - 1, name);
+                  sizeof symbol.name - 1, AMBI_NAME_TEXT(name));
     return intern(symbols, symbol);
 }
 
@@ -460,7 +461,7 @@ static void print_size(ambi_text *text, const ambi_symbols *symbols, ambi_dim di
     }
     const ambi_symbol *symbol = &symbols->list.at[ambi_symbol_index(dim)];
     if (symbol->kind == AMBI_SYMBOL_FREE) {
-        ambi_print(text, "%s", symbol->name);
+        ambi_print_escaped(text, symbol->name, "");
     } else if (--*budget < 0) {
         ambi_print(text, "...");
     } else if (symbol->kind == AMBI_SYMBOL_POLYNOMIAL) {

@@ -3,6 +3,8 @@
 import os
 from typing import NamedTuple
 
+from ambi._printing import escaped
+
 
 class KernelTime(NamedTuple):
     """The time that a kernel took, the line that it came from, and the backend that ran it."""
@@ -22,7 +24,7 @@ class Profile(list[KernelTime]):
         total = sum(row.seconds for row in self) or 1
         lines = [f"{'ms':>10} {'share':>6} {'runs':>7}  {'backend':8} kernel"]
         for name, seconds, runs, file, line, backend in sorted(self, key=lambda row: -row.seconds):
-            place = f"  # {os.path.basename(file)}:{line}" if file else ""
+            place = f"  # {escaped(os.path.basename(file))}:{line}" if file else ""
             times = f"{seconds * 1e3:10.3f} {seconds / total:6.1%} {runs:7}"
             lines.append(f"{times}  {backend:8} {name}{place}")
         return "\n".join(lines)

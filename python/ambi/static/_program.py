@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 import ambi
 from ambi import _native
 from ambi._native import Tensor
+from ambi._printing import escaped
 from ambi._state import copy_into, fits
 from ambi.static._backends import Optimization, known_shapes
 from ambi.static._draft import Draft, name_all, outside
@@ -143,7 +144,7 @@ class Program:
             tensors = leaves if all(map(trees.is_tensor, leaves)) else tensors
         if len(tensors) > len(names) or named.keys() != {*names[len(tensors) :]}:
             raise TypeError(
-                f"the program takes the inputs ({', '.join(names)}), "
+                f"the program takes the inputs ({escaped(', '.join(names))}), "
                 f"but got {len(tensors)} by position and {sorted(named)} by name"
             )
         return tensors + [named[name] for name in names[len(tensors) :]]
@@ -292,9 +293,8 @@ class Program:
         return str(self._native_program().text(self._variable_names()))
 
     def __repr__(self) -> str:
-        return (
-            f"<Program({', '.join(self._inputs())}) of {len(self._native_program().ops())} nodes>"
-        )
+        names = escaped(", ".join(self._inputs()))
+        return f"<Program({names}) of {len(self._native_program().ops())} nodes>"
 
     def _compiled_text(self) -> str:
         return str(self._native_program().compiled_text())

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/home.h"
 #include "base/memory.h"
+#include "base/printable.h"
 #include "compiler/backends/loader.h"
 #include "compiler/backends/plugin.h"
 #include "compiler/native/native.h"
@@ -55,6 +56,9 @@ static bool add_backend(const ambi_backend *backend, const char *origin) {
                   AMBI_BACKEND_VERSION);
     else if (!backend->name || !*backend->name)
         ambi_fail(AMBI_VALUE_ERROR, "a backend (%s) has no name", origin);
+    else if (!ambi_is_printable(backend->name))
+        ambi_fail(AMBI_VALUE_ERROR, "the name of the backend '%s' (%s) is not printable",
+                  AMBI_NAME_TEXT(backend->name), origin);
     else if (backend->select ? !backend->compile || !backend->run : !backend->rewrite)
         ambi_fail(AMBI_VALUE_ERROR,
                   "the backend '%s' (%s) needs `select`, `compile` and `run`, or `rewrite`",
@@ -147,7 +151,8 @@ const char *const *ambi_backend_names(void) {
 bool ambi_require_backend(const char *name, const char *const *known) {
     if (!ambi_ok() || is_listed(name, known))
         return ambi_ok();
-    ambi_fail(AMBI_VALUE_ERROR, "there is no backend '%.100s'; the known ones are ", name);
+    ambi_fail(AMBI_VALUE_ERROR, "there is no backend '%s'; the known ones are ",
+              AMBI_NAME_TEXT(name));
     explain_names(known);
     if (strcmp(name, "onednn") == 0)
         ambi_explain(". That one is built where CMake finds oneDNN 3: install it, for example with "
@@ -183,10 +188,10 @@ static bool check_options(const char *backend, const char *const *options, const
     (void)AMBI_PUSH(known, NULL);
     for (; *options && ambi_ok(); options += 2) {
         if (!options[1]) {
-            ambi_fail(AMBI_VALUE_ERROR, "the option '%.100s' has no value", *options);
+            ambi_fail(AMBI_VALUE_ERROR, "the option '%s' has no value", AMBI_NAME_TEXT(*options));
         } else if (!is_listed(*options, known.at)) {
-            ambi_fail(AMBI_VALUE_ERROR, "the backend '%s' has no option '%.100s'; it knows ",
-                      backend, *options);
+            ambi_fail(AMBI_VALUE_ERROR, "the backend '%s' has no option '%s'; it knows ", backend,
+                      AMBI_NAME_TEXT(*options));
             explain_names(known.at);
         }
     }

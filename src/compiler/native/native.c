@@ -58,8 +58,8 @@ ambi_target *ambi_native_new(const char *const *options) {
             continue;
         native->folds = strcasecmp(options[1], "true") == 0;
         if (!native->folds && strcasecmp(options[1], "false") != 0)
-            ambi_fail(AMBI_VALUE_ERROR, "the option '%s' is true or false, not '%.100s'",
-                      options[0], options[1]);
+            ambi_fail(AMBI_VALUE_ERROR, "the option '%s' is true or false, not '%s'", options[0],
+                      AMBI_NAME_TEXT(options[1]));
     }
     return ambi_ok() ? &native->target : NULL;
 }

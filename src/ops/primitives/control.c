@@ -203,7 +203,7 @@ const ambi_primitive ambi_while_primitive = {
     .name = "while",
     .fields = (const ambi_field[]){{"body", AMBI_FIELD_PROGRAM},
                                    {"carried", AMBI_FIELD_INT},
-                                   {"limit", AMBI_FIELD_INT},
+                                   AMBI_SIZE_FIELD("limit"),
                                    {0}},
     .inputs = AMBI_ANY_COUNT,
     .outputs = AMBI_ANY_COUNT,

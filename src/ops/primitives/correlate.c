@@ -53,7 +53,7 @@ static void gradient(const ambi_pullback *back, ambi_tensor **gradients) {
 
 const ambi_primitive ambi_correlate_primitive = {
     .name = "correlate",
-    .fields = (const ambi_field[]){{"start", AMBI_FIELD_INT}, {"count", AMBI_FIELD_INT}, {0}},
+    .fields = (const ambi_field[]){AMBI_SIZE_FIELD("start"), AMBI_SIZE_FIELD("count"), {0}},
     .inputs = 2,
     .outputs = 1,
     .infer = infer,

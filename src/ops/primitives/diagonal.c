@@ -13,7 +13,7 @@ typedef struct {
 } diagonal_attributes;
 
 static const ambi_field fields[] = {
-    {"axis1", AMBI_FIELD_INT}, {"axis2", AMBI_FIELD_INT}, {"offset", AMBI_FIELD_INT}, {0}};
+    {"axis1", AMBI_FIELD_INT}, {"axis2", AMBI_FIELD_INT}, AMBI_SIZE_FIELD("offset"), {0}};
 
 const ambi_primitive ambi_diagonal_primitive, ambi_diagonal_update_primitive;
 

@@ -32,7 +32,7 @@ static const char *caller_name(const ambi_gather_attributes *how) {
         [AMBI_FOR_DELETE] = "delete",
         [AMBI_FOR_INSERT] = "insert",
     };
-    return names[how->caller];
+    return names[how->caller >= 0 && how->caller < AMBI_COUNT(names) ? how->caller : 0];
 }
 
 static int index_count(const ambi_gather_attributes *how) {
@@ -387,7 +387,7 @@ static void run_nonzero(const ambi_launch *call) {
 
 const ambi_primitive ambi_nonzero_primitive = {
     .name = "nonzero",
-    .fields = (const ambi_field[]){{"count", AMBI_FIELD_INT}, {0}},
+    .fields = (const ambi_field[]){AMBI_SIZE_FIELD("count"), {0}},
     .inputs = 1,
     .outputs = 1,
     .infer = infer_nonzero,

@@ -77,7 +77,7 @@ static void progression_gradient(const ambi_pullback *back, ambi_tensor **gradie
 
 const ambi_primitive ambi_progression_primitive = {
     .name = "progression",
-    .fields = (const ambi_field[]){{"count", AMBI_FIELD_INT}, {"dtype", AMBI_FIELD_DTYPE}, {0}},
+    .fields = (const ambi_field[]){AMBI_SIZE_FIELD("count"), {"dtype", AMBI_FIELD_DTYPE}, {0}},
     .inputs = 2,
     .outputs = 1,
     .infer = infer_progression,

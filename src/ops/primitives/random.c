@@ -430,7 +430,7 @@ static void run_permutation(const ambi_launch *call) {
 
 const ambi_primitive ambi_permutation_primitive = {
     .name = "permutation",
-    .fields = (const ambi_field[]){{"population", AMBI_FIELD_INT}, {"count", AMBI_FIELD_INT}, {0}},
+    .fields = (const ambi_field[]){AMBI_SIZE_FIELD("population"), AMBI_SIZE_FIELD("count"), {0}},
     .inputs = 1,
     .outputs = 1,
     .infer = infer_permutation,

@@ -8,7 +8,7 @@ typedef struct {
     ambi_dim size;
 } size_attributes;
 
-static const ambi_field size_fields[] = {{"size", AMBI_FIELD_INT}, {0}};
+static const ambi_field size_fields[] = {AMBI_SIZE_FIELD("size"), {0}};
 
 static ambi_dim size_of(const ambi_launch *call) {
     return ((const size_attributes *)call->attributes)->size;

@@ -134,7 +134,7 @@ const ambi_primitive ambi_log_softmax_grad_primitive = {
 
 /* Cross-entropy */
 
-static const ambi_field entropy_fields[] = {{"ignore_index", AMBI_FIELD_INT},
+static const ambi_field entropy_fields[] = {AMBI_SIZE_FIELD("ignore_index"),
                                             {"smoothing", AMBI_FIELD_FLOAT},
                                             {"normalized", AMBI_FIELD_INT},
                                             {0}};

@@ -94,7 +94,7 @@ static void split_last_gradient(const ambi_pullback *back, ambi_tensor **gradien
 
 const ambi_primitive ambi_split_last_primitive = {
     .name = "split_last",
-    .fields = (const ambi_field[]){{"count", AMBI_FIELD_INT}, {0}},
+    .fields = (const ambi_field[]){AMBI_SIZE_FIELD("count"), {0}},
     .inputs = 1,
     .outputs = 2,
     .flags = AMBI_DENSE_INPUTS | AMBI_RESIZES,

@@ -200,8 +200,8 @@ const ambi_primitive ambi_broadcast_primitive = {
 /* slice and slice_update */
 
 static const ambi_field slice_fields[] = {{"axis", AMBI_FIELD_INT},
-                                          {"start", AMBI_FIELD_INT},
-                                          {"count", AMBI_FIELD_INT},
+                                          AMBI_SIZE_FIELD("start"),
+                                          AMBI_SIZE_FIELD("count"),
                                           {"step", AMBI_FIELD_INT},
                                           {0}};
 

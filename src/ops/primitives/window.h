@@ -10,10 +10,7 @@ typedef struct {
 } ambi_pair;
 
 /* A pair's entries in a schema. */
-#define AMBI_PAIR_FIELDS(name)                                                                     \
-    {name "_h", AMBI_FIELD_INT}, {                                                                 \
-        name "_w", AMBI_FIELD_INT                                                                  \
-    }
+#define AMBI_PAIR_FIELDS(name) AMBI_SIZE_FIELD(name "_h"), AMBI_SIZE_FIELD(name "_w")
 
 /* Fails unless the option has two numbers from `least` to 2^31 - 1. That bound keeps all
  * arithmetic on windows within 64 bits. */

@@ -9,6 +9,7 @@ import onnx
 from onnx import AttributeProto
 
 from ambi._native import Tensor
+from ambi._printing import escaped
 from ambi.onnx._errors import Unsupported
 from ambi.onnx._import.files import read_tensor
 from ambi.onnx._import.table import ROWS
@@ -37,7 +38,7 @@ class Node(NamedTuple):
     body: "Graph | None"  # of that function
 
     def __str__(self) -> str:
-        return f"the {printable(self.op)} node {self.name or next(iter(self.outputs), '')!r}"
+        return f"the {escaped(self.op)} node {self.name or next(iter(self.outputs), '')!r}"
 
 
 class Graph(NamedTuple):
@@ -51,10 +52,6 @@ class _Context(NamedTuple):
     opsets: Mapping[str, int]
     attributes: Attributes  # of the function that is being inlined
     depth: int
-
-
-def printable(name: str) -> str:
-    return repr(name)[1:-1]
 
 
 def _domain(name: str) -> str:
@@ -184,7 +181,7 @@ class Reader:
         self.operators.add(op)
         if schema is None or not (op in ROWS or _is_function(schema)):
             prefix = f"{proto.domain}." if _domain(proto.domain) else ""
-            self._lacking["operators"].add(printable(prefix + op))
+            self._lacking["operators"].add(escaped(prefix + op))
         else:
             self._review(node)
         return node
@@ -199,7 +196,7 @@ class Reader:
                 return
         for name, attribute in node.attributes.items():
             if name in unknown or name not in schema.attributes:
-                self._lacking["attributes"].add(f"{printable(name)} of {node.op}")
+                self._lacking["attributes"].add(f"{escaped(name)} of {node.op}")
             elif attribute.type != int(schema.attributes[name].type):
                 raise ValueError(f"{node} has the wrong type for its attribute {name}")
             elif name in _DTYPE_ATTRIBUTES and attribute.i:
