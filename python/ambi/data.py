@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import operator
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -20,7 +19,6 @@ __all__ = ["DataLoader", "read_idx"]
 _SEED_LIMIT = 2**62
 # Odd and far from small numbers, so that near seeds do not share their epochs' orders.
 _EPOCH_STRIDE = 0x1E3779B97F4A7C15
-_IDX_DTYPES = {0x08: "u1", 0x09: "i1", 0x0B: "i2", 0x0C: "i4", 0x0D: "f4", 0x0E: "f8"}
 
 
 def _require_local(data: Any) -> None:
@@ -75,7 +73,8 @@ class DataLoader:
 
     `dataset` is a tuple of arrays with one example per row, or anything with `__len__` and
     `__getitem__`. The order depends on `seed` and the epoch's number alone. If `seed` is None, it
-    is drawn once from `ambi.random`.
+    is drawn once from `ambi.random`. `collate_fn` makes a batch from a list of examples; by default
+    they are stacked.
 
     With a `placement`, batches are global tensors of `batch_size` rows in all, and each rank reads
     only the rows of its piece. `sbp` is `split(0)` or `broadcast` for each axis of the mesh, and by
@@ -90,11 +89,17 @@ class DataLoader:
         drop_last: bool = False,
         seed: int | None = None,
         *,
+        collate_fn: Callable[[list[Any]], Any] | None = None,
         placement: ambi.placement | None = None,
         sbp: Sbp | Sequence[Sbp] | None = None,
     ) -> None:
         if operator.index(batch_size) < 1:
             raise ValueError(f"DataLoader: batch_size must be at least 1, not {batch_size}")
+        if collate_fn and placement is not None:
+            raise ValueError(
+                "DataLoader: with a placement each rank has only its own rows, so a collate_fn "
+                "could give pieces that do not fit together; pad in the dataset"
+            )
         if isinstance(dataset, tuple):
             dataset = tuple(a if isinstance(a, np.ndarray) else ambi.asarray(a) for a in dataset)
             for array in dataset:
@@ -108,7 +113,7 @@ class DataLoader:
         if placement is not None and shuffle:
             everywhere = [broadcast] * len(placement.shape)
             seed = ambi.asarray(seed % _SEED_LIMIT).place(placement, everywhere).item()
-        self.dataset, self.batch_size = dataset, batch_size
+        self.dataset, self.batch_size, self.collate_fn = dataset, batch_size, collate_fn
         self.shuffle, self.drop_last = shuffle, drop_last
         self._seed = operator.index(seed)
         self._epoch = self._batches_done = 0
@@ -143,9 +148,11 @@ class DataLoader:
         return rows.to_global(self.placement, self.sbp) if isinstance(rows, Tensor) else rows
 
     def _rows(self, indices: Any) -> Any:
-        if isinstance(self.dataset, tuple):
-            return tuple(ambi.asarray(array[indices]) for array in self.dataset)
-        return _collate([self.dataset[index] for index in indices.tolist()])
+        if not isinstance(self.dataset, tuple):
+            collate = self.collate_fn or _collate
+            return collate([self.dataset[index] for index in indices.tolist()])
+        arrays = tuple(ambi.asarray(array[indices]) for array in self.dataset)
+        return self.collate_fn(list(zip(*arrays, strict=True))) if self.collate_fn else arrays
 
     def __iter__(self) -> Iterator[Any]:
         if self._batches_done and not self._resuming:  # The last pass was abandoned.
@@ -174,28 +181,7 @@ class DataLoader:
 
 def read_idx(path: str | os.PathLike[str]) -> Tensor:
     """Reads an IDX file, the format of MNIST, gzipped or not."""
-    import gzip
-    import zlib
-
-    with open(path, "rb") as file:
-        content = file.read()
-    if content.startswith(b"\x1f\x8b"):
-        try:
-            content = gzip.decompress(content)
-        except (OSError, EOFError, zlib.error) as error:
-            raise ValueError(f"read_idx: {path} is a damaged gzip file: {error}") from None
-
-    if len(content) < 4 or content[:2] != b"\0\0" or content[2] not in _IDX_DTYPES:
-        raise ValueError(f"read_idx: {path} is not an IDX file")
-    dtype, start = np.dtype(_IDX_DTYPES[content[2]]), 4 + 4 * content[3]
-    shape = [int.from_bytes(content[at : at + 4], "big") for at in range(4, start, 4)]
-    expected = start + math.prod(shape) * dtype.itemsize
-    if len(content) != expected:
-        raise ValueError(
-            f"read_idx: {path} holds {len(content)} bytes, but its header calls for {expected}"
-        )
-    values = np.frombuffer(content, dtype.newbyteorder(">"), offset=start)
-    return ambi.asarray(values.astype(dtype).reshape(shape))
+    return _native.load_idx(os.fsencode(path))
 
 
 publish(globals())

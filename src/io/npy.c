@@ -136,16 +136,6 @@ static const char *read_text(ambi_stream *stream) {
 
 /* The elements */
 
-static void swap_bytes(const ambi_array *array, int64_t bytes) {
-    int64_t width = ambi_stored_alignment(array->dtype);
-    for (int64_t i = 0; width == 2 && i < bytes / 2; i++)
-        ((u16 *)array->data)[i] = __builtin_bswap16(((u16 *)array->data)[i]);
-    for (int64_t i = 0; width == 4 && i < bytes / 4; i++)
-        ((u32 *)array->data)[i] = __builtin_bswap32(((u32 *)array->data)[i]);
-    for (int64_t i = 0; width == 8 && i < bytes / 8; i++)
-        ((u64 *)array->data)[i] = __builtin_bswap64(((u64 *)array->data)[i]);
-}
-
 static ambi_tensor *from_fortran_order(const ambi_array *stored) {
     int64_t strides[AMBI_MAX_DIMS];
     for (int axis = 0; axis < stored->ndim; axis++)
@@ -156,18 +146,8 @@ static ambi_tensor *from_fortran_order(const ambi_array *stored) {
 }
 
 static ambi_tensor *read_elements(ambi_stream *stream, const header *h) {
-    int64_t bytes = ambi_stored_bytes(h->dtype, &h->shape);
-    if (bytes < 0)
-        AMBI_STREAM_FAIL(stream, "it is damaged: shape %s is too large", AMBI_DIMS_TEXT(h->shape));
-    ambi_stream_has(stream, bytes);
-    ambi_tensor *x = ambi_tensor_new(h->dtype, h->shape.at, (int)h->shape.count, false);
-    if (!ambi_stream_read(stream, x->array.data, bytes))
-        return ambi_poison();
-    if (h->big_endian)
-        swap_bytes(&x->array, bytes);
-    if (h->dtype == AMBI_BOOL)
-        ambi_mend_booleans(x->array.data, bytes);
-    return h->fortran_order && h->shape.count > 1 ? from_fortran_order(&x->array) : x;
+    ambi_tensor *x = ambi_stream_tensor(stream, h->dtype, &h->shape, h->big_endian);
+    return h->fortran_order && ambi_ndim(x) > 1 ? from_fortran_order(&x->array) : x;
 }
 
 ambi_tensor *ambi_stream_npy(ambi_stream *stream) {

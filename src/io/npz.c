@@ -164,7 +164,7 @@ static void read_entry(ambi_file *file, ambi_archive *archive, const char *full_
         name ? open_entry(file, memcpy(name, full_name, (size_t)length), facts, where) : NULL;
     if (stream) {
         ambi_archive_add(archive, name, ambi_stream_npy(stream));
-        if (stream->left != 0 || stream->crc != facts.crc)
+        if (!ambi_stream_ends(stream) || stream->crc != facts.crc)
             AMBI_STREAM_FAIL(stream, "it is damaged: its size or its checksum is wrong");
     }
     ambi_scope_close(scope);

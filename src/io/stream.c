@@ -30,11 +30,13 @@ struct inflater {
     unsigned long adler, reserved;
 };
 
-enum { ZLIB_OK = 0, ZLIB_STREAM_END = 1, ZLIB_MEMORY_ERROR = -4, ZLIB_RAW_DEFLATE = -15 };
+enum { ZLIB_OK = 0, ZLIB_STREAM_END = 1, ZLIB_MEMORY_ERROR = -4 };
+enum { ZLIB_RAW_DEFLATE = -15, ZLIB_GZIP = 31 };
 
 static struct {
     int (*begin)(struct inflater *, int window_bits, const char *version, int size);
     int (*inflate)(struct inflater *, int flush);
+    int (*reset)(struct inflater *);
     int (*end)(struct inflater *);
 } zlib;
 
@@ -44,6 +46,7 @@ static void load_zlib(void) {
         return;
     zlib.begin = (__typeof__(zlib.begin))dlsym(library, "inflateInit2_");
     zlib.inflate = (__typeof__(zlib.inflate))dlsym(library, "inflate");
+    zlib.reset = (__typeof__(zlib.reset))dlsym(library, "inflateReset");
     zlib.end = (__typeof__(zlib.end))dlsym(library, "inflateEnd");
 }
 
@@ -71,34 +74,53 @@ ambi_stream *ambi_stream_open(ambi_file *file, const char *name, int64_t offset,
     return stream;
 }
 
-void ambi_stream_inflate(ambi_stream *stream, int64_t bytes) {
+static void start_inflating(ambi_stream *stream, int format, int64_t bytes) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, load_zlib);
-    if (bytes / BEST_RATIO > stream->left)
-        AMBI_STREAM_FAIL(stream, "it is damaged: %lld compressed bytes cannot hold %lld",
-                         (long long)stream->left, (long long)bytes);
-    else if (!zlib.begin || !zlib.inflate || !zlib.end)
+    if (!zlib.begin || !zlib.inflate || !zlib.reset || !zlib.end)
         ambi_fail(AMBI_RUNTIME_ERROR,
-                  "%.600s is compressed, and zlib (libz.so.1) is not installed. Install it, or "
-                  "write the file with numpy.savez instead of savez_compressed",
-                  stream->file->path);
+                  "%.600s is compressed, and zlib (libz.so.1) is not installed. Install it, or %s",
+                  stream->file->path,
+                  format == ZLIB_GZIP
+                      ? "unpack the file with gunzip"
+                      : "write the file with numpy.savez instead of savez_compressed");
     struct inflater *inflater = ambi_ok() ? ambi_allocate(sizeof *inflater) : NULL;
     if (!inflater)
         return;
     *inflater = (struct inflater){0};
     stream->inflater = inflater;
     stream->left = bytes;
-    int result = zlib.begin(inflater, ZLIB_RAW_DEFLATE, "1", (int)sizeof *inflater);
+    int result = zlib.begin(inflater, format, "1", (int)sizeof *inflater);
     if (result != ZLIB_OK)
         ambi_fail(result == ZLIB_MEMORY_ERROR ? AMBI_MEMORY_ERROR : AMBI_RUNTIME_ERROR,
                   "zlib could not start: error %d", result);
 }
 
+void ambi_stream_inflate(ambi_stream *stream, int64_t bytes) {
+    if (bytes / BEST_RATIO > stream->left)
+        AMBI_STREAM_FAIL(stream, "it is damaged: %lld compressed bytes cannot hold %lld",
+                         (long long)stream->left, (long long)bytes);
+    start_inflating(stream, ZLIB_RAW_DEFLATE, bytes);
+}
+
+void ambi_stream_gunzip(ambi_stream *stream) {
+    stream->is_gzip = true;
+    start_inflating(stream, ZLIB_GZIP, stream->left * BEST_RATIO);
+}
+
 bool ambi_stream_has(const ambi_stream *stream, int64_t bytes) {
     if (ambi_ok() && bytes > stream->left)
-        AMBI_STREAM_FAIL(stream, "it is cut short: %lld more bytes are needed, and there are %lld",
-                         (long long)bytes, (long long)stream->left);
+        AMBI_STREAM_FAIL(
+            stream, "it is cut short: %lld more bytes are needed, and there are %s%lld",
+            (long long)bytes, stream->is_gzip ? "at most " : "", (long long)stream->left);
     return ambi_ok();
+}
+
+/* A gzip file may be several, one after another, with zeros between them. */
+static bool finds_next_member(ambi_stream *stream) {
+    while (stream->at < stream->end && !stream->file->data[stream->at])
+        stream->at++;
+    return stream->at < stream->end;
 }
 
 /* Returns zlib's result, in which the end of the data is no success until `to` is full. */
@@ -112,8 +134,17 @@ static int inflate_step(ambi_stream *stream, uint8_t *to, int64_t bytes) {
         inflater->avail_in = (unsigned)ambi_min64(stream->end - stream->at, STEP_BYTES);
         result = zlib.inflate(inflater, 0);
         stream->at = inflater->next_in - stream->file->data;
+        if (result == ZLIB_STREAM_END && stream->is_gzip && finds_next_member(stream))
+            result = zlib.reset(inflater);
     }
     return result == ZLIB_STREAM_END && inflater->avail_out == 0 ? ZLIB_OK : result;
+}
+
+static void check_result(const ambi_stream *stream, int result) {
+    if (result == ZLIB_MEMORY_ERROR)
+        ambi_fail(AMBI_MEMORY_ERROR, "zlib ran out of memory");
+    else if (result != ZLIB_OK)
+        AMBI_STREAM_FAIL(stream, "its compressed data is cut or damaged");
 }
 
 static void read_step(ambi_stream *stream, uint8_t *to, int64_t bytes) {
@@ -131,10 +162,7 @@ static void read_step(ambi_stream *stream, uint8_t *to, int64_t bytes) {
     ambi_blocking_end(blocking);
     stream->left -= bytes;
     ambi_file_forget(stream->file, start, stream->at - start);
-    if (result == ZLIB_MEMORY_ERROR)
-        ambi_fail(AMBI_MEMORY_ERROR, "zlib ran out of memory");
-    else if (result != ZLIB_OK)
-        AMBI_STREAM_FAIL(stream, "its compressed data is cut or damaged");
+    check_result(stream, result);
 }
 
 bool ambi_stream_read(ambi_stream *stream, void *data, int64_t bytes) {
@@ -144,4 +172,41 @@ bool ambi_stream_read(ambi_stream *stream, void *data, int64_t bytes) {
         ambi_poll();
     }
     return ambi_ok();
+}
+
+bool ambi_stream_ends(ambi_stream *stream) {
+    if (!ambi_ok() || !stream->is_gzip)
+        return ambi_ok() && stream->left == 0;
+    int result = inflate_step(stream, &(uint8_t){0}, 1);
+    if (result != ZLIB_STREAM_END)
+        check_result(stream, result);
+    return result == ZLIB_STREAM_END;
+}
+
+/* Tensors */
+
+static void swap_bytes(const ambi_array *array, int64_t bytes) {
+    int64_t width = ambi_stored_alignment(array->dtype);
+    for (int64_t i = 0; width == 2 && i < bytes / 2; i++)
+        ((u16 *)array->data)[i] = __builtin_bswap16(((u16 *)array->data)[i]);
+    for (int64_t i = 0; width == 4 && i < bytes / 4; i++)
+        ((u32 *)array->data)[i] = __builtin_bswap32(((u32 *)array->data)[i]);
+    for (int64_t i = 0; width == 8 && i < bytes / 8; i++)
+        ((u64 *)array->data)[i] = __builtin_bswap64(((u64 *)array->data)[i]);
+}
+
+ambi_tensor *ambi_stream_tensor(ambi_stream *stream, ambi_dtype dtype, const ambi_dims *shape,
+                                bool big_endian) {
+    int64_t bytes = ambi_stored_bytes(dtype, shape);
+    if (bytes < 0)
+        AMBI_STREAM_FAIL(stream, "it is damaged: shape %s is too large", AMBI_DIMS_TEXT(*shape));
+    ambi_stream_has(stream, bytes);
+    ambi_tensor *x = ambi_tensor_new(dtype, shape->at, (int)shape->count, false);
+    if (!ambi_stream_read(stream, x->array.data, bytes))
+        return ambi_poison();
+    if (big_endian)
+        swap_bytes(&x->array, bytes);
+    if (dtype == AMBI_BOOL)
+        ambi_mend_booleans(x->array.data, bytes);
+    return x;
 }

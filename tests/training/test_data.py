@@ -106,16 +106,42 @@ def test_read_idx(tmp_path, dtype, code, pack):
 
 
 WHOLE = idx(np.zeros((2, 3), np.uint8), 8)
+PACKED = gzip.compress(WHOLE, mtime=0)
+VAST = struct.pack(">HBB2I", 0, 8, 2, 2**20, 2**20)
 
 
-@pytest.mark.parametrize(
-    "content",
-    [b"", b"text", WHOLE[:6], WHOLE[:-1], WHOLE + b"\0", gzip.compress(WHOLE, mtime=0)[:-9]],
-)
-def test_read_idx_refuses_damaged_files(tmp_path, content):
-    (tmp_path / "damaged").write_bytes(content)
-    with pytest.raises(ValueError, match="damaged"):
-        read_idx(tmp_path / "damaged")
+def test_read_idx_joins_the_members_of_a_gzip_file(tmp_path):
+    array = np.array([[1, -2], [3, 70000]], np.int32)
+    content = idx(array, 12)
+    (tmp_path / "file").write_bytes(
+        gzip.compress(content[:7]) + bytes(3) + gzip.compress(content[7:])
+    )
+    assert_array_equal(read_idx(tmp_path / "file").numpy(), array, strict=True)
+
+
+DAMAGED = {
+    "empty": (b"", "empty"),
+    "text": (b"text", "an IDX file"),
+    "packed text": (gzip.compress(b"text"), "not an IDX file"),
+    "cut header": (WHOLE[:6], "cut short"),
+    "cut elements": (WHOLE[:-1], "cut short"),
+    "long": (WHOLE + b"\0", r"more than the shape \(2, 3\)"),
+    "packed long": (gzip.compress(WHOLE + bytes(10**6)), r"more than the shape \(2, 3\)"),
+    "cut gzip": (PACKED[:-3], "cut or damaged"),
+    "checksum": (PACKED[:-8] + bytes(4) + PACKED[-4:], "cut or damaged"),
+    "vast": (VAST, "cut short"),
+    "packed vast": (gzip.compress(VAST), "cut short"),
+    "overflowing": (b"\0\0\x08\3" + b"\xff" * 12, "too large"),
+    "axes": (b"\0\0\x08\x11" + bytes(68), "limit of 16"),
+}
+
+
+@pytest.mark.parametrize("case", DAMAGED)
+def test_read_idx_refuses_damaged_files(tmp_path, case):
+    content, message = DAMAGED[case]
+    (tmp_path / "digits").write_bytes(content)
+    with pytest.raises(ValueError, match=f"digits: .*{message}"):
+        read_idx(tmp_path / "digits")
 
 
 @pytest.mark.slow

@@ -605,6 +605,8 @@ def load_backend(*args: Any, **kwargs: Any) -> Any:
     """Load a plug-in, given its path as bytes."""
 def load_file(path: Any) -> tuple[Any, builtins.str | None]:
     """A tensor or a dict of them, and the file's outline."""
+def load_idx(path: Any) -> Any:
+    """The tensor of an IDX file."""
 def load_kernels(program: Any, path: Any) -> None:
     """Makes it run on those kernels."""
 def load_program(path: Any) -> tuple[Any, list[builtins.str], dict[Tensor, builtins.str], builtins.bytes | None]:

@@ -1,6 +1,7 @@
 /* Files of tensors, and what ambi.onnx shares with them. Nested dicts are taken apart and put
  * together in ambi/_files.py. */
 #include "io/archive.h"
+#include "io/idx.h"
 #include "io/ranks.h"
 #include "native/table.h"
 
@@ -87,6 +88,7 @@ static void refuse_as_onnx(const char *path) {
 
 FUNCTION(PRIVATE, load_file, "path -> tuple[Any, str | None]",
          "A tensor or a dict of them, and the file's outline.", load_row(text_of(OBJECT(0))))
+FUNCTION(PRIVATE, load_idx, "path", "The tensor of an IDX file.", ambi_load_idx(text_of(OBJECT(0))))
 FUNCTION(PRIVATE, save_file, "path, names, tensors, outline -> None",
          "Saves tensors. The path, the names and the outline are bytes.", NOTHING(save_row(call)))
 FUNCTION(PRIVATE, numpy_format, "path -> str", "'npy' or 'npz' if `save_file` makes that, or ''.",

@@ -22,7 +22,7 @@ _IMPURE_MODULES = {"time": _CLOCK, "_random": RANDOM} | dict.fromkeys(
 )
 _IMPURE_NAMES = (
     dict.fromkeys(("print", "input", "breakpoint", "fromfile", "ndarray.tofile"), _INPUT_OUTPUT)
-    | dict.fromkeys(("load_file", "save_file"), _INPUT_OUTPUT)
+    | dict.fromkeys(("load_file", "load_idx", "save_file"), _INPUT_OUTPUT)
     | dict.fromkeys(("datetime.now", "datetime.utcnow", "datetime.today", "date.today"), _CLOCK)
     | {"urandom": RANDOM, "getrandom": RANDOM}
     | dict.fromkeys(("start_new_thread", "start_joinable_thread"), "starts a thread")
