@@ -5,6 +5,7 @@
 #   make test      run the C and the Python tests
 #   make test-large                                 CASES="sum or max"
 #                  run every primitive past 2^31 elements, as far as memory allows
+#   make fuzz      fuzz the parsers; needs clang    MINUTES=10 TARGETS="npy run"
 #   make bench     time Ambi beside its peers       ROWS="mlp cnn" PEERS=/path/to/python
 #                  or its operators beside NumPy's  ROWS=operators, or ROWS="operators sum float32"
 #                  or the compiler's passes         ROWS=passes
@@ -27,7 +28,7 @@ BELOW_avx512 := avx2 baseline
 BELOW_avx2 := baseline
 BELOW_neon := baseline
 
-.PHONY: build configure demo test test-large bench lint format clean
+.PHONY: build configure demo test test-large fuzz bench lint format clean
 
 build: configure
 	"$(BIN)/cmake" --build build --target _native ambi ambi_command
@@ -57,6 +58,9 @@ test: build
 
 test-large: build
 	"$(BIN)/pytest" -v -s -rs tests/large/full_size.py -k "$(CASES)"
+
+fuzz: build
+	"$(BIN)/python" tests/fuzz/campaign.py $(TARGETS) $(if $(MINUTES),--minutes $(MINUTES))
 
 bench: build
 ifeq ($(firstword $(ROWS)),operators)
