@@ -2,11 +2,11 @@
  * that are left, sizes are computed anew from their expressions, and the verifier has the last
  * word. */
 #include <limits.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/locks.h"
 #include "base/memory.h"
 #include "dispatch/trace.h"
 #include "io/file.h"
@@ -233,17 +233,16 @@ static void take_symbols(block_decoder *b) {
  * a failure has its usual words. */
 static const char *lasting_message(const table_string *text) {
     enum { MOST = 256, LONGEST = 256 };
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     static char kept[MOST][LONGEST];
     if (!text || !text->is_name || strnlen(text->chars, LONGEST) == LONGEST)
         return NULL;
-    pthread_mutex_lock(&lock);
+    ambi_lock(AMBI_LOCK_INTERNED, kept);
     int i = 0;
     while (i < MOST && *kept[i] && strcmp(kept[i], text->chars) != 0)
         i++;
     if (i < MOST && !*kept[i])
         snprintf(kept[i], LONGEST, "%s", text->chars);
-    pthread_mutex_unlock(&lock);
+    ambi_unlock(AMBI_LOCK_INTERNED, kept);
     return i < MOST && *text->chars ? kept[i] : NULL;
 }
 
