@@ -13,6 +13,7 @@ import ambi
 from ambi import Tensor, _native
 from ambi._exports import publish
 from ambi._placement import Sbp, as_tuple, broadcast, ranks_and_mesh, split
+from ambi._spellings import explains_arguments
 
 __all__ = ["DataLoader", "read_idx"]
 
@@ -81,6 +82,7 @@ class DataLoader:
     default splits along all. The placement's first rank supplies the seed.
     """
 
+    @explains_arguments
     def __init__(
         self,
         dataset: Any,

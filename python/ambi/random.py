@@ -8,6 +8,7 @@ import typing as _typing
 
 import numpy as _np
 
+from ambi import _spellings
 from ambi._native.random import *  # noqa: F403
 
 
@@ -22,3 +23,9 @@ def _shuffle(stream: _typing.Any, x: _typing.Any, axis: int) -> None:
     else:
         for place, item in enumerate([x[i] for i in stream.permutation(len(x)).tolist()]):
             x[place] = item
+
+
+if not _typing.TYPE_CHECKING:
+
+    def __getattr__(name):
+        raise _spellings.missing(__name__, name)

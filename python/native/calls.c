@@ -67,12 +67,15 @@ static bool place_keyword(const ambi_py_row *row, PyObject *keyword, PyObject *v
         values[i] = value;
         return true;
     }
-    const char *hint =
-        PyUnicode_CompareWithASCIIString(keyword, "dim") == 0       ? "; the word is 'axis'"
-        : PyUnicode_CompareWithASCIIString(keyword, "keepdim") == 0 ? "; the word is 'keepdims'"
-                                                                    : "";
-    return PyErr_Format(PyExc_TypeError, "%s(%s) has no keyword %R%s", row->name,
-                        row->parameter_text, keyword, hint);
+    PyObject *spellings = PyImport_ImportModule("ambi._spellings");
+    PyObject *hint =
+        spellings ? PyObject_CallMethod(spellings, "advice", "sO", "keyword", keyword) : NULL;
+    if (hint)
+        PyErr_Format(PyExc_TypeError, "%s(%s) has no keyword %R%S", row->name, row->parameter_text,
+                     keyword, hint);
+    Py_XDECREF(spellings);
+    Py_XDECREF(hint);
+    return false;
 }
 
 /* Fills the places that positional arguments left. `given` has the values of the keywords. */

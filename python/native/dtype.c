@@ -50,7 +50,9 @@ static ambi_dtype find_dtype(PyObject *object) {
 ambi_dtype ambi_py_to_dtype(PyObject *object) {
     ambi_dtype dtype = find_dtype(object);
     if (dtype == AMBI_DEFAULT_DTYPE && object != Py_None)
-        ambi_py_check(PyErr_Format(PyExc_TypeError, "%R is not a dtype that Ambi has", object));
+        ambi_py_check(PyErr_Format(
+            PyExc_TypeError, "%R is not a dtype that Ambi has%s", object,
+            PyLong_Check(object) ? "; give a shape as one tuple, as in zeros((2, 3))" : ""));
     return dtype;
 }
 

@@ -177,6 +177,23 @@ static PyObject *tensor_numpy(PyObject *self, PyObject *Py_UNUSED(unused)) {
     return (ambi_is_tracing() ? python_lazy_array : python_to_numpy)(self, NULL, NULL);
 }
 
+/* The error for a missing name says what Ambi calls it. */
+static PyObject *tensor_attribute(PyObject *self, PyObject *name) {
+    PyObject *value = PyObject_GenericGetAttr(self, name);
+    if (value || !PyErr_ExceptionMatches(PyExc_AttributeError) ||
+        _PyType_Lookup(Py_TYPE(self), name) || PyUnicode_FindChar(name, '_', 0, 1, 1) == 0)
+        return value;
+    PyErr_Clear();
+    PyObject *spellings = PyImport_ImportModule("ambi._spellings");
+    PyObject *error =
+        spellings ? PyObject_CallMethod(spellings, "missing", "sO", "Tensor", name) : NULL;
+    if (error)
+        PyErr_SetObject(PyExc_AttributeError, error);
+    Py_XDECREF(spellings);
+    Py_XDECREF(error);
+    return NULL;
+}
+
 static PyMethodDef methods[] = {
     {"numpy", tensor_numpy, METH_NOARGS,
      "numpy($self, /)\n--\n\nA NumPy array on the same memory. Gradients do not see its writes.\n\n"
@@ -205,6 +222,7 @@ PyTypeObject ambi_py_tensor_type = {
     .tp_repr = tensor_repr,
     .tp_str = tensor_str,
     .tp_hash = tensor_hash,
+    .tp_getattro = tensor_attribute,
     .tp_richcompare = ambi_py_compare,
     .tp_iter = tensor_iterate,
     .tp_as_number = &ambi_py_tensor_as_number,

@@ -5,11 +5,18 @@
 static ambi_tensor *transpose_row(ambi_tensor *x, PyObject *axes) {
     bool reverse = PyTuple_GET_SIZE(axes) == 0 ||
                    (PyTuple_GET_SIZE(axes) == 1 && PyTuple_GET_ITEM(axes, 0) == Py_None);
+    if (PyTuple_GET_SIZE(axes) == 2 && ambi_ndim(x) > 2)
+        return AMBI_RAISE(AMBI_VALUE_ERROR,
+                          "transpose: takes an order of all %d axes; to exchange two, use swapaxes",
+                          ambi_ndim(x));
     return ambi_transpose(x, reverse ? AMBI_ALL_AXES : ambi_py_to_spread_dims(axes));
 }
 
-static ambi_tensor *flattened_copy(ambi_tensor *x, ambi_element_order order) {
-    return ambi_reshape_with(x, AMBI_DIMS(-1), order, AMBI_ALWAYS_COPY);
+static ambi_tensor *flatten_row(const ambi_py_call *call, ambi_tensor *x) {
+    if (PyLong_Check(OBJECT(1)))
+        return AMBI_RAISE(AMBI_TYPE_ERROR,
+                          "flatten: takes an order; to keep some axes, use reshape or nn.Flatten");
+    return ambi_reshape_with(x, AMBI_DIMS(-1), ELEMENT_ORDER(1), AMBI_ALWAYS_COPY);
 }
 
 static ambi_tensor *rot90_row(const ambi_py_call *call) {
@@ -74,7 +81,7 @@ FUNCTION(METHOD, ravel, "a, order='C'",
          "The elements in one axis: a view if they are contiguous, else a copy.",
          ambi_ravel(OPERAND, ELEMENT_ORDER(1)))
 FUNCTION(METHOD_ONLY, flatten, "self, order='C'", "A copy of the elements in one axis.",
-         flattened_copy(TENSOR(0), ELEMENT_ORDER(1)))
+         flatten_row(call, TENSOR(0)))
 FUNCTION(PRIVATE, flatten, "x, first, last -> Tensor", "",
          ambi_flatten(TENSOR(0), INTEGER(1), INTEGER(2)))
 
