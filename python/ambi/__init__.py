@@ -16,7 +16,7 @@ from numpy import set_printoptions as set_printoptions
 from numpy import signedinteger as signedinteger
 from numpy import unsignedinteger as unsignedinteger
 
-from ambi import _exports, _native
+from ambi import _exports, _native, _spellings
 from ambi._native import ConversionError as ConversionError
 from ambi._native import Tensor as Tensor
 from ambi._native import dtype as dtype
@@ -34,14 +34,17 @@ from ambi._builders import apply_along_axis as apply_along_axis
 from ambi._builders import c_ as c_
 from ambi._builders import fromfunction as fromfunction
 from ambi._builders import mgrid as mgrid
+from ambi._builders import ndenumerate as ndenumerate
 from ambi._builders import ogrid as ogrid
 from ambi._builders import piecewise as piecewise
 from ambi._builders import r_ as r_
 from ambi._builders import s_ as s_
+from ambi._builders import vectorize as vectorize
 from ambi._config import show_config as show_config
 from ambi._files import load as load
 from ambi._files import save as save
 from ambi._inspection import __array_namespace_info__ as __array_namespace_info__
+from ambi._inspection import errstate as errstate
 from ambi._inspection import finfo as finfo
 from ambi._inspection import iinfo as iinfo
 from ambi._inspection import isscalar as isscalar
@@ -77,7 +80,8 @@ double = _native.array.float64
 int_ = intp = _native.array.int64
 
 _exports.publish(globals(), "apply_along_axis", "fromfunction", "load", "piecewise", "save")
-_exports.publish(globals(), "grad", "show_config", "value_and_grad")
+_exports.publish(globals(), "errstate", "grad", "ndenumerate", "show_config", "value_and_grad")
+_exports.publish(globals(), "vectorize")
 _exports.publish(globals(), "array2string", "finfo", "iinfo", "isscalar", "issubdtype", "placement")
 
 
@@ -95,7 +99,7 @@ def __getattr__(name: str) -> object:
         )
     if name == "__all__":
         return [each for each in __dir__() if not each.startswith("_")]
-    raise AttributeError(f"module 'ambi' has no attribute {name!r}")
+    raise _spellings.missing(__name__, name)
 
 
 def __dir__() -> list[str]:

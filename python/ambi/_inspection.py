@@ -1,7 +1,9 @@
 """The limits of dtypes, and what the Array API standard lets a library ask about this one."""
 
+import contextlib
 import math
 import numbers
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -82,6 +84,23 @@ def _scalar_class(description: Any) -> type:
 def isscalar(element: Any) -> bool:
     """Whether this is a number or a string. A 0-d tensor is not, as a 0-d array is not."""
     return isinstance(element, numbers.Number | np.generic | str | bytes)
+
+
+@contextlib.contextmanager
+def errstate(**modes: str | None) -> Iterator[None]:
+    """A context that changes nothing, as floating-point errors are always ignored.
+
+    It takes "ignore" for `all`, `divide`, `over`, `under` and `invalid`, and refuses other modes.
+    """
+    for kind, mode in modes.items():
+        if kind not in ("all", "divide", "over", "under", "invalid"):
+            raise TypeError(f"errstate: {kind!r} is no kind of floating-point error")
+        if mode not in ("ignore", None):
+            raise ValueError(
+                f"errstate: {kind}={mode!r} cannot be had, as no floating-point operation warns "
+                "or raises; test the result with isfinite"
+            )
+    yield
 
 
 class Info:
