@@ -44,6 +44,15 @@ def test_an_initializer_can_change_until_it_has_run():
         x.set_initializer(init.Ones())
 
 
+def test_a_new_initializer_is_a_new_draw():
+    x = ambi.undetermined(8, initializer=init.Normal())
+    twins = copy.deepcopy(x), copy.deepcopy(x)
+    assert ambi.array_equal(copy.deepcopy(x), x)
+    for twin in twins:
+        twin.set_initializer(init.Normal())
+    assert (twins[0] != twins[1]).all() and (twins[0] != x).all()
+
+
 def test_a_detached_recipe_waits_and_then_shares_memory():
     x = ambi.undetermined(2, initializer=init.Ones(), requires_grad=True)
     reader, writer, source = x.detach(), x.detach(), x.detach()

@@ -62,8 +62,11 @@ void ambi_set_initializer(ambi_tensor *x, ambi_initializer *initializer) {
     else if (traced_program() && !ambi_is_traced_recipe(x))
         ambi_fail(AMBI_CONVERSION_ERROR, "set_initializer: a program cannot change the recipe of a "
                                          "tensor from outside");
-    else if (ambi_ok())
-        prescribe(x, *x->recipe, initializer);
+    else if (ambi_ok()) {
+        ambi_recipe recipe = *x->recipe;
+        recipe.key = NULL; /* A new draw, or copies of one tensor would stay equal. */
+        prescribe(x, recipe, initializer);
+    }
     ambi_follow_leader(x);
     if (ambi_ok() && x->sharding)
         ambi_share_recipe(x);
