@@ -17,6 +17,7 @@ enum { AMBI_MAX_STEP_VALUES = 4 };
  *     Adam      mean += (1 - keep) * (g - mean)
  *               square = keep_square * square + (1 - keep_square) * g^2
  *               parameter = shrink * parameter - rate * mean / (sqrt(square) + eps)
+ *     AMSGrad   highest = max(highest, square), which takes its place in Adam's last line
  *     RMSprop   mean and square as in Adam, with keep_square for both
  *               buffer = momentum * buffer + g / (sqrt(square - mean^2) + eps)
  *               parameter -= rate * buffer
@@ -31,6 +32,7 @@ typedef enum {
     AMBI_STEP_SGD,
     AMBI_STEP_SGD_MOMENTUM,              /* buffer */
     AMBI_STEP_ADAM,                      /* mean, square */
+    AMBI_STEP_AMSGRAD,                   /* mean, square, highest */
     AMBI_STEP_RMSPROP,                   /* square */
     AMBI_STEP_RMSPROP_MOMENTUM,          /* square, buffer */
     AMBI_STEP_RMSPROP_CENTERED,          /* square, mean */

@@ -30,6 +30,10 @@ OPTIMIZERS = {
         [0.503552678974, -1.50481532596],
     ),
     "adamw": (optim.AdamW, [0.49896755099, -1.49552322394]),
+    "amsgrad": (
+        functools.partial(optim.AdamW, betas=(0.5, 0.5), amsgrad=True),
+        [0.502498131102, -1.50308238183],
+    ),
     "rmsprop": (optim.RMSprop, [-0.450095611444, -0.473236422858]),
     "centered": (
         functools.partial(
@@ -116,9 +120,8 @@ def test_state_dict_has_the_layout_of_pytorch():
     state = problem.optimizer.state_dict()
     assert list(state["state"]) == [0] and state["state"][0]["step"].item() == 2
     assert list(state["state"][0]) == ["step", "exp_avg", "exp_avg_sq"]
-    assert state["param_groups"] == [
-        {"params": [0, 1], "lr": 0.1, "betas": (0.8, 0.9), "eps": 1e-3, "weight_decay": 0.1}
-    ]
+    settings = {"lr": 0.1, "betas": (0.8, 0.9), "eps": 1e-3, "weight_decay": 0.1, "amsgrad": False}
+    assert state["param_groups"] == [{"params": [0, 1], **settings}]
 
 
 def test_a_checkpoint_that_does_not_fit_changes_nothing():
@@ -200,6 +203,9 @@ def test_an_optimizer_made_before_sizes_are_known_works():
         (ValueError, "nesterov", lambda w: optim.SGD([w], nesterov=True)),
         (ValueError, "beta2", lambda w: optim.Adam([w], betas=(0.9, 1))),
         (ValueError, "T_max", lambda w: lr_scheduler.CosineAnnealingLR(optim.SGD([w]), 0)),
+        (ValueError, "total_steps", lambda w: lr_scheduler.OneCycleLR(optim.SGD([w]), 1)),
+        (ValueError, "2 items for 1", lambda w: lr_scheduler.OneCycleLR(optim.SGD([w]), [1, 2], 5)),
+        (ValueError, "'min' or", lambda w: lr_scheduler.ReduceLROnPlateau(optim.SGD([w]), "low")),
     ],
 )
 def test_bad_arguments_are_explained(error, message, make):
@@ -215,6 +221,15 @@ def warm_up_then_cosine(optimizer):
     return lr_scheduler.SequentialLR(optimizer, parts, [2])
 
 
+def one_cycle(optimizer):
+    return lr_scheduler.OneCycleLR(optimizer, 8, 6, pct_start=0.5, div_factor=2, final_div_factor=2)
+
+
+def three_phases(optimizer):
+    shape = {"anneal_strategy": "linear", "three_phase": True, "final_div_factor": 4}
+    return lr_scheduler.OneCycleLR(optimizer, 8, None, 2, 3, 1 / 3, div_factor=2, **shape)
+
+
 SCHEDULES = [
     (lambda o: lr_scheduler.StepLR(o, 2, 0.5), [8, 8, 4, 4, 2, 2]),
     (lambda o: lr_scheduler.MultiStepLR(o, [4, 1], 0.5), [8, 4, 4, 4, 2, 2]),
@@ -224,6 +239,13 @@ SCHEDULES = [
     (lambda o: lr_scheduler.CosineAnnealingLR(o, 3, 4), [8, 7, 5, 4, 5, 7]),
     (lambda o: lr_scheduler.LambdaLR(o, lambda step: step % 3), [0, 8, 16, 0, 8, 16]),
     (warm_up_then_cosine, [4, 6, 8, 6, 2, 0]),
+    (lambda o: lr_scheduler.CosineAnnealingWarmRestarts(o, 3, 1, 4), [8, 7, 5, 8, 7, 5]),
+    (
+        lambda o: lr_scheduler.CosineAnnealingWarmRestarts(o, 1, 3),
+        [8, 8, 6, 2, 8, 4 + 4 * math.cos(math.pi / 9)],
+    ),
+    (one_cycle, [4, 6, 8, 6.5, 3.5, 2]),
+    (three_phases, [4, 8, 4, 3, 2, 1]),
 ]
 
 
@@ -240,6 +262,82 @@ def test_a_schedule_gives_its_rates_though_it_is_resumed_at_every_step(make, exp
         schedule.step()
         saved = optimizer.state_dict(), schedule.state_dict()
     assert_allclose(rates, expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("make, expected", SCHEDULES)
+def test_a_schedule_steps_inside_a_static_function(make, expected, no_compiler):
+    weight = nn.Parameter(np.zeros(()))
+    optimizer = optim.SGD([weight], lr=8)
+    schedule = make(optimizer)
+    optimizer.param_groups[0]["momentum"] = 0.0
+    schedule.cycle_momentum = False
+
+    @ambi.to_static
+    def step():
+        optimizer.zero_grad()
+        (-weight).backward()
+        optimizer.step()
+        schedule.step()
+
+    for count, rate in enumerate(expected, 1):
+        assert schedule.get_last_lr() == pytest.approx([rate])
+        step()
+        assert weight.item() == pytest.approx(sum(expected[:count]))
+        assert schedule.last_epoch == count
+    assert step.capture_count <= 3
+
+
+def test_a_static_function_sets_a_rate_that_it_computes(no_compiler):
+    weight = nn.Parameter(np.zeros(()))
+    optimizer = optim.SGD([weight])
+
+    @ambi.to_static
+    def step(count):
+        optimizer.param_groups[0]["lr"] = 8 / count.item()
+        weight.backward()
+        optimizer.step()
+        optimizer.zero_grad()
+
+    for count in (1, 2, 4, 8):
+        step(ambi.asarray(count))
+    assert weight.item() == -15 and step.capture_count <= 2
+    with pytest.raises(ValueError, match=r"lr must be at least 0 and below inf, not -8"):
+        step(ambi.asarray(-1))
+    assert weight.item() == -15 and optimizer.param_groups[0]["lr"] == 1
+
+
+@both_modes
+@pytest.mark.parametrize("kind, key", [(optim.SGD, "momentum"), (optim.Adam, "betas")])
+def test_one_cycle_moves_the_momentum_and_ends(wrap, kind, key, no_compiler):
+    optimizer = kind([nn.Parameter(ambi.ones(1))])
+    step = wrap(one_cycle(optimizer).step)
+    for expected in (0.95, 0.9, 0.85, 0.875, 0.925, 0.95):
+        assert np.ravel(optimizer.param_groups[0][key])[0] == pytest.approx(expected)
+        step()
+    with pytest.raises(ValueError, match="all its 6 steps"):
+        step()
+    assert getattr(step, "capture_count", 0) <= 3
+
+
+@both_modes
+@pytest.mark.parametrize(
+    "settings, expected",
+    [
+        ({"patience": 1, "cooldown": 1, "min_lr": 1.5}, [8, 8, 8, 4, 4, 4, 4, 4, 2, 2, 2, 1.5]),
+        (
+            {"mode": "max", "patience": 0, "threshold": 1, "threshold_mode": "abs"},
+            [8, 4, 2, 1, 0.5, 0.5, 0.25],
+        ),
+        ({"patience": 0, "threshold": 0.3}, [8, 4, 2, 1, 0.5, 0.25, 0.25]),
+    ],
+)
+def test_a_plateau_lowers_the_rate_as_in_pytorch(wrap, settings, expected, no_compiler):
+    optimizer = optim.SGD([nn.Parameter(ambi.ones(1))], lr=8)
+    schedule = lr_scheduler.ReduceLROnPlateau(optimizer, factor=0.5, **settings)
+    step = wrap(schedule.step)
+    for metric, rate in zip([5, 4, 4, 4, 6, 7, 3, 3, 3, 3, 3, 3], expected, strict=False):
+        step(ambi.asarray(metric))
+        assert schedule.get_last_lr() == [rate]
 
 
 def test_schedules_on_one_optimizer_multiply():
@@ -319,7 +417,7 @@ def test_a_group_serves_as_a_dict():
     optimizer = Problem("sgd").optimizer
     optimizer.param_groups[0] |= {"lr": 3}
     group = optimizer.param_groups[0]
-    assert group.variables["lr"].item() == (group | {})["lr"] == ({"lr": 0} | group)["lr"] == 3
+    assert group._variables["lr"].item() == (group | {})["lr"] == ({"lr": 0} | group)["lr"] == 3
     optimizer.param_groups[0] = group.copy()
     with pytest.raises(TypeError, match="add_param_group"):
         optimizer.step()

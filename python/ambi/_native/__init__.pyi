@@ -458,8 +458,8 @@ def abort_job() -> None:
     """Ends every rank, if there are others."""
 def absence(x: Any) -> Any:
     """`x is None` as a lazy bool, if only a run can tell; else None."""
-def adam_step(parameter: Any, exp_avg: Any, exp_avg_sq: Any, step: Any, lr: Any, beta1: Any, beta2: Any, eps: Any, weight_decay: Any, decoupled: Any) -> Any:
-    """Updates one parameter and its state by Adam, or by AdamW."""
+def adam_step(parameter: Any, exp_avg: Any, exp_avg_sq: Any, max_exp_avg_sq: Any, step: Any, lr: Any, beta1: Any, beta2: Any, eps: Any, weight_decay: Any, decoupled: Any) -> Any:
+    """Updates one parameter and its state by Adam, AdamW or AMSGrad."""
 def add_user_file(*args: Any, **kwargs: Any) -> Any:
     """Let nodes name the lines of a file."""
 from ambi._native import array as array

@@ -22,14 +22,14 @@ State = dict[str, Any]
 
 _BELOW_ONE = ("beta1", "beta2")
 _NUMBERS = ("lr", "momentum", "dampening", "weight_decay", "eps", "alpha", *_BELOW_ONE)
-_FLAGS = ("nesterov", "centered", "momentum")
+_FLAGS = ("nesterov", "centered", "momentum", "amsgrad")
 
 
 class ParameterGroup(MutableMapping[str, Any]):
     """A dict of parameters, under "params", and of their settings.
 
-    Setting a number also writes the 0-d tensor of that name in `variables`, and setting what
-    decides the form of a step updates `flags`. A step reads only those two, so that a new learning
+    Setting a number also writes the 0-d tensor of that name in `_variables`, and setting what
+    decides the form of a step updates `_flags`. A step reads only those two, so that a new learning
     rate needs no new capture.
     """
 
@@ -37,9 +37,9 @@ class ParameterGroup(MutableMapping[str, Any]):
 
     def __init__(self, settings: Mapping[str, Any]) -> None:
         self._settings: dict[str, Any] = {}
-        self.parameters: list[Tensor] = []
-        self.variables: dict[str, Tensor] = {}
-        self.flags: dict[str, bool] = {}
+        self._parameters: list[Tensor] = []
+        self._variables: dict[str, Tensor] = {}
+        self._flags: dict[str, bool] = {}
         self.update(settings)
 
     def __len__(self) -> int:
@@ -49,22 +49,25 @@ class ParameterGroup(MutableMapping[str, Any]):
         return iter(self._settings)
 
     def __getitem__(self, name: str) -> Any:
-        return self._settings[name]
+        return tuple(self._settings[name]) if name == "betas" else self._settings[name]
 
     def __delitem__(self, name: str) -> None:
         del self._settings[name]
 
     def __setitem__(self, name: str, value: Any) -> None:
         if name == "params":
-            value = self.parameters = list(value)
+            value = self._parameters = list(value)
         elif name == "betas":
-            first, second = value = tuple(map(float, value))
+            first, second = [float(beta) for beta in value]
             self._set_variables({"beta1": first, "beta2": second})
+            # The items of a list can become inputs of a program, and those of a tuple cannot.
+            value = self._settings.get(name, [first, second])
+            value[0], value[1] = first, second
         elif name in _NUMBERS:
             value = float(value)
             self._set_variables({name: value})
         if name in _FLAGS:
-            self.flags[name] = bool(value)
+            self._flags[name] = bool(value)
         self._settings[name] = value
 
     def _set_variables(self, numbers: dict[str, float]) -> None:
@@ -73,14 +76,15 @@ class ParameterGroup(MutableMapping[str, Any]):
             if not 0 <= number < limit:
                 raise ValueError(f"{name} must be at least 0 and below {limit}, not {number}")
         for name, number in numbers.items():
-            if name in self.variables:
-                self.variables[name][...] = number
+            if name in self._variables:
+                self._variables[name][...] = number
             else:
                 initializer = ambi.init.Constant(number)
                 with _draft.outside():  # a startup program must not reset it behind `_settings`
-                    self.variables[name] = ambi.undetermined((), ambi.float64, initializer)
+                    self._variables[name] = ambi.undetermined((), ambi.float64, initializer)
 
     def copy(self) -> dict[str, Any]:
+        """The items, as a plain dict."""
         return dict(self)
 
     def __or__(self, other: Mapping[str, Any]) -> dict[str, Any]:
@@ -94,7 +98,7 @@ class ParameterGroup(MutableMapping[str, Any]):
         return self
 
     def __repr__(self) -> str:
-        return repr(self._settings)
+        return repr(dict(self))
 
 
 class Optimizer:
@@ -119,8 +123,9 @@ class Optimizer:
         for group in given if isinstance(given[0], Mapping) else [{"params": given}]:
             self.add_param_group(group)
 
-    def add_param_group(self, settings: Mapping[str, Any]) -> None:
-        given = settings["params"]
+    def add_param_group(self, param_group: Mapping[str, Any]) -> None:
+        """Adds the tensors under "params", with the other items in place of `defaults`."""
+        given = param_group["params"]
         if isinstance(given, set):
             raise TypeError("parameters need a fixed order, for state_dict; give a list, not a set")
         parameters = [given] if isinstance(given, Tensor) else list(given)
@@ -132,11 +137,11 @@ class Optimizer:
         everything = self._numbered() + parameters
         if len(set(everything)) != len(everything):
             raise ValueError("a parameter appears more than once among the optimizer's groups")
-        group = ParameterGroup({"params": parameters, **self.defaults} | dict(settings))
+        group = ParameterGroup({"params": parameters, **self.defaults} | dict(param_group))
         group["params"] = parameters
         self._check(group)
         self.param_groups.append(group)
-        for name, variable in group.variables.items():
+        for name, variable in group._variables.items():
             _draft.label(variable, self, f"{len(self.param_groups) - 1}.{name}")
         for parameter in parameters:
             for name, variable in self._state_of(parameter).items():
@@ -178,7 +183,7 @@ class Optimizer:
             with ambi.autograd.record():
                 loss = closure()
         for group in self._groups():
-            for parameter in group.parameters:
+            for parameter in group._parameters:
                 self._update(parameter, self._state_of(parameter), group)
         return loss
 
@@ -187,7 +192,7 @@ class Optimizer:
         clear_gradients(self._numbered(), set_to_none)
 
     def _numbered(self) -> list[Tensor]:
-        return [parameter for group in self._groups() for parameter in group.parameters]
+        return [parameter for group in self._groups() for parameter in group._parameters]
 
     def state_dict(self) -> dict[str, Any]:
         """The settings, and the state in use, with parameters given by number. It shares memory."""
@@ -196,19 +201,19 @@ class Optimizer:
         return {
             "state": {number: used for number, used in state.items() if used},
             "param_groups": [
-                {**group, "params": [numbers[parameter] for parameter in group.parameters]}
+                {**group, "params": [numbers[parameter] for parameter in group._parameters]}
                 for group in self.param_groups
             ],
         }
 
-    def load_state_dict(self, checkpoint: Mapping[str, Any]) -> None:
+    def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
         """Copies a `state_dict` in. Steps that were captured before go on from the new state."""
-        groups = checkpoint["param_groups"]
+        groups = state_dict["param_groups"]
         sizes = [len(group["params"]) for group in groups]
-        own_sizes = [len(group.parameters) for group in self._groups()]
+        own_sizes = [len(group._parameters) for group in self._groups()]
         if sizes != own_sizes:
             raise ValueError(f"the checkpoint has groups of {sizes} parameters, not {own_sizes}")
-        saved = {int(number): state for number, state in checkpoint["state"].items()}
+        saved = {int(number): state for number, state in state_dict["state"].items()}
         numbers = [number for group in groups for number in group["params"]]
         pairs = list(zip(numbers, self._numbered(), strict=True))
         copies = [
@@ -236,7 +241,7 @@ class Optimizer:
     ) -> Iterator[tuple[Tensor, Tensor]]:
         state = self._state_of(parameter)
         own = {name: state[name] for name in self._built_in_state()}
-        unknown = sorted(saved.keys() - own.keys())
+        unknown = sorted(map(repr, saved.keys() - own.keys()))
         if unknown and type(self).step is Optimizer.step:  # another step may keep more
             raise ValueError(f"{type(self).__name__} has no state named {', '.join(unknown)}")
         for name, target in own.items():

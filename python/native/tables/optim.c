@@ -3,6 +3,14 @@
 
 #define STATE(i) (IS_NONE(i) ? NULL : TARGET(i))
 
+static void adam_step_row(const ambi_py_call *call) {
+    ambi_adam_options options = {TENSOR(5), TENSOR(6), TENSOR(7), TENSOR(8), TENSOR(9), FLAG(10)};
+    if (IS_NONE(3))
+        ambi_adam_step(TARGET(0), TARGET(1), TARGET(2), TARGET(4), &options);
+    else
+        ambi_amsgrad_step(TARGET(0), TARGET(1), TARGET(2), TARGET(3), TARGET(4), &options);
+}
+
 static ambi_tensor *clip_grad_norm_row(const ambi_py_call *call) {
     ambi_py_tensors parameters = TENSORS(0);
     return ambi_clip_grad_norm(parameters.at, parameters.count, TENSOR(1), REAL(2));
@@ -20,11 +28,10 @@ FUNCTION(PRIVATE, sgd_step,
                                &(ambi_sgd_options){TENSOR(3), TENSOR(4), TENSOR(5), TENSOR(6),
                                                    FLAG(7)})))
 FUNCTION(PRIVATE, adam_step,
-         "parameter, exp_avg, exp_avg_sq, step, lr, beta1, beta2, eps, weight_decay, decoupled",
-         "Updates one parameter and its state by Adam, or by AdamW.",
-         NOTHING(ambi_adam_step(TARGET(0), TARGET(1), TARGET(2), TARGET(3),
-                                &(ambi_adam_options){TENSOR(4), TENSOR(5), TENSOR(6), TENSOR(7),
-                                                     TENSOR(8), FLAG(9)})))
+         "parameter, exp_avg, exp_avg_sq, max_exp_avg_sq, step, lr, beta1, beta2, eps, "
+         "weight_decay, decoupled",
+         "Updates one parameter and its state by Adam, AdamW or AMSGrad.",
+         NOTHING(adam_step_row(call)))
 FUNCTION(PRIVATE, rmsprop_step,
          "parameter, square_avg, momentum_buffer, grad_avg, step, lr, alpha, eps, weight_decay, "
          "momentum",

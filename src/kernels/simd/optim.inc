@@ -21,7 +21,7 @@ AMBI_INLINE void NAME(sgd)(const ambi_step_factors *factors, const T *gradient, 
 }
 
 AMBI_INLINE void NAME(adam)(const ambi_step_factors *factors, const T *gradient, T *const *old,
-                            T *const *new, int64_t count) {
+                            T *const *new, int64_t count, bool amsgrad) {
     T rate = (T)factors->rate, decay = (T)factors->weight_decay, shrink = (T)factors->shrink;
     T take = (T)(1 - factors->keep), eps = (T)factors->eps;
     T keep_square = (T)factors->keep_square, take_square = (T)(1 - factors->keep_square);
@@ -30,9 +30,13 @@ AMBI_INLINE void NAME(adam)(const ambi_step_factors *factors, const T *gradient,
         T parameter = old[0][i], g = NAME(muladd)(decay, parameter, gradient[i]);
         T mean = NAME(flushed)(NAME(muladd)(take, g - old[1][i], old[1][i]));
         T square = NAME(flushed)(NAME(muladd)(take_square * g, g, keep_square * old[2][i]));
-        new[0][i] = NAME(muladd)(-rate, mean / (NAME(root)(square) + eps), shrink * parameter);
         new[1][i] = mean;
         new[2][i] = square;
+        if (amsgrad) {
+            square = old[3][i] > square ? old[3][i] : square;
+            new[3][i] = square;
+        }
+        new[0][i] = NAME(muladd)(-rate, mean / (NAME(root)(square) + eps), shrink * parameter);
     }
 }
 
@@ -71,8 +75,8 @@ AMBI_INLINE void NAME(step)(char *const *data, const int64_t *row_strides, int64
             at[i] = (T *)(data[i] + row * row_strides[i]);
         if (rule < AMBI_STEP_ADAM)
             NAME(sgd)(factors, at[1], at + 2, at + 2 + count, columns, count > 1);
-        else if (rule == AMBI_STEP_ADAM)
-            NAME(adam)(factors, at[1], at + 2, at + 2 + count, columns);
+        else if (rule < AMBI_STEP_RMSPROP)
+            NAME(adam)(factors, at[1], at + 2, at + 2 + count, columns, count > 3);
         else
             NAME(rmsprop)
         (factors, at[1], at + 2, at + 2 + count, columns,
@@ -88,6 +92,7 @@ AMBI_INLINE void NAME(step)(char *const *data, const int64_t *row_strides, int64
 BODY(SGD, 1)
 BODY(SGD_MOMENTUM, 2)
 BODY(ADAM, 3)
+BODY(AMSGRAD, 4)
 BODY(RMSPROP, 2)
 BODY(RMSPROP_MOMENTUM, 3)
 BODY(RMSPROP_CENTERED, 3)
@@ -98,6 +103,7 @@ static const ambi_loop_body NAME(bodies)[AMBI_STEP_RULE_COUNT] = {
     NAME(body_SGD),
     NAME(body_SGD_MOMENTUM),
     NAME(body_ADAM),
+    NAME(body_AMSGRAD),
     NAME(body_RMSPROP),
     NAME(body_RMSPROP_MOMENTUM),
     NAME(body_RMSPROP_CENTERED),

@@ -11,15 +11,6 @@ typedef struct {
     double fallback;
 } hyperparameter;
 
-static void require_unset(const char *name, const uintptr_t *reserved, int count) {
-    for (int i = 0; i < count; i++)
-        if (reserved[i])
-            ambi_fail(AMBI_VALUE_ERROR,
-                      "%s: an option is set that this version of the library does not have; "
-                      "initialise the options with zeros, or use a newer library",
-                      name);
-}
-
 /* State that was made before its parameter went to other ranks goes after it. On the same ranks it
  * keeps its layout, so that it can be split where the parameter is not. */
 static void bring_along(const char *name, ambi_tensor *state, ambi_tensor *parameter) {
@@ -74,7 +65,7 @@ static void take_step(const ambi_primitive *primitive, const void *attributes,
 void ambi_sgd_step(ambi_tensor *parameter, ambi_tensor *momentum_buffer, ambi_tensor *step,
                    const ambi_sgd_options *options) {
     ambi_sgd_options o = options ? *options : (ambi_sgd_options){0};
-    require_unset("sgd_step", o.reserved, AMBI_COUNT(o.reserved));
+    AMBI_REQUIRE_UNSET("sgd_step", o.reserved);
     hyperparameter settings[] = {
         {o.lr, 1e-3}, {o.momentum, 0}, {o.dampening, 0}, {o.weight_decay, 0}};
     if (momentum_buffer && !step)
@@ -83,23 +74,37 @@ void ambi_sgd_step(ambi_tensor *parameter, ambi_tensor *momentum_buffer, ambi_te
               AMBI_TENSORS(parameter, momentum_buffer), step, settings, AMBI_COUNT(settings));
 }
 
-void ambi_adam_step(ambi_tensor *parameter, ambi_tensor *exp_avg, ambi_tensor *exp_avg_sq,
-                    ambi_tensor *step, const ambi_adam_options *options) {
+static void adam(ambi_tensor *parameter, ambi_tensor *exp_avg, ambi_tensor *exp_avg_sq,
+                 ambi_tensor *highest, ambi_tensor *step, const ambi_adam_options *options) {
     ambi_adam_options o = options ? *options : (ambi_adam_options){0};
-    require_unset("adam_step", o.reserved, AMBI_COUNT(o.reserved));
+    AMBI_REQUIRE_UNSET("adam_step", o.reserved);
     hyperparameter settings[] = {
         {o.lr, 1e-3}, {o.beta1, 0.9}, {o.beta2, 0.999}, {o.eps, 1e-8}, {o.weight_decay, 0}};
     if (!exp_avg || !exp_avg_sq || !step)
         ambi_fail(AMBI_VALUE_ERROR, "adam_step: both moments and the step count are needed");
-    take_step(&ambi_adam_step_primitive, &(ambi_adam_attributes){o.decoupled},
-              AMBI_TENSORS(parameter, exp_avg, exp_avg_sq), step, settings, AMBI_COUNT(settings));
+    take_step(&ambi_adam_step_primitive, &(ambi_adam_attributes){o.decoupled, highest != NULL},
+              AMBI_TENSORS(parameter, exp_avg, exp_avg_sq, highest), step, settings,
+              AMBI_COUNT(settings));
+}
+
+void ambi_adam_step(ambi_tensor *parameter, ambi_tensor *exp_avg, ambi_tensor *exp_avg_sq,
+                    ambi_tensor *step, const ambi_adam_options *options) {
+    adam(parameter, exp_avg, exp_avg_sq, NULL, step, options);
+}
+
+void ambi_amsgrad_step(ambi_tensor *parameter, ambi_tensor *exp_avg, ambi_tensor *exp_avg_sq,
+                       ambi_tensor *max_exp_avg_sq, ambi_tensor *step,
+                       const ambi_adam_options *options) {
+    if (!max_exp_avg_sq)
+        ambi_fail(AMBI_VALUE_ERROR, "amsgrad_step: max_exp_avg_sq is needed");
+    adam(parameter, exp_avg, exp_avg_sq, max_exp_avg_sq, step, options);
 }
 
 void ambi_rmsprop_step(ambi_tensor *parameter, ambi_tensor *square_avg,
                        ambi_tensor *momentum_buffer, ambi_tensor *grad_avg, ambi_tensor *step,
                        const ambi_rmsprop_options *options) {
     ambi_rmsprop_options o = options ? *options : (ambi_rmsprop_options){0};
-    require_unset("rmsprop_step", o.reserved, AMBI_COUNT(o.reserved));
+    AMBI_REQUIRE_UNSET("rmsprop_step", o.reserved);
     hyperparameter settings[] = {
         {o.lr, 1e-2}, {o.alpha, 0.99}, {o.eps, 1e-8}, {o.weight_decay, 0}, {o.momentum, 0}};
     if (!square_avg)

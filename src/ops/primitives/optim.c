@@ -154,7 +154,8 @@ const ambi_primitive ambi_sgd_step_primitive = {
 /* Adam */
 
 static void infer_adam(const ambi_launch *call, ambi_type *types) {
-    infer_step(call, 3, ADAM_END, types);
+    const ambi_adam_attributes *a = call->attributes;
+    infer_step(call, 3 + (a->amsgrad != 0), ADAM_END, types);
 }
 
 /* The bias corrections are folded into the rate and into eps. */
@@ -169,7 +170,7 @@ static void adam_kernel(const ambi_launch *call) {
                                  .eps = number(call, ADAM_EPS) * root,
                                  .keep = beta1,
                                  .keep_square = beta2};
-    run_step(call, AMBI_STEP_ADAM, &factors);
+    run_step(call, a->amsgrad ? AMBI_STEP_AMSGRAD : AMBI_STEP_ADAM, &factors);
 }
 
 static ambi_tensor *unbiased(ambi_tensor *moment, ambi_tensor *beta, ambi_tensor *step) {
@@ -183,19 +184,21 @@ static void decompose_adam(ambi_tensor *const *in, int in_count, const void *att
     ambi_tensor *const *rest = in + in_count - ADAM_END, *decay = scaled(rest[ADAM_DECAY], in[0]);
     ambi_tensor *g = a->decoupled ? ambi_in_lane(rest[GRADIENT]) : ambi_add(rest[GRADIENT], decay);
     out[1] = running_mean(in[1], g, rest[ADAM_BETA1]);
-    out[2] = running_mean(in[2], ambi_square(g), rest[ADAM_BETA2]);
+    ambi_tensor *square = out[2] = running_mean(in[2], ambi_square(g), rest[ADAM_BETA2]);
+    if (a->amsgrad)
+        square = out[3] = ambi_maximum(in[3], square);
     ambi_tensor *change = over_root(unbiased(out[1], rest[ADAM_BETA1], rest[STEP]),
-                                    unbiased(out[2], rest[ADAM_BETA2], rest[STEP]), rest[ADAM_EPS]);
+                                    unbiased(square, rest[ADAM_BETA2], rest[STEP]), rest[ADAM_EPS]);
     out[0] =
         ambi_subtract(in[0], scaled(rest[LR], a->decoupled ? ambi_add(change, decay) : change));
-    commit_if_present(in, 3, out);
+    commit_if_present(in, in_count - ADAM_END, out);
 }
 
 const ambi_primitive ambi_adam_step_primitive = {
     .name = "adam_step",
-    .fields = (const ambi_field[]){{"decoupled", AMBI_FIELD_INT}, {0}},
-    .inputs = 3 + ADAM_END,
-    .outputs = 4,
+    .fields = (const ambi_field[]){{"decoupled", AMBI_FIELD_INT}, {"amsgrad", AMBI_FIELD_INT}, {0}},
+    .inputs = AMBI_ANY_COUNT,
+    .outputs = AMBI_ANY_COUNT,
     .infer = infer_adam,
     .kernel = {[AMBI_CPU] = adam_kernel},
     .in_place = ALL_IN_PLACE,

@@ -18,10 +18,11 @@ typedef struct {
 extern const ambi_primitive ambi_sgd_step_primitive;
 
 typedef struct {
-    int64_t decoupled;
+    int64_t decoupled, amsgrad;
 } ambi_adam_attributes;
 
-/* State: mean, mean square. Hyperparameters: lr, beta1, beta2, eps, weight decay. */
+/* State: mean, mean square, [highest mean square].
+ * Hyperparameters: lr, beta1, beta2, eps, weight decay. */
 extern const ambi_primitive ambi_adam_step_primitive;
 
 typedef struct {

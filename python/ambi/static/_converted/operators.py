@@ -11,13 +11,17 @@ from ambi import _native
 from ambi._native import ConversionError, Tensor
 from ambi.static._blocks import effects, merging
 from ambi.static._blocks.variables import Block, any_set
-from ambi.static._code.source import is_library
 from ambi.static._converted import plain_lists, tuples
 from ambi.static._converted.constructs import choose, negate, test
 from ambi.static._converted.sequences import Range
 from ambi.static._outside.holders import is_mutable_class
 from ambi.static._outside.state import ATOMS
-from ambi.static._rewriting.conversion import class_attribute, convert, special_method
+from ambi.static._rewriting.conversion import (
+    class_attribute,
+    convert,
+    is_converted_whole,
+    special_method,
+)
 from ambi.static._values import arrays, choices, lists, numbers, trees
 
 _CONVERSIONS: dict[str, Any] = {"s": str, "r": repr, "a": ascii}
@@ -57,8 +61,8 @@ def indexed(container: Any) -> Any:
     if kind is np.ndarray:
         return _Array(container)
     method = class_attribute(kind, "__getitem__") if is_mutable_class(kind) else None
-    file = getattr(getattr(method, "__code__", None), "co_filename", None)
-    if file and not is_library(file):
+    code = getattr(method, "__code__", None)
+    if code and is_converted_whole(code):
         return _Custom(container)
     is_known = kind is dict or issubclass(kind, Tensor) or lists.is_array(container)
     return _Items(container) if is_known else container

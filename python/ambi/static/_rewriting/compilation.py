@@ -15,17 +15,19 @@ from ambi.static._rewriting.statements import obstacle, rewrite_function
 _IN_GENERATOR = "it is a generator; build a list instead"
 
 
-def _rewritten(code: CodeType, namespace: dict[str, Any]) -> tuple[Any, Generated, str | None]:
+def _rewritten(
+    code: CodeType, namespace: dict[str, Any], only_calls: bool
+) -> tuple[Any, Generated, str | None]:
     node: Any = _syntax.definition_of(code, namespace)
     reason = obstacle(node)
     if isinstance(node, ast.Lambda):
         result = placed(ast.Return(node.body), node.body)
         node = placed(define("anonymous", without_defaults(node.args), [result]), node)
-    context = _syntax.class_of(code), frozenset(code.co_freevars), is_library(code.co_filename)
+    context = _syntax.class_of(code), frozenset(code.co_freevars), only_calls
     return *rewrite_function(node, *context), reason
 
 
-def converted_code(code: CodeType, namespace: dict[str, Any]) -> CodeType | str:
+def converted_code(code: CodeType, namespace: dict[str, Any], only_calls: bool) -> CodeType | str:
     """The code to run in place of a function's own, or why there is none."""
     original = code.replace()  # a copy, so that a cache can hold the code itself weakly
 
@@ -46,7 +48,7 @@ def converted_code(code: CodeType, namespace: dict[str, Any]) -> CodeType | str:
         return part.replace(co_name=name, co_qualname=qualified, co_consts=(*constants, origin))
 
     try:
-        tree, generated, reason = _rewritten(code, namespace)
+        tree, generated, reason = _rewritten(code, namespace, only_calls)
         return _syntax.compile_like(tree, code, finish)
     except _syntax.NoSource as error:
         return str(error)
@@ -70,7 +72,7 @@ def _as_written(qualified_name: str, generated: Generated) -> str:
 
 def converted_text(code: CodeType, namespace: dict[str, Any]) -> str:
     try:
-        tree = _rewritten(code, namespace)[0]
+        tree = _rewritten(code, namespace, is_library(code.co_filename))[0]
     except _syntax.NoSource as error:
         return f"# {code.co_qualname} is not converted: {error}\n"
     tree.decorator_list = []

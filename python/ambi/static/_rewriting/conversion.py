@@ -21,7 +21,11 @@ _CALLING_BACK = {
     *("value_and_grad.<locals>.evaluate", "grad.<locals>.gradient"),
     *("_Recording.__call__.<locals>.in_mode", "ContextDecorator.__call__.<locals>.inner"),
     *("singledispatch.<locals>.wrapper", "singledispatchmethod.__get__.<locals>._method"),
+    "vectorize.<locals>.on_each",
 }
+# These are converted as the user's code is, since a schedule's count and its rates may be lazy.
+_SCHEDULES = "/ambi/optim/lr_scheduler.py"
+_SETTINGS = {f"ParameterGroup.{name}" for name in ("__getitem__", "__setitem__", "_set_variables")}
 _CALLED_FROM_OUTSIDE = (
     "Python or a library called it; call it yourself, or decorate it with to_static"
 )
@@ -83,14 +87,20 @@ def _function(function: FunctionType) -> FunctionType:
     return twin
 
 
+def is_converted_whole(code: CodeType) -> bool:
+    """Whether its control flow is converted, and not only its calls or nothing."""
+    file = code.co_filename
+    return not source.is_library(file) or file.endswith(_SCHEDULES) or code.co_qualname in _SETTINGS
+
+
 def _convert_code(code: CodeType, namespace: dict[str, Any]) -> CodeType | str:
     made: CodeType | str = "it needs no conversion"
-    wanted = not source.is_library(code.co_filename) or code.co_qualname in _CALLING_BACK
-    if wanted and not source.origin_of(code):
+    is_whole = is_converted_whole(code)
+    if (is_whole or code.co_qualname in _CALLING_BACK) and not source.origin_of(code):
         with source.unwatched():
             from ambi.static._rewriting.compilation import converted_code
 
-            made = converted_code(code, namespace)
+            made = converted_code(code, namespace, only_calls=not is_whole)
     _converted[id(code)] = made
     with source.unwatched():
         weakref.finalize(code, _converted.pop, id(code), None).atexit = False
