@@ -345,3 +345,18 @@ def test_processes_repair_a_damaged_cache_together(tmp_path):
     processes = [start(AMBI_CACHE_DIR=str(tmp_path)) for _ in range(3)]
     assert [warnings_of(process) for process in processes] == [""] * 3
     assert {path: path.stat().st_size for path in tmp_path.iterdir()} == sizes
+
+
+def test_the_variables_of_a_captured_step_are_named_as_its_code_reaches_them():
+    model, total = nn.Sequential(nn.Linear(2, 1, bias=False)), ambi.zeros(())
+    optimizer = optim.SGD(model.parameters(), momentum=0.5)
+
+    def step(x):
+        loss = model(x).sum()
+        loss.backward()
+        optimizer.step()
+        total[...] += loss.detach()
+
+    variables = ambi.to_static(step).program(ambi.ones((1, 2))).variables()
+    assert variables["model.0.weight"] is model[0].weight and variables["total"] is total
+    assert {"model.0.weight.momentum_buffer", "optimizer.0.lr"} <= variables.keys()

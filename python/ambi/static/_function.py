@@ -15,6 +15,7 @@ from ambi.static._backends import Optimization
 from ambi.static._capture import Call, Capture, capture
 from ambi.static._guard import inline
 from ambi.static._input_spec import Specs, describe, signature_of
+from ambi.static._labels import labels_of
 from ambi.static._outside.inputs import capture_with_inputs
 from ambi.static._outside.state import ATOMS, BOUND_FUNCTIONS, Slot, State
 from ambi.static._outside.tracebacks import for_user
@@ -69,18 +70,20 @@ class StaticFunction(_native.StaticCallable):
             bound = signature.bind(*args, **kwargs)
             args, kwargs = bound.args, bound.kwargs
 
-        def attempt() -> tuple[Capture, tuple[Any, ...]]:
-            call = describe(self._function, self._input_spec, args, kwargs, {})
-            return capture(self._function, call, None, State())
+        def attempt() -> tuple[Capture, State]:
+            call, state = describe(self._function, self._input_spec, args, kwargs, {}), State()
+            return capture(self._function, call, None, state)[0], state
 
         with building:
             try:
-                made, _ = unrolling_if_refused(attempt)
+                made, state = unrolling_if_refused(attempt)
             except Exception as error:
                 for_user(error)
                 raise
             self.capture_count += 1
-        return self._optimized(made)
+        program = self._optimized(made)
+        program._labels = labels_of(state, program._labels)
+        return program
 
     def _optimized(self, made: Capture) -> Program:
         program = Program._captured(made.program, made.names, made.steps, self._function)

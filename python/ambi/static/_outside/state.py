@@ -62,6 +62,7 @@ def is_count(value: Any) -> bool:
 class State:
     def __init__(self) -> None:
         self.seen: dict[int, Any] = {}  # every outside object, by id
+        self.names: dict[int, str] = {}  # by which each was first reached
         self.holders: dict[tuple[type, int], Holder] = {}
         self.wholes: list[tuple[Whole, str, str]] = []  # with path and name
         self.iterators: list[tuple[Any, str]] = []  # those whose position cannot be read
@@ -92,7 +93,7 @@ class State:
         while self._pending:
             value, path, name = self._pending.pop()
             if type(value) not in ATOMS and id(value) not in self.seen:
-                self.seen[id(value)] = value
+                self.seen[id(value)], self.names[id(value)] = value, name
                 self._enter(value, path, name)
 
     def announce(self, found: Mentions, namespace: dict[str, Any] | None) -> None:
