@@ -14,6 +14,7 @@ AMBI_BEGIN_API
 ambi_tensor *ambi_softmax(ambi_tensor *x, int64_t axis);
 ambi_tensor *ambi_log_softmax(ambi_tensor *x, int64_t axis);
 ambi_tensor *ambi_leaky_relu(ambi_tensor *x, double negative_slope);
+ambi_tensor *ambi_prelu(ambi_tensor *x, ambi_tensor *weight); /* one slope, or [channels] */
 ambi_tensor *ambi_elu(ambi_tensor *x, double alpha);
 ambi_tensor *ambi_hardtanh(ambi_tensor *x, double low, double high); /* no gradient on a bound */
 ambi_tensor *ambi_relu6(ambi_tensor *x);
@@ -43,6 +44,9 @@ ambi_tensor *ambi_batch_norm(ambi_tensor *x, ambi_tensor *running_mean, ambi_ten
 
 /* x / max(norm, eps) along `axis`. `order` is positive, and may be infinite. */
 ambi_tensor *ambi_normalize(ambi_tensor *x, double order, int64_t axis, double eps);
+
+/* The sum along `axis` of the product of `a` and `b`, each broadcast and then normalised so. */
+ambi_tensor *ambi_cosine_similarity(ambi_tensor *a, ambi_tensor *b, int64_t axis, double eps);
 
 /* Attention */
 
@@ -81,6 +85,8 @@ ambi_tensor *ambi_mse_loss(ambi_tensor *x, ambi_tensor *target, ambi_loss_reduct
 ambi_tensor *ambi_l1_loss(ambi_tensor *x, ambi_tensor *target, ambi_loss_reduction reduction);
 ambi_tensor *ambi_smooth_l1_loss(ambi_tensor *x, ambi_tensor *target, double beta,
                                  ambi_loss_reduction reduction);
+ambi_tensor *ambi_huber_loss(ambi_tensor *x, ambi_tensor *target, double delta,
+                             ambi_loss_reduction reduction);
 
 /* Logarithms are kept above -100. A probability outside [0, 1] is an AMBI_VALUE_ERROR. */
 ambi_tensor *ambi_binary_cross_entropy(ambi_tensor *probabilities, ambi_tensor *target,

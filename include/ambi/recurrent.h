@@ -10,6 +10,7 @@
 
 AMBI_BEGIN_API
 
+/* A plain cell with one of two activations, or a gated one. */
 typedef enum { AMBI_CELL_TANH, AMBI_CELL_RELU, AMBI_CELL_GRU, AMBI_CELL_LSTM } ambi_cell_kind;
 
 /* An object (base.h) that holds its weights. */

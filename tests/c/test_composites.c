@@ -130,15 +130,39 @@ static void check_step(const ambi_primitive *primitive, const void *attributes, 
 
 static void optimizer_kernels(void) {
     for (int first = 0; first < 2; first++) {
-        check_step(&ambi_adam_step_primitive, &(ambi_adam_attributes){first}, 3,
-                   (double[]){0.5, 0.8, 0.9, 0.1, 0.2}, 5);
         for (int second = 0; second < 2; second++) {
+            check_step(&ambi_adam_step_primitive, &(ambi_adam_attributes){first, second},
+                       3 + second, (double[]){0.5, 0.8, 0.9, 0.1, 0.2}, 5);
             check_step(&ambi_sgd_step_primitive, &(ambi_sgd_attributes){first, second && first},
                        1 + first, (double[]){0.5, 0.9 * first, 0.3, 0.2}, 4);
             check_step(&ambi_rmsprop_step_primitive, &(ambi_rmsprop_attributes){first, second},
                        2 + first + second, (double[]){0.5, 0.9, 0.1, 0.2, 0.7 * first}, 5);
         }
     }
+}
+
+static void amsgrad_divides_by_the_highest_square(void) {
+    ambi_tensor *x = ambi_ones(AMBI_NO_DIMS, AMBI_FLOAT32),
+                *step = ambi_zeros(AMBI_NO_DIMS, AMBI_INT64);
+    ambi_tensor *mean = ambi_zeros(AMBI_NO_DIMS, AMBI_FLOAT32), *square = ambi_copy(mean);
+    ambi_tensor *highest = ambi_full(AMBI_NO_DIMS, ambi_scalar(16), AMBI_FLOAT32),
+                *zero = ambi_scalar(0);
+    ambi_adam_options options = {.lr = ambi_scalar(1), .beta1 = zero, .beta2 = zero, .eps = zero};
+    ambi_set_grad_req(x, AMBI_GRAD_WRITE);
+    ambi_backward(x, NULL, 0);
+    ambi_amsgrad_step(x, mean, square, highest, step, &options);
+    CHECK(ambi_item(x) == 0.75 && ambi_item(square) == 1 && ambi_item(highest) == 16);
+    ambi_amsgrad_step(x, mean, square, NULL, step, &options);
+    CHECK_ERROR(AMBI_VALUE_ERROR, "max_exp_avg_sq");
+}
+
+static void formulas_give_their_values(void) {
+    ambi_tensor *x = ambi_from_data((double[]){3, -4}, AMBI_DIMS(2), AMBI_FLOAT64);
+    CHECK(ambi_item(ambi_prelu(ambi_scalar(-4), ambi_scalar(0.5))) == -2);
+    CHECK(ambi_item(ambi_huber_loss(x, ambi_negative(x), 7, AMBI_LOSS_SUM)) == 18 + 31.5);
+    CHECK(fabs(ambi_item(ambi_cosine_similarity(x, ambi_abs(x), 0, 0)) + 7.0 / 25) < 1e-15);
+    ambi_huber_loss(x, x, 0, AMBI_LOSS_SUM);
+    CHECK_ERROR(AMBI_VALUE_ERROR, "delta");
 }
 
 static void unknown_options_are_refused(void) {
@@ -160,6 +184,8 @@ int main(void) {
         if (dtype != AMBI_FLOAT16)
             RUN(attention_kernels);
     }
+    RUN(amsgrad_divides_by_the_highest_square);
+    RUN(formulas_give_their_values);
     RUN(unknown_options_are_refused);
     return FINISH();
 }

@@ -57,6 +57,10 @@ ROWS += [
         [Input((2, 5, 3))], empty=[0]),
     Row("softmax_of_product", lambda x, y: F.softmax(x * y), lambda x, y: softmax(x * y),
         [Input((4, 21)), Input((21,))], dtypes=("float32", "float64")),
+    Row("prelu", F.prelu, lambda x, w: np.where(x > 0, x, w[:, None] * x),
+        [Input((2, 3, 5)), Input((3,))], empty=[0]),
+    Row("prelu_shared", F.prelu, lambda x, w: np.where(x > 0, x, w * x),
+        [Input((7,)), Input(())], empty=[0]),
     Row("glu", partial(F.glu, axis=1), lambda x: x[:, :2] / (1 + np.exp(-x[:, 2:])),
         [Input((3, 4, 2))], empty=[0]),
 ]  # fmt: skip
@@ -75,6 +79,10 @@ def group_norm(x, weight, bias):
 
 def batch_norm_eval(x, mean, variance, weight, bias):
     return ((x.T - mean[:, None]) * (weight / np.sqrt(variance + 1e-5))[:, None] + bias[:, None]).T
+
+
+def cosine_similarity(x, y):
+    return (x * y).sum(1) / np.linalg.norm(x, axis=1) / np.linalg.norm(y)
 
 
 def normalize(p):
@@ -110,6 +118,8 @@ ROWS += [
     Row("batch_norm_eval", F.batch_norm, batch_norm_eval,
         [Input((4, 3, 5)), Input((3,)), Input((3,), 0.5, 2), Input((3,)), Input((3,))], empty=[0]),
     *map(normalize, [1, 2, 3, math.inf]),
+    Row("cosine_similarity", F.cosine_similarity, cosine_similarity, [Input((3, 5)), Input((5,))],
+        empty=[0]),
 ]  # fmt: skip
 
 
@@ -166,6 +176,11 @@ def cross_entropy(x, target, weight=1.0, **options):
     return soft_loss(np.moveaxis(logs, 1, -1), np.moveaxis(target, 1, -1), weight, **options).mean()
 
 
+def huber_loss(x, target, delta):
+    gap = np.abs(x - target)
+    return np.where(gap < delta, gap**2 / 2, delta * (gap - delta / 2)).mean()
+
+
 def smooth_l1_loss(x, target, beta):
     gap = np.abs(x - target)
     return np.where(gap < beta, gap**2 / 2 / beta, gap - beta / 2).mean()
@@ -206,6 +221,7 @@ ROWS += [
     Row("l1_loss", partial(F.l1_loss, reduction="sum"), lambda x, y: np.abs(x - y).sum(), PAIR,
         empty=[0, 1]),
     loss("smooth_l1_loss", F.smooth_l1_loss, smooth_l1_loss, PAIR, beta=1.5),
+    loss("huber_loss", F.huber_loss, huber_loss, PAIR, delta=1.5),
     Row("binary_cross_entropy", F.binary_cross_entropy, binary_loss, [CHANCES, CHANCES, WEIGHT]),
     Row("binary_cross_entropy_with_logits",
         lambda x, t, w, p: F.binary_cross_entropy_with_logits(x, t, w, pos_weight=p),

@@ -77,6 +77,7 @@ def test_importing_loads_nothing_heavy():
         "init",
         "nn",
         "nn.utils",
+        "nn.utils.rnn",
         "optim",
         "optim.lr_scheduler",
         "static",
@@ -101,7 +102,7 @@ def test_pickles_name_nothing_private():
     assert type(weight) is nn.Parameter and weight.requires_grad and weight.dtype == "bfloat16"
     assert weight.tolist() == model[0].weight.tolist() and repr(initializer) == "Normal(0.0, 2)"
     group = twin_optimizer.param_groups[0]
-    assert group["params"][0] is weight and group.variables["lr"].item() == 0.5
+    assert group["params"][0] is weight and group._variables["lr"].item() == 0.5
 
 
 def test_eager_work_loads_no_static_machinery():

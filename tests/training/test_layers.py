@@ -123,6 +123,34 @@ def test_batch_norm_without_statistics_always_uses_the_batch():
     assert list(layer.state_dict()) == ["weight", "bias"]
 
 
+@pytest.mark.parametrize(
+    "kind, shape", [(nn.InstanceNorm1d, (2, 3, 5)), (nn.InstanceNorm2d, (2, 3, 4, 5))]
+)
+def test_instance_norm_standardises_each_channel_of_each_example(kind, shape):
+    x, axes = normal(*shape), tuple(range(2, len(shape)))
+    expected = (x - x.mean(axes, keepdims=True)) / (x.var(axes, keepdims=True) + 0.1) ** 0.5
+    plain, affine = kind(3, 0.1), kind(None, 0.1, affine=True, bias_init=ambi.init.Ones())
+    assert_close(plain.eval()(x), expected)
+    assert_close(affine(x), expected + 1)
+    assert plain.state_dict() == {} and affine.num_features == 3
+    with pytest.raises(ValueError, match=f"takes {len(shape)} axes"):
+        plain(x[0])
+
+
+def test_prelu_learns_a_slope_for_each_channel():
+    layer = nn.PReLU(2, 0.5)
+    y = layer([[-2.0, np.inf], [-4.0, -1.0]])
+    y.backward()
+    assert y.tolist() == [[-1, np.inf], [-2, -0.5]] and layer.weight.grad.tolist() == [-6, -1]
+    assert nn.PReLU()(-4.0).tolist() == -1
+    with pytest.raises(ValueError, match="prelu: weight"):
+        layer(ambi.ones(2))
+
+
+def test_the_cosine_with_a_zero_vector_is_zero():
+    assert_close(nn.CosineSimilarity(0)([[3, 0], [4, 0]], [[0], [2]]), ambi.asarray([0.8, 0]))
+
+
 def test_dropout_acts_in_train_mode_alone():
     layer, x = nn.Dropout(0.75), ambi.ones(1000)
     assert set(layer(x).tolist()) == {0, 4} and set(layer.eval()(x).tolist()) == {1}
@@ -227,6 +255,7 @@ LOSSES = [
     (nn.MSELoss, F.mse_loss, {}),
     (nn.L1Loss, F.l1_loss, {}),
     (nn.SmoothL1Loss, F.smooth_l1_loss, {"beta": 0.3}),
+    (nn.HuberLoss, F.huber_loss, {"delta": 0.3}),
     (nn.KLDivLoss, F.kl_div, {"log_target": True}),
     (nn.BCELoss, F.binary_cross_entropy, {"weight": WEIGHTS}),
     (nn.BCEWithLogitsLoss, F.binary_cross_entropy_with_logits, {"pos_weight": WEIGHTS}),
@@ -333,6 +362,7 @@ SYMBOLIC_LAYERS = [
     (lambda: nn.Sequential(nn.Dropout2d(), nn.AdaptiveAvgPool2d(1), nn.Flatten()), IMAGES),
     (lambda: nn.Sequential(nn.Upsample(scale_factor=2), nn.AdaptiveMaxPool2d(1)), IMAGES),
     (lambda: nn.Upsample(scale_factor=2, mode="bilinear"), IMAGES),
+    (lambda: nn.Sequential(nn.InstanceNorm2d(None, affine=True), nn.PReLU(4)), IMAGES),
 ]
 
 

@@ -19,6 +19,7 @@ __all__ = [
     "conv1d",
     "conv2d",
     "conv_transpose2d",
+    "cosine_similarity",
     "cross_entropy",
     "dropout",
     "elu",
@@ -29,6 +30,7 @@ __all__ = [
     "hardsigmoid",
     "hardswish",
     "hardtanh",
+    "huber_loss",
     "interpolate",
     "kl_div",
     "l1_loss",
@@ -45,6 +47,7 @@ __all__ = [
     "normalize",
     "one_hot",
     "pad",
+    "prelu",
     "relu",
     "relu6",
     "rms_norm",
@@ -89,6 +92,8 @@ def conv2d(input: Any, weight: Any, bias: Any = None, stride: Any = 1, padding: 
     """Convolves (batch, in, height, width) with a weight of (out, in / groups, height, width)."""
 def conv_transpose2d(input: Any, weight: Any, bias: Any = None, stride: Any = 1, padding: Any = 0, output_padding: Any = 0, groups: Any = 1, dilation: Any = 1) -> Tensor:
     """The gradient of conv2d for its input. The weight is (in, out / groups, height, width)."""
+def cosine_similarity(x1: Any, x2: Any, axis: _Sizes | None = 1, eps: Any = 1e-08) -> Tensor:
+    """The cosine of the angle between the vectors along an axis, whose norms are at least eps."""
 def cross_entropy(input: Any, target: Any, weight: Any = None, *, ignore_index: Any = -100, reduction: Any = 'mean', label_smoothing: Any = 0.0) -> Tensor:
     """The loss of logits [batch, classes, ...] against integer labels or probabilities."""
 def dropout(input: Any, p: Any = 0.5, training: Any = True) -> Tensor:
@@ -109,6 +114,8 @@ def hardswish(input: Any) -> Tensor:
     """x * hardsigmoid(x)."""
 def hardtanh(input: Any, min_val: Any = -1.0, max_val: Any = 1.0) -> Tensor:
     """x clipped to [min_val, max_val]."""
+def huber_loss(input: Any, target: Any, reduction: Any = 'mean', delta: Any = 1.0) -> Tensor:
+    """Half the squared error, made linear above delta."""
 def interpolate(input: Any, size: Any = None, scale_factor: Any = None, mode: Any = 'nearest', align_corners: Any = None) -> Tensor:
     """Resizes the axes that follow the batch and the channels.
 
@@ -153,6 +160,8 @@ def pad(input: Any, pad: Any, mode: Any = 'constant', value: Any = None) -> Tens
     """Pads by pairs of widths, the last axis's first. A negative width crops.
 
     `mode` is 'constant', 'reflect', 'replicate' or 'circular'."""
+def prelu(input: Any, weight: Any) -> Tensor:
+    """x where it is positive, and weight * x elsewhere, with one weight or one a channel."""
 def relu(input: Any) -> Tensor:
     """max(input, 0)."""
 def relu6(input: Any) -> Tensor:

@@ -1,5 +1,8 @@
 """Layers and models. Behaviour, weight layouts and state names are those of torch.nn."""
 
+import typing as _typing
+
+from ambi import _spellings
 from ambi._exports import publish
 from ambi.nn import functional, utils
 from ambi.nn._activations import (
@@ -13,6 +16,7 @@ from ambi.nn._activations import (
     LogSigmoid,
     LogSoftmax,
     Mish,
+    PReLU,
     ReLU,
     ReLU6,
     Sigmoid,
@@ -22,13 +26,24 @@ from ambi.nn._activations import (
     Tanh,
 )
 from ambi.nn._attention import MultiheadAttention
-from ambi.nn._containers import ModuleDict, ModuleList, ParameterList, Sequential
+from ambi.nn._containers import ModuleDict, ModuleList, ParameterDict, ParameterList, Sequential
 from ambi.nn._convolution import Conv1d, Conv2d, ConvTranspose2d
-from ambi.nn._layers import Dropout, Dropout2d, Embedding, Flatten, Identity, Linear, Upsample
+from ambi.nn._layers import (
+    CosineSimilarity,
+    Dropout,
+    Dropout2d,
+    Embedding,
+    Flatten,
+    Identity,
+    Linear,
+    Unflatten,
+    Upsample,
+)
 from ambi.nn._losses import (
     BCELoss,
     BCEWithLogitsLoss,
     CrossEntropyLoss,
+    HuberLoss,
     KLDivLoss,
     L1Loss,
     MSELoss,
@@ -36,7 +51,15 @@ from ambi.nn._losses import (
     SmoothL1Loss,
 )
 from ambi.nn._module import Module
-from ambi.nn._normalization import BatchNorm1d, BatchNorm2d, GroupNorm, LayerNorm, RMSNorm
+from ambi.nn._normalization import (
+    BatchNorm1d,
+    BatchNorm2d,
+    GroupNorm,
+    InstanceNorm1d,
+    InstanceNorm2d,
+    LayerNorm,
+    RMSNorm,
+)
 from ambi.nn._parameter import Parameter
 from ambi.nn._pooling import (
     AdaptiveAvgPool1d,
@@ -49,6 +72,13 @@ from ambi.nn._pooling import (
     MaxPool2d,
 )
 from ambi.nn._recurrent import GRU, LSTM, RNN, GRUCell, LSTMCell, RNNCell
+from ambi.nn._transformer import (
+    Transformer,
+    TransformerDecoder,
+    TransformerDecoderLayer,
+    TransformerEncoder,
+    TransformerEncoderLayer,
+)
 
 __all__ = [
     "ELU",
@@ -70,6 +100,7 @@ __all__ = [
     "Conv1d",
     "Conv2d",
     "ConvTranspose2d",
+    "CosineSimilarity",
     "CrossEntropyLoss",
     "Dropout",
     "Dropout2d",
@@ -80,7 +111,10 @@ __all__ = [
     "Hardsigmoid",
     "Hardswish",
     "Hardtanh",
+    "HuberLoss",
     "Identity",
+    "InstanceNorm1d",
+    "InstanceNorm2d",
     "KLDivLoss",
     "L1Loss",
     "LSTMCell",
@@ -98,7 +132,9 @@ __all__ = [
     "ModuleList",
     "MultiheadAttention",
     "NLLLoss",
+    "PReLU",
     "Parameter",
+    "ParameterDict",
     "ParameterList",
     "RMSNorm",
     "RNNCell",
@@ -111,6 +147,12 @@ __all__ = [
     "Softmax",
     "Softplus",
     "Tanh",
+    "Transformer",
+    "TransformerDecoder",
+    "TransformerDecoderLayer",
+    "TransformerEncoder",
+    "TransformerEncoderLayer",
+    "Unflatten",
     "Upsample",
     "functional",
     "utils",
@@ -118,3 +160,8 @@ __all__ = [
 
 
 publish(globals())
+
+if not _typing.TYPE_CHECKING:
+
+    def __getattr__(name):
+        raise _spellings.missing(__name__, name)

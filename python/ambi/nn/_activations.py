@@ -1,8 +1,12 @@
 """Activation functions as modules."""
 
+from typing import Any
+
 from ambi import Tensor
+from ambi.init import Constant
 from ambi.nn import functional as F
 from ambi.nn._module import Module
+from ambi.nn._parameter import make_parameter
 
 
 class ReLU(Module):
@@ -28,6 +32,18 @@ class LeakyReLU(Module):
 
     def forward(self, x: Tensor) -> Tensor:
         return F.leaky_relu(x, self.negative_slope)
+
+
+class PReLU(Module):
+    """A leaky ReLU that learns its slope, from `init` on: one in all, or one for each channel."""
+
+    def __init__(self, num_parameters: int = 1, init: float = 0.25, *, dtype: Any = None) -> None:
+        super().__init__()
+        self.num_parameters = num_parameters
+        self.weight = make_parameter((num_parameters,), Constant(init), dtype)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return F.prelu(x, self.weight)
 
 
 class ELU(Module):

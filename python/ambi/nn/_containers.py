@@ -11,6 +11,10 @@ from ambi.nn._parameter import Parameter
 Item = TypeVar("Item")
 
 
+def _as_parameter(item: Any) -> Parameter:
+    return item if isinstance(item, Parameter) else Parameter(item)
+
+
 class _List(Module, Generic[Item]):
     """A list whose items are members, named by their positions."""
 
@@ -118,36 +122,60 @@ class ParameterList(_List[Parameter]):
         return self._parameters
 
     def _put(self, name: str, item: Any) -> None:
-        self.register_parameter(name, item if isinstance(item, Parameter) else Parameter(item))
+        self.register_parameter(name, _as_parameter(item))
 
     def extra_repr(self) -> str:
         return ", ".join(str(parameter.shape) for parameter in self)
 
 
-class ModuleDict(Module, MutableMapping[str, Module]):
-    """A dict of submodules, in the order of insertion."""
+class _Dict(Module, MutableMapping[str, Item]):
+    """A dict whose items are members."""
 
     # A module is equal to itself alone, unlike a mapping.
     __eq__ = object.__eq__
     __hash__ = object.__hash__
 
+    def _items(self) -> dict[str, Any]:
+        return self._modules
+
+    def __len__(self) -> int:
+        return len(self._items())
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._items())
+
+    def __getitem__(self, name: str) -> Any:
+        return self._items()[name]
+
+    def __delitem__(self, name: str) -> None:
+        if name not in self._items():
+            raise KeyError(name)
+        delattr(self, name)
+
+
+class ModuleDict(_Dict[Module]):
+    """A dict of submodules, in the order of insertion."""
+
     def __init__(self, modules: Mapping[str, Module] | Iterable[tuple[str, Module]] = ()) -> None:
         super().__init__()
         self.update(modules)
 
-    def __len__(self) -> int:
-        return len(self._modules)
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._modules)
-
-    def __getitem__(self, name: str) -> Any:
-        return self._modules[name]
-
     def __setitem__(self, name: str, module: Module) -> None:
         self.add_module(name, module)
 
-    def __delitem__(self, name: str) -> None:
-        if name not in self._modules:
-            raise KeyError(name)
-        delattr(self, name)
+
+class ParameterDict(_Dict[Parameter]):
+    """A dict of parameters, in the order of insertion. Other tensors are made into parameters."""
+
+    def __init__(self, parameters: Mapping[str, Any] | Iterable[tuple[str, Any]] = ()) -> None:
+        super().__init__()
+        self.update(parameters)
+
+    def _items(self) -> dict[str, Any]:
+        return self._parameters
+
+    def __setitem__(self, name: str, item: Any) -> None:
+        self.register_parameter(name, _as_parameter(item))
+
+    def extra_repr(self) -> str:
+        return ", ".join(f"{name}: {parameter.shape}" for name, parameter in self.items())

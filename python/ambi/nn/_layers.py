@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
+
+from numpy.lib.array_utils import normalize_axis_index
 
 import ambi
 from ambi import Tensor, _native
@@ -16,6 +18,15 @@ _ACTIVATIONS = (
     "elu", "gelu", "hardsigmoid", "hardswish", "hardtanh", "leaky_relu", "logsigmoid", "mish",
     "relu", "relu6", "sigmoid", "silu", "softplus", "tanh",
 )  # fmt: skip
+
+
+def named_activation(layer: str, name: str) -> Callable[[Tensor], Tensor]:
+    if name not in _ACTIVATIONS:
+        raise ValueError(
+            f"{layer}: unknown activation {name!r}; choose from {', '.join(_ACTIVATIONS)}"
+        )
+    function: Callable[[Tensor], Tensor] = getattr(F, name)
+    return function
 
 
 class Linear(Module):
@@ -40,10 +51,8 @@ class Linear(Module):
         dtype: Any = None,
     ) -> None:
         super().__init__()
-        if activation is not None and activation not in _ACTIVATIONS:
-            raise ValueError(
-                f"Linear: unknown activation {activation!r}; choose from {', '.join(_ACTIVATIONS)}"
-            )
+        if activation is not None:
+            named_activation("Linear", activation)
         self.activation = activation
         self.weight = make_weight((out_features, in_features), weight_init, dtype)
         self.register_parameter(
@@ -52,10 +61,12 @@ class Linear(Module):
 
     @property
     def in_features(self) -> int | None:
+        """The size of an input, or None until it is inferred."""
         return self.weight.shape[1]
 
     @property
     def out_features(self) -> int:
+        """The size of an output."""
         return self.weight.shape[0]
 
     def forward(self, x: Tensor) -> Tensor:
@@ -92,10 +103,12 @@ class Embedding(Module):
 
     @property
     def num_embeddings(self) -> int:
+        """The number of rows."""
         return self.weight.shape[0]
 
     @property
     def embedding_dim(self) -> int:
+        """The size of a row."""
         return self.weight.shape[1]
 
     def forward(self, indices: Tensor) -> Tensor:
@@ -155,6 +168,30 @@ class Flatten(Module):
 
     def forward(self, x: Tensor) -> Tensor:
         return _native.flatten(x, self.start_axis, self.end_axis)
+
+
+class Unflatten(Module):
+    """Turns `axis` into several, of the given sizes. One of those may be -1."""
+
+    def __init__(self, axis: int, unflattened_size: Sequence[int]) -> None:
+        super().__init__()
+        self.axis, self.unflattened_size = axis, tuple(unflattened_size)
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = ambi.asarray(x)
+        axis = normalize_axis_index(self.axis, x.ndim, "Unflatten")
+        return x.reshape((*x.shape[:axis], *self.unflattened_size, *x.shape[axis + 1 :]))
+
+
+class CosineSimilarity(Module):
+    """The cosine of the angle between two inputs' vectors along `axis`."""
+
+    def __init__(self, axis: int = 1, eps: float = 1e-8) -> None:
+        super().__init__()
+        self.axis, self.eps = axis, eps
+
+    def forward(self, x1: Tensor, x2: Tensor) -> Tensor:
+        return F.cosine_similarity(x1, x2, self.axis, self.eps)
 
 
 class Identity(Module):

@@ -46,6 +46,17 @@ class SmoothL1Loss(_Loss):
         return F.smooth_l1_loss(x, target, reduction=self.reduction, beta=self.beta)
 
 
+class HuberLoss(_Loss):
+    """Half the square of a difference below `delta`, and linear above."""
+
+    def __init__(self, reduction: str = "mean", delta: float = 1.0) -> None:
+        super().__init__(reduction=reduction)
+        self.delta = delta
+
+    def forward(self, x: Tensor, target: Tensor) -> Tensor:
+        return F.huber_loss(x, target, self.reduction, self.delta)
+
+
 class KLDivLoss(_Loss):
     """The divergence of log-probabilities from `target`. `reduction` may also be "batchmean"."""
 

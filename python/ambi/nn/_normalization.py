@@ -146,6 +146,50 @@ class GroupNorm(_Normalization):
         return F.group_norm(x, self.num_groups, self.weight, self.bias, self.eps)
 
 
+class _InstanceNorm(_Normalization):
+    _shown_first = ("num_features",)
+    _input_axes: ClassVar[int]
+
+    def __init__(
+        self,
+        num_features: int | None,
+        eps: float = 1e-5,
+        *,
+        affine: bool = False,
+        weight_init: Initializer | None = None,
+        bias_init: Initializer | None = None,
+        dtype: Any = None,
+    ) -> None:
+        shape = (num_features,)
+        super().__init__(shape, _scale(affine, weight_init), _shift(affine, bias_init), dtype)
+        self.eps, self.affine = eps, affine
+
+    @property
+    def num_features(self) -> int | None:
+        """The number of channels, or None until it is inferred."""
+        return self._shape()[0]
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = ambi.asarray(x)
+        if x.ndim != self._input_axes:
+            name = type(self).__name__
+            raise ValueError(f"{name} takes {self._input_axes} axes, not shape {x.shape}")
+        self._infer(x, 1)
+        return F.group_norm(x, x.shape[1], self.weight, self.bias, self.eps)
+
+
+class InstanceNorm1d(_InstanceNorm):
+    """Normalises each row of [batch, channels, length]. It keeps no running statistics."""
+
+    _input_axes = 3
+
+
+class InstanceNorm2d(_InstanceNorm):
+    """Normalises each plane of [batch, channels, height, width]. It keeps no running statistics."""
+
+    _input_axes = 4
+
+
 class _TrailingNorm(_Normalization):
     """Normalises over the last axes. A shape of None stands for the last axis alone."""
 

@@ -37,6 +37,9 @@ FUNCTION(NN, softplus, "input, beta=1.0", "log(1 + exp(beta x)) / beta.",
 FUNCTION(NN, leaky_relu, "input, negative_slope=0.01",
          "x where it is positive, and negative_slope * x elsewhere.",
          ambi_leaky_relu(TENSOR(0), REAL(1)))
+FUNCTION(NN, prelu, "input, weight",
+         "x where it is positive, and weight * x elsewhere, with one weight or one a channel.",
+         ambi_prelu(TENSOR(0), TENSOR(1)))
 FUNCTION(NN, elu, "input, alpha=1.0", "x where it is positive, and alpha (exp(x) - 1) elsewhere.",
          ambi_elu(TENSOR(0), REAL(1)))
 FUNCTION(NN, hardtanh, "input, min_val=-1.0, max_val=1.0", "x clipped to [min_val, max_val].",
@@ -67,6 +70,9 @@ FUNCTION(NN, batch_norm,
                          OPTIONAL_TENSOR(3), OPTIONAL_TENSOR(4), FLAG(5), TENSOR(6), REAL(7)))
 FUNCTION(NN, normalize, "input, p=2.0, axis=1, eps=1e-12", "Divides by the p-norm along an axis.",
          ambi_normalize(TENSOR(0), REAL(1), INTEGER(2), REAL(3)))
+FUNCTION(NN, cosine_similarity, "x1, x2, axis=1, eps=1e-08",
+         "The cosine of the angle between the vectors along an axis, whose norms are at least eps.",
+         ambi_cosine_similarity(TENSOR(0), TENSOR(1), INTEGER(2), REAL(3)))
 
 FUNCTION(NN, scaled_dot_product_attention,
          "query, key, value, attn_mask=None, dropout_p=0.0, is_causal=False, scale=None",
@@ -91,6 +97,9 @@ FUNCTION(NN, l1_loss, "input, target, *, reduction='mean'", "The absolute error.
 FUNCTION(NN, smooth_l1_loss, "input, target, *, reduction='mean', beta=1.0",
          "The absolute error, made quadratic below beta.",
          ambi_smooth_l1_loss(TENSOR(0), TENSOR(1), REAL(3), LOSS_REDUCTION(2)))
+FUNCTION(NN, huber_loss, "input, target, reduction='mean', delta=1.0",
+         "Half the squared error, made linear above delta.",
+         ambi_huber_loss(TENSOR(0), TENSOR(1), REAL(3), LOSS_REDUCTION(2)))
 FUNCTION(NN, binary_cross_entropy, "input, target, weight=None, *, reduction='mean'",
          "The loss of probabilities against targets in [0, 1].",
          ambi_binary_cross_entropy(TENSOR(0), TENSOR(1), OPTIONAL_TENSOR(2), LOSS_REDUCTION(3)))

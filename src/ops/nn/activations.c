@@ -31,6 +31,20 @@ ambi_tensor *ambi_leaky_relu(ambi_tensor *x, double negative_slope) {
     return ambi_real_end(call, ambi_where(is_positive(x), x, leak));
 }
 
+ambi_tensor *ambi_prelu(ambi_tensor *x, ambi_tensor *weight) {
+    bool is_shared = ambi_ndim(weight) <= 1 && ambi_element_count(weight) == 1;
+    ambi_dims channels = AMBI_DIMS(ambi_ndim(x) > 1 ? ambi_axis_size(x, 1) : 1);
+    if (!is_shared && !ambi_require_shape("prelu", "weight", weight, channels))
+        return ambi_poison();
+    ambi_real_call call = AMBI_REAL_BEGIN("prelu", &x, &weight);
+    ambi_tensor *slope =
+        is_shared ? ambi_reshape(weight, AMBI_NO_DIMS) : ambi_along_channels(weight, ambi_ndim(x));
+    ambi_tensor *positive = is_positive(x);
+    /* An infinite x is kept from the slope, whose gradient it would make NaN. */
+    ambi_tensor *leak = ambi_multiply(ambi_where(positive, ambi_scalar(0), x), slope);
+    return ambi_real_end(call, ambi_where(positive, x, leak));
+}
+
 /* The exponential never sees a positive value, whose overflow would reach the gradient. */
 ambi_tensor *ambi_elu(ambi_tensor *x, double alpha) {
     ambi_real_call call = AMBI_REAL_BEGIN("elu", &x);

@@ -1,3 +1,5 @@
+#include <math.h>
+
 #include "ops/numpy/real.h"
 #include "ops/primitives/probabilities.h"
 
@@ -175,17 +177,33 @@ ambi_tensor *ambi_l1_loss(ambi_tensor *x, ambi_tensor *target, ambi_loss_reducti
     return ambi_real_end(call, reduced(name, ambi_abs(residual(name, x, target)), reduction));
 }
 
+/* The absolute value, with a parabola in place of its corner within `width`. */
+static ambi_tensor *smooth_abs(ambi_tensor *gap, double width) {
+    ambi_tensor *distance = ambi_abs(gap);
+    if (width == 0)
+        return distance;
+    return ambi_where(ambi_less(distance, ambi_scalar(width)), times(ambi_square(gap), 0.5 / width),
+                      ambi_subtract(distance, ambi_scalar(0.5 * width)));
+}
+
 ambi_tensor *ambi_smooth_l1_loss(ambi_tensor *x, ambi_tensor *target, double beta,
                                  ambi_loss_reduction reduction) {
     const char *name = "smooth_l1_loss";
     if (!(beta >= 0))
         return AMBI_RAISE(AMBI_VALUE_ERROR, "%s: beta must not be negative, but is %g", name, beta);
     ambi_real_call call = AMBI_REAL_BEGIN(name, &x, &target);
-    ambi_tensor *gap = residual(name, x, target), *losses = ambi_abs(gap);
-    if (beta > 0)
-        losses =
-            ambi_where(ambi_less(losses, ambi_scalar(beta)), times(ambi_square(gap), 0.5 / beta),
-                       ambi_subtract(losses, ambi_scalar(0.5 * beta)));
+    ambi_tensor *losses = smooth_abs(residual(name, x, target), beta);
+    return ambi_real_end(call, reduced(name, losses, reduction));
+}
+
+ambi_tensor *ambi_huber_loss(ambi_tensor *x, ambi_tensor *target, double delta,
+                             ambi_loss_reduction reduction) {
+    const char *name = "huber_loss";
+    if (!(delta > 0 && isfinite(delta)))
+        return AMBI_RAISE(AMBI_VALUE_ERROR, "%s: delta must be positive and finite, but is %g",
+                          name, delta);
+    ambi_real_call call = AMBI_REAL_BEGIN(name, &x, &target);
+    ambi_tensor *losses = times(smooth_abs(residual(name, x, target), delta), delta);
     return ambi_real_end(call, reduced(name, losses, reduction));
 }
 

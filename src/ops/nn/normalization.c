@@ -180,9 +180,26 @@ ambi_tensor *ambi_batch_norm(ambi_tensor *x, ambi_tensor *running_mean, ambi_ten
                                    : by_running_statistics(x, running, weight, bias, eps));
 }
 
+static ambi_tensor *unit_vectors(const char *name, ambi_tensor *x, double order, int64_t axis,
+                                 double eps) {
+    ambi_dims axes = AMBI_DIMS(ambi_check_axis(name, axis, ambi_ndim(x)));
+    ambi_tensor *norm = ambi_norm_of_order(name, x, order, axes, true);
+    return ambi_divide(x, ambi_clip(norm, ambi_scalar(eps), NULL));
+}
+
 ambi_tensor *ambi_normalize(ambi_tensor *x, double order, int64_t axis, double eps) {
     ambi_real_call call = AMBI_REAL_BEGIN("normalize", &x);
-    ambi_dims axes = AMBI_DIMS(ambi_check_axis("normalize", axis, ambi_ndim(x)));
-    ambi_tensor *norm = ambi_norm_of_order("normalize", x, order, axes, true);
-    return ambi_real_end(call, ambi_divide(x, ambi_clip(norm, ambi_scalar(eps), NULL)));
+    return ambi_real_end(call, unit_vectors("normalize", x, order, axis, eps));
+}
+
+ambi_tensor *ambi_cosine_similarity(ambi_tensor *a, ambi_tensor *b, int64_t axis, double eps) {
+    const char *name = "cosine_similarity";
+    ambi_dims shape;
+    if (!ambi_ok() || !ambi_broadcast_shapes(name, (ambi_array[]){a->array, b->array}, 2, &shape))
+        return ambi_poison();
+    ambi_real_call call = AMBI_REAL_BEGIN(name, &a, &b);
+    a = unit_vectors(name, ambi_broadcast_to(a, shape), 2, axis, eps);
+    b = unit_vectors(name, ambi_broadcast_to(b, shape), 2, axis, eps);
+    return ambi_real_end(call,
+                         ambi_sum(ambi_multiply(a, b), AMBI_DIMS(axis), AMBI_DEFAULT_DTYPE, false));
 }

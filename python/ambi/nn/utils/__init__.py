@@ -4,8 +4,9 @@ from collections.abc import Iterable
 
 from ambi import Tensor, _native
 from ambi._exports import publish
+from ambi.nn.utils import rnn
 
-__all__ = ["clip_grad_norm_", "clip_grad_value_"]
+__all__ = ["clip_grad_norm_", "clip_grad_value_", "rnn"]
 
 
 def _as_list(parameters: Tensor | Iterable[Tensor]) -> list[Tensor]:
