@@ -255,6 +255,14 @@ def test_a_slice_of_a_sequential_keeps_its_names():
     assert len(tail.append(nn.ReLU())) == 3
 
 
+def test_parameter_dict():
+    scales = nn.ParameterDict({"b": ambi.ones(2), "a": nn.Parameter(ambi.ones(1))})
+    scales["c"] = ambi.zeros(3)
+    del scales["a"]
+    assert list(scales) == list(scales.state_dict()) == ["b", "c"] and scales.b is scales["b"]
+    assert all(scale.requires_grad for scale in scales.values()) and "c: (3,)" in repr(scales)
+
+
 def test_module_dict_and_parameter_list():
     heads = nn.ModuleDict({"b": nn.Linear(1, 1, bias=False), "a": nn.ReLU()})
     heads["c"] = nn.ParameterList([ambi.ones(2), nn.Parameter(ambi.ones(3))])
@@ -262,3 +270,37 @@ def test_module_dict_and_parameter_list():
     assert list(heads) == ["b", "c"] and "b" in heads and heads.b is heads["b"]
     assert list(heads.state_dict()) == ["b.weight", "c.0", "c.1"] and heads["c"][0].requires_grad
     assert heads in {heads} and nn.ModuleDict() != nn.ModuleDict()
+
+
+@pytest.mark.parametrize("hybridized", [False, True])
+def test_the_variables_of_a_program_belong_to_the_module_that_holds_it(x, hybridized, tmp_path):
+    def loaded():
+        return ambi.static.load(tmp_path / "body.ambi")
+
+    body = nn.Sequential(nn.Linear(x.shape[1], 2), nn.BatchNorm1d(2), nn.Dropout(0.1))
+    body.program(x).save(tmp_path / "body.ambi")
+    model = nn.Sequential(loaded(), nn.Linear(2, 1)).hybridize(hybridized)
+    names = {f"0.{name}" for name in body.state_dict()} | {"1.weight", "1.bias"}
+    assert model.state_dict().keys() == names and len(list(model.parameters())) == 6
+    model(x).backward()
+    ambi.optim.SGD(model.parameters(), lr=1).step()
+    trained = model.state_dict()
+    assert not ambi.array_equal(trained["0.1.bias"], body[1].bias)
+
+    holder = nn.Module()
+    holder.body = program = loaded()
+    holder.load_state_dict({f"body{name[1:]}": trained[name] for name in names if name[0] == "0"})
+    assert holder.body is program and "Program(x)" in repr(holder)
+    assert ambi.array_equal(program.variables()["1.bias"], trained["0.1.bias"])
+    with pytest.raises(TypeError, match="dtypes are fixed"):
+        model.to("float64")
+    assert model[1].weight.dtype == "float32"
+    del holder.body
+    assert holder.state_dict() == {}
+
+
+def test_to_takes_the_one_device():
+    layer = nn.Linear(1, 1)
+    assert layer.to("cpu").weight.dtype == "float32"
+    assert layer.to("cpu", ambi.float64).weight.dtype == "float64"
+    assert layer.to(dtype="float16").weight.dtype == "float16"

@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-import functools
-import inspect
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, ParamSpec, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import ambi
 from ambi import Tensor, _native
+from ambi._spellings import explains_arguments
 from ambi._state import clear_gradients, copy_into, fits, snapshot
 from ambi.nn._layouts import Layout, plan
 from ambi.nn._parameter import Parameter
-from ambi.static import _draft
+from ambi.static import Program, _draft
 
 Hook = Callable[..., Any]
-Arguments = ParamSpec("Arguments")
 
 
 class HookHandle:
@@ -28,6 +26,7 @@ class HookHandle:
         hooks[self._key] = hook
 
     def remove(self) -> None:
+        """Takes the hook off. Twice is harmless."""
         self._hooks.pop(self._key, None)
 
     def __enter__(self) -> Self:
@@ -38,33 +37,10 @@ class HookHandle:
 
 
 class UnmatchedKeys(NamedTuple):
+    """The names that only the module has, and those that only the checkpoint has."""
+
     missing_keys: list[str]
     unexpected_keys: list[str]
-
-
-def _explains_arguments(init: Callable[Arguments, None]) -> Callable[Arguments, None]:
-    """Makes a constructor name its layer when arguments do not fit, and answer PyTorch's."""
-
-    @functools.wraps(init)
-    def checked(*args: Arguments.args, **kwargs: Arguments.kwargs) -> None:
-        try:
-            init(*args, **kwargs)
-        except TypeError:
-            signature = inspect.signature(init)
-            try:
-                signature.bind(*args, **kwargs)
-            except TypeError as error:
-                hints = "".join(_hint(name) for name in kwargs if name not in signature.parameters)
-                raise TypeError(f"{type(args[0]).__name__}: {error}{hints}") from None
-            raise
-
-    return checked
-
-
-def _hint(keyword: str) -> str:
-    if keyword.endswith("dim"):
-        return f"; the word is '{keyword.replace('dim', 'axis')}'"
-    return "; leave it out, as layers return new tensors" if keyword == "inplace" else ""
 
 
 def _join(prefix: str, name: str) -> str:
@@ -75,7 +51,8 @@ class Module:
     """A computation with named parameters, buffers and submodules. Subclasses define `forward`.
 
     Members are ordinary attributes, so reading one runs no Python. Assignment also lists them, in
-    order, in `_parameters`, `_buffers` or `_modules`.
+    order, in `_parameters`, `_buffers` or `_modules`. A `static.Program` that is captured or loaded
+    counts as a submodule, whose parameters and buffers are its variables.
     """
 
     # Attributes that repr shows first, such as sizes that are read from a weight's shape.
@@ -86,9 +63,9 @@ class Module:
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         if cls.__module__.startswith("ambi.nn.") and "__init__" in vars(cls):
-            cls.__init__ = _explains_arguments(cls.__init__)  # type: ignore[method-assign]
+            cls.__init__ = explains_arguments(cls.__init__)  # type: ignore[method-assign]
 
-    @_explains_arguments
+    @explains_arguments
     def __init__(self) -> None:
         self._parameters: dict[str, Parameter | None] = {}
         self._buffers: dict[str, Tensor | None] = {}
@@ -109,6 +86,7 @@ class Module:
     else:
 
         def forward(self, *args, **kwargs):
+            """The computation. Call the module itself, so that its hooks and programs run."""
             raise NotImplementedError(f"{type(self).__name__} does not define forward")
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
@@ -200,7 +178,7 @@ class Module:
                 raise AttributeError(f"call super().__init__() before assigning '{name}'")
         elif isinstance(value, Parameter):
             self._enter(self._parameters, name, value)
-        elif isinstance(value, Module):
+        elif isinstance(value, Module) or _is_callable_program(value):
             self._enter(self._modules, name, value)
         elif name in self._parameters:
             self.register_parameter(name, value)
@@ -224,16 +202,18 @@ class Module:
         for others in (self._parameters, self._buffers, self._modules):
             if others is not members:
                 others.pop(name, None)
-        members[name] = self.__dict__[name] = value
+        self.__dict__[name] = value
+        members[name] = _ProgramModule(value) if isinstance(value, Program) else value
         if isinstance(value, Tensor):
             _draft.label(value, self, name)
 
-    def register_parameter(self, name: str, parameter: Parameter | None) -> None:
-        if not isinstance(parameter, Parameter | None):
+    def register_parameter(self, name: str, param: Parameter | None) -> None:
+        """Adds a parameter, as assignment does. None keeps the name for one that is absent."""
+        if not isinstance(param, Parameter | None):
             raise TypeError(
-                f"parameter '{name}' takes an nn.Parameter or None, not {type(parameter).__name__}"
+                f"parameter '{name}' takes an nn.Parameter or None, not {type(param).__name__}"
             )
-        self._enter(self._parameters, name, parameter)
+        self._enter(self._parameters, name, param)
 
     def register_buffer(self, name: str, tensor: Any, persistent: bool = True) -> None:
         """Adds state that is not trained. Only a persistent buffer is in `state_dict`."""
@@ -251,30 +231,33 @@ class Module:
         else:
             self._unsaved_buffers.add(name)
 
-    def add_module(self, name: str, module: Module | None) -> None:
-        if not isinstance(module, Module | None):
+    def add_module(self, name: str, module: Module | Program | None) -> None:
+        """Adds a submodule, as assignment does."""
+        if not isinstance(module, Module | None) and not _is_callable_program(module):
             raise TypeError(
                 f"submodule '{name}' takes an nn.Module or None, not {type(module).__name__}"
             )
         self._enter(self._modules, name, module)
 
-    def get_submodule(self, path: str) -> Module:
+    def get_submodule(self, target: str) -> Module:
         """The module at a dotted path, such as "encoder.layers.0"."""
-        found = dict(self.named_modules(remove_duplicate=False)).get(path)
+        found = dict(self.named_modules(remove_duplicate=False)).get(target)
         if found is None:
-            raise AttributeError(f"{type(self).__name__} has no submodule '{path}'")
+            raise AttributeError(f"{type(self).__name__} has no submodule '{target}'")
         return found
 
     # Walking
 
     def named_children(self) -> Iterator[tuple[str, Module]]:
+        """Each direct submodule once, with its name."""
         return _distinct(iter(self._modules.items()))
 
     def children(self) -> Iterator[Module]:
+        """Each direct submodule once."""
         return (child for _, child in self.named_children())
 
     def named_modules(
-        self, prefix: str = "", remove_duplicate: bool = True
+        self, *, prefix: str = "", remove_duplicate: bool = True
     ) -> Iterator[tuple[str, Module]]:
         """This module and all below it, parents first."""
         seen: set[int] = set()
@@ -290,6 +273,7 @@ class Module:
         return walk(prefix, self)
 
     def modules(self) -> Iterator[Module]:
+        """This module and all below it, parents first."""
         return (module for _, module in self.named_modules())
 
     def named_parameters(
@@ -298,42 +282,48 @@ class Module:
         """Each parameter once, even if it is tied."""
         return _distinct(
             (_join(path, name), parameter)
-            for path, module in (self.named_modules(prefix) if recurse else [(prefix, self)])
+            for path, module in (self.named_modules(prefix=prefix) if recurse else [(prefix, self)])
             for name, parameter in module._parameters.items()
         )
 
     def parameters(self, recurse: bool = True) -> Iterator[Parameter]:
+        """Each parameter once, even if it is tied."""
         return (parameter for _, parameter in self.named_parameters(recurse=recurse))
 
     def named_buffers(self, prefix: str = "", recurse: bool = True) -> Iterator[tuple[str, Tensor]]:
+        """Each buffer once, with its dotted name."""
         return _distinct(
             (_join(path, name), buffer)
-            for path, module in (self.named_modules(prefix) if recurse else [(prefix, self)])
+            for path, module in (self.named_modules(prefix=prefix) if recurse else [(prefix, self)])
             for name, buffer in module._buffers.items()
         )
 
     def buffers(self, recurse: bool = True) -> Iterator[Tensor]:
+        """Each buffer once."""
         return (buffer for _, buffer in self.named_buffers(recurse=recurse))
 
-    def apply(self, function: Callable[[Module], object]) -> Self:
-        """Calls `function` on each module, children first."""
+    def apply(self, fn: Callable[[Module], object]) -> Self:
+        """Calls `fn` on each module, children first."""
         for child in self.children():
-            child.apply(function)
-        function(self)
+            child.apply(fn)
+        fn(self)
         return self
 
     # Modes and conversions
 
     def train(self, mode: bool = True) -> Self:
+        """Sets `training` here and in all modules below. Recording stays as it is."""
         self.training = bool(mode)
         for child in self.children():
             child.train(mode)
         return self
 
     def eval(self) -> Self:
+        """The same as `train(False)`."""
         return self.train(False)
 
     def requires_grad_(self, requires_grad: bool = True) -> Self:
+        """Sets `requires_grad` of each parameter."""
         for parameter in self.parameters():
             parameter.requires_grad = requires_grad
         return self
@@ -342,11 +332,22 @@ class Module:
         """Sets each parameter's gradient to None, or those that exist to zeros."""
         clear_gradients(self.parameters(), set_to_none)
 
-    def to(self, dtype: Any) -> Self:
-        """Converts the floating parameters and buffers in place, keeping their identity."""
+    def to(self, device: Any = None, dtype: Any = None) -> Self:
+        """Converts the floating parameters and buffers in place, keeping their identity.
+
+        A dtype may be the only argument. The only device is "cpu".
+        """
+        if dtype is None and not _names_device(device):
+            device, dtype = None, device
+        ambi.empty(0, device=device)  # which checks it
+        if dtype is None:
+            return self
         floats = (ambi.float16, ambi.bfloat16, ambi.float32, ambi.float64)
         if ambi.dtype(dtype) not in floats:
             raise TypeError(f"Module.to takes a floating dtype, not {dtype}")
+        for path, module in self.named_modules():
+            if isinstance(module, _ProgramModule):
+                raise TypeError(f"Module.to: '{path}' is a program, whose dtypes are fixed")
         for tensor in (*self.parameters(), *self.buffers()):
             if tensor.dtype in floats:
                 with _draft.outside():
@@ -387,14 +388,14 @@ class Module:
         """
         return {name: snapshot(tensor) for name, tensor, _ in self._state()}
 
-    def load_state_dict(self, state: Mapping[str, Any], strict: bool = True) -> UnmatchedKeys:
+    def load_state_dict(self, state_dict: Mapping[str, Any], strict: bool = True) -> UnmatchedKeys:
         """Copies tensors or arrays in by name. It raises before it changes anything."""
         own = {name: tensor for name, tensor, _ in self._state()}
-        values = {name: ambi.asarray(state[name]) for name in own if name in state}
+        values = {name: ambi.asarray(state_dict[name]) for name in own if name in state_dict}
         given = {own[name] for name in values}  # Of tied weights, checkpoints often keep one name.
         unmatched = UnmatchedKeys(
             [name for name, held, optional in self._state() if held not in given and not optional],
-            [name for name in state if name not in own],
+            [name for name in state_dict if name not in own],
         )
         faults = [
             f"'{name}' has shape {value.shape} in the checkpoint and {own[name].shape} here"
@@ -432,6 +433,32 @@ class Module:
         lines += [f"({name}): {child!r}" for name, child in self._modules.items()]
         body = "\n".join(lines).replace("\n", "\n  ")
         return f"{type(self).__name__}(\n  {body}\n)"
+
+
+class _ProgramModule(Module):
+    """Stands for a program among a module's children."""
+
+    def __init__(self, program: Program) -> None:
+        super().__init__()
+        vars(self)["_program"] = program  # Assignment would make it a child in its turn.
+        for name, variable in program.variables().items():
+            is_trained = variable.requires_grad or isinstance(variable, Parameter)
+            members: dict[str, Any] = self._parameters if is_trained else self._buffers
+            members[name] = variable
+
+    def forward(self, *inputs: Any, **named: Any) -> Any:
+        return self._program(*inputs, **named)
+
+    def __repr__(self) -> str:
+        return repr(self._program)
+
+
+def _is_callable_program(value: Any) -> bool:
+    return isinstance(value, Program) and value._draft is None
+
+
+def _names_device(value: Any) -> bool:
+    return isinstance(value, str) and value.partition(":")[0] in ("cpu", "cuda", "gpu", "mps")
 
 
 def _distinct(members: Iterator[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
