@@ -12,7 +12,7 @@
 #                  or jobs of several ranks         ROWS=ranks
 #                  or the pretrained examples       ROWS=pretrained
 #   make lint      check formatting and types; needs clang-format and clang-tidy
-#   make format    reformat the sources, and rewrite the type stubs
+#   make format    reformat the sources, and rewrite the type stubs and the reference
 
 PYTHON ?= python3
 CMAKE_OPTIONS ?=
@@ -90,6 +90,7 @@ format: build
 	@clang-format -i $(C_FILES)
 	"$(BIN)/ruff" check --fix-only
 	"$(BIN)/ruff" format
+	"$(BIN)/python" tools/interface.py
 
 clean:
 	rm -rf build dist .venv python/ambi/*.so

@@ -1,4 +1,4 @@
-"""NumPy's second names for functions, its constants, and the fields of its results."""
+"""NumPy's other names for functions and operators, its constants, and its results' fields."""
 
 import pickle
 
@@ -15,6 +15,7 @@ CALLS = {
     "arctan2 mod pow true_divide": [REALS + 1, REALS],
     "bitwise_invert bitwise_not": [WHOLES],
     "bitwise_left_shift bitwise_right_shift": [WHOLES, WHOLES[::-1] // 2],
+    "bitwise_or bitwise_xor logical_and logical_or logical_xor": [WHOLES, WHOLES % 3],
     "conjugate": [REALS + 2j],
     "concat": [(REALS, -REALS)],
     "permute_dims": [REALS, (1, 0)],

@@ -23,8 +23,12 @@ def optimizer():
         (nn.Flatten, {"start_axis": 2, "end_axis": 3}),
         (nn.GroupNorm, {"num_groups": 2, "num_channels": 6}),
         (nn.MultiheadAttention, {"embed_dim": 6, "num_heads": 2}),
+        (nn.PReLU, {"num_parameters": 3}),
+        (nn.Transformer, {"d_model": 6, "nhead": 2}),
+        (nn.Unflatten, {"axis": 1, "unflattened_size": (2, 3)}),
         (ambi.data.DataLoader, {"dataset": [1, 2, 3], "batch_size": 2}),
         (lr_scheduler.CosineAnnealingLR, {"T_max": 4, "eta_min": 0.5}),
+        (lr_scheduler.CosineAnnealingWarmRestarts, {"T_0": 4, "T_mult": 2}),
         (lr_scheduler.LinearLR, {"start_factor": 0.25, "end_factor": 0.5, "total_iters": 3}),
         (lr_scheduler.MultiStepLR, {"milestones": [2, 5], "gamma": 0.5}),
         (lr_scheduler.StepLR, {"step_size": 3, "gamma": 0.5}),
@@ -38,8 +42,27 @@ def test_settings_can_be_read_back(cls, settings):
 def test_what_follows_from_settings_can_be_read():
     assert nn.MultiheadAttention(6, 2).head_dim == 3
     assert lr_scheduler.LambdaLR(optimizer(), abs).lr_lambdas == [abs]
+    cycle = lr_scheduler.OneCycleLR(optimizer(), 2.0, 10, base_momentum=0.5, max_momentum=0.75)
+    assert (cycle.max_lrs, cycle.base_momentums, cycle.max_momentums) == ([2], [0.5], [0.75])
     assert isinstance(ambi.init.Zeros(), ambi.init.Initializer)
     assert isinstance(ambi.sbp.split(0), ambi.sbp.Sbp)
+
+
+def test_a_transformers_parts_have_pytorchs_names():
+    shared = {"self_attn", "linear1", "linear2", "norm1", "norm2", "dropout1", "dropout2"}
+    assert shared <= dict(nn.TransformerEncoderLayer(4, 2).named_children()).keys()
+    parts = dict(nn.TransformerDecoderLayer(4, 2).named_children())
+    assert shared | {"multihead_attn", "norm3", "dropout3"} <= parts.keys()
+
+
+def test_a_plateau_shows_its_counts():
+    plateau = lr_scheduler.ReduceLROnPlateau(optimizer(), patience=1, cooldown=3, min_lr=2.0)
+    counts = []
+    for _ in range(4):
+        plateau.step(1.0)
+        counts.append((plateau.num_bad_epochs, plateau.cooldown_counter))
+    assert counts == [(0, 0), (1, 0), (0, 3), (0, 2)]
+    assert plateau.get_last_lr() == plateau.min_lrs == [2]
 
 
 def test_a_layer_can_register_members_by_name():
