@@ -22,7 +22,7 @@ _TENSOR = {
     "clamp clamp_max clamp_min": "write `t.clip(low, high)`",
     "clone": "write `t.copy()`",
     "contiguous": "leave it out, as `t.reshape` copies where it must",
-    "cpu cuda": "leave it out, as every tensor is on the CPU",
+    "cpu cuda is_cuda": "leave it out, as every tensor is on the CPU",
     "dim": "write `t.ndim`",
     "eq ge gt le lt ne": "write the comparison, as in `a == b`",
     "div mul neg sub": "write the operator, as in `a * b`",
@@ -30,6 +30,7 @@ _TENSOR = {
     "gather": "write `ambi.take_along_axis(t, indices, axis)`",
     "grad_fn": "`t.is_leaf` says whether it has a history",
     "index_select": "write `t.take(indices, axis)`",
+    "is_floating_point": 'write `ambi.isdtype(t.dtype, "real floating")`',
     "masked_fill": "write `ambi.where(mask, value, t)`",
     "masked_fill_": "write `t[mask] = value`",
     "masked_select": "write `t[mask]`",
@@ -61,6 +62,7 @@ _AMBI = {
     "half": "write `ambi.float16`",
     "inference_mode set_grad_enabled": "write `ambi.no_grad()`",
     "int long": "write `ambi.int64`",
+    "is_tensor": "write `isinstance(t, ambi.Tensor)`",
     "manual_seed": "write `ambi.random.seed(n)`",
     "ndarray": "write `ambi.Tensor`",
     "rand_like": "write `ambi.random.uniform(size=t.shape)`",
@@ -80,14 +82,24 @@ _NN = {
         "`t.set_initializer(initializer)` before its first use"
     ),
 }
+# Functions that PyTorch gives more positional arguments.
+_CALLS = {
+    "empty ones zeros": "give a shape as one tuple",
+    "flatten": "to keep some axes, use `t.reshape(shape)` or `nn.Flatten`",
+    "repeat": "to repeat a whole tensor, write `ambi.tile(t, counts)`",
+    "view": "for another shape, write `t.reshape(shape)`",
+}
 _KEYWORDS = {
+    "allow_unused": "leave it out, as an unused input gets zeros",
     "device": "leave it out, as every tensor is on the CPU",
     "dim dims": "the word is 'axis'",
     "enable_nested_tensor": "leave it out, as there are no nested tensors",
     "end_dim start_dim": "`nn.Flatten` has 'start_axis' and 'end_axis', and a tensor `reshape`",
     "foreach fused": "leave it out, as each parameter's step is one kernel already",
+    "gradient": "the word is 'grad'",
     "inplace": "leave it out, as layers return new tensors",
     "keepdim": "the word is 'keepdims'",
+    "last_epoch": "to resume, call `load_state_dict`",
     "num_workers persistent_workers pin_memory prefetch_factor": (
         "leave it out, as batches are made in this process"
     ),
@@ -104,6 +116,7 @@ _TABLES = {
     "Tensor": _by_name(_TENSOR),
     "ambi": _by_name(_TENSOR | _AMBI),
     "ambi.nn": _by_name(_NN),
+    "call": _by_name(_CALLS),
     "keyword": _by_name(_KEYWORDS),
 }
 _FUNCTIONS = {"ambi": _native.array, "ambi.nn.functional": _native.nn}
@@ -122,12 +135,12 @@ def _cure(owner: str, name: str) -> str | None:
     if owner == "ambi.random" and hasattr(np.random.Generator, name):
         return "draw with NumPy, and give the array to `ambi.asarray`"
     if owner in _NUMPY and name in _NUMPY[owner].__all__:
-        return "NumPy's takes tensors that need no gradient, outside static functions"
+        return "use NumPy's, outside static functions and on tensors that need no gradient"
     return None
 
 
 def advice(owner: str, name: str) -> str:
-    """The end of an error's message. `owner` is "Tensor", "keyword" or the name of a module."""
+    """The end of an error's message. `owner` is "Tensor", "call", "keyword" or a module's name."""
     cure = None if name.startswith("_") else _cure(owner, name)
     return f"; {cure}" if cure else ""
 

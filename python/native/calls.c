@@ -55,6 +55,22 @@ static bool is_rest(const ambi_py_parameters *parameters, int index) {
     return parameters->has_rest && index == parameters->positional;
 }
 
+/* Raises `message`, which it consumes, with any advice on the function or on the unknown keyword.
+ */
+static void *misfit(const ambi_py_row *row, PyObject *unknown, PyObject *message) {
+    PyObject *spellings = message ? PyImport_ImportModule("ambi._spellings") : NULL, *advice = NULL;
+    if (spellings)
+        advice = unknown ? PyObject_CallMethod(spellings, "advice", "sO", "keyword", unknown)
+                         : PyObject_CallMethod(spellings, "advice", "ss", "call", row->name);
+    if (advice)
+        PyErr_Format(PyExc_TypeError, "%s(%s) %U%S", row->name, row->parameter_text, message,
+                     advice);
+    Py_XDECREF(spellings);
+    Py_XDECREF(message);
+    Py_XDECREF(advice);
+    return NULL;
+}
+
 static bool place_keyword(const ambi_py_row *row, PyObject *keyword, PyObject *value,
                           PyObject **values) {
     const ambi_py_parameters *parameters = &row->parameters;
@@ -63,19 +79,11 @@ static bool place_keyword(const ambi_py_row *row, PyObject *keyword, PyObject *v
         if (is_rest(parameters, i) || (name != keyword && PyUnicode_Compare(name, keyword) != 0))
             continue;
         if (values[i])
-            return PyErr_Format(PyExc_TypeError, "%s() got two values for %R", row->name, keyword);
+            return misfit(row, NULL, PyUnicode_FromFormat("got two values for %R", keyword));
         values[i] = value;
         return true;
     }
-    PyObject *spellings = PyImport_ImportModule("ambi._spellings");
-    PyObject *hint =
-        spellings ? PyObject_CallMethod(spellings, "advice", "sO", "keyword", keyword) : NULL;
-    if (hint)
-        PyErr_Format(PyExc_TypeError, "%s(%s) has no keyword %R%S", row->name, row->parameter_text,
-                     keyword, hint);
-    Py_XDECREF(spellings);
-    Py_XDECREF(hint);
-    return false;
+    return misfit(row, keyword, PyUnicode_FromFormat("has no keyword %R", keyword));
 }
 
 /* Fills the places that positional arguments left. `given` has the values of the keywords. */
@@ -141,9 +149,9 @@ PyObject *ambi_py_invoke(ambi_py_row *row, PyObject *self, PyObject *const *argu
     PyObject *values[AMBI_PY_MAX_PARAMETERS] = {first ? self : NULL}, *rest = NULL;
     Py_ssize_t named = Py_MIN(count, parameters->positional - first);
     if (named < count && !parameters->has_rest)
-        return PyErr_Format(PyExc_TypeError,
-                            "%s(%s) takes at most %d positional arguments, not %zd", row->name,
-                            row->parameter_text, parameters->positional, first + count);
+        return misfit(row, NULL,
+                      PyUnicode_FromFormat("takes at most %d positional arguments, not %zd",
+                                           parameters->positional, first + count));
     for (Py_ssize_t i = 0; i < named; i++)
         values[first + i] = arguments[i];
     if (parameters->has_rest) {

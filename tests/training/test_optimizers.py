@@ -287,6 +287,20 @@ def test_a_schedule_steps_inside_a_static_function(make, expected, no_compiler):
     assert step.capture_count <= 3
 
 
+def test_a_schedule_steps_inside_a_static_loop(no_compiler):
+    optimizer = optim.SGD([nn.Parameter(ambi.ones(1))], lr=8)
+    schedule = lr_scheduler.ExponentialLR(optimizer, 0.5)
+
+    @ambi.to_static
+    def lower_to(bound):
+        while schedule.get_last_lr()[0] > bound:
+            schedule.step()
+
+    for bound, count in (3, 2), (3, 2), (0.3, 5):
+        lower_to(ambi.asarray(bound))
+        assert schedule.last_epoch == count and schedule.get_last_lr() == [8 / 2**count]
+
+
 def test_a_static_function_sets_a_rate_that_it_computes(no_compiler):
     weight = nn.Parameter(np.zeros(()))
     optimizer = optim.SGD([weight])

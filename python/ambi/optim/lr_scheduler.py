@@ -13,6 +13,7 @@ from typing import Any, Literal, SupportsFloat
 
 from ambi._exports import publish
 from ambi._native import ConversionError
+from ambi._spellings import explains_arguments
 from ambi.optim._optimizer import Optimizer
 from ambi.static import _draft
 
@@ -49,6 +50,11 @@ def _half_cosine(progress: float) -> float:
 
 class LRScheduler:
     """Sets each group's "lr" to what `get_lr` gives, now and at each `step`."""
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if cls.__module__ == __name__ and "__init__" in vars(cls):
+            cls.__init__ = explains_arguments(cls.__init__)  # type: ignore[method-assign]
 
     def __init__(self, optimizer: Optimizer) -> None:
         self.optimizer = optimizer
