@@ -36,6 +36,7 @@ def test_examples_run(page):
     run_examples(page)
 
 
+@pytest.mark.slow
 def test_the_readme_trains_with_no_python(command, tmp_path, monkeypatch, no_compiler):
     monkeypatch.chdir(tmp_path)
     run_examples(README)
@@ -65,6 +66,9 @@ def test_the_source_files_that_pages_name_exist():
     files = [str(path) for folder in folders for path in (ROOT / folder).rglob("*")]
     pattern = r"`([\w/]+/\w+\.(?:c|h|inc|def|py)|(?:src|python|tests|ops|compiler)/[\w/]*\w)/?`"
     named = {name for page in PAGES for name in re.findall(pattern, page.read_text())}
+    for page in "architecture.md", "control-flow.md":  # where any path is one of the project's
+        words = re.findall(r"`([\w/.]+)`", (ROOT / "docs" / page).read_text())
+        named |= {word.rstrip("/") for word in words if re.search(r"/|\.(c|h|py)$", word)}
     assert len(named) > 50
     assert {name for name in named if not any(file.endswith(f"/{name}") for file in files)} == set()
 

@@ -79,18 +79,6 @@ def test_plugins_see_only_their_interfaces():
     assert targets - set(sources("plugins")) == {ROOT / "src/transport/transport.h"}
 
 
-def test_the_architecture_page_names_real_files():
-    pages = [ROOT / "docs/architecture.md", ROOT / "docs/control-flow.md"]
-    names = {name for page in pages for name in re.findall(r"`([\w/.]+)`", page.read_text())}
-    paths = {name for name in names if re.search(r"/|\.(c|h|py)$", name)}
-    tree = [
-        path
-        for folder in ("include", "python", "src", "tests")
-        for path in (ROOT / folder).rglob("*")
-    ]
-    assert [name for name in paths if not any(path.match(name) for path in tree)] == []
-
-
 def test_public_headers_and_examples_include_nothing_private():
     assert [path for path in PUBLIC_HEADERS + sources("examples") if private_includes(path)] == []
 
