@@ -2,6 +2,7 @@
  * outside. */
 #include <stdlib.h>
 
+#include "base/printable.h"
 #include "dispatch/apply.h"
 #include "dispatch/extract.h"
 #include "dispatch/markers.h"
@@ -98,14 +99,16 @@ static void count_use(ending *end, ambi_tensor *x) {
     ambi_map_set(&end->uses, key, ambi_map_get(&end->uses, key) + 1);
 }
 
+static bool is_shared(const ending *end, const ambi_tensor *base) {
+    return port_of(base) >= 0 || ambi_map_get(&end->uses, (uintptr_t)base) > 0;
+}
+
 /* A result is rebuilt from its base where the two could be told apart: if the base is a port's
  * tensor, if another result is a view of it too, or by its strides. The last gives way where the
  * program reads the view, as a gradient for the result must then find that node. */
 static bool needs_its_base(const ending *end, ambi_tensor *x) {
-    const ambi_tensor *base = ambi_base_of(x);
     bool is_read = x->value->id < end->value_count && end->is_read[x->value->id];
-    return port_of(base) >= 0 || ambi_map_get(&end->uses, (uintptr_t)base) > 0 ||
-           (!ambi_has_dense_strides(&x->array) && !is_read);
+    return is_shared(end, ambi_base_of(x)) || (!ambi_has_dense_strides(&x->array) && !is_read);
 }
 
 static ambi_gradient_source gradient_source(ending *end, const ambi_grad_slot *slot) {
@@ -207,6 +210,19 @@ static void hand_out_sizes(ambi_program *program) {
             ambi_program_add_output(program, ambi_carrier(INT64_MIN + i)->value);
 }
 
+/* The caller could tell a result that is a copy from a view, if it has another way to the source.
+ */
+static void doubt_results(ending *end) {
+    const ambi_doubt *doubts = end->trace->doubts.at;
+    for (int i = end->trace->doubts.count - 1; i >= 0; i--)
+        if (ambi_map_get(&end->uses, (uintptr_t)doubts[i].copy) >= 0)
+            count_use(end, doubts[i].source);
+    for (int i = 0; i < end->trace->doubts.count && ambi_ok(); i++)
+        if (ambi_map_get(&end->uses, (uintptr_t)doubts[i].copy) >= 0 &&
+            is_shared(end, ambi_base_of(doubts[i].source)))
+            ambi_trace_prefer_copy(&doubts[i]);
+}
+
 /* A call changes requests before it records itself, which shows if a result is differentiated. */
 static void check_late_requests(ending *end, ambi_tensor *const *results, int count) {
     bool late = false, recorded = false;
@@ -245,7 +261,7 @@ static void check_symbols_are_bound(const ambi_program *program) {
         if (symbols->list.at[i].kind == AMBI_SYMBOL_FREE && !symbols->list.at[i].from_data &&
             !bound[i])
             ambi_fail(AMBI_VALUE_ERROR, "trace_end: no argument has the size '%s'",
-                      symbols->list.at[i].name);
+                      AMBI_NAME_TEXT(symbols->list.at[i].name));
     ambi_replay_plan plan = ambi_whole_block(program, NULL);
     if (ambi_ok() && ambi_missing_sizes(&plan, 1).count)
         ambi_fail(AMBI_CONVERSION_ERROR, "a size that was found in a branch or a loop on tensors' "
@@ -273,6 +289,7 @@ static void finish(ending *end, ambi_tensor *const *results, int count) {
     }
     hand_out_sizes(trace->program);
     ambi_trace_heed_doubts(0);
+    doubt_results(end);
     for (int i = 0; i < trace->ports.count && ambi_ok(); i++)
         if (!trace->draft || trace->program->ports.at[i].kind != AMBI_PORT_ARGUMENT)
             add_effects(end, i);

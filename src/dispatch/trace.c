@@ -186,51 +186,10 @@ void ambi_trace_node(const ambi_launch *call, ambi_tensor *const *inputs, ambi_t
                      trace->program->block.nodes.count - 1);
 }
 
-void ambi_trace_copied_view(ambi_tensor *source, ambi_tensor *copy) {
-    ambi_trace *trace = ambi_context.trace;
-    const ambi_tensor *base = ambi_base_of(source);
-    if (base->slot && base->slot->port >= 0)
-        trace->program->ports.at[base->slot->port].assumed.copied = true;
-    if (ambi_dim_is_symbol(ambi_element_count(source)) &&
-        AMBI_PUSH(trace->doubts, (ambi_doubt){source, copy, base->generation})) {
-        ambi_retain(source);
-        ambi_retain(copy);
-    }
-}
-
-/* Where a write would show that a reshape is a copy, the sizes must be such that it is one. */
-static void heed_doubt(const ambi_doubt *doubt) {
-    if (doubt->copy->generation == 0 &&
-        ambi_base_of(doubt->source)->generation == doubt->generation)
-        return;
-    for (int axis = 0; axis < ambi_ndim(doubt->source); axis++)
-        if (ambi_dim_is_symbol(ambi_axis_size(doubt->source, axis)))
-            ambi_dim_require((ambi_condition){2, ambi_axis_size(doubt->source, axis),
-                                              .status = AMBI_CONVERSION_ERROR});
-}
-
-void ambi_trace_heed_doubts(int first) {
-    const ambi_trace *trace = ambi_context.trace;
-    for (int i = first; i < trace->doubts.count && ambi_ok(); i++) {
-        ambi_doubt doubt = trace->doubts.at[i];
-        heed_doubt(&doubt);
-    }
-}
-
-void ambi_trace_settle_doubts(int first) {
-    ambi_trace *trace = ambi_context.trace;
-    ambi_trace_heed_doubts(first);
-    while (trace->doubts.count > first) {
-        ambi_doubt doubt = trace->doubts.at[--trace->doubts.count];
-        ambi_release(doubt.source);
-        ambi_release(doubt.copy);
-    }
-}
-
 /* Ports */
 
 ambi_assumptions ambi_assumptions_about(const ambi_tensor *x) {
-    bool strided = ambi_own_part(x)->storage && !ambi_array_is_dense(&x->array);
+    bool strided = !x->recipe && ambi_own_part(x)->storage && !ambi_array_is_dense(&x->array);
     return (ambi_assumptions){.holds = true,
                               .grad_req = x->slot ? x->slot->request : AMBI_GRAD_NULL,
                               .requires_grad = x->history.node != NULL,

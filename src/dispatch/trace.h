@@ -14,7 +14,7 @@ typedef struct {
     ambi_tensor *stand_in;
 } ambi_binding;
 
-/* A reshape that came out as a copy, and would be a view if some symbolic size were 1. */
+/* A reshape or a dense form that came out as a copy, and might be a view at some sizes. */
 typedef struct {
     ambi_tensor *source, *copy; /* owned */
     int64_t generation;         /* of the source's base at the time */
@@ -104,10 +104,17 @@ ambi_tensor *ambi_trace_lift(ambi_tensor *x);
 void ambi_trace_node(const ambi_launch *call, ambi_tensor *const *inputs, ambi_type *types,
                      ambi_tensor **outputs);
 
+/* Notes that the code has gone by the strides of lazy `x`. */
+void ambi_trace_assume_layout(ambi_tensor *x);
+
 /* Notes that a view of `source` could not be taken, so that `copy` is one. */
 void ambi_trace_copied_view(ambi_tensor *source, ambi_tensor *copy);
 
-/* Requires what the doubts from `first` on call for. Settling them also forgets them. */
+/* Has a static function capture again for sizes at which the copy would be a view. */
+void ambi_trace_prefer_copy(const ambi_doubt *doubt);
+
+/* For the doubts from `first` on: where a write would show that there is a copy, requires sizes at
+ * which there is one. Settling them also forgets them. */
 void ambi_trace_heed_doubts(int first);
 void ambi_trace_settle_doubts(int first);
 

@@ -3,8 +3,16 @@
 #include "native/options.h"
 #include "native/table.h"
 #include "ops/control/numbers.h"
+#include "ops/numpy/cast.h"
 
 #define ORDER(i) ambi_py_order_argument(call, i)
+
+static ambi_tensor *in_order(ambi_tensor *x, ambi_py_order order) {
+    if (order != AMBI_PY_FORTRAN_ORDER)
+        return order == AMBI_PY_C_ORDER ? ambi_itself_if_dense(x) : x;
+    ambi_tensor *turned = ambi_transpose(x, AMBI_ALL_AXES), *dense = ambi_itself_if_dense(turned);
+    return dense == turned ? x : ambi_transpose(dense, AMBI_ALL_AXES);
+}
 
 /* Argument 0 as a tensor of this dtype and order. */
 static ambi_tensor *convert(const ambi_py_call *call, ambi_dtype dtype, ambi_py_order order,
@@ -19,7 +27,7 @@ static ambi_tensor *convert(const ambi_py_call *call, ambi_dtype dtype, ambi_py_
     }
     bool copies_last = copy == AMBI_ALWAYS_COPY && order == AMBI_PY_FORTRAN_ORDER;
     ambi_tensor *x = ambi_py_as_tensor(OBJECT(0), dtype, copy == AMBI_ALWAYS_COPY && !copies_last);
-    return copies_last || !ambi_py_has_order(x, order) ? ambi_py_copy_in_order(x, order) : x;
+    return copies_last ? ambi_py_copy_in_order(x, order) : in_order(x, order);
 }
 
 static ambi_tensor *with_rank_at_least(ambi_tensor *x, int64_t ndim) {

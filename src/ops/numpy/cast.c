@@ -1,6 +1,7 @@
 /* Copies, casts and promotion. */
 #include "ops/numpy/cast.h"
 
+#include "dispatch/trace.h"
 #include "kernels/convert.h"
 #include "ops/ops.h"
 #include "ops/primitives/elementwise.h"
@@ -12,6 +13,17 @@ ambi_tensor *ambi_copy(ambi_tensor *x) {
 
 ambi_tensor *ambi_contiguous(ambi_tensor *x) {
     return x->recipe || ambi_has_dense_strides(&x->array) ? x : ambi_copy(x);
+}
+
+ambi_tensor *ambi_itself_if_dense(ambi_tensor *x) {
+    ambi_tensor *dense = ambi_contiguous(x);
+    if (x->value && ambi_is_tracing() && ambi_ok()) {
+        if (dense == x)
+            ambi_trace_assume_layout(x);
+        else
+            ambi_trace_copied_view(x, dense);
+    }
+    return dense;
 }
 
 bool ambi_fits(const ambi_tensor *x, ambi_dtype dtype) {

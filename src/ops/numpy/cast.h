@@ -17,6 +17,9 @@ static inline ambi_dtype ambi_difference_type(ambi_dtype dtype) {
 /* The dtype in which to compare the two. Unlike promotion, it rounds no integer to float32. */
 ambi_dtype ambi_comparison_type(ambi_tensor *a, ambi_tensor *b);
 
+/* ambi_contiguous, for a caller who keeps `x`, and so could tell a copy from `x` itself. */
+ambi_tensor *ambi_itself_if_dense(ambi_tensor *x);
+
 /* ambi_astype, whose result is never weak. A weak float that is cast to float64 is still itself,
  * and would become float32 beside another such. */
 ambi_tensor *ambi_settle_as(ambi_tensor *x, ambi_dtype dtype);

@@ -1,6 +1,7 @@
 /* The public views. */
 #include "dispatch/view.h"
 #include "ops/numpy/broadcasting.h"
+#include "ops/numpy/cast.h"
 #include "ops/numpy/index.h"
 #include "ops/ops.h"
 #include "ops/primitives/views.h"
@@ -71,7 +72,7 @@ ambi_tensor *ambi_reshape_with(ambi_tensor *x, ambi_dims shape, ambi_element_ord
 ambi_tensor *ambi_ravel(ambi_tensor *x, ambi_element_order order) {
     if (order == AMBI_FIRST_AXIS_FASTEST)
         x = ambi_transpose(x, AMBI_ALL_AXES);
-    return ambi_flatten(ambi_contiguous(ambi_prepare(x)), 0, -1);
+    return ambi_flatten(ambi_itself_if_dense(ambi_prepare(x)), 0, -1);
 }
 
 ambi_tensor *ambi_flatten(ambi_tensor *x, int64_t first, int64_t last) {
