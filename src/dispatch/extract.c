@@ -2,6 +2,7 @@
 
 #include "dispatch/apply.h"
 #include "dispatch/trace.h"
+#include "ir/attributes.h"
 #include "tensor/symbols.h"
 
 typedef enum { SAME_PORTS, SAME_SYMBOLS, CLOSED } extraction;
@@ -41,6 +42,34 @@ static ambi_tensor *add_input(const ambi_port *port, const ambi_array *type,
         ambi_context.trace->program, port, &(ambi_array){NULL, type->dtype, type->ndim, shape}));
 }
 
+typedef struct {
+    const ambi_symbols *old;
+    ambi_dim *sizes;
+} renaming;
+
+static void rename_size(void *context, ambi_dim *size) {
+    const renaming *names = context;
+    *size = ambi_sizes_find(names->old, names->sizes, *size);
+}
+
+/* The replay has given new names to the sizes that depend on data. The outputs tell them. */
+static void rename_in_views(ambi_program *program, const ambi_program *original) {
+    renaming names = {original->symbols, ambi_sizes_new(original->symbols)};
+    if (!ambi_ok())
+        return;
+    for (int i = 0; i < names.old->list.count; i++)
+        if (!names.old->list.at[i].from_data)
+            names.sizes[i] = INT64_MIN + i;
+    for (int i = 0; i < original->block.outputs.count; i++)
+        ambi_sizes_learn(names.old, names.sizes, &original->block.outputs.at[i]->type,
+                         &program->block.outputs.at[i]->type);
+    for (int i = 0; i < program->results.count; i++)
+        for (int step = 0; step < program->results.at[i].view_count; step++) {
+            ambi_node *view = &program->results.at[i].views[step];
+            ambi_visit_sizes(view->primitive, view->attributes, rename_size, &names);
+        }
+}
+
 static void trace_plan(ambi_replay_plan plan, extraction kind, ambi_size_list missing) {
     const ambi_program *original = plan.program;
     ambi_program *program = ambi_context.trace->program;
@@ -62,8 +91,10 @@ static void trace_plan(ambi_replay_plan plan, extraction kind, ambi_size_list mi
         ambi_replay(&plan, in, out);
     for (int i = 0; i < plan.output_count && ambi_ok(); i++)
         ambi_program_add_output(program, ambi_prepare(out[i])->value);
-    if (kind == SAME_PORTS)
+    if (kind == SAME_PORTS) {
         ambi_program_copy_results(program, original);
+        rename_in_views(program, original);
+    }
 }
 
 static ambi_program *extract(const ambi_replay_plan *plan, extraction kind,
