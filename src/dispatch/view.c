@@ -152,7 +152,9 @@ void ambi_view_write(ambi_tensor *target, ambi_tensor *written) {
     ambi_aliases_note_write(ambi_base_of(target));
     int64_t generation = ++ambi_base_of(target)->generation;
     for (ambi_tensor *view = target; view->view; view = view->view->parent) {
-        view->generation = generation;
+        /* One that now holds only constants is taken again, and so has its base's history. */
+        if (view->history.node || !ambi_history_owner(view)->history.node)
+            view->generation = generation;
         if (view == x)
             break;
     }
