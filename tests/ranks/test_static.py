@@ -241,3 +241,12 @@ def test_a_saved_program_holds_whole_values(tmp_path):
     result = static.load(path)(VALUE)
     assert result.is_local
     assert_close(result, layer(x))
+
+
+@pytest.mark.parametrize("function", [F.softmax, F.log_softmax])
+def test_a_split_row_of_symbolic_length_may_be_empty(function):
+    spec = [ambi.TensorSpec((3, "length"), "float32")]
+    normalized = ambi.to_static(lambda x: function(x, -1), input_spec=spec)
+    for length in 7, 1, 0:
+        x = random(3, length)
+        assert_close(normalized(spread(x, split(1))), function(ambi.asarray(x), -1))

@@ -51,7 +51,5 @@ static inline ambi_tensor *ambi_row_mean(ambi_tensor *x) {
     return ambi_mean(x, AMBI_DIMS(-1), AMBI_DEFAULT_DTYPE, true);
 }
 
-/* 0 for an empty row. */
-static inline ambi_tensor *ambi_row_max(ambi_tensor *x) {
-    return ambi_axis_size(x, -1) == 0 ? ambi_row_sum(x) : ambi_max(x, AMBI_DIMS(-1), true);
-}
+/* An empty row is no error, and has some value. */
+ambi_tensor *ambi_row_max(ambi_tensor *x);
