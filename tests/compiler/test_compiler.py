@@ -4,7 +4,6 @@ import re
 
 import numpy as np
 import pytest
-import random_programs
 from numpy.testing import assert_allclose, assert_array_equal
 
 import ambi
@@ -134,13 +133,6 @@ def test_large_fused_loops_and_epilogues_on_any_thread_count(threads):
             assert_allclose(actual, expected, rtol=1e-12, atol=1e-14)
     finally:
         ambi.set_num_threads(before)
-
-
-@pytest.mark.filterwarnings("ignore:.*captured")
-@pytest.mark.slow
-def test_random_functions_do_the_same_statically():
-    converted = [random_programs.compare(seed) for seed in range(60)]
-    assert sum(converted) >= 57
 
 
 def zero_if_negative(x):

@@ -1,25 +1,10 @@
-"""Compares random functions, static against eager. As a program, it runs any range of seeds:
+"""Compares random functions with control flow, static against eager."""
 
-    python tests/random_trials.py run 20000 --jobs 2 --log trials.jsonl  # resumes from the log
-    python tests/random_trials.py show 17
-    python tests/random_trials.py shrink 17
-
-There each trial has a process of its own, so a crash or a hang is one more verdict.
-"""
-
-import argparse
 import ast
-import collections
-import concurrent.futures
 import contextlib
 import dataclasses
-import gc
 import io
-import json
-import multiprocessing
-import os
 import re
-import signal
 import sys
 import tempfile
 import traceback
@@ -29,13 +14,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from random_functions import source
-from random_grammar import PRELUDE
+from function_grammar import PRELUDE
+from function_writer import source
+from verdicts import Verdict, summary
 
 import ambi
 
 ROWS = [4, 4, 2, 5, 1, 3]  # of x, in each call
 TOLERANCE = 1e-7
+MODES = ["static"]
+BATCH = 10
 MAX_REFUSED = 0.02
 NUMBER = re.compile(r"(-?\d+\.\d*(?:e[-+]\d+)?)")
 GRADIENTS = ["outside", "outside", "inside", "second", "none"]
@@ -72,10 +60,9 @@ anchor = nn.Parameter(ambi.zeros((), "float64"))
 WARM_UP = "def f(x, v, n):\n    return F.dropout(x), gate(v), settle(v)\n"
 
 
-class Verdict(NamedTuple):
-    kind: str  # same, refused, different, crashed, or unstable: rounding alone changes the results
-    reason: str = ""
-    detail: str = ""
+class Case(NamedTuple):
+    seed: int  # of its inputs, and of how it is called
+    text: str
 
 
 def frozen(value):
@@ -177,7 +164,7 @@ def static_for(seed):
     return ambi.to_static(input_spec=declared if seed % 3 == 0 else None)
 
 
-def judge(path, seed):
+def judge_file(path, seed):
     expected = list(observe(path, seed, lambda f: f))
     for _, error in expected:
         if error and not is_intended(error):
@@ -187,7 +174,7 @@ def judge(path, seed):
             if found := difference(seen, expected[call][0]):
                 nudged = list(observe(path, seed, lambda f: f, nudge=1e-14))
                 if difference(nudged[call][0], expected[call][0]):
-                    return Verdict("unstable")
+                    return Verdict("rounded")
                 reason = re.sub(r"\.\d+", "", found[0])
                 if error and found[0] == "error":
                     reason = summary(error)
@@ -202,12 +189,6 @@ def judge(path, seed):
     return Verdict("same")
 
 
-def summary(error):
-    """An error's first words, without the names and numbers of one function."""
-    words = re.sub(r"\w*\d+|\b[xvn]\b", "_", str(error).partition("\n")[0])
-    return f"{type(error).__name__}: {words:.90}".removeprefix("ConversionError: ")
-
-
 def compare(seed, text=None):
     """The verdict on a seed's function, or on another text with that seed's inputs."""
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
@@ -215,29 +196,9 @@ def compare(seed, text=None):
         path = Path(folder) / "trial.py"
         path.write_text(PRELUDE + EPILOGUE + (text or source(seed)))
         try:
-            return judge(path, seed)
+            return judge_file(path, seed)
         finally:
             del sys.modules["trial"]
-
-
-def compare_apart(seed, text=None, seconds=120):
-    """The same in a child process."""
-    reader, writer = os.pipe()
-    if (child := os.fork()) == 0:
-        try:
-            signal.alarm(seconds)
-            os.write(writer, json.dumps(compare(seed, text)).encode())
-        except BaseException as error:
-            os.write(writer, json.dumps(Verdict("invalid", repr(error))).encode())
-        finally:
-            os._exit(0)
-    os.close(writer)
-    with open(reader) as pipe:
-        answer = pipe.read()
-    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    if status:
-        return Verdict("crashed", signal.strsignal(-status) if status < 0 else f"exit {status}")
-    return Verdict(*json.loads(answer))
 
 
 def simpler_parts(node):
@@ -267,63 +228,27 @@ def simpler_texts(text):
             setattr(parent, field, old)
 
 
-def shrink(seed):
-    """A short text with the seed's verdict."""
-    warnings.simplefilter("ignore", SyntaxWarning)
-    text, verdict, start = source(seed), compare_apart(seed), 0
-    while True:
-        texts = list(simpler_texts(text))
-        for index in [*range(start, len(texts)), *range(min(start, len(texts)))]:
-            if (found := compare_apart(seed, texts[index], seconds=3))[:2] == verdict[:2]:
-                text, verdict, start = texts[index], found, index
-                break
-        else:
-            return text, verdict
+# What campaign.py calls
 
 
-def run(seeds, log, trial, jobs):
-    """Prints the verdicts by reason, with the shortest seeds. True if they are good enough."""
-    lines = log.read_text().splitlines() if log and log.exists() else []
-    verdicts = {seed: Verdict(*rest) for seed, *rest in map(json.loads, lines)}
-    left = [seed for seed in seeds if seed not in verdicts]
-    pool = concurrent.futures.ProcessPoolExecutor(jobs, multiprocessing.get_context("fork"))
-    with open(log or os.devnull, "a", buffering=1) as file, pool:
-        for seed, verdict in zip(left, pool.map(trial, left), strict=True):
-            verdicts[seed] = verdict
-            file.write(json.dumps([seed, *verdict]) + "\n")
-    groups = collections.defaultdict(list)
-    for seed in seeds:
-        groups[verdicts[seed][:2]].append(seed)
-    for (kind, reason), group in sorted(groups.items(), key=lambda g: (g[0][0], -len(g[1]))):
-        shortest = sorted(group, key=lambda seed: len(source(seed)))[:3] if kind != "same" else ""
-        print(f"{len(group):6} {kind:9} {reason} {shortest}")
-    counts = collections.Counter(verdicts[seed].kind for seed in seeds)
-    print(", ".join(f"{count} {kind} ({count / len(seeds):.2%})" for kind, count in counts.items()))
-    spread = 3 * (MAX_REFUSED / len(seeds)) ** 0.5  # what chance allows a small sample
-    enough = counts["same"] >= (1 - MAX_REFUSED - spread) * len(seeds)
-    return enough and counts.keys() <= {"same", "refused", "unstable"}
+def warm_up():
+    compare(0, WARM_UP)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__.partition(".")[0])
-    parser.add_argument("action", choices=["run", "show", "shrink"])
-    parser.add_argument("seeds", type=int, nargs="+", help="for run, the arguments of a range")
-    parser.add_argument("--log", type=Path, help="a file of verdicts, to add to")
-    parser.add_argument("--jobs", type=int, default=1, help="how many trials run at once")
-    parser.add_argument("--together", action="store_true", help="no process for each trial")
-    options = parser.parse_args()
-    compare(0, WARM_UP)  # children inherit what this imports and converts
-    gc.freeze()
-    if options.action == "run":
-        trial = compare if options.together else compare_apart
-        sys.exit(not run(range(*options.seeds), options.log, trial, options.jobs))
-    for seed in options.seeds:
-        shown = options.action == "show"
-        text, verdict = (source(seed), compare_apart(seed)) if shown else shrink(seed)
-        sizes = "declared" if seed % 3 == 0 else "not declared"
-        print(f"# seed {seed}; gradients: {GRADIENTS[seed % len(GRADIENTS)]}; sizes {sizes}")
-        print(f"{text}{verdict.kind}: {verdict.detail or verdict.reason}\n", flush=True)
+def case_for(seed):
+    return Case(seed, source(seed))
 
 
-if __name__ == "__main__":
-    main()
+def judge(cases, modes):
+    return {"static": [compare(*case) for case in cases]}
+
+
+def simpler_cases(case):
+    with warnings.catch_warnings(action="ignore", category=SyntaxWarning):
+        return [case._replace(text=text) for text in simpler_texts(case.text)]
+
+
+def program_for(case, mode):
+    sizes = "declared" if case.seed % 3 == 0 else "not declared"
+    gradients = GRADIENTS[case.seed % len(GRADIENTS)]
+    return f"# seed {case.seed}; gradients: {gradients}; sizes {sizes}\n{case.text}"

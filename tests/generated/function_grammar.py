@@ -1,4 +1,4 @@
-"""What random_functions.py builds functions from: templates, each with a weight.
+"""What function_writer.py builds functions from: templates, each with a weight.
 
 A variable keeps its kind. These are the kinds:
 

@@ -4,21 +4,22 @@ import os
 import subprocess
 import sys
 
+import campaign
+import function_trials
 import pytest
-import random_trials
 
 
 @pytest.mark.slow
 def test_with_the_built_in_kernels():
     """Compiling hundreds of programs would take minutes, and the compiler is chosen only once."""
-    command = [sys.executable, random_trials.__file__, "run", "200", "--jobs=2", "--together"]
+    command = [sys.executable, campaign.__file__, "functions", "run", "200", "--jobs=2"]
     environment = os.environ | {"AMBI_CC": "/bin/false", "AMBI_NUM_THREADS": "1"}
     subprocess.run(command, env=environment, check=True)
 
 
 @pytest.mark.parametrize("seed", range(200, 205))
 def test_with_the_compiler(seed):
-    verdict = random_trials.compare(seed)
+    verdict = function_trials.compare(seed)
     assert verdict.kind in ("same", "refused"), verdict.detail
 
 
@@ -38,9 +39,9 @@ def test_with_the_compiler(seed):
 )
 def test_a_difference_is_seen(line, reason):
     text = f"def f(x, v, n):\n result = v * 2\n if x.is_lazy:\n  {line}\n return result\n"
-    assert random_trials.compare(0, text)[:2] == ("different", reason)
+    assert function_trials.compare(0, text)[:2] == ("different", reason)
 
 
 def test_a_refusal_is_told_from_a_difference():
     text = "def f(x, v, n):\n return 'positive' if n > 0 else v\n"
-    assert random_trials.compare(0, text).kind == "refused"
+    assert function_trials.compare(0, text).kind == "refused"

@@ -1,11 +1,11 @@
-"""Seeded random Python functions, as source text, made from the templates of random_grammar.py."""
+"""Seeded random Python functions, as source text, from the templates of function_grammar.py."""
 
 import ast
 import dataclasses
 import random
 import re
 
-import random_grammar as grammar
+import function_grammar as grammar
 
 MARK = re.compile(r"<(\w+)(?: (old|set|held|new|own) (\w+))?>")
 MAX_TURNS = 150  # of a statement, over all the loops around it

@@ -2,7 +2,6 @@
 
 import itertools
 import random
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -73,8 +72,7 @@ def all_ops(program):
 
 
 @pytest.mark.parametrize("seed", range(30))
-def test_values_and_gradients_are_those_without_a_backend(seed, monkeypatch):
-    monkeypatch.setenv("AMBI_CC", str(Path(__file__).with_name("quick_cc")))
+def test_values_and_gradients_are_those_without_a_backend(seed, quick_compiler):
     rng = random.Random(seed)
     steps = random_steps(rng, 10, 2)
 

@@ -1,8 +1,9 @@
-"""Seeded random straight-line functions, with views, writes, casts and recording modes."""
+"""Seeded random functions that read and write tensors from outside, draw, and call backward()."""
 
 import random
 
 import numpy as np
+import pytest
 
 import ambi
 import ambi.nn.functional as F
@@ -121,3 +122,9 @@ def compare(seed):
     for i, (a, b) in enumerate(zip(actual, expected, strict=True)):
         np.testing.assert_allclose(a, b, 1e-8, 1e-9, err_msg=f"seed {seed}, item {i}:\n{text}")
     return True
+
+
+@pytest.mark.filterwarnings("ignore:.*captured")
+@pytest.mark.slow
+def test_static_and_eager_agree():
+    assert sum(compare(seed) for seed in range(60)) >= 57
