@@ -40,7 +40,7 @@ bool ambi_failed(void) {
 
 ambi_status ambi_take_error(const char **message) {
     ambi_status status = ambi_context.status;
-    const char *text = status == AMBI_OK ? "" : thread_message();
+    const char *text = status == AMBI_OK ? "" : pthread_getspecific(message_key);
     if (message)
         *message = text ? text : "out of memory";
     ambi_context.status = AMBI_OK;
@@ -62,7 +62,7 @@ void ambi_fail(ambi_status status, const char *format, ...) {
 }
 
 void ambi_explain(const char *format, ...) {
-    char *message = thread_message();
+    char *message = pthread_getspecific(message_key);
     if (!message)
         return;
     size_t used = strlen(message);

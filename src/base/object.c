@@ -1,5 +1,6 @@
 #include "base/object.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -61,14 +62,17 @@ static void make_thread_exit_key(void) {
 
 static bool grow_scope_stack(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, make_thread_exit_key);
+    if (!ambi_context.owned && pthread_setspecific(thread_exit_key, &ambi_context) == ENOMEM) {
+        ambi_fail(AMBI_MEMORY_ERROR, "cannot allocate a thread's state");
+        return false;
+    }
     size_t capacity = ambi_context.owned_capacity ? 2 * ambi_context.owned_capacity : 256;
     ambi_object **owned = ambi_reallocate(ambi_context.owned, capacity * sizeof(ambi_object *));
     if (!owned)
         return false;
     ambi_context.owned = owned;
     ambi_context.owned_capacity = capacity;
-    pthread_once(&once, make_thread_exit_key);
-    pthread_setspecific(thread_exit_key, owned);
     return true;
 }
 

@@ -35,7 +35,10 @@ void *ambi_workspace_take(int64_t bytes) {
         return ambi_buffer_new(bytes);
     if (!kept.memory) {
         kept.memory = ambi_buffer_new(KEPT_BYTES);
-        pthread_setspecific(exit_key, kept.memory);
+        if (kept.memory && pthread_setspecific(exit_key, kept.memory) != 0) {
+            free_kept(kept.memory);
+            return ambi_buffer_new(bytes);
+        }
     }
     kept.taken = kept.memory != NULL;
     return kept.memory;
