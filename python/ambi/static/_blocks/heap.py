@@ -20,6 +20,7 @@ import numpy as np
 from ambi import _native
 from ambi._native import MISSING
 from ambi.static._blocks import records, ties
+from ambi.static._blocks.lineage import Lineages
 from ambi.static._blocks.records import COLLECTIONS, Contents, Key, ListContents, Record, key_of
 from ambi.static._blocks.ties import Tie, Ties
 from ambi.static._code.source import Place, refusal
@@ -63,8 +64,7 @@ class _Journal:
         self.written: set[int] = set()  # the positions at which those two have differed
         self.ties = Ties()
         self.lost: tuple[str, Place] | None = None  # a change that could not be undone
-        self.sources: dict[int, tuple[Any, set[int]]] = {}  # each merged value, and what it may be
-        self.listed: set[int] = set()  # the ids of the tensors that are in tensor arrays
+        self.lineages = Lineages()
         self.classes: dict[int, set[type]] = {}  # that each merged value may have eagerly
 
     def learn(self, state: State) -> None:
@@ -149,10 +149,7 @@ def reaches_streams(roots: Roots) -> bool:
 
 def note_item(tensor: _native.Tensor, is_read: bool) -> None:
     """Note a tensor that goes into a tensor array, or one that is read and may be any of those."""
-    journal = _current_journal()
-    journal.listed |= journal.sources.setdefault(id(tensor), (tensor, {id(tensor)}))[1]
-    if is_read:
-        journal.sources[id(tensor)] = tensor, journal.listed
+    _current_journal().lineages.note_item(tensor, is_read)
 
 
 def classes_of(value: Any) -> set[type]:
@@ -163,9 +160,8 @@ def classes_of(value: Any) -> set[type]:
 def may_be_one(a: Any, b: Any) -> bool:
     """Whether two objects might eagerly be one, since a block has merged values into either."""
     journal = _current_journal()
-    first, second = (journal.sources.get(id(x), (x, {id(x)}))[1] for x in (a, b))
     tied = {id(value) for tie in journal.ties for value in tie.objects}
-    return not first.isdisjoint(second) or {id(a), id(b)} <= tied
+    return journal.lineages.meet(a, b) or {id(a), id(b)} <= tied
 
 
 def named_roots(roots: Roots) -> NamedRoots:
@@ -335,11 +331,7 @@ class Snapshot:
 
     def note_sources(self, merged: Any, sources: list[Any], is_like_last: bool) -> None:
         """Note what a value stands for. After a loop that has run, it has the last one's class."""
-        known = self._journal.sources
-        ids = {id(merged)}
-        for source in sources:
-            ids |= known.setdefault(id(source), (source, {id(source)}))[1]
-        known[id(merged)] = merged, ids
+        self._journal.lineages.note_merge(merged, sources)
         classes = self._journal.classes
         sources = sources[-1:] if is_like_last else sources
         classes[id(merged)] = {c for s in sources for c in classes.get(id(s), [s.__class__])}
