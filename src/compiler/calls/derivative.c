@@ -12,6 +12,9 @@
 #include "ops/ops.h"
 #include "tensor/symbols.h"
 
+/* Of each kind below, as there is one for each subset of the inputs or of the heads. */
+enum { MOST_KEPT = 256 };
+
 /* For the inputs that the key says need gradients. */
 typedef struct {
     ambi_variant base;
@@ -104,8 +107,8 @@ static derivative *derivative_for(ambi_program *program, const bool *needs) {
         find_parts(d);
     }
     if (ambi_ok())
-        ambi_add_variant(list, &d->base);
-    ambi_scope_close(scope);
+        ambi_add_variant(list, &d->base, MOST_KEPT);
+    ambi_scope_keep(scope, d);
     return ambi_ok() ? d : NULL;
 }
 
@@ -186,7 +189,7 @@ static const partial *partial_for(derivative *d, const bool *given, bool recorde
                                        : without_missing_heads(d, given, p->presence));
     if (!ambi_ok())
         return NULL;
-    ambi_add_variant(list, &p->base);
+    ambi_add_variant(list, &p->base, MOST_KEPT);
     return p;
 }
 

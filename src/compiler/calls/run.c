@@ -1,5 +1,7 @@
 #include "compiler/calls/run.h"
 
+#include <limits.h>
+
 #include "compiler/calls/variants.h"
 #include "compiler/compile.h"
 #include "compiler/global/lower.h"
@@ -52,7 +54,7 @@ static const lowered *lower_for(ambi_program *program, const ambi_sharding *cons
     }
     if (!(l->program = ambi_retain(ambi_lower(program, given, l->outputs))))
         return NULL;
-    ambi_add_variant(&program->derived[AMBI_DERIVED_LOWERINGS], &l->base);
+    ambi_add_variant(&program->derived[AMBI_DERIVED_LOWERINGS], &l->base, INT_MAX);
     return l;
 }
 

@@ -2,11 +2,25 @@
 
 #include <string.h>
 
+#include "base/locks.h"
+
+static void put_first(void *_Atomic *list, ambi_variant *variant) {
+    variant->next = *list;
+    *list = variant;
+}
+
 void *ambi_find_variant(void *_Atomic *list, const void *key, size_t key_bytes) {
-    ambi_variant *found = *list;
-    while (found && memcmp(found->key, key, key_bytes) != 0)
-        found = found->next;
-    return found;
+    ambi_lock(AMBI_LOCK_DERIVED, list);
+    ambi_variant *found = *list, *before = NULL;
+    for (; found && memcmp(found->key, key, key_bytes) != 0; found = found->next)
+        before = found;
+    if (found && before) {
+        before->next = found->next;
+        put_first(list, found);
+    }
+    ambi_retain(found);
+    ambi_unlock(AMBI_LOCK_DERIVED, list);
+    return ambi_scope_adopt(found);
 }
 
 void *ambi_variant_new(size_t size, void (*destroy)(void *), const void *key, size_t key_bytes,
@@ -17,10 +31,13 @@ void *ambi_variant_new(size_t size, void (*destroy)(void *), const void *key, si
     return variant;
 }
 
-void ambi_add_variant(void *_Atomic *list, ambi_variant *variant) {
-    void *first = *list;
-    ambi_retain(variant);
-    do
-        variant->next = first;
-    while (!atomic_compare_exchange_weak(list, &first, variant));
+void ambi_add_variant(void *_Atomic *list, ambi_variant *variant, int most) {
+    ambi_lock(AMBI_LOCK_DERIVED, list);
+    put_first(list, ambi_retain(variant));
+    for (int count = 1; count < most && variant->next; count++)
+        variant = variant->next;
+    ambi_variant *dropped = variant->next;
+    variant->next = NULL;
+    ambi_unlock(AMBI_LOCK_DERIVED, list);
+    ambi_release(dropped);
 }

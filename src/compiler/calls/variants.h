@@ -1,5 +1,5 @@
-/* Objects that are derived from a program for a key, in a list that threads add to without a lock.
- */
+/* Objects that are derived from a program for a key, in a list that threads share. The one that was
+ * used last comes first. */
 #pragma once
 
 #include "base/object.h"
@@ -11,11 +11,12 @@ typedef struct ambi_variant {
     void *key;
 } ambi_variant;
 
-/* NULL if there is none. */
+/* NULL if there is none. The scope holds it. */
 void *ambi_find_variant(void *_Atomic *list, const void *key, size_t key_bytes);
 
 /* A zeroed one of `size` bytes, followed by its key and `extra` more. It belongs to the scope. */
 void *ambi_variant_new(size_t size, void (*destroy)(void *), const void *key, size_t key_bytes,
                        size_t extra);
 
-void ambi_add_variant(void *_Atomic *list, ambi_variant *variant);
+/* The list then drops any but its `most` first. */
+void ambi_add_variant(void *_Atomic *list, ambi_variant *variant, int most);
