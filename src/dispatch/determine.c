@@ -124,11 +124,11 @@ void ambi_determine_with(ambi_tensor *x, ambi_tensor *data) {
     const ambi_recipe *recipe = ambi_scope_adopt(retain_recipe(x));
     data = data || !recipe ? data : run_initializer(x, recipe);
     ambi_lock(AMBI_LOCK_RECIPE, x);
-    ambi_recipe *spent = data && ambi_ok() ? x->recipe : NULL;
-    if (spent) {
+    if (data && ambi_ok() && x->recipe)
         take_data(x, data);
+    ambi_recipe *spent = data && ambi_ok() ? x->recipe : NULL;
+    if (spent)
         x->recipe = NULL;
-    }
     ambi_unlock(AMBI_LOCK_RECIPE, x);
     ambi_release(spent);
     ambi_scope_close(scope);

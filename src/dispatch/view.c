@@ -1,5 +1,7 @@
 #include "dispatch/view.h"
 
+#include <stdlib.h>
+
 #include "dispatch/aliases.h"
 #include "dispatch/apply.h"
 #include "dispatch/markers.h"
@@ -134,11 +136,17 @@ static void take_written(ambi_tensor *x, const ambi_tensor *written, bool record
         x->value = ambi_trace_value(written);
 }
 
-void ambi_view_write(ambi_tensor *target, ambi_tensor *written) {
+/* A tensor on the way to the base, and what it becomes. */
+typedef struct {
+    ambi_tensor *x, *written;
+    bool recorded;
+} change;
+
+/* Returns the last tensor that it changes. None changes unless all can. */
+static ambi_tensor *put_back(ambi_tensor *x, ambi_tensor *written) {
     bool recording = ambi_is_recording();
-    ambi_tensor *x = target;
-    while (ambi_ok()) {
-        take_written(x, written, ambi_is_recording());
+    AMBI_LIST(change) changes = {0};
+    while (ambi_ok() && AMBI_PUSH(changes, (change){x, written, ambi_is_recording()})) {
         const ambi_view *link = x->view;
         if (!link || (link->detached && !x->value))
             break;
@@ -147,6 +155,14 @@ void ambi_view_write(ambi_tensor *target, ambi_tensor *written) {
         x = link->parent;
     }
     ambi_set_recording(recording);
+    for (int i = 0; i < changes.count && ambi_ok(); i++)
+        take_written(changes.at[i].x, changes.at[i].written, changes.at[i].recorded);
+    free(changes.at);
+    return x;
+}
+
+void ambi_view_write(ambi_tensor *target, ambi_tensor *written) {
+    const ambi_tensor *last = put_back(target, written);
     if (!ambi_ok())
         return;
     ambi_aliases_note_write(ambi_base_of(target));
@@ -155,7 +171,7 @@ void ambi_view_write(ambi_tensor *target, ambi_tensor *written) {
         /* One that now holds only constants is taken again, and so has its base's history. */
         if (view->history.node || !ambi_history_owner(view)->history.node)
             view->generation = generation;
-        if (view == x)
+        if (view == last)
             break;
     }
 }

@@ -69,7 +69,7 @@ ambi_tensor *ambi_tensor_new(ambi_dtype dtype, const ambi_dim *shape, int ndim, 
     return x;
 }
 
-static void take_piece(ambi_tensor *x, const ambi_tensor *piece) {
+static bool take_piece(ambi_tensor *x, const ambi_tensor *piece) {
     ambi_scope scope = ambi_scope_open();
     ambi_tensor *handle = piece ? ambi_tensor_alias(piece) : NULL;
     if (handle && ambi_ok())
@@ -77,9 +77,12 @@ static void take_piece(ambi_tensor *x, const ambi_tensor *piece) {
     if (ambi_ok())
         AMBI_REPLACE(x->piece, handle);
     ambi_scope_close(scope);
+    return ambi_ok();
 }
 
 void ambi_tensor_take_data(ambi_tensor *x, const ambi_tensor *source) {
+    if ((x->piece || source->piece) && !take_piece(x, source->piece))
+        return;
     int ndim = x->array.ndim;
     for (int axis = 0; axis < ndim; axis++) {
         x->dims[axis] = source->array.shape[axis];
@@ -92,8 +95,6 @@ void ambi_tensor_take_data(ambi_tensor *x, const ambi_tensor *source) {
     AMBI_REPLACE(x->program, source->program);
     x->sharding = source->sharding;
     x->zeros = source->zeros;
-    if (x->piece || source->piece)
-        take_piece(x, source->piece);
 }
 
 ambi_tensor *ambi_tensor_of_piece(const ambi_tensor *piece, const ambi_dims *shape,

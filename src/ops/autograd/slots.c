@@ -235,13 +235,14 @@ ambi_tensor *ambi_conditional_view(ambi_tensor *x, ambi_tensor *present) {
 
 ambi_tensor *ambi_get_grad(ambi_tensor *x) {
     ambi_tensor *present, *gradient = ambi_grad_if_present(x, &present);
-    if (!present)
-        return gradient;
-    ambi_grad_slot *slot = ambi_current(x)->slot;
-    if (slot->assigned || slot->port < 0)
-        return ambi_conditional_view(gradient, present);
-    assume_presence(slot);
-    return ambi_grad_if_present(x, &present);
+    if (present && ambi_ok()) {
+        ambi_grad_slot *slot = ambi_current(x)->slot;
+        if (slot->assigned || slot->port < 0)
+            return ambi_conditional_view(gradient, present);
+        assume_presence(slot);
+        gradient = ambi_grad_if_present(x, &present);
+    }
+    return ambi_ok() ? gradient : ambi_poison();
 }
 
 static ambi_tensor *laid_out_for(ambi_tensor *gradient, ambi_tensor *x) {

@@ -127,8 +127,10 @@ static void take_layout(ambi_tensor *x, const ambi_sharding *sharding) {
 static void place_recipe(ambi_tensor *x, const ambi_sharding *sharding) {
     ambi_recipe recipe = *x->recipe;
     recipe.placed = true;
-    take_layout(x, sharding);
     ambi_set_recipe(x, &recipe);
+    if (!ambi_ok())
+        return;
+    take_layout(x, sharding);
     ambi_share_recipe(x);
 }
 
@@ -144,9 +146,10 @@ static ambi_tensor *placed(ambi_tensor *x, const ambi_sharding *sharding) {
 static void place_data(ambi_tensor *x, const ambi_sharding *sharding) {
     ambi_scope scope = ambi_scope_open();
     ambi_tensor *y = settled(ambi_scope_return(scope, placed(x, sharding)));
+    if (ambi_ok())
+        ambi_tensor_take_data(x, y);
     if (!ambi_ok())
         return;
-    ambi_tensor_take_data(x, y);
     take_layout(x, sharding);
     if (y->history.node)
         ambi_set_history(x, y->history);
@@ -161,12 +164,8 @@ static void place_eagerly(ambi_tensor *x, const ambi_placement *placement, const
     ambi_settle_sharing(x);
     ambi_follow_leader(x);
     const ambi_sharding *sharding = ambi_agree_on_whole(x, placement, sbp);
-    if (!sharding || sharding == x->sharding)
-        return;
-    if (x->recipe)
-        place_recipe(x, sharding);
-    else
-        place_data(x, sharding);
+    if (sharding && sharding != x->sharding)
+        (x->recipe ? place_recipe : place_data)(x, sharding);
     ambi_tensor *gradient = x->slot && ambi_ok() ? x->slot->gradient : NULL;
     if (gradient)
         place_eagerly(gradient, placement, sbp);

@@ -42,22 +42,31 @@ static ambi_tensor *fresh_value(ambi_tensor *value, const ambi_tensor *target) {
                : ambi_astype(value, ambi_dtype_of(target));
 }
 
-static void overwrite_memory(ambi_tensor *target, ambi_tensor *value) {
-    if (ambi_arrays_coincide(&target->array, &value->array))
-        return;
-    if (ambi_arrays_overlap(&target->array, &value->array))
-        value = ambi_tensor_snapshot(&value->array);
-    ambi_before_write(target);
-    int64_t count = ambi_array_count(&value->array);
-    if (ambi_is_long_work(count)) {
-        target = ambi_tensor_alias(target);
-        value = ambi_tensor_alias(value);
+static void overwrite_history(ambi_tensor *target, ambi_tensor *value) {
+    if (ambi_is_recording() && (value->history.node || ambi_history_owner(target)->history.node)) {
+        ambi_context.shapes_only = true;
+        ambi_view_write(target, fresh_value(value, target));
+        ambi_context.shapes_only = false;
     }
+}
+
+/* All that can fail comes before the copy, so that the data and its history never disagree. */
+static void overwrite_memory(ambi_tensor *target, ambi_tensor *value) {
+    ambi_tensor *from = value, *to = target;
+    if (ambi_arrays_overlap(&to->array, &from->array))
+        from = ambi_tensor_snapshot(&from->array);
+    ambi_before_write(to);
+    int64_t count = ambi_array_count(&from->array);
+    if (ambi_is_long_work(count)) {
+        from = ambi_tensor_alias(from);
+        to = ambi_tensor_alias(to);
+    }
+    overwrite_history(target, value);
     if (!ambi_ok())
         return;
     void *blocked = ambi_blocking_begin(count);
-    ambi_array_copy(&target->array, &value->array);
-    ambi_storage_written(target->storage);
+    ambi_array_copy(&to->array, &from->array);
+    ambi_storage_written(to->storage);
     ambi_blocking_end(blocked);
 }
 
@@ -66,16 +75,13 @@ static void overwrite(ambi_tensor *target, ambi_tensor *value) {
         if (ambi_current_draft())
             ambi_draft_note_write(target, value);
         ambi_view_write(target, fresh_value(value, target));
-        return;
-    }
-    if (target->piece)
+    } else if (target->piece) {
         ambi_overwrite_global(target, value);
-    else
+        overwrite_history(target, value);
+    } else if (ambi_arrays_coincide(&target->array, &value->array)) {
+        overwrite_history(target, value);
+    } else {
         overwrite_memory(target, value);
-    if (ambi_is_recording() && (value->history.node || ambi_history_owner(target)->history.node)) {
-        ambi_context.shapes_only = true;
-        ambi_view_write(target, fresh_value(value, target));
-        ambi_context.shapes_only = false;
     }
 }
 

@@ -21,13 +21,12 @@ void ambi_set_dtype(ambi_tensor *x, ambi_dtype dtype) {
         ambi_fail(AMBI_CONVERSION_ERROR, "a program cannot change the dtype of a tensor in place");
     else if (!ambi_is_leaf(x))
         ambi_fail(AMBI_RUNTIME_ERROR, "only a leaf can change its dtype in place; use astype");
-    if (!ambi_require_kind("set_dtype", dtype, x->history.node ? AMBI_INEXACT : AMBI_ANY_KIND) ||
-        dtype == ambi_dtype_of(x))
+    if (!ambi_require_kind("set_dtype", dtype, x->history.node ? AMBI_INEXACT : AMBI_ANY_KIND))
         return;
     ambi_scope scope = ambi_scope_open();
     if (x->recipe) {
         x->array.dtype = dtype;
-    } else {
+    } else if (dtype != ambi_dtype_of(x)) {
         bool recording = ambi_set_recording(false);
         ambi_tensor *converted = ambi_own(ambi_to_layout(ambi_astype(x, dtype), x->sharding));
         ambi_set_recording(recording);
