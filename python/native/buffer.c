@@ -45,7 +45,7 @@ ambi_tensor *ambi_py_share_buffer(PyObject *object) {
     PyObject *view = PyMemoryView_FromObject(object);
     ambi_memory memory;
     if (!view || !describe(PyMemoryView_GET_BUFFER(view), &memory)) {
-        PyErr_Clear();
+        ambi_py_forgive();
         Py_XDECREF(view);
         return NULL;
     }

@@ -41,7 +41,7 @@ static ambi_dtype find_dtype(PyObject *object) {
     PyObject *known = numpy_dtype(object);
     PyObject *name = known ? PyObject_GetAttrString(known, "name") : NULL;
     dtype = name ? dtype_named(name) : dtype;
-    PyErr_Clear();
+    ambi_py_forgive();
     Py_XDECREF(known);
     Py_XDECREF(name);
     return dtype;

@@ -60,6 +60,13 @@ void ambi_py_fail(void) {
     ambi_fail(AMBI_CALLBACK_ERROR, "a call into Python raised an exception");
 }
 
+void ambi_py_forgive(void) {
+    if (PyErr_Occurred() &&
+        (PyErr_ExceptionMatches(PyExc_MemoryError) || !PyErr_ExceptionMatches(PyExc_Exception)))
+        ambi_py_fail();
+    PyErr_Clear();
+}
+
 PyObject *ambi_py_check(PyObject *object) {
     if (!object)
         ambi_py_fail();

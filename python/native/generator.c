@@ -50,7 +50,7 @@ static bool has_items(PyObject *object) {
     if (!PySequence_Check(object) || PyUnicode_Check(object))
         return false;
     bool sized = PySequence_Size(object) >= 0;
-    PyErr_Clear();
+    ambi_py_forgive();
     return sized;
 }
 

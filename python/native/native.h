@@ -30,6 +30,10 @@ int ambi_py_finish_status(ambi_scope scope);
 /* Passes `object` on, and records the sticky error if it is NULL. */
 PyObject *ambi_py_check(PyObject *object);
 
+/* Clears an exception that answers a question with no. A MemoryError or an interrupt answers none,
+ * and becomes the sticky error. */
+void ambi_py_forgive(void);
+
 /* An attribute of a module, imported on first use into `*cache`. Borrowed; NULL after an error. */
 PyObject *ambi_py_import(PyObject **cache, const char *module, const char *name);
 

@@ -172,7 +172,7 @@ class StaticFunction(_native.StaticCallable):
             try:
                 made, nodes = capture_with_inputs(attempt, slots, rewritten)
             except Exception as error:
-                if not call.plan.has_found_sizes():
+                if isinstance(error, MemoryError) or not call.plan.has_found_sizes():
                     raise
                 obstacle = f", and its sizes cannot be symbolic ({_summary(error)})"
                 continue

@@ -52,7 +52,7 @@ static ambi_tensor *over_ends(ambi_tensor *a, ambi_tensor *b, int64_t count) {
 static ambi_tensor *tensordot_row(const ambi_py_call *call) {
     ambi_tensor *a = TENSOR(0), *b = TENSOR(1);
     if (PyObject_Length(OBJECT(2)) < 0) {
-        PyErr_Clear();
+        ambi_py_forgive();
         return over_ends(a, b, INTEGER(2));
     }
     PyObject *pair = items_of(OBJECT(2));

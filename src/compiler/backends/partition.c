@@ -242,7 +242,8 @@ ambi_program *ambi_reopen_for(ambi_program *program, const char *backend, ambi_t
     ambi_program *reopened = runs ? ambi_run_pass(program, partition_block, &whole) : program;
     ambi_resume(mode);
     const char *message;
-    if (ambi_ok() || ambi_context.status == AMBI_CALLBACK_ERROR)
+    ambi_status status = ambi_context.status;
+    if (status == AMBI_OK || status == AMBI_CALLBACK_ERROR || status == AMBI_MEMORY_ERROR)
         return reopened;
     ambi_take_error(&message);
     ambi_warn("Ambi's own kernels will run what was saved for the backend '%s': %s", backend,

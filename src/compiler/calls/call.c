@@ -127,6 +127,8 @@ bool ambi_program_accepts(const ambi_program *program, ambi_tensor *const *argum
                       ambi_port_label(program, i).chars, broken);
     }
     ambi_scope_close(scope);
+    if (ambi_context.status == AMBI_MEMORY_ERROR)
+        return false;
     const char *message;
     if (ambi_take_error(&message) == AMBI_OK)
         return true;

@@ -4,10 +4,10 @@
 #include <ambi/program.h>
 
 /* Whether the arguments and the program's variables are as the traced code found them: dtypes,
- * shapes, conditions on symbols, gradient requests, and layouts where they matter. Records no
- * error; `reason`, unless NULL, receives text that names the first difference and belongs to the
- * scope. ambi_program_call is more lenient: it lets layouts differ, and gradient needs that the
- * program does not act on. */
+ * shapes, conditions on symbols, gradient requests, and layouts where they matter. A difference is
+ * no error; `reason`, unless NULL, receives text that names the first and belongs to the scope.
+ * ambi_program_call is more lenient: it lets layouts differ, and gradient needs that the program
+ * does not act on. */
 bool ambi_program_accepts(const ambi_program *program, ambi_tensor *const *arguments, int count,
                           const char **reason);
 

@@ -189,6 +189,9 @@ def refuse_artefact(error: BaseException | None) -> None:
     """Refuse an error that comes of conversion, and that the eager code might not meet."""
     if error is None or not _native.is_tracing():
         return
+    if isinstance(error, MemoryError):
+        watcher.note_refusal(error)  # or every call would do what a handler does about it now
+        return
     if type(error) is RecursionError:
         reason = (
             "calls nest too deeply here, as converted code takes several frames for each; write a "

@@ -32,6 +32,8 @@ class Blame:
 
     def located(self, error: Exception) -> Exception:
         """A refusal from the library, with the line of the user's code that met it."""
+        if isinstance(error, MemoryError):
+            return error
         if "_place" in vars(error):
             return error.with_traceback(None)
         from ambi.static._rewriting.conversion import why_unconverted

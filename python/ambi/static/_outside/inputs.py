@@ -26,6 +26,17 @@ def disguise(value: Any, stand_in: Any) -> Any:
     return stand_in[1].item() if is_count(value) else stand_in
 
 
+@contextlib.contextmanager
+def _trying() -> Iterator[None]:
+    """Any error may come of a stand-in. A lack of memory does not, so it must settle nothing."""
+    try:
+        yield
+    except MemoryError:
+        raise
+    except Exception:
+        pass
+
+
 def capture_with_inputs(
     capture: Callable[[Slots, State], Made], slots: Slots, rewritten: Iterable[Slot]
 ) -> Made:
@@ -35,7 +46,7 @@ def capture_with_inputs(
     """
     distinct = {(type(s.holder), id(s.holder.owner), s.key): s for s in rewritten}
     if counters := [slot for slot in distinct.values() if is_count(slot.holder.get(slot.key))]:
-        with contextlib.suppress(Exception):
+        with _trying():
             return _with_arrays(capture, (*slots, *counters))
     return _with_arrays(capture, slots)
 
@@ -58,7 +69,7 @@ def _first_success(
 ) -> Made | None:
     for chosen in _choices(arrays):
         state = State()
-        with contextlib.suppress(Exception):
+        with _trying():
             made = capture((*slots, *chosen), state)
             # An array that is also reached in a tuple, say, could be told from its stand-in.
             if not any(id(slot.read()) in state.seen for slot in chosen):

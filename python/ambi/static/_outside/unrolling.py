@@ -34,7 +34,8 @@ def may_roll(turns: int) -> bool:
 
 def would_retry(error: BaseException) -> bool:
     """Any error may come of a lazy counter, which other code need not take for an int."""
-    return _tries.is_first and _tries.has_rolled and isinstance(error, Exception)
+    may_come_of_it = isinstance(error, Exception) and not isinstance(error, MemoryError)
+    return _tries.is_first and _tries.has_rolled and may_come_of_it
 
 
 def unrolling_if_refused(capture: Callable[[], Result]) -> Result:
