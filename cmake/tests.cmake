@@ -14,7 +14,24 @@ foreach(source IN LISTS test_sources)
 endforeach()
 target_compile_definitions(test_format PRIVATE TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data")
 target_link_options(test_edges PRIVATE -Wl,--wrap=ambi_storage_new)
-target_link_options(test_exhaustion PRIVATE -Wl,--wrap=malloc,--wrap=realloc)
+
+# Sends a target's calls to the wrappers in some files.
+function(wrap_calls target)
+  foreach(file IN LISTS ARGN)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+    file(STRINGS ${file} lines REGEX "^WRAP")
+    list(TRANSFORM lines REPLACE "^WRAP(\\([^,]*, |_[A-Z]+\\()([A-Za-z_]+).*" "-Wl,--wrap=\\2")
+    target_link_options(${target} PRIVATE ${lines})
+  endforeach()
+endfunction()
+
+wrap_calls(test_exhaustion tests/c/allocations.h)
+if(TARGET _native)
+  Python_add_library(failing_extension MODULE tests/processes/failing_extension.c
+                     $<TARGET_OBJECTS:_native>)
+  target_link_libraries(failing_extension PRIVATE ambi_static ambi_internal)
+  wrap_calls(failing_extension tests/c/allocations.h tests/processes/failing_extension.c)
+endif()
 
 file(GLOB example_sources CONFIGURE_DEPENDS examples/c/*.c)
 foreach(source IN LISTS example_sources)
