@@ -183,7 +183,8 @@ class DataLoader:
 
 def read_idx(path: str | os.PathLike[str]) -> Tensor:
     """Reads an IDX file, the format of MNIST, gzipped or not."""
-    return _native.load_idx(os.fsencode(path))
+    tensor: Tensor = _native.load_idx(os.fsencode(path))
+    return tensor
 
 
 publish(globals())
