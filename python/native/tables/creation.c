@@ -38,19 +38,20 @@ static ambi_tensor *like_row(const ambi_py_call *call, PyObject *fill, int next)
     return order == AMBI_LAST_AXIS_FASTEST ? x : ambi_py_copy_in_order(x, AMBI_PY_FORTRAN_ORDER);
 }
 
-static ambi_tensor *ones_row(const ambi_py_call *call) {
+/* The dtype is read before the order, so that zeros(2, 3, 4) is told about its shape. */
+static ambi_tensor *filled_row(const ambi_py_call *call, ambi_tensor *value) {
     ambi_dims shape = DIMS(0);
-    ambi_check_shape("ones", &shape);
-    return filled(shape, ambi_scalar(1), DTYPE(1), ELEMENT_ORDER(2));
+    ambi_check_shape(call->function, &shape);
+    ambi_dtype dtype = DTYPE(1);
+    return filled(shape, value, dtype, ELEMENT_ORDER(2));
 }
 
 FUNCTION(ARRAY, zeros, "shape, dtype=None, order='C', *, device=None", "Zeros, by default float32.",
-         ON_DEVICE(3, filled(DIMS(0), NULL, DTYPE(1), ELEMENT_ORDER(2))))
+         ON_DEVICE(3, filled_row(call, NULL)))
 FUNCTION(ARRAY, empty, "shape, dtype=None, order='C', *, device=None",
-         "A tensor to be filled later.",
-         ON_DEVICE(3, filled(DIMS(0), NULL, DTYPE(1), ELEMENT_ORDER(2))))
+         "A tensor to be filled later.", ON_DEVICE(3, filled_row(call, NULL)))
 FUNCTION(ARRAY, ones, "shape, dtype=None, order='C', *, device=None", "Ones, by default float32.",
-         ON_DEVICE(3, ones_row(call)))
+         ON_DEVICE(3, filled_row(call, ambi_scalar(1))))
 FUNCTION(ARRAY, full, "shape, fill_value, dtype=None, order='C', *, device=None",
          "`fill_value`, broadcast to `shape`.",
          ON_DEVICE(4, filled(DIMS(0), VALUES(1, DTYPE(2)), DTYPE(2), ELEMENT_ORDER(3))))
