@@ -123,6 +123,7 @@ def test_every_python_name_has_a_docstring(interface):
     described = ("module", "class", "function", "method")
     bare = [each.name for each in interface.python if each.kind in described and not each.doc]
     assert [name for name in bare if not name.endswith(".forward")] == []
+    assert [each.name for each in interface.python if re.search("`_[a-z]", each.doc or "")] == []
 
 
 def test_every_c_name_has_a_comment_or_the_docstring_of_its_python_function(interface):

@@ -50,9 +50,9 @@ def _join(prefix: str, name: str) -> str:
 class Module:
     """A computation with named parameters, buffers and submodules. Subclasses define `forward`.
 
-    Members are ordinary attributes, so reading one runs no Python. Assignment also lists them, in
-    order, in `_parameters`, `_buffers` or `_modules`. A `static.Program` that is captured or loaded
-    counts as a submodule, whose parameters and buffers are its variables.
+    Members are ordinary attributes, so reading one runs no Python. They are listed in the order of
+    their assignment. A `static.Program` that is captured or loaded counts as a submodule, whose
+    parameters and buffers are its variables.
     """
 
     # Attributes that repr shows first, such as sizes that are read from a weight's shape.

@@ -28,9 +28,7 @@ _FLAGS = ("nesterov", "centered", "momentum", "amsgrad")
 class ParameterGroup(MutableMapping[str, Any]):
     """A dict of parameters, under "params", and of their settings.
 
-    Setting a number also writes the 0-d tensor of that name in `_variables`, and setting what
-    decides the form of a step updates `_flags`. A step reads only those two, so that a new learning
-    rate needs no new capture.
+    A captured step follows a new learning rate, or another number, with no new capture.
     """
 
     _unguarded_ = ("_settings",)  # A capture guards just the items that it reads.
@@ -38,6 +36,7 @@ class ParameterGroup(MutableMapping[str, Any]):
     def __init__(self, settings: Mapping[str, Any]) -> None:
         self._settings: dict[str, Any] = {}
         self._parameters: list[Tensor] = []
+        # A step reads only these two: each number as a 0-d tensor, and what decides its form.
         self._variables: dict[str, Tensor] = {}
         self._flags: dict[str, bool] = {}
         self.update(settings)
@@ -105,10 +104,10 @@ class Optimizer:
     """Updates `params`: tensors, or dicts that hold some under "params" with their own settings.
 
     A subclass overrides `step`, and keeps what it likes in `state[parameter]`, which starts as an
-    empty dict. Those built in name their state in `_state_names` instead, and define `_update`.
-    State that has been removed starts afresh.
+    empty dict. State that has been removed starts afresh.
     """
 
+    # Those built in name their state here, and define `_update` instead of `step`.
     _state_names: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, params: Parameters, defaults: Mapping[str, Any]) -> None:
