@@ -6,6 +6,8 @@
 #   make test-large                                 CASES="sum or max"
 #                  run every primitive past 2^31 elements, as far as memory allows
 #   make fuzz      fuzz the parsers; needs clang    MINUTES=10 TARGETS="npy run"
+#   make test-threads                               ROUNDS=20
+#                  run the tests of threads under ThreadSanitizer; needs gcc
 #   make bench     time Ambi beside its peers       ROWS="mlp cnn" PEERS=/path/to/python
 #                  or its operators beside NumPy's  ROWS=operators, or ROWS="operators sum float32"
 #                  or the compiler's passes         ROWS=passes
@@ -28,7 +30,7 @@ BELOW_avx512 := avx2 baseline
 BELOW_avx2 := baseline
 BELOW_neon := baseline
 
-.PHONY: build configure demo test test-large fuzz bench lint format clean
+.PHONY: build configure demo test test-large test-threads fuzz bench lint format clean
 
 build: configure
 	"$(BIN)/cmake" --build build --target _native ambi ambi_command
@@ -61,6 +63,21 @@ test-large: build
 
 fuzz: build
 	"$(BIN)/python" tests/fuzz/campaign.py $(TARGETS) $(if $(MINUTES),--minutes $(MINUTES))
+
+test-threads: TSAN := $(CURDIR)/build/threads
+test-threads: export AMBI_TEST_ROUNDS = $(or $(ROUNDS),5)
+test-threads: build
+	mkdir -p "$(TSAN)/python"
+	tar -C python --exclude='*.so' -c ambi | tar -C "$(TSAN)/python" -x
+	"$(BIN)/cmake" -S . -B "$(TSAN)" -G Ninja --log-level=WARNING -DAMBI_PYTHON=ON -DAMBI_TESTS=ON \
+	    -DCMAKE_C_COMPILER=gcc -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS_DEBUG=-Og \
+	    -DAMBI_SANITIZE=thread -DAMBI_ONLY_ISA=$(BEST_ISA) -DAMBI_MODULE_DIR="$(TSAN)/python/ambi" \
+	    -DPython_EXECUTABLE="$(BIN)/python" $(CMAKE_OPTIONS)
+	"$(BIN)/cmake" --build "$(TSAN)" --target _native test_threads test_serving test_cancel
+	"$(BIN)/ctest" --test-dir "$(TSAN)" --output-on-failure -R 'test_(threads|serving|cancel)'
+	LD_PRELOAD="$$(gcc -print-file-name=libtsan.so)" PYTHONPATH="$(TSAN)/python" \
+	    AMBI_NUM_THREADS=2 OPENBLAS_NUM_THREADS=1 \
+	    "$(BIN)/python" -m pytest -q --capture=sys tests/processes/test_threads.py -k 'not racing'
 
 bench: build
 ifeq ($(firstword $(ROWS)),operators)

@@ -34,7 +34,8 @@ static int64_t count_elements(ambi_value *const *values, int count) {
 
 /* Nothing can be kept of memory that others write behind Ambi's back. */
 static bool is_weight_port(const ambi_port *port) {
-    const ambi_storage *storage = port->variable ? ambi_own_part(port->variable)->storage : NULL;
+    const ambi_tensor *x = port->variable;
+    const ambi_storage *storage = x && !x->recipe ? ambi_own_part(x)->storage : NULL;
     return port->kind == AMBI_PORT_VARIABLE && port->update < 0 && port->draws <= 0 &&
            !port->sets_gradient && !(storage && storage->foreign);
 }

@@ -15,6 +15,13 @@ static void destroy_recipe(void *self) {
     ambi_release(recipe->successor);
 }
 
+/* Known sizes are copied, so that they do not move when another thread determines `x`. */
+static void follow_sizes(ambi_tensor *x, const ambi_array *leader) {
+    x->array.shape = leader->shape;
+    if (ambi_has_known_shape(leader))
+        x->array.shape = memcpy(x->dims, leader->shape, (size_t)leader->ndim * sizeof *x->dims);
+}
+
 void ambi_set_recipe(ambi_tensor *x, const ambi_recipe *recipe) {
     ambi_recipe *copy = ambi_ok() ? ambi_object_new(sizeof *copy, destroy_recipe) : NULL;
     if (!copy)
@@ -26,7 +33,7 @@ void ambi_set_recipe(ambi_tensor *x, const ambi_recipe *recipe) {
     copy->placed = recipe->placed;
     copy->program = ambi_retain(recipe->program);
     if (copy->leader)
-        x->array.shape = copy->leader->array.shape;
+        follow_sizes(x, &copy->leader->array);
     if (x->recipe)
         AMBI_REPLACE(x->recipe->successor, copy);
     ambi_release(x->recipe);
@@ -34,7 +41,7 @@ void ambi_set_recipe(ambi_tensor *x, const ambi_recipe *recipe) {
 }
 
 /* The recipe of `x`, which the caller releases, or NULL. */
-static ambi_recipe *retain_recipe(const ambi_tensor *x) {
+static inline ambi_recipe *retain_recipe(const ambi_tensor *x) {
     if (!x->recipe)
         return NULL;
     ambi_lock(AMBI_LOCK_RECIPE, x);
@@ -66,9 +73,11 @@ ambi_tensor *ambi_hold_leader(ambi_tensor *x) {
 
 void ambi_follow_leader(ambi_tensor *x) {
     ambi_recipe *recipe = retain_recipe(x);
-    if (recipe && recipe->follows_dtype && x->array.dtype != recipe->leader->array.dtype)
+    if (!recipe)
+        return;
+    if (recipe->follows_dtype && x->array.dtype != recipe->leader->array.dtype)
         x->array.dtype = recipe->leader->array.dtype;
-    if (recipe && recipe->leader && !recipe->placed) {
+    if (recipe->leader && !recipe->placed) {
         const ambi_sharding *sharding = ambi_sharding_of(recipe->leader);
         sharding = recipe->initializer->shares ? sharding : ambi_without_partial_sums(sharding);
         if (x->sharding != sharding)

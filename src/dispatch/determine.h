@@ -30,7 +30,7 @@ typedef struct ambi_recipe {
     ambi_object object;
     ambi_initializer *initializer;
     ambi_tensor *key;
-    ambi_tensor *leader; /* whose sizes the tensor's `array.shape` points to */
+    ambi_tensor *leader; /* whose sizes `array.shape` points to, if some were unknown */
     bool follows_dtype;
     bool placed;                  /* the tensor has a layout of its own, and not its leader's */
     struct ambi_program *program; /* that was being traced when the recipe was made */

@@ -119,13 +119,6 @@ static bool trace_and_infer(int index) {
     return gives_right_results(own, index);
 }
 
-static bool take_views(int index) {
-    return is_all(ambi_detach(shared.weight), 2) &&
-           is_all(ambi_slice_at(shared.bias, 0, index), 3) &&
-           is_all(ambi_transpose(shared.weight, AMBI_ALL_AXES), 2) &&
-           is_all(ambi_zeros_like(shared.bias, AMBI_DEFAULT_DTYPE), 0);
-}
-
 static void share_model(bool as_program) {
     shared = new_model();
     program = as_program ? traced(shared) : NULL;
@@ -139,8 +132,6 @@ static void threads_determine_and_pack_shared_weights(void) {
     }
     share_model(false);
     CHECK(on_threads(trace_and_infer));
-    share_model(false);
-    CHECK(on_threads(take_views));
 }
 
 static void gradients_from_all_threads_add_up(void) {
@@ -149,6 +140,68 @@ static void gradients_from_all_threads_add_up(void) {
         CHECK(on_threads(differentiate));
         CHECK(is_all(ambi_get_grad(shared.bias), THREADS * CALLS * ROWS));
         CHECK(is_all(ambi_get_grad(shared.weight), CALLS * ROWS * THREADS * (THREADS - 1) / 2.0));
+    }
+}
+
+/* The ways to be the first to read a tensor */
+
+enum { READINGS = 14 };
+
+static int reading;
+static ambi_tensor *expected;
+
+static ambi_tensor *read_weight(ambi_tensor *x) {
+    ambi_tensor *pair[] = {x, x};
+    switch (reading) {
+    case 0:
+        return ambi_detach(x);
+    case 1:
+        return ambi_slice_at(x, 0, 1);
+    case 2:
+        return ambi_reshape(ambi_transpose(x, AMBI_ALL_AXES), AMBI_DIMS(-1));
+    case 3:
+        return ambi_zeros_like(x, AMBI_DEFAULT_DTYPE);
+    case 4:
+        return ambi_undetermined_like(x, AMBI_DEFAULT_DTYPE, NULL);
+    case 5:
+        return ambi_contiguous(x);
+    case 6:
+        return ambi_astype(x, AMBI_FLOAT64);
+    case 7:
+        return ambi_concatenate(pair, 2, 0);
+    case 8:
+        return ambi_einsum("ij,kj->ik", pair, 2, AMBI_DEFAULT_DTYPE);
+    case 9:
+        return ambi_embedding(ambi_zeros(AMBI_DIMS(3), AMBI_INT64), x, NULL);
+    case 10:
+        return ambi_sort(x, 0, false);
+    case 11:
+        return ambi_softmax(x, 1);
+    case 12:
+        return ambi_broadcast_to(x, AMBI_DIMS(2, WIDTH, WIDTH));
+    default:
+        return ambi_scaled_dot_product_attention(x, x, x, NULL, 0, false, NULL);
+    }
+}
+
+/* Odd threads do it in a program. */
+static bool reads_rightly(int index) {
+    if (index % 2)
+        ambi_trace_begin();
+    ambi_tensor *y = read_weight(shared.weight);
+    if (index % 2) {
+        ambi_program *own = ambi_trace_end(&y, 1);
+        ambi_set_recording(false);
+        ambi_program_call(own, NULL, 0, &y, 1);
+    }
+    return ambi_item(ambi_array_equal(y, expected, false)) == 1;
+}
+
+static void any_operation_may_be_the_one_that_determines(void) {
+    for (reading = 0; reading < READINGS; reading++) {
+        expected = read_weight(new_model().weight);
+        share_model(false);
+        CHECK(on_threads(reads_rightly));
     }
 }
 
@@ -289,6 +342,7 @@ int main(void) {
     ambi_set_num_threads(2);
     for (long round = rounds ? strtol(rounds, NULL, 10) : 1; round > 0; round--) {
         RUN(threads_determine_and_pack_shared_weights);
+        RUN(any_operation_may_be_the_one_that_determines);
         RUN(gradients_from_all_threads_add_up);
         RUN(separate_models_train_as_they_do_alone);
         RUN(loops_on_several_threads_share_no_draw);

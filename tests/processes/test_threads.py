@@ -115,7 +115,8 @@ def test_loops_on_several_threads_share_no_draw(no_compiler):
     assert len(set(np.ravel(draws))) == 5 * THREADS
 
 
-def test_a_program_sees_the_last_of_the_writes_that_went_on_beside_it():
+def test_a_program_sees_the_last_of_racing_writes():
+    """The race on the numbers is the user's own, so `make test-threads` leaves this out."""
     layer, x = nn.Linear(512, 512, bias=False), ambi.ones((16, 512))
     served = ambi.to_static(layer)
 
