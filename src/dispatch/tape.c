@@ -72,6 +72,8 @@ static void save(ambi_saved *saved, const ambi_tensor *x, bool with_data) {
 void ambi_before_write(const ambi_tensor *x) {
     ambi_storage *storage = x->storage;
     ambi_storage_touch(storage);
+    if (ambi_is_unshared(storage)) /* a saved value would hold it */
+        return;
     ambi_scope scope = ambi_scope_open();
     const ambi_tensor *original = NULL, *snapshot = NULL; /* a value saved twice is copied once */
     /* Older values move too, so that a loop of writes does not pass over them again and again. */

@@ -93,11 +93,12 @@ static void pin_ports(const ambi_executable *executable, ambi_tensor *const *sou
     const ambi_program *program = executable->program;
     for (int port = 0; port < program->ports.count && ambi_ok(); port++) {
         const ambi_tensor *x = sources[port];
-        if (x && (x->array.dtype != program->block.inputs.at[port]->type.dtype || !x->storage))
+        if (!x)
+            continue;
+        if (x->array.dtype != program->block.inputs.at[port]->type.dtype || !x->storage)
             ambi_fail(AMBI_RUNTIME_ERROR, "another thread has converted %s during the call",
                       ambi_port_label(program, port).chars);
-        else if (x)
-            ambi_scope_hold(x->storage);
+        ambi_scope_hold(x->storage);
     }
 }
 

@@ -24,6 +24,7 @@ static void destroy_tensor(void *self) {
     }
     void *held[] = {x->storage, x->program, x->recipe,  x->history.node, x->leaf,
                     x->slot,    x->view,    x->aliases, x->only_if,      x->piece};
+#pragma GCC unroll 16
     for (size_t i = 0; i < sizeof held / sizeof held[0]; i++)
         if (held[i])
             ambi_release(held[i]);

@@ -234,7 +234,8 @@ static PyObject *run_first_fit(PyObject *captures, PyObject *arguments, PyObject
         PyObject *capture = PyTuple_GET_ITEM(captures, i);
         PyObject *readers = PyTuple_GET_ITEM(capture, CAPTURE_READERS);
         if (readers != flattened_with) {
-            free_call(&call);
+            if (flattened_with)
+                free_call(&call);
             flatten_call(&call, arguments, keywords, flattened_with = readers);
         }
         if (fits(capture, &call))
