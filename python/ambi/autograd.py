@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import threading
 from collections.abc import Callable, Sequence
 from typing import Any, ParamSpec, TypeVar
 
@@ -17,20 +16,8 @@ _P = ParamSpec("_P")
 _R = TypeVar("_R")
 
 
-class _OuterModes(threading.local):
-    def __init__(self) -> None:
-        self.stack: list[bool] = []
-
-
-class _Recording:
+class _Recording(_native.RecordingMode):
     _on: bool
-    _outer = _OuterModes()  # shared, so that one object can be entered again, on any thread
-
-    def __enter__(self) -> None:
-        self._outer.stack.append(_native.set_recording(self._on))
-
-    def __exit__(self, *exception: object) -> None:
-        _native.set_recording(self._outer.stack.pop())
 
     def __call__(self, function: Callable[_P, _R]) -> Callable[_P, _R]:
         @functools.wraps(function)
@@ -39,8 +26,6 @@ class _Recording:
                 return function(*args, **kwargs)
 
         return in_mode
-
-    _unguarded_ = ("_outer",)
 
 
 class no_grad(_Recording):

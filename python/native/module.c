@@ -2,6 +2,7 @@
 #include "base/cpu.h"
 #include "native/interpreter.h"
 #include "native/native.h"
+#include "native/recording.h"
 #include "native/static/static.h"
 
 static PyModuleDef definition = {
@@ -24,7 +25,7 @@ PyMODINIT_FUNC PyInit__native(void) {
     if (module && (PyModule_AddStringConstant(module, "version", ambi_version()) < 0 ||
                    ambi_py_add_errors(module) < 0 || ambi_py_add_size(module) < 0 ||
                    ambi_py_add_tensor(module) < 0 || ambi_py_add_functions(module) < 0 ||
-                   ambi_py_add_static(module) < 0))
+                   ambi_py_add_recording(module) < 0 || ambi_py_add_static(module) < 0))
         Py_CLEAR(module);
     return module;
 }

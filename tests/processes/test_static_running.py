@@ -63,6 +63,30 @@ def test_another_thread_runs_during_an_endless_loop_and_can_interrupt_it(monkeyp
     assert total.item() == -2
 
 
+def test_ctrl_c_in_the_last_operation_of_no_grad_leaves_recording_on():
+    class Interrupting:
+        __neg__ = staticmethod(_thread.interrupt_main)  # like a kernel, it runs no bytecode
+
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    operand = Interrupting()
+    try:
+        with pytest.raises(KeyboardInterrupt), ambi.no_grad():
+            _ = -operand
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    assert ambi.autograd.is_recording()
+
+
+def test_a_capture_that_is_interrupted_before_it_leaves_no_grad_leaves_recording_on():
+    def interrupted(x):
+        ambi.no_grad().__enter__()
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        ambi.to_static(interrupted)(ambi.ones(2))
+    assert ambi.autograd.is_recording()
+
+
 def test_ctrl_c_stops_a_backward_pass_and_the_next_one_works():
     x = ambi.ones(2)
     x.requires_grad = True

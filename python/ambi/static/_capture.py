@@ -209,7 +209,11 @@ def capture(
     except _native.ConversionError as error:
         raise tracer.watcher.located(error) from None
     finally:
-        tracer.state.restore()
+        try:
+            tracer.state.restore()
+        except KeyboardInterrupt:  # which would leave lazy values in the user's objects
+            tracer.state.restore()
+            raise
     tracer.watcher.check_handlers(program)
     steps = tracer.steps.finish(tracer.result, len(nodes))
     assumptions = tracer.state.assumptions(tracer.written)

@@ -134,11 +134,15 @@ def _switch(guard: Guard | None) -> None:
 @contextlib.contextmanager
 def _switched(guard: Guard | None) -> Iterator[None]:
     outer = getattr(_thread, "guard", None)
-    _switch(guard)
     try:
+        _switch(guard)
         yield
     finally:
-        _switch(outer)
+        try:
+            _switch(outer)
+        except KeyboardInterrupt:  # which would leave the thread under the guard for good
+            _switch(outer)
+            raise
 
 
 def current() -> Guard | None:

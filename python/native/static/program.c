@@ -8,6 +8,7 @@
 #include "ir/dot.h"
 #include "native/interpreter.h"
 #include "native/native.h"
+#include "native/recording.h"
 #include "native/static/static.h"
 #include "ops/state/variables.h"
 
@@ -353,9 +354,12 @@ static PyObject *trace(PyObject *Py_UNUSED(module), PyObject *body) {
     ambi_scope scope = ambi_scope_open();
     ambi_trace_begin();
     ambi_trace_set_locator(ambi_py_locate_node);
+    Py_ssize_t depth = ambi_py_recording_depth();
     PyObject *list = ambi_ok() ? PyObject_CallNoArgs(body) : NULL;
-    if (!list && ambi_ok())
+    if (!list && ambi_ok()) {
         ambi_py_fail();
+        ambi_py_leave_recording(depth); /* converted code leaves its blocks through Python */
+    }
     ambi_py_tensors results = list ? to_tensors(list) : (ambi_py_tensors){0};
     ambi_program *program = ambi_trace_end(results.at, results.count);
     Py_XDECREF(list);

@@ -56,6 +56,5 @@ FUNCTION(PRIVATE, reaches_beyond, "y, leaves", "", reaches_beyond_row(TARGET(0),
 FUNCTION(PRIVATE, custom_gradient, "backward, inputs, outputs", "",
          ambi_py_custom_gradient(OBJECT(0), TENSORS(1), TENSORS(2)))
 FUNCTION(PRIVATE, write_count, "x", "", write_count_row(TARGET(0)))
-FUNCTION(PRIVATE, set_recording, "on", "", PyBool_FromLong(ambi_set_recording(FLAG(0))))
 FUNCTION(PRIVATE, is_recording, " -> bool", "", PyBool_FromLong(ambi_is_recording()))
 FUNCTION(PRIVATE, is_tracing, " -> bool", "", PyBool_FromLong(ambi_is_tracing()))

@@ -107,29 +107,26 @@ class Watcher(Blame):
         """Call a function, converted, and give its result."""
         from ambi.static._converted.constructs import run_converted  # It builds on this module.
 
-        previous, collecting, hook = sys.getprofile(), gc.isenabled(), self._on_event
-        gc.disable()  # finalizers are no part of the function
-        outer, _thread.watcher = current(), self
+        before, hook = (sys.getprofile(), gc.isenabled(), current()), self._on_event
         self.caller = sys._getframe()
         if type(function) is BuiltinFunctionType and function is not print:
             self.state.hidden_calls.append((function, function.__name__))
-        sys.setprofile(hook)
         try:
+            gc.disable()  # finalizers are no part of the function
+            _thread.watcher = self
+            sys.setprofile(hook)
             result = run_converted(function, args, kwargs)
         except BaseException as error:
             if not self.refusals or isinstance(error, KeyboardInterrupt):
                 raise
         finally:
-            intact = sys.getprofile() is hook
-            sys.setprofile(None)
-            _thread.watcher, self.caller = outer, None
-            self._check_arrays()
-            if collecting:
-                gc.enable()
-            if previous is None or callable(previous):
-                sys.setprofile(previous)
-            else:
-                previous.enable()  # cProfile
+            try:
+                intact = sys.getprofile() is hook
+                sys.setprofile(None)
+                self._stop(*before)
+            except KeyboardInterrupt:  # which would leave the thread watched for good
+                self._stop(*before)
+                raise
         if self.refusals:
             raise self.located(self.refusals[0]) from None
         if not intact:
@@ -138,6 +135,16 @@ class Watcher(Blame):
         if self._changed_array:
             raise source.refusal(_SHARED_ARRAY, self._changed_array)
         return result
+
+    def _stop(self, profile: Any, collecting: bool, outer: "Watcher | None") -> None:
+        _thread.watcher, self.caller = outer, None
+        self._check_arrays()
+        if collecting:
+            gc.enable()
+        if profile is None or callable(profile):
+            sys.setprofile(profile)
+        else:
+            profile.enable()  # cProfile
 
     def note_attribute(self, name: str) -> None:
         """Take in a name that converted code has computed, and is about to look up."""
