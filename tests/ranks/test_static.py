@@ -250,3 +250,16 @@ def test_a_split_row_of_symbolic_length_may_be_empty(function):
     for length in 7, 1, 0:
         x = random(3, length)
         assert_close(normalized(spread(x, split(1))), function(ambi.asarray(x), -1))
+
+
+def test_a_new_tensor_can_be_placed_once_its_views_are_gone():
+    plus_identity = ambi.to_static(lambda x: x + ambi.eye(7, 5).place(ALL, split(0)))
+    assert_array_equal(plus_identity(spread(VALUE)).numpy(), VALUE + np.eye(7, 5))
+
+    def keeps_a_view(x):
+        zeros = ambi.zeros((7, 5))
+        row = zeros[0]
+        return x + zeros.place(ALL, split(0)), row
+
+    with pytest.raises(ambi.ConversionError, match="just made"):
+        ambi.to_static(keeps_a_view)(spread(VALUE))

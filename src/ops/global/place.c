@@ -177,7 +177,7 @@ static void place_lazily(ambi_tensor *x, const ambi_placement *placement, const 
     if (!sharding || (sharding == now.sharding && !now.guessed))
         return;
     if (ambi_prepare(x) != x || (x->slot && x->slot->port >= 0) || ambi_is_older(x->region) ||
-        x->aliases || x->has_views)
+        x->aliases || (x->has_views && !ambi_is_unshared(x)))
         ambi_fail(
             AMBI_CONVERSION_ERROR,
             "place: a program can lay out only a tensor that it has just made; place this one "
