@@ -1,5 +1,7 @@
 """Each disagreement that the random graphs have found on one process, made small."""
 
+import shutil
+
 import numpy as np
 import pytest
 from both_modes import leaf, same_in_both_modes
@@ -82,3 +84,13 @@ def test_optimize_for_keeps_a_view_whose_size_depends_on_data():
     for values in [1, 0, 2, 3, 0, 4], [0, 0, 0, 0, 0, 0]:
         x = np.array(values, "float32")
         assert program(ambi.asarray(x)).tolist() == x[x > 0][::-2].tolist()
+
+
+@pytest.mark.skipif(not shutil.which("clang"), reason="needs Clang")
+def test_the_extreme_of_a_row_of_infinities_is_infinite_with_clang(monkeypatch):
+    def extremes(x):
+        return (x * 2).min(-1), (x * -2).max(-1)
+
+    monkeypatch.setenv("AMBI_CC", "clang")
+    found = ambi.to_static(extremes)(ambi.full((1, 20), np.inf))
+    assert [x.tolist() for x in found] == [[np.inf], [-np.inf]]

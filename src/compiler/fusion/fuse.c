@@ -198,11 +198,22 @@ static void rebuild(fusion *f) {
     ambi_program_copy_outputs(f->new, f->old, f->values);
 }
 
+/* Clang starts OpenMP's own extremes from the last finite numbers, which would be the answer for a
+ * row of infinities. */
+static const char extremes_from_infinity[] =
+    "#ifdef __clang__\n"
+    "#pragma omp declare reduction(greatest: f32, f64: omp_out = omp_in > omp_out ? omp_in : "
+    "omp_out) initializer(omp_priv = -__builtin_inff())\n"
+    "#pragma omp declare reduction(least: f32, f64: omp_out = omp_in < omp_out ? omp_in : "
+    "omp_out) initializer(omp_priv = __builtin_inff())\n"
+    "#define max greatest\n#define min least\n#endif\n";
+
 /* Gives each kernel its function. False if the linker has no library for them. */
 static bool link_kernels(const workload *loops, ambi_linker linker) {
     ambi_text source = {0};
     if (loops->kernels.count)
-        ambi_print(&source, "%s%s", ambi_scalar_prelude, AMBI_LIBRARY_MACROS);
+        ambi_print(&source, "%s%s%s", ambi_scalar_prelude, AMBI_LIBRARY_MACROS,
+                   extremes_from_infinity);
     for (int i = 0; i < loops->functions.count; i++)
         ambi_print(&source, "\nvoid AMBI_EXPORTED(loop%d)%s", i, loops->functions.at[i]);
     const char *text = ambi_text_finish(&source);
