@@ -8,6 +8,7 @@ it moved, which allows for cancellation, and for a step such as `floor` that com
 """
 
 import dataclasses
+import functools
 import re
 
 import numpy as np
@@ -74,7 +75,11 @@ class Shaker:
     def signs(self, x, dtype=None):
         return self.each_part(x, np.logical_not, -1)
 
-    def totals(self, x, dtype):
+    def totals(self, usual, x, dtype):
+        """A total that is mostly error may be exactly 0."""
+        with np.errstate(invalid="ignore", over="ignore"):
+            is_noise = MARGIN * np.abs(x - usual) > np.abs(usual)
+        x = np.asarray(self.sometimes(np.asarray(is_noise), [0], x), x.dtype)
         return self.signs(self.roundings(x, dtype))
 
     def terms(self, x, dtype):
@@ -95,9 +100,10 @@ class Shaker:
             return result
         if note == "rounds":
             operands = [x if is_inexact(x) else x.astype(result.dtype) for x in operands]
+        totals = functools.partial(self.totals, array_of(result))
         shake = self.roundings if note == "rounds" else None
         result = function(*(self.shaken(x, shake) for x in operands))
-        result = self.shaken(result, {"rounds": self.totals, "ties": self.signs}.get(note))
+        result = self.shaken(result, {"rounds": totals, "ties": self.signs}.get(note))
         return self.shaken(result, self.terms) if after_terms else result
 
     def summed(self, item):

@@ -105,8 +105,11 @@ class Trial:
         if seen.keys() | {"aliases"} != expected.keys():
             return Verdict("different", "names", f"{where}: {[*seen]}; eagerly, {[*expected]}")
         verdict = Verdict("same")
-        for name, value in seen.items():
-            if name == "aliases" or is_same(value, expected[name], name):
+        for name in (name for name in seen if name != "aliases"):
+            value = seen[name]
+            if self.graph.may_lose_history and not value.type[2]:
+                value = value._replace(type=(*value.type[:2], expected[name].type[2]))
+            if is_same(value, expected[name], name):
                 continue
             wrong = beyond_rounding(value, expected, name, self.shaken(i, *options))
             if wrong.any():

@@ -12,6 +12,7 @@ TEMPLATES = [(text, group, note) for group, note in grammar.GROUPS for text in g
 CUMULATIVE = list(itertools.accumulate(group[text] for text, group, _ in TEMPLATES))
 SLICES = [":", ":", "1:", ":-1", "::2", "::-1", "1::2", ":2", "-2:", "1:3", "::-2", "2:0:-1", ":0"]
 MOST_ELEMENTS, MOST_AXES = 4000, 5
+LONG_ROW = 261  # generated loops treat such rows apart
 FAILING_LINES = 0.01  # the share of lines that raise which are kept, as a graph's last
 
 
@@ -123,6 +124,8 @@ def random_inputs(rng, differentiates):
     sizes = [*sizes, *(rng.choice(constants) for _ in range(rng.choice([2, 2, 2, 3]) - len(sizes)))]
     if rng.random() < 0.5:
         rng.shuffle(sizes)
+    if sizes[1:] == [33] and rng.random() < 0.5:
+        sizes[1] = LONG_ROW
     usual, inputs = random_dtype(rng), []
     for i in range(rng.randint(1, 3)):
         shape = sizes[rng.choice([0, 0, 0, 1, len(sizes)]) if i else 0 :]

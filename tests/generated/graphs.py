@@ -66,10 +66,19 @@ class Graph:
                 sizes = [names[name].size for name in NAME.findall(line) if name in names]
                 yield line, error, 0 in sizes
 
+    def stores_into(self, name, first_line=0):
+        store = re.compile(rf"\b{name}(\S*\[.*\] = |\.fill)|out={name}\b")
+        return any(map(store.search, self.lines[first_line:]))
+
     def overwrites(self, line):
         """Whether what the line has made or written is stored into afterwards."""
-        name, later = NAME.search(line)[0], self.lines[self.lines.index(line) + 1 :]
-        return any(re.search(rf"\b{name}(\S*\[.*\] = |\.fill)|out={name}\b", x) for x in later)
+        return self.stores_into(NAME.search(line)[0], self.lines.index(line) + 1)
+
+    @functools.cached_property
+    def may_lose_history(self):
+        """A program does not know that an argument is a view, which would keep its base's."""
+        views = [x for x in self.inputs if x.differentiated and x.layout != "dense"]
+        return any(self.stores_into(x.name) for x in views)
 
     def specs(self, suffix=""):
         return [
