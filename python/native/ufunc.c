@@ -2,6 +2,7 @@
 
 #include "native/data.h"
 #include "native/table.h"
+#include "ops/numpy/broadcasting.h"
 #include "ops/numpy/cast.h"
 #include "ops/primitives/elementwise.h"
 
@@ -87,7 +88,9 @@ static ambi_tensor *target_of(const request *r, int index, int count) {
     return out == Py_None ? NULL : ambi_py_to_target(r->call, r->count + OUT, out);
 }
 
-static void require_room(const request *r, const ambi_tensor *x, const ambi_tensor *target) {
+static void require_room(const request *r, ambi_tensor *x, const ambi_tensor *target) {
+    if (x->value)
+        x = ambi_settle_ones_for(x, ambi_shape(target), 0);
     bool fits = ambi_ndim(x) <= ambi_ndim(target);
     for (int back = 1; fits && back <= ambi_ndim(x); back++) {
         ambi_dim size = ambi_axis_size(x, -back);

@@ -94,3 +94,12 @@ def test_the_extreme_of_a_row_of_infinities_is_infinite_with_clang(monkeypatch):
     monkeypatch.setenv("AMBI_CC", "clang")
     found = ambi.to_static(extremes)(ambi.full((1, 20), np.inf))
     assert [x.tolist() for x in found] == [[np.inf], [-np.inf]]
+
+
+def test_a_symbolic_size_that_is_at_most_one_broadcasts_to_out():
+    def spread_corner(x):
+        ambi.add(x.diagonal(2), 1, out=x)
+
+    x = ambi.arange(6.0).reshape(2, 3)
+    ambi.to_static(spread_corner, input_spec=[ambi.TensorSpec(("rows", 3), "float32")])(x)
+    assert x.tolist() == [[3] * 3] * 2
