@@ -181,6 +181,8 @@ def beyond_rounding(actual, expected, name, runs):
     unexplained = np.inf if actual.type != wanted.type else None
     error = unexplained or distance(actual.array, wanted.array, signed)
     unexplained = np.asarray(error > 0)
+    if not signed and actual.type == wanted.type and wanted.type[0] == "float16":
+        unexplained &= np.isfinite(wanted.array)  # only eagerly can a term overflow on its own
     for run in runs:
         if not unexplained.any():
             break

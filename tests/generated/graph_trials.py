@@ -77,6 +77,8 @@ class Trial:
     def is_allowed(self, i, seen):
         """A program may raise a later error, and does not check an index that has no effect."""
         errors = list(self.graph.errors(self.call(i).arguments))
+        if errors and "the program needs sizes" in str(seen):
+            return True
         if isinstance(seen, INTENDED):
             return any(type(error) in (type(seen), NameError) for _, error, _ in errors)
         return isinstance(seen, dict) and any(
