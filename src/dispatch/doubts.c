@@ -62,14 +62,15 @@ static ambi_dim lack_of_view(const ambi_array *x, const ambi_array *reshaped) {
     return lack;
 }
 
-/* Nothing tells an empty copy from a view, unless the view would refuse a write. */
+/* Nothing tells an empty copy from a view, but a write that the view would refuse. */
 static ambi_condition is_truly_a_copy(const ambi_doubt *doubt) {
     const ambi_array *source = &doubt->source->array, *copy = &doubt->copy->array;
     ambi_dim lack =
         ambi_same_shape(source, copy) ? lack_of_density(source) : lack_of_view(source, copy);
     ambi_dim count = ambi_dim_product(source->shape, source->ndim);
-    lack = doubt->source->read_only ? ambi_dim_min(lack, count)
-                                    : ambi_dim_max(lack, ambi_dim_subtract(1, count));
+    lack = doubt->source->read_only && doubt->copy->generation
+               ? ambi_dim_min(lack, count)
+               : ambi_dim_max(lack, ambi_dim_subtract(1, count));
     return (ambi_condition){
         1, lack, .status = AMBI_CONVERSION_ERROR,
         .message = "at these sizes a reshape or a ravel would be a view, which a write would show, "
@@ -88,8 +89,12 @@ void ambi_trace_heed_doubts(int first) {
     const ambi_trace *trace = ambi_context.trace;
     for (int i = first; i < trace->doubts.count && ambi_ok(); i++) {
         const ambi_doubt *doubt = &trace->doubts.at[i];
-        if (doubt->copy->generation || ambi_base_of(doubt->source)->generation != doubt->generation)
-            ambi_dim_require(is_truly_a_copy(doubt));
+        if (!doubt->copy->generation &&
+            ambi_base_of(doubt->source)->generation == doubt->generation)
+            continue;
+        ambi_condition condition = is_truly_a_copy(doubt);
+        if (!ambi_dim_require(condition))
+            ambi_condition_fail(condition);
     }
 }
 

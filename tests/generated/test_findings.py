@@ -47,6 +47,12 @@ def test_a_result_shares_memory_at_the_sizes_that_give_a_view(take):
         assert ambi.shares_memory(static(x), x) == ambi.shares_memory(take(x), x)
 
 
+def test_a_reshape_of_a_read_only_view_shares_memory_too():
+    static = ambi.to_static(lambda x: x[None].diagonal(1).reshape(1, -1), input_spec=MATRIX)
+    x = ambi.ones((5, 4))
+    assert ambi.shares_memory(static(x), x)
+
+
 def test_a_program_refuses_only_the_sizes_at_which_a_write_would_differ():
     def doubled(x):
         y = x[:, :2].reshape(-1)
