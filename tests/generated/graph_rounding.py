@@ -31,15 +31,11 @@ class Shaken(ambi.autograd.Function):
     @staticmethod
     def forward(context, x, shake, shake_gradient):
         context.shake_gradient = shake_gradient
-        return changed(x, shake)
+        return ambi.array(shake(array_of(x), x.dtype.name), x.dtype) if shake else x.copy()
 
     @staticmethod
     def backward(context, head):
-        return changed(head, context.shake_gradient), None, None
-
-
-def changed(x, shake):
-    return ambi.array(shake(array_of(x), x.dtype.name), x.dtype) if shake else x.copy()
+        return Shaken.apply(head, context.shake_gradient, context.shake_gradient), None, None
 
 
 class Shaker:
@@ -82,6 +78,10 @@ class Shaker:
         x = np.asarray(self.sometimes(np.asarray(is_noise), [0], x), x.dtype)
         return self.signs(self.roundings(x, dtype))
 
+    def logarithms(self, x, dtype):
+        """A total's error is relative, so that of its logarithm is not."""
+        return self.totals(x, x, dtype) + (self.roundings(np.ones_like(x), dtype) - 1)
+
     def terms(self, x, dtype):
         """A partial sum times an infinity may be NaN, and its zeros may have either sign."""
         return self.each_part(self.signs(x), np.isinf, np.nan)
@@ -98,12 +98,13 @@ class Shaker:
         result = function(*operands)
         if not is_inexact(result) or any(ambi.may_share_memory(result, x) for x in operands):
             return result
-        if note == "rounds":
+        if rounds := note in ("rounds", "logarithm"):
             operands = [x if is_inexact(x) else x.astype(result.dtype) for x in operands]
         totals = functools.partial(self.totals, array_of(result))
-        shake = self.roundings if note == "rounds" else None
+        shake = self.roundings if rounds else None
         result = function(*(self.shaken(x, shake) for x in operands))
-        result = self.shaken(result, {"rounds": totals, "ties": self.signs}.get(note))
+        shakes = {"rounds": totals, "logarithm": self.logarithms, "ties": self.signs}
+        result = self.shaken(result, shakes.get(note))
         return self.shaken(result, self.terms) if after_terms else result
 
     def summed(self, item):
@@ -123,7 +124,8 @@ def shaken_lines(graph, in_terms, begins_in_terms):
     for line in graph.lines:
         if match := ASSIGNMENT.fullmatch(line):
             mode, target, expression, note = match.groups("")
-            after_terms |= in_terms and note in ("rounds", "gathers")
+            after_terms |= in_terms and (note in ("rounds", "gathers") or "pad(" in expression)
+            note = "logarithm" if note == "rounds" and "log" in expression else note
             pieces, names = NAME.split(expression), ", ".join(NAME.findall(expression))
             body = "".join(f"uses[{i}]{piece}" for i, piece in enumerate(pieces[1:]))
             arguments = f"{note!r}, {after_terms}, lambda *uses: {pieces[0]}{body}, {names}"
@@ -175,14 +177,23 @@ def distance(actual, expected, signed):
     return np.where(moved, np.nan_to_num(apart, nan=np.inf, posinf=np.inf) + 5e-324, 0)
 
 
-def beyond_rounding(actual, expected, name, runs):
+def overflows_in_order(actual, expected, name, graph):
+    """Infinities of both signs give NaN in one order of a sum, and an infinity in another. And only
+    eagerly is each term of a gradient rounded to float16, in which it may overflow."""
+    is_gradient = name.startswith("gradient")
+    if is_gradient and expected.type[0] == "float16":
+        return ~np.isfinite(expected.array)
+    has_sums = is_gradient or any(line.endswith("rounds") for line in graph.lines)
+    return has_sums & np.isnan(parts(expected.array)) & np.isinf(parts(actual.array))
+
+
+def beyond_rounding(actual, expected, name, graph, runs):
     """The elements of a value that no shaking explains, as a mask."""
     signed, wanted = not name.startswith("gradient"), expected[name]
-    unexplained = np.inf if actual.type != wanted.type else None
-    error = unexplained or distance(actual.array, wanted.array, signed)
-    unexplained = np.asarray(error > 0)
-    if not signed and actual.type == wanted.type and wanted.type[0] == "float16":
-        unexplained &= np.isfinite(wanted.array)  # only eagerly can a term overflow on its own
+    error, unexplained = np.inf, np.asarray(True)
+    if actual.type == wanted.type:
+        error = distance(actual.array, wanted.array, signed)
+        unexplained = np.asarray((error > 0) & ~overflows_in_order(actual, wanted, name, graph))
     for run in runs:
         if not unexplained.any():
             break

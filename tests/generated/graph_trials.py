@@ -77,10 +77,9 @@ class Trial:
     def is_allowed(self, i, seen):
         """A program may raise a later error, and does not check an index that has no effect."""
         errors = list(self.graph.errors(self.call(i).arguments))
-        if errors and "the program needs sizes" in str(seen):
-            return True
         if isinstance(seen, INTENDED):
-            return any(type(error) in (type(seen), NameError) for _, error, _ in errors)
+            types = {type(self.expected[0]), *(type(error) for _, error, _ in errors)}
+            return bool(types & {type(seen), NameError}) or "program needs sizes" in str(seen)
         return isinstance(seen, dict) and any(
             line.endswith(("gathers", "scatters"))
             and type(error) is IndexError
@@ -99,6 +98,9 @@ class Trial:
         expected, where = self.expected[i], f"sizes {self.graph.calls[i]}"
         if isinstance(seen, Exception) or self.raises(i):
             verdict = compare_errors(seen, expected, where)
+            if verdict.kind == "different" and not self.raises(i):
+                is_rounded = any(type(run) is type(seen) for run in self.shaken(i, *options))
+                return Verdict("rounded") if is_rounded else verdict
             is_allowed = verdict.kind == "different" and self.is_allowed(i, seen)
             return Verdict("skipped") if is_allowed else verdict
         if seen.get("aliases", expected["aliases"]) != expected["aliases"]:
@@ -113,7 +115,7 @@ class Trial:
                 value = value._replace(type=(*value.type[:2], expected[name].type[2]))
             if is_same(value, expected[name], name):
                 continue
-            wrong = beyond_rounding(value, expected, name, self.shaken(i, *options))
+            wrong = beyond_rounding(value, expected, name, self.graph, self.shaken(i, *options))
             if wrong.any():
                 return describe(name, value, expected[name], wrong, where)
             verdict = Verdict("rounded")

@@ -25,9 +25,9 @@ def test_on_two_ranks(mpiexec):
     subprocess.run([*mpiexec(2), *ARGUMENTS, "200", "--modes", "sharded"], check=True, timeout=600)
 
 
-def graph_of(*lines):
+def graph_of(*lines, gradient="outside"):
     inputs = [Input("x0", "float32", ("n", 9), differentiated=True)]
-    return Graph(0, inputs, list(lines), ["v1"], [{"n": 13}, {"n": 0}, {"n": 1}], "outside")
+    return Graph(0, inputs, list(lines), ["v1"], [{"n": 13}, {"n": 0}, {"n": 1}], gradient)
 
 
 @pytest.fixture
@@ -56,6 +56,12 @@ def verdict_with(monkeypatch, no_compiler):
 def test_a_difference_is_seen(verdict_with, fault, reason):
     verdict = verdict_with(fault, graph_of("v1 = fault(ambi.trunc(x0) * x0 * -0.1)"))
     assert verdict.kind == "different" and verdict.reason.startswith(reason)
+
+
+def test_a_wrong_second_derivative_is_seen(verdict_with):
+    graph = graph_of("v2 = ambi.sin(x0)", "v1 = fault(v2)", gradient="twice")
+    verdict = verdict_with(lambda x: x - 0.01 * (x - x.detach()) ** 2, graph)
+    assert verdict.kind == "different" and "gradient 2" in verdict.detail
 
 
 def test_a_lost_write_or_view_is_seen(verdict_with):
