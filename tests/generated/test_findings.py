@@ -109,3 +109,10 @@ def test_a_symbolic_size_that_is_at_most_one_broadcasts_to_out():
     x = ambi.arange(6.0).reshape(2, 3)
     ambi.to_static(spread_corner, input_spec=[ambi.TensorSpec(("rows", 3), "float32")])(x)
     assert x.tolist() == [[3] * 3] * 2
+
+
+def test_optimize_for_sums_the_gradient_of_a_broadcast_before_a_narrowing_cast():
+    static = ambi.to_static(lambda x: ambi.broadcast_to(x, (70_000,)).astype("float16"))
+    x = leaf(1)
+    static.program(x).optimize_for("native")(x).backward()
+    assert x.grad.tolist() == [70_000]

@@ -208,13 +208,18 @@ static bool undo_squeeze(ambi_tensor **in, ambi_array *types, int count) {
     return true;
 }
 
+/* Were a cast to come before a broadcast, the gradient would be summed in the narrower dtype. */
+static bool must_follow_broadcast(const node_index *known, const ambi_node *node) {
+    return known->tidied && node->in_count == 1 && node->out[0]->differentiable;
+}
+
 static ambi_tensor *elementwise(node_index *known, const ambi_node *node,
                                 ambi_tensor *const *given) {
     ambi_tensor *in[3];
     ambi_array types[3];
     for (int i = 0; i < node->in_count; i++) {
         const ambi_node *spread = made_by(given[i], &ambi_broadcast_primitive);
-        in[i] = spread ? input_of(spread) : given[i];
+        in[i] = spread && !must_follow_broadcast(known, node) ? input_of(spread) : given[i];
         types[i] = in[i]->array;
     }
     ambi_tensor *result = fold(known, node, in);
