@@ -62,14 +62,15 @@ class Shaker:
         factors = self.sometimes((size > 0) & (size < limits.smallest_normal**0.5), [0, 2], factors)
         return np.asarray(x * factors, x.dtype)
 
-    def each_part(self, x, chosen, factor):
-        x = x.copy()
+    def each_part(self, x, chosen, change):
+        x = np.array(x)
         for part in (x.real, x.imag) if x.dtype.kind == "c" else (x,) * (x.dtype.kind == "f"):
-            part *= self.sometimes(chosen(part), [factor], 1)
+            np.copyto(part, change(part), where=chosen(part) & (self.rng.random(x.shape) < 0.5))
         return x
 
     def signs(self, x, dtype=None):
-        return self.each_part(x, np.logical_not, -1)
+        """Of zeros and of NaN."""
+        return self.each_part(x, lambda part: ~(np.abs(part) > 0), np.negative)
 
     def totals(self, usual, x, dtype):
         """A total that is mostly error may be exactly 0."""
@@ -82,9 +83,9 @@ class Shaker:
         """A total's error is relative, so that of its logarithm is not."""
         return self.totals(x, x, dtype) + (self.roundings(np.ones_like(x), dtype) - 1)
 
-    def terms(self, x, dtype):
+    def terms(self, x, dtype=None):
         """A partial sum times an infinity may be NaN, and its zeros may have either sign."""
-        return self.each_part(self.signs(x), np.isinf, np.nan)
+        return self.each_part(self.signs(x), np.isinf, lambda part: np.nan)
 
     def slopes(self, x, dtype):
         x = self.roundings(x, dtype)
@@ -149,7 +150,7 @@ def shaken_runs(graph, arrays, in_terms=False, begins_in_terms=False):
 
     for _ in range(MOST_RUNS):
         seen = attempt(
-            run, Call(graph, list(map(shaker.signs, arrays)) if begins_in_terms else arrays)
+            run, Call(graph, list(map(shaker.terms, arrays)) if begins_in_terms else arrays)
         )
         yield seen if isinstance(seen, Exception) else dict(map(shaker.summed, seen.items()))
 
