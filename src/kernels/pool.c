@@ -13,7 +13,7 @@ typedef struct {
 /* The parts of an axis of length `to` that overlap part i of one of length `from`. */
 static ambi_range overlapping(int64_t i, int64_t from, int64_t to) {
     __int128 start = (__int128)i * to;
-    return (ambi_range){(int64_t)(start / from), (int64_t)((start + to - 1) / from + 1)};
+    return (ambi_range){(int64_t)(start / from), (int64_t)((start + to + from - 1) / from)};
 }
 
 /* From the first tap of window i that is inside the input to the end of the window or the input. */

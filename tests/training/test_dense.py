@@ -92,6 +92,14 @@ def test_nan_wins_a_window_and_an_infinite_gradient_reaches_only_the_winner():
     assert x.grad.tolist() == [[np.inf, 0, 0, 2]]
 
 
+@pytest.mark.parametrize("pool", [F.adaptive_max_pool2d, F.adaptive_avg_pool2d])
+@pytest.mark.parametrize("size", [(2, 0), (0, 2)])
+def test_pooling_to_nothing_has_a_gradient_of_zeros(pool, size):
+    x = leaf(small_integers(1, 2, 5, 3))
+    pool(x, size).sum().backward()
+    assert_array_equal(x.grad.numpy(), np.zeros(x.shape))
+
+
 def test_integers_pool_exactly():
     x = 2**60 + np.arange(8).reshape(1, 2, 4)
     assert F.max_pool2d(x, 2).tolist() == [[[2**60 + 5, 2**60 + 7]]]
