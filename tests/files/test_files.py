@@ -258,6 +258,8 @@ def test_a_sharded_checkpoint_by_its_index_or_its_folder(index):
         ("two", ValueError, "lists 'a' in two, which has no such tensor"),
         ("../blobs/1", ValueError, "not a file in the index's folder"),
         ("/one", ValueError, "not a file in the index's folder"),
+        ("././one", ValueError, "not a file in the index's folder"),
+        (".//one", ValueError, "not a file in the index's folder"),
         ("model.safetensors.index.json", ValueError, "not a shard"),
     ],
 )

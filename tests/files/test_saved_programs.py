@@ -331,6 +331,7 @@ def test_limits_are_refused_by_name(path):
     descriptions = {
         "256 nested blocks": tables + b"\0\0\0\1\1" * 100_000,
         "4194304 nodes": tables + b"\0\0\0\x81\x80\x80\2" + bytes(2**22 + 1),
+        "47 bytes in the name of a size": b"\1\x30" + b"n" * 48 + b"\0\0" + b"\1\0\1",
         "262144 sizes": tables + b"\x81\x80\x10" + b"\1" * (2**18 + 1),
     }
     for limit, description in descriptions.items():

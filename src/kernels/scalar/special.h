@@ -39,9 +39,11 @@ AMBI_OUTLINE f64 positive_digamma(f64 x) {
  * taken relative to the first, which keeps them in range. */
 AMBI_OUTLINE f64 power_sum(f64 n, f64 x) {
     f64 sum = 0, term = 1, steps = 0;
-    for (; x + steps < n + 12 && term > 0x1p-60; term = __builtin_pow(x / (x + steps), n + 1)) {
+    while (x + steps < n + 12 && term > 0x1p-60) {
         sum += term;
         steps++;
+        /* A vast x is not changed by a step. */
+        term = x < 0x1p52 ? __builtin_pow(x / (x + steps), n + 1) : __builtin_exp(-n / x * steps);
     }
     f64 end = x + steps, tail = end / n + 0.5, factor = (n + 1) / end;
     for (int k = 0; k < BERNOULLI_TERMS && term > 0x1p-60; k++) {
@@ -76,9 +78,11 @@ AMBI_OUTLINE f64 polygamma_f64(f64 n, f64 x) {
     return sign * power_sum(n, below) + power_sum(n, above) - power_sum(n, 1 - x);
 }
 
-/* The modified Bessel function of the first kind, of a small whole order n. */
+/* The modified Bessel function of the first kind, of a whole order n up to 1,024; else NaN. */
 AMBI_OUTLINE f64 bessel_i_f64(f64 n, f64 x) {
     f64 a = __builtin_fabs(x), term = 1, sum = 1;
+    if (!(n >= 0 && n <= 1024 && n == __builtin_floor(n)))
+        return __builtin_nan("");
     if (!(a < 720))
         sum = a * __builtin_inf();
     else if (a < 20 + n * n) {
