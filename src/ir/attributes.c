@@ -173,13 +173,16 @@ void ambi_print_elements(ambi_text *text, const ambi_array *array, int64_t most)
     ambi_print(text, "%s%s", count > most ? ", ..." : "", array->ndim ? "]" : "");
 }
 
+/* Cut short, as a file holds a text once for any number of nodes. */
 static void print_quoted(ambi_text *text, const char *chars) {
+    enum { LONGEST = 1024 };
     ambi_text quoted = {0};
-    for (const char *c = chars; *c; c++)
+    const char *c = chars;
+    for (; *c && c - chars < LONGEST; c++)
         ambi_print(&quoted, strchr("\"\\\n", *c) ? "\\%c" : "%c", *c == '\n' ? 'n' : *c);
     ambi_print(text, "\"");
     ambi_print_escaped(text, quoted.chars ? quoted.chars : "", "");
-    ambi_print(text, "\"");
+    ambi_print(text, *c ? "\"..." : "\"");
     free(quoted.chars);
 }
 

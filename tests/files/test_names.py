@@ -44,6 +44,16 @@ def test_in_a_printed_program():
     assert is_text(text) and repr(program).isprintable()
 
 
+def test_a_long_text_is_cut_short_in_a_printed_program():
+    long = "a" * 100_000
+
+    def check(x):
+        assert x > 0, long
+
+    text = str(ambi.to_static(check).program(TensorSpec(())))
+    assert 'aaa"...' in text and len(text) < 2000
+
+
 def test_in_a_drawing():
     graph = program_named(NAME)[0].to_dot()
     quoted = SHOWN.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;")
