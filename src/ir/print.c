@@ -109,7 +109,8 @@ static void print_effects(ambi_text *text, const ambi_program *program, int inde
 
 static void print_result(ambi_text *text, const ambi_program *program, const ambi_result *result) {
     ambi_print(text, "%%%d", source_id(program, result->source));
-    for (const ambi_node *view = result->views; view < result->views + result->view_count; view++) {
+    for (int i = 0; i < result->view_count; i++) {
+        const ambi_node *view = &result->views[i];
         ambi_print(text, ".%s(", view->primitive->name);
         ambi_attributes_print(text, program->symbols, view->primitive, view->attributes, "");
         ambi_print(text, ")");

@@ -278,9 +278,8 @@ static inline const ambi_instruction *step(const ambi_machine *m,
 }
 
 static bool writes_port(const ambi_machine *m, const ambi_instruction *instruction) {
-    const ambi_memory_place *outputs = instruction->operands + instruction->in_count;
-    for (int i = 0; i < instruction->out_count; i++)
-        if (m->executable->buffers.at[outputs[i].buffer].kind == AMBI_BUFFER_PORT)
+    for (int i = instruction->in_count; i < instruction->in_count + instruction->out_count; i++)
+        if (m->executable->buffers.at[instruction->operands[i].buffer].kind == AMBI_BUFFER_PORT)
             return true;
     return false;
 }

@@ -104,7 +104,7 @@ static void walk_up(f64 *values, count_walk *walk, const ambi_random_tile *tile)
             f64 next = walk->mass[i] * ((walk->rate[i] - k * walk->decay[i]) * inverse);
             rest[i] -= walk->mass[i];
             /* Rounding may leave a rest that the whole tail cannot use up. */
-            f64 step = (rest[i] > 0) & (next > 0x1p-64) ? 1 : 0;
+            f64 step = ((rest[i] > 0) & (next > 0x1p-64)) ? 1 : 0;
             walk->mass[i] = next * step;
             values[i] += step;
             walking += step;
@@ -137,7 +137,7 @@ static void attempt_poisson(f64 *offsets, const f64 *means, const f64 *wholes,
         f64 k = wholes[i] + offset, excess = offset + 1 - fraction;
         f64 log_mass = excess - k * log1p_f64(excess / mean) - stirling_error(k + 1);
         bool accepted = log_f64(height * height * (2 * PI) * (k + 1)) <= 2 * log_mass;
-        offsets[i] = accepted & (k >= 0) ? offset : NOT_YET;
+        offsets[i] = (accepted & (k >= 0)) ? offset : NOT_YET;
     }
 }
 
@@ -180,7 +180,7 @@ static void attempt_binomial(f64 *values, const f64 *trials, const f64 *chances,
                         (k + 0.5) * log1p_f64(offset / hits) -
                         (n - k + 0.5) * log1p_f64(-offset / misses) + stirling_error(hits) +
                         stirling_error(misses) - stirling_error(k + 1) - stirling_error(n - k + 1);
-        values[i] = (log_f64(height) <= log_ratio) & (k >= 0) & (k <= n) ? k : NOT_YET;
+        values[i] = ((log_f64(height) <= log_ratio) & (k >= 0) & (k <= n)) ? k : NOT_YET;
     }
 }
 

@@ -84,7 +84,7 @@ static void list_changes(merger *m) {
 
 static void look_at_side(const merger *m, int side) {
     const ambi_region *region = m->branches->sides[side];
-    for (pair *p = m->pairs.at; p < m->pairs.at + m->pairs.count && ambi_ok(); p++) {
+    for (pair *p = m->pairs.at; p && p < m->pairs.at + m->pairs.count && ambi_ok(); p++) {
         if (p->kind == GRADIENT)
             p->given[side] = ambi_scope_hold(p->slot->gradient);
         else if (p->kind == PRESENCE)
@@ -115,7 +115,7 @@ static ambi_tensor *common(const merger *m, const pair *p) {
 }
 
 static void number_outputs(merger *m) {
-    for (pair *p = m->pairs.at; p < m->pairs.at + m->pairs.count; p++) {
+    for (pair *p = m->pairs.at; p && p < m->pairs.at + m->pairs.count; p++) {
         p->output = -1;
         if (p->kind != WRITTEN && (common(m, p) || (!p->given[0] && !p->given[1])))
             continue;
@@ -142,7 +142,7 @@ static ambi_tensor *filler_for(const pair *p, int side, const ambi_region *regio
 
 static void hand_out_side(const merger *m, int side) {
     bool has_history;
-    for (pair *p = m->pairs.at; p < m->pairs.at + m->pairs.count && ambi_ok(); p++) {
+    for (pair *p = m->pairs.at; p && p < m->pairs.at + m->pairs.count && ambi_ok(); p++) {
         if (p->output < 0)
             continue;
         p->prepared[side] = p->given[side] ? ambi_prepare(p->given[side]) : NULL;
@@ -188,7 +188,7 @@ static void apply_cond(const merger *m, ambi_tensor **outputs) {
         return;
     ambi_replay_plan plans[2];
     for (int side = 0; side < 2; side++, values += m->output_count) {
-        for (const pair *p = m->pairs.at; p < m->pairs.at + m->pairs.count; p++)
+        for (const pair *p = m->pairs.at; p && p < m->pairs.at + m->pairs.count; p++)
             if (p->output >= 0)
                 values[p->output] = p->values[side];
         plans[side] = ambi_region_plan(sides[side], values, m->output_count);
@@ -224,7 +224,7 @@ static void finish_result(const pair *p, ambi_tensor *result) {
 }
 
 static void take_outcomes(const merger *m, ambi_tensor *const *outputs, ambi_tensor **results) {
-    for (const pair *p = m->pairs.at; p < m->pairs.at + m->pairs.count && ambi_ok(); p++) {
+    for (const pair *p = m->pairs.at; p && p < m->pairs.at + m->pairs.count && ambi_ok(); p++) {
         ambi_tensor *x = outcome(m, p, outputs);
         if (p->kind == RESULT) {
             if (p->output >= 0)
@@ -246,7 +246,7 @@ static void merge(merger *m, ambi_tensor **results) {
         return;
     number_outputs(m);
     on_each_side(m, hand_out_side);
-    for (const pair *p = m->pairs.at; p < m->pairs.at + m->pairs.count && ambi_ok(); p++)
+    for (const pair *p = m->pairs.at; p && p < m->pairs.at + m->pairs.count && ambi_ok(); p++)
         if (p->output >= 0)
             ambi_check_alike("the branches give", &p->values[true]->type, &p->values[false]->type);
     ambi_tensor **outputs = AMBI_TEMPORARY(ambi_tensor *, m->output_count);
