@@ -52,7 +52,8 @@ static ambi_dims places_of(const char *name, const ambi_gather_attributes *how, 
             others.at[axis] = how->axes >> axis & 1 ? 1 : others.at[axis];
         operands[count] = (ambi_array){.ndim = x->ndim, .shape = others.at};
     }
-    if (ambi_ok() && !ambi_broadcast_shapes(name, operands, count + (how->aligned != 0), &places)) {
+    if (ambi_ok() && !ambi_broadcast_shapes(name, operands, count + (how->aligned != 0), &places) &&
+        ambi_context.status != AMBI_MEMORY_ERROR) {
         ambi_take_error(NULL); /* NumPy reports this as an error of indexing */
         ambi_text text = {0};
         for (int i = 0; i < count; i++)
