@@ -99,6 +99,8 @@ def save(path: Path, data: Any) -> None:
     A .safetensors file, which a path with no such suffix gets too, also takes nested dicts, lists
     and tuples with plain values. If a tensor is global, every rank calls this, and one writes.
     """
+    if isinstance(data, str | os.PathLike) and not isinstance(path, str | bytes | os.PathLike):
+        raise TypeError("save: the path comes first, and then what is saved")
     target, outline = os.fsencode(path), None
     tensors: Any = {}
     if kind := _native.numpy_format(target):

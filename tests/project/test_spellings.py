@@ -52,6 +52,7 @@ def test_the_advice_is_for_what_is_absent_and_names_what_is_there():
     "habit, cure",
     [
         (lambda: ambi.zeros(2, 3), "zeros((2, 3))"),
+        (lambda: ambi.save({}, "model.safetensors"), "the path comes first"),
         (lambda: ambi.zeros(2, 3, 4), "one tuple"),
         (lambda: ambi.ones(2, 3, dtype="int8"), "one tuple"),
         (lambda: ambi.empty(2, 3, 4, 5), "one tuple"),
