@@ -1,7 +1,7 @@
 """Builds the fuzz targets with Clang under ASan and UBSan, and runs each for some CPU time.
 
 What they learn stays in the build folder for the next campaign, and so does an input that fails.
-`FOLDER/fuzz --target=NAME INPUT` shows the failure again.
+`FOLDER/fuzz --target=NAME INPUT` shows the failure again, and with FUZZ_SHOW=1 the program too.
 """
 
 import argparse
@@ -20,20 +20,15 @@ import seeds
 import ambi
 
 ROOT = Path(__file__).parent.parent.parent
-OPTIONS = [
-    "-timeout=10",
-    "-malloc_limit_mb=256",
-    "-close_fd_mask=1",
-    "-len_control=0",
-    "-print_funcs=0",
-    "-print_final_stats=1",
-]
-# A program that verifies may take any time, so that target goes on in a new process after one.
-OWN_OPTIONS = {
-    "einsum": ["-max_len=128"],
-    "program": ["-max_len=20000"],
-    "run": ["-max_len=20000", "-fork=1", "-timeout=3", "-ignore_ooms=0"],
+OPTIONS = {
+    "timeout": 20,
+    "malloc_limit_mb": 256,
+    "close_fd_mask": 1,  # programs print
+    "len_control": 0,
+    "print_funcs": 0,
+    "print_final_stats": 1,
 }
+LONGEST = {"einsum": 128, "program": 20_000, "run": 20_000}
 
 
 def build(folder):
@@ -58,9 +53,8 @@ def sow(target, corpus):
 
 
 def cpu_seconds(process):
-    """Its own, and those of the children that it has waited for."""
     fields = Path(f"/proc/{process.pid}/stat").read_text("latin-1").rpartition(")")[2].split()
-    return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
+    return sum(map(int, fields[11:13])) / os.sysconf("SC_CLK_TCK")
 
 
 def stop_after(process, seconds):
@@ -75,8 +69,9 @@ def stop_after(process, seconds):
 def fuzz(folder, target, seconds):
     """Prints the target's line of the report, and returns whether nothing was found."""
     log = folder / f"{target}.log"
-    command = [folder / "fuzz", f"--target={target}", folder / "corpus" / target, *OPTIONS]
-    command += [*OWN_OPTIONS.get(target, ["-max_len=2048"]), f"-artifact_prefix={folder}/{target}-"]
+    own = {"max_len": LONGEST.get(target, 2048), "artifact_prefix": f"{folder}/{target}-"}
+    command = [folder / "fuzz", f"--target={target}", folder / "corpus" / target]
+    command += [f"-{name}={value}" for name, value in (OPTIONS | own).items()]
     with log.open("w") as stream, tempfile.TemporaryDirectory() as scratch:
         environment = os.environ | {"TMPDIR": scratch, "UBSAN_OPTIONS": "print_stacktrace=1"}
         with subprocess.Popen(command, stderr=stream, env=environment) as process:

@@ -1,6 +1,7 @@
 /* Changes to a .ambi file that are likely to leave a program. Most of a description is LEB128
  * numbers, and libFuzzer's own changes would mostly put all that follows out of step. */
-#include "kernels/array.h"
+#include "ops/primitives/catalog.h"
+#include "ops/primitives/elementwise.h"
 #include "program_file.h"
 
 enum { ROOM = 1 << 16, LONGEST_NUMBER = 10 };
@@ -38,28 +39,58 @@ static void replace_number(description *d, size_t at, uint64_t number) {
     replace(d, at, read_number(d, at, &number), bytes, length);
 }
 
-/* Returns where the strings end. Stores where one of those that name a dtype begins, or 0. */
-static size_t skip_strings(description *d, size_t *dtype_at) {
-    uint64_t count, length, dtypes = 0;
+/* Returns where the strings end, or 0. Stores where one of them begins. */
+static size_t skip_strings(description *d, size_t *chosen) {
+    uint64_t count, length;
     size_t at = read_number(d, 0, &count);
-    for (*dtype_at = 0; count > 0 && at < d->size; count--) {
+    for (uint64_t i = *chosen = 0; i < count && at < d->size; i++) {
         size_t start = at + read_number(d, at, &length);
         if (length > d->size - start)
             return 0;
-        for (ambi_dtype dtype = 0; dtype < AMBI_DTYPE_COUNT; dtype++)
-            if (strlen(ambi_dtype_name(dtype)) == length &&
-                memcmp(ambi_dtype_name(dtype), d->bytes + start, length) == 0 &&
-                fuzz_pick(&d->random, ++dtypes) == 0)
-                *dtype_at = at;
+        *chosen = fuzz_pick(&d->random, i + 1) == 0 ? at : *chosen;
         at = start + length;
     }
     return at < d->size ? at : 0;
 }
 
-static void change_dtype(description *d, size_t at) {
-    const char *name = ambi_dtype_name((ambi_dtype)fuzz_pick(&d->random, AMBI_DTYPE_COUNT));
-    replace(d, at + 1, d->bytes[at], name, strlen(name));
-    d->bytes[at] = (uint8_t)strlen(name);
+static const ambi_primitive *any_primitive(description *d) {
+    static const ambi_primitive *const listed[] = {
+#define LISTED(name) &ambi_##name##_primitive,
+#include "ops/primitives/catalog.def"
+    };
+    return fuzz_pick(&d->random, 4)
+               ? FUZZ_PICK(&d->random, listed)
+               : &ambi_elementwise_rows[fuzz_pick(&d->random, AMBI_ROW_COUNT)].primitive;
+}
+
+/* Any dtype for a dtype, and for a primitive one with the same attributes; or else NULL. */
+static const char *name_like(description *d, const char *name) {
+    for (ambi_dtype dtype = 0; dtype < AMBI_DTYPE_COUNT; dtype++)
+        if (strcmp(ambi_dtype_name(dtype), name) == 0)
+            return ambi_dtype_name((ambi_dtype)fuzz_pick(&d->random, AMBI_DTYPE_COUNT));
+    const ambi_primitive *old = ambi_find_primitive(name);
+    ambi_take_error(NULL);
+    for (int try = 0; old && try < 200; try++) {
+        const ambi_primitive *other = any_primitive(d);
+        if (other != old && other->fields == old->fields)
+            return other->name;
+    }
+    return NULL;
+}
+
+static void change_name(description *d) {
+    for (int try = 0; try < 8; try++) {
+        size_t at;
+        char old[128] = {0};
+        if (!skip_strings(d, &at) || !at || d->bytes[at] >= sizeof old)
+            continue;
+        const char *name = name_like(d, memcpy(old, d->bytes + at + 1, d->bytes[at]));
+        if (name) {
+            replace(d, at + 1, d->bytes[at], name, strlen(name));
+            d->bytes[at] = (uint8_t)strlen(name);
+            return;
+        }
+    }
 }
 
 /* As it is stored, with its sign in the lowest bit. */
@@ -91,10 +122,33 @@ static void change_size(description *d, size_t first, size_t at, bool everywhere
             replace_number(d, at, integer);
 }
 
+/* Whether a count is at `at`, and as many small constant sizes follow it. */
+static bool is_shape(const description *d, size_t at) {
+    size_t end = at + 1 + 2 * (size_t)d->bytes[at];
+    for (size_t size = at + 1; size < end; size += 2)
+        if (end > d->size || d->bytes[size] || d->bytes[size + 1] > 127)
+            return false;
+    return d->bytes[at] > 0;
+}
+
+/* Drops the first axes of a shape, or puts axes of size 1 before them. */
+static void change_rank(description *d, size_t at) {
+    while (at < d->size && !is_shape(d, at))
+        at++;
+    if (at == d->size)
+        return;
+    uint64_t rank = fuzz_pick(&d->random, 8) ? fuzz_pick(&d->random, d->bytes[at] + 3U)
+                                             : AMBI_MAX_DIMS - fuzz_pick(&d->random, 2);
+    for (; d->bytes[at] > rank; d->bytes[at]--)
+        replace(d, at + 1, 2, "", 0);
+    for (; d->bytes[at] < rank; d->bytes[at]++)
+        replace(d, at + 1, 0, (uint8_t[]){0, 2}, 2);
+}
+
 static void change_description(description *d) {
-    size_t dtype_at, first = skip_strings(d, &dtype_at);
+    size_t first = skip_strings(d, &(size_t){0});
     size_t at = first + fuzz_pick(&d->random, d->size - first);
-    uint64_t kind = fuzz_pick(&d->random, 16), number;
+    uint64_t kind = fuzz_pick(&d->random, 20), number;
     read_number(d, at, &number);
     if (kind < 8)
         change_size(d, first, at, kind < 3);
@@ -102,8 +156,10 @@ static void change_description(description *d) {
         replace_number(d, at, number + (fuzz_pick(&d->random, 2) ? 1 : (uint64_t)-1));
     else if (kind < 13)
         replace_number(d, at, fuzz_pick(&d->random, number + 4 ? number + 4 : 1));
-    else if (kind < 15 && dtype_at)
-        change_dtype(d, dtype_at);
+    else if (kind < 16)
+        change_name(d);
+    else if (kind < 19)
+        change_rank(d, fuzz_pick(&d->random, 2) ? at : first + (at - first) / 4);
     else
         d->size = LLVMFuzzerMutate(d->bytes, d->size, ROOM);
 }

@@ -2,7 +2,7 @@
  *
  * A change to a node would seldom verify, as the types that are stored after it no longer follow.
  * So `run` mends those, as it would a checksum, before the verifier sees them. It reads the file's
- * version as a seed for its choices. */
+ * version as a seed for its choices, and prints the mended program if FUZZ_SHOW is set. */
 #include "compiler/compile.h"
 #include "dispatch/replay.h"
 #include "io/file.h"
@@ -228,6 +228,8 @@ bool fuzz_run(uint8_t *data, size_t size) {
     ambi_program *program = ambi_program_described_by(
         s.parts.description, (int64_t)s.parts.description_bytes, next_tensor, &s);
     must_mend = false;
+    if (program && getenv("FUZZ_SHOW"))
+        fprintf(stderr, "%s\n", ambi_program_text(program, false));
     ambi_tensor **inputs = program ? make_inputs(program, &random) : NULL;
     if (!inputs || would_take_long(program))
         return false;

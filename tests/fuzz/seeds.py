@@ -119,6 +119,22 @@ def filling(x):
     return rows
 
 
+class Doubling(ambi.autograd.Function):
+    forward = staticmethod(lambda context, x: 2 * x)
+    backward = staticmethod(lambda context, head: 2 * head)
+
+
+def drawing(x):
+    return ambi.random.gamma(Doubling.apply(x)) + ambi.random.beta(x, x)
+
+
+def choosing(x):
+    weight = nn.Parameter(ambi.ones(3))
+    loss = (x * weight * weight).sum() if x[0] != 0 else x.sum()
+    loss.backward(create_graph=True)
+    return weight.grad * x
+
+
 def with_gradient(function):
     def both(x):
         y = function(x)
@@ -147,6 +163,8 @@ def whole_programs():
         yield ambi.to_static(function).program(vector)
     for function in (halving, filling):
         yield ambi.to_static(with_gradient(function)).program(nn.Parameter(ambi.ones(3)))
+    yield ambi.to_static(choosing).program(nn.Parameter(ambi.ones(3)))
+    yield ambi.to_static(lambda x: ambi.grad(lambda v: drawing(v).sum())(x)).program(vector)
     for make in (optim.Adam, optim.RMSprop, lambda weights: optim.SGD(weights, 0.1, momentum=0.9)):
         yield ambi.to_static(training_step(make)).program(rows)
     images = nn.Sequential(nn.Conv2d(2, 8, 3, padding=1), nn.BatchNorm2d(8), nn.Conv2d(8, 8, 3))
