@@ -156,6 +156,8 @@ static ambi_tensor **make_inputs(const ambi_program *program, uint64_t *random) 
             shape.at[axis] = ambi_dim_resolve(shape.at[axis], sizes);
         inputs[i] = i < program->argument_count ? made_up(type->dtype, shape, is_wild, random)
                                                 : port->variable;
+        if (i < program->argument_count && port->sets_gradient && port->assumed.grad_req)
+            ambi_set_grad_req(inputs[i], port->assumed.grad_req);
     }
     return fuzz_take_error() == AMBI_OK && sizes ? inputs : NULL;
 }
