@@ -25,7 +25,8 @@ Py_ssize_t ambi_py_recording_depth(void) {
 
 void ambi_py_leave_recording(Py_ssize_t depth) {
     PyObject *modes = outer_modes();
-    for (Py_ssize_t last = ambi_py_recording_depth() - 1; last >= depth; last--) {
+    while (modes && PyList_GET_SIZE(modes) > depth) {
+        Py_ssize_t last = PyList_GET_SIZE(modes) - 1;
         PyObject *mode = PyList_GET_ITEM(modes, last);
         ambi_set_recording(mode == Py_True);
         Py_SET_SIZE(modes, last); /* which, unlike deleting the item, cannot fail */
