@@ -72,6 +72,17 @@ def test_ascontiguousarray_copies_an_argument_that_was_dense_and_is_not(wrap):
         yield ambi.shares_memory(dense(x), x)
 
 
+def test_ascontiguousarray_under_no_grad_keeps_the_history_of_what_is_dense():
+    def dense(x):
+        y = (x * 2)[:, :2]
+        with ambi.no_grad():
+            return ambi.ascontiguousarray(y)
+
+    static = ambi.to_static(dense, input_spec=MATRIX)
+    found = [static(ambi.nn.Parameter(ambi.ones((3, n)))).requires_grad for n in (4, 2)]
+    assert found == [False, True]
+
+
 @pytest.mark.parametrize("wrap", [lambda f: f, ambi.to_static], ids=["eager", "static"])
 def test_a_view_that_is_filled_with_constants_keeps_a_history(wrap):
     def fill(x):

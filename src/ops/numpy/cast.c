@@ -17,12 +17,13 @@ ambi_tensor *ambi_contiguous(ambi_tensor *x) {
 
 ambi_tensor *ambi_itself_if_dense(ambi_tensor *x) {
     ambi_tensor *dense = ambi_contiguous(x);
-    if (x->value && ambi_is_tracing() && ambi_ok()) {
-        if (dense == x)
-            ambi_trace_assume_layout(x);
-        else
-            ambi_trace_copied_view(x, dense);
-    }
+    if (!x->value || !ambi_is_tracing() || !ambi_ok())
+        return dense;
+    ambi_trace_assume_layout(x);
+    if (dense != x)
+        ambi_trace_copied_view(x, dense);
+    if (x->history.node && !dense->history.node) /* under no_grad, so gradients would tell too */
+        ambi_trace_prefer_copy(&(ambi_doubt){x, dense});
     return dense;
 }
 
