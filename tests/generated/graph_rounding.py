@@ -18,6 +18,7 @@ import ambi
 
 MOST_RUNS, MARGIN = 48, 4
 ASSIGNMENT = re.compile(r"(with [^:]*: )?(v\d+) = ([^#]*)(?:# (\w+))?")
+MAKES_TERMS = re.compile(r"# (rounds|gathers|scatters)|\.(pad|sort|topk)\(")  # or gathers inside
 PARTS = {"complex64": "float32", "complex128": "float64"}
 
 
@@ -123,9 +124,9 @@ class Shaker:
 def shaken_lines(graph, in_terms, begins_in_terms):
     after_terms = begins_in_terms
     for line in graph.lines:
+        after_terms |= in_terms and bool(MAKES_TERMS.search(line))
         if match := ASSIGNMENT.fullmatch(line):
             mode, target, expression, note = match.groups("")
-            after_terms |= in_terms and (note in ("rounds", "gathers") or "pad(" in expression)
             note = "logarithm" if note == "rounds" and "log" in expression else note
             pieces, names = NAME.split(expression), ", ".join(NAME.findall(expression))
             body = "".join(f"uses[{i}]{piece}" for i, piece in enumerate(pieces[1:]))
@@ -133,7 +134,6 @@ def shaken_lines(graph, in_terms, begins_in_terms):
             yield f"{mode}{target} = shaker.line({arguments})"
         else:
             yield line
-            after_terms |= in_terms and line.endswith("scatters")
             target = NAME.search(line.rpartition("out=")[2])[0]
             mode = line[: line.find(": ") + 2] if line.startswith("with") else ""
             yield from [f"{mode}shaker.written({target})"] * after_terms
@@ -146,6 +146,8 @@ def shaken_runs(graph, arrays, in_terms=False, begins_in_terms=False):
 
     def run(*arguments):
         results = function(*arguments)
+        for x in arguments if graph.gradient != "inside" else ():
+            x[...] = shaker.shaken(x, None)  # for its head
         return [shaker.shaken(y, None) for y in results]
 
     for _ in range(MOST_RUNS):
@@ -179,13 +181,15 @@ def distance(actual, expected, signed):
 
 
 def overflows_in_order(actual, expected, name, graph):
-    """Infinities of both signs give NaN in one order of a sum, and an infinity in another. And only
+    """An overflow gives NaN in one order, and in another an infinity or, in a product, 0. And only
     eagerly is each term of a gradient rounded to float16, in which it may overflow."""
     is_gradient = name.startswith("gradient")
     if is_gradient and expected.type[0] == "float16":
         return ~np.isfinite(expected.array)
     has_sums = is_gradient or any(line.endswith("rounds") for line in graph.lines)
-    return has_sums & np.isnan(parts(expected.array)) & np.isinf(parts(actual.array))
+    has_products = any("prod(" in line for line in graph.lines)
+    found, is_nan = parts(actual.array), np.isnan(parts(expected.array))
+    return is_nan & ((has_sums & np.isinf(found)) | (has_products & (found == 0)))
 
 
 def beyond_rounding(actual, expected, name, graph, runs):
