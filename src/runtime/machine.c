@@ -129,6 +129,12 @@ static ambi_repetition *repetition_of(const ambi_machine *m, const ambi_instruct
     return repetition;
 }
 
+/* A slice with a vast step has at most one element, and a kernel's arithmetic on its stride could
+ * overflow. Where the size is a symbol, only a run can tell. */
+static inline int64_t tame(int64_t stride, int64_t size) {
+    return size <= 1 && (stride > INT32_MAX || stride < -INT32_MAX) ? 0 : stride;
+}
+
 /* Returns whether there is anything to do. */
 static bool describe_operands(const ambi_machine *m, const ambi_instruction *instruction) {
     bool acts = instruction->primitive->flags & AMBI_EFFECT;
@@ -140,7 +146,7 @@ static bool describe_operands(const ambi_machine *m, const ambi_instruction *ins
         if (instruction->geometry.count) {
             for (int axis = 0; axis < array->ndim; axis++) {
                 dims[axis] = value_of(m, array->shape[axis]);
-                dims[array->ndim + axis] = value_of(m, array->strides[axis]);
+                dims[array->ndim + axis] = tame(value_of(m, array->strides[axis]), dims[axis]);
             }
             array->shape = dims;
             array->strides = dims + array->ndim;

@@ -5,6 +5,7 @@
 
 #include "check.h"
 #include "io/program_format.h"
+#include "ops/primitives/correlate.h"
 #include "ops/primitives/elementwise.h"
 #include "ops/primitives/gather.h"
 #include "ops/primitives/matmul.h"
@@ -66,10 +67,24 @@ static void special_functions_end_for_vast_orders(void) {
     CHECK(ambi_item(ambi_polygamma(ambi_multiply(vast, ambi_scalar(100)), vast)) == -INFINITY);
 }
 
+/* UBSan is the judge of the kernel's arithmetic. */
+static void a_vast_step_takes_one_element(void) {
+    ambi_trace_begin();
+    ambi_dim n = ambi_trace_symbol("n");
+    ambi_tensor *x = ambi_trace_input("x", AMBI_DIMS(n), AMBI_INT64);
+    ambi_tensor *one = ambi_slice(x, 0, 0, n, AMBI_DIM_LIMIT / 2);
+    ambi_tensor *y = ambi_apply_correlate(ambi_ones(AMBI_DIMS(17), AMBI_INT64), one, 0, 17);
+    ambi_program *program = ambi_trace_end(&y, 1);
+    x = ambi_full(AMBI_DIMS(1), ambi_integer(3), AMBI_INT64);
+    ambi_program_call(program, &x, 1, &y, 1);
+    CHECK(ambi_item(ambi_sum(y, AMBI_ALL_AXES, AMBI_INT64, false)) == 3 * 17);
+}
+
 int main(void) {
     RUN(a_flag_is_no_symbol);
     RUN(a_gradient_has_the_type_of_its_owner);
     RUN(an_unknown_caller_of_gather_is_indexing);
     RUN(special_functions_end_for_vast_orders);
+    RUN(a_vast_step_takes_one_element);
     return FINISH();
 }
