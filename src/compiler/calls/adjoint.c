@@ -104,7 +104,7 @@ static ambi_replay_plan backward_plan(const cut *c) {
         c->given[c->inputs + c->residuals + i] = block->outputs.at[c->outputs + i];
     return (ambi_replay_plan){c->joint,
                               c->given,
-                              block->outputs.at + known,
+                              known ? block->outputs.at + known : block->outputs.at,
                               c->inputs + c->residuals + c->heads,
                               block->outputs.count - known,
                               .nodes = &c->backward_nodes};

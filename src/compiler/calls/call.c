@@ -263,7 +263,8 @@ static void commit(const ambi_program *program, ambi_tensor *const *bound,
 static ambi_tensor *make_result(const ambi_result *result, ambi_tensor *const *bound,
                                 ambi_tensor *const *outputs, const ambi_dim *sizes) {
     ambi_tensor *x = tensor_from(result->source, bound, outputs);
-    for (const ambi_node *view = result->views; view < result->views + result->view_count; view++) {
+    for (int i = 0; i < result->view_count; i++) {
+        const ambi_node *view = &result->views[i];
         ambi_attribute_buffer buffer;
         x = ambi_apply(view->primitive,
                        ambi_attributes_resolve(view->primitive, view->attributes, sizes, &buffer),
