@@ -10,12 +10,14 @@ and then succeed. The scenario must end as usual, and give back all that it took
 import contextlib
 import ctypes
 import gc
+import gzip
 import importlib.util
 import os
 import pickle
 import sys
 import tempfile
 import warnings
+from pathlib import Path
 
 import numpy as np
 
@@ -146,6 +148,27 @@ def static_gradient():
     return gradients[0].tolist()
 
 
+def static_step():
+    model = nn.Linear(4, 3, bias=False)
+    optimizer = optim.SGD(model.parameters(), lr=0.5)
+
+    @ambi.to_static
+    def learn(x):
+        optimizer.zero_grad()
+        F.dropout(model(x)).sum().backward()
+        optimizer.step()
+
+    def start_and_learn():
+        """A call that fails may have had some of its effects, as an eager one may."""
+        ambi.random.seed(1)
+        model.load_state_dict({"weight": X})
+        learn(X)
+
+    yield start_and_learn
+    yield start_and_learn
+    return model.weight.tolist(), learn.capture_count
+
+
 def executor():
     def build():
         main, startup = static.Program(), static.Program()
@@ -180,9 +203,17 @@ def tensor_files():
     loaded = yield lambda: ambi.load("t.safetensors")
     np.savez_compressed("t.npz", x=X)
     inflated = yield lambda: ambi.load("t.npz")
+    Path("t.idx").write_bytes(gzip.compress(bytes([0, 0, 8, 1, 0, 0, 0, 2, 7, 9])))
+    labels = yield lambda: ambi.data.read_idx("t.idx")
+    os.remove("t.idx")
     os.remove("t.npz")
     os.remove("t.safetensors")
-    return loaded["model"]["weight"].tolist(), loaded["epoch"], inflated["x"].tolist()
+    return (
+        loaded["model"]["weight"].tolist(),
+        loaded["epoch"],
+        inflated["x"].tolist(),
+        labels.tolist(),
+    )
 
 
 def program_file():
@@ -193,9 +224,18 @@ def program_file():
     return (yield lambda: (str(loaded), [x.tolist() for x in loaded.variables().values()]))
 
 
+def onnx_file():
+    layer = nn.Linear(4, 2, activation="relu")
+    program = ambi.to_static(lambda x: layer(x).sum(0)).program(ambi.TensorSpec((None, 4)))
+    yield lambda: ambi.onnx.save(program, "m.onnx")
+    loaded = yield lambda: ambi.onnx.load("m.onnx")
+    os.remove("m.onnx")
+    return loaded(X).tolist()
+
+
 SCENARIOS = (
     *(arrays, eager_step, custom_gradient, tensor_files, program_file, python_backend),
-    *(handlers, executor, static_gradient, capture),
+    *(handlers, executor, static_gradient, static_step, capture, onnx_file),
 )
 
 

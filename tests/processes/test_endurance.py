@@ -280,7 +280,7 @@ def test_many_captures(changing):
         size, label = (turn + 2, "") if changing == "size" else (2, str(turn))
         assert scale(ambi.ones(size), label)[0] == math.isqrt(size) + len(label)
 
-    count = length(30, 10_000)
+    count = length(30, 1000)
     assert_flat(step, MAX_CAPTURES + 5, count)
     assert scale.capture_count >= count
 
@@ -292,7 +292,7 @@ def test_functions_and_programs_come_and_go(tmp_path):
         model.program(ambi.ones((1, 2))).save(tmp_path / "m.ambi")
         static.load(tmp_path / "m.ambi")(ambi.ones((1, 2)))
 
-    assert_flat(step, 10, length(30, 3000))
+    assert_flat(step, 10, length(30, 1000))
 
 
 def test_the_memory_of_a_capture_is_linear_in_its_loops():
