@@ -273,6 +273,7 @@ ambi_library *ambi_library_open_portable(const char *path, const void *code, siz
     if (!library)
         return NULL;
     library->instruction_set = ambi_instruction_set();
+    errno = 0;
     library->memory_file = memfd_create("ambi-kernels", MFD_CLOEXEC);
     char name[PATH_MAX];
     snprintf(name, sizeof name, "/proc/self/fd/%d", library->memory_file);
@@ -289,8 +290,8 @@ ambi_library *ambi_library_open_portable(const char *path, const void *code, siz
     }
     if (!library->handle) {
         const char *why = dlerror();
-        ambi_fail(AMBI_RUNTIME_ERROR, "%s: the kernels do not load: %s", path,
-                  why ? why : strerror(errno));
+        ambi_fail(errno == ENOMEM ? AMBI_MEMORY_ERROR : AMBI_RUNTIME_ERROR,
+                  "%s: the kernels do not load: %s", path, why ? why : strerror(errno));
     }
     return ambi_ok() ? library : NULL;
 }

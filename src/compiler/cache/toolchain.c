@@ -1,5 +1,6 @@
 #include "compiler/cache/toolchain.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -82,6 +83,8 @@ static void add_words(word_list *words, char *text) {
 
 static bool judge(ambi_toolchain *toolchain, const ambi_outcome *outcome, const char *output) {
     const char *path = toolchain->path;
+    if (outcome->error == ENOMEM)
+        ambi_fail(AMBI_MEMORY_ERROR, "there is not enough memory to start %s", path);
     if (outcome->error)
         return COMPLAIN(toolchain, "%.200s did not start: %s", path, strerror(outcome->error));
     if ((toolchain->timed_out = outcome->timed_out))
