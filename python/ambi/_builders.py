@@ -81,7 +81,7 @@ def fromfunction(
 ) -> Any:
     """Calls `function` once, with a tensor of coordinates for each axis of `shape`."""
     coordinates = xp.indices(shape, dtype)
-    return function(*(coordinates[axis] for axis in range(len(shape))), **kwargs)
+    return function(*[coordinates[axis] for axis in range(len(shape))], **kwargs)
 
 
 def apply_along_axis(

@@ -213,7 +213,7 @@ def _build(form: Any, results: Sequence[Any], cells: Sequence[Any]) -> Any:
         case ["choice", which, options]:
             return _build(options[int(_build(which, results, cells))], results, cells)
         case ["rows", item, columns]:
-            rows = zip(*(_column(column, results) for column in columns), strict=True)
+            rows = zip(*[_column(column, results) for column in columns], strict=True)
             return [_build(item, results, row) for row in rows]
     raise ValueError(f"the form of the program's results is unknown: {form!r:.100}")
 

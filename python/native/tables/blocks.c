@@ -73,6 +73,8 @@ static void loop_carry_row(const ambi_py_call *call) {
 static PyObject *loop_begin_row(const ambi_py_call *call) {
     int count = (int)INTEGER(1);
     ambi_tensor **carried = AMBI_TEMPORARY(ambi_tensor *, count);
+    if (!ambi_ok())
+        return NULL;
     PyObject *turn = ambi_py_wrap_dim(ambi_loop_begin(LOOP(0), carried));
     return Py_BuildValue("NN", turn, ambi_py_wrap_tuple(carried, count));
 }
@@ -80,6 +82,10 @@ static PyObject *loop_begin_row(const ambi_py_call *call) {
 static PyObject *loop_end_row(const ambi_py_call *call) {
     ambi_py_tensors next = block_values(OBJECT(2));
     ambi_tensor **results = AMBI_TEMPORARY(ambi_tensor *, next.count);
+    if (!ambi_ok()) {
+        ambi_loop_abandon(LOOP(0));
+        return NULL;
+    }
     bool appended = ambi_loop_end(LOOP(0), TENSOR(1), next.at, results);
     return appended ? ambi_py_wrap_tuple(results, next.count) : Py_NewRef(Py_None);
 }

@@ -60,7 +60,7 @@ def item_type(*sequences: Items) -> ItemType | None:
 def widest(kinds: Sequence[ItemType]) -> ItemType | None:
     if len({(len(kind.shape), kind.dtype) for kind in kinds}) > 1:
         raise Unsupported("the items of a sequence that depends on a run differ in rank or dtype")
-    columns = zip(*(kind.shape for kind in kinds), strict=True)
+    columns = zip(*[kind.shape for kind in kinds], strict=True)
     shape = (c[0] if all(are_equal(size, c[0]) for size in c) else ANY_SIZE for c in columns)
     return ItemType(tuple(shape), kinds[0].dtype) if kinds else None
 

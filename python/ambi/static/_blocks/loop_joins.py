@@ -51,7 +51,7 @@ class LoopJoin(Join):
         """Whether a size of 1 becomes another for good. As a symbol, it would not broadcast."""
         for slot in self.slots:
             if type(slot) is slots.TensorSlot and len(alive(slot.column)) == len(slot.column):
-                for first, begin, end in zip(*(x.shape for x in slot.column), strict=True):
+                for first, begin, end in zip(*[x.shape for x in slot.column], strict=True):
                     stays = same(begin, end) or not _native.is_local_size(end)
                     if same(first, 1) and not same(begin, 1) and stays:
                         return True
