@@ -4,7 +4,8 @@
 
 With a DEPTH of 0 it tries every allocation, and else one for each chain of that many callers. A
 scenario is a generator of steps, and returns its outcome. A step must succeed, or raise MemoryError
-and then succeed. The scenario must end as usual, and give back all that it took.
+and then succeed. The scenario must end as usual, and give back all that it took. The scenario
+`operators`, which runs only if it is named, stands for one for each row of the operator table.
 """
 
 import contextlib
@@ -30,6 +31,9 @@ class Finder:
 
 
 sys.meta_path.insert(0, Finder())
+sys.path.append(str(Path(__file__).parent.parent / "operators"))
+
+import samples  # noqa: E402
 
 import ambi  # noqa: E402
 import ambi.nn.functional as F  # noqa: E402
@@ -121,6 +125,33 @@ def capture():
     function = ambi.to_static(settle)
     result = yield lambda: function(ambi.asarray(X))
     return result["x"].tolist(), result["last"].item()
+
+
+def search(x, limit):
+    assert x.ndim == 2 and x.sum() < limit, f"{x.sum().item():.1f} is too much"
+    found = []
+    for index, row in enumerate(x):
+        if row.max() < 0 or len(found) > x.shape[0] // 2:
+            continue
+        found.append(row[int(row.argmax()) :].sum() * index)
+        if found[-1] > limit:
+            return ambi.stack(found), -1
+    return ambi.stack(found), len(found)
+
+
+def constructs():
+    function = ambi.to_static(search, input_spec=[ambi.TensorSpec((None, 4))])
+    found, count = yield lambda: function(X, 9)
+    return found.tolist(), count
+
+
+def global_tensors():
+    placement = yield lambda: ambi.placement("cpu", ranks=[0])
+    model = nn.Linear(4, 2)
+    yield lambda: model.place(placement, ambi.sbp.split(0))
+    x = yield lambda: ambi.asarray(X).to_global(placement, ambi.sbp.broadcast)
+    y = yield lambda: ambi.to_static(model)(x)
+    return (yield lambda: (repr(y), y.to_local().tolist(), str(y.sbp), y.placement.ranks))
 
 
 def forgiving(x):
@@ -235,8 +266,31 @@ def onnx_file():
 
 SCENARIOS = (
     *(arrays, eager_step, custom_gradient, tensor_files, program_file, python_backend),
-    *(handlers, executor, static_gradient, static_step, capture, onnx_file),
+    *(handlers, executor, static_gradient, static_step, capture, constructs),
+    *(global_tensors, onnx_file),
 )
+
+
+def operator(row):
+    """The scenario of a row of the operator table: its results, and their gradients."""
+
+    def differentiate(inputs):
+        ambi.random.seed(1)
+        results = samples.as_list(row.function(*inputs))
+        if tracked := [y for y in results if y.requires_grad]:
+            sum(abs(y).sum() for y in tracked).backward()
+        return results
+
+    def scenario():
+        def step():
+            inputs = [x.copy() for x in given]
+            free = samples.track(row, inputs)
+            return differentiate(inputs) + [x.grad for x in free if x.grad is not None]
+
+        return [repr(y.tolist()) for y in (yield step)]
+
+    given = samples.make_inputs(row, samples.usual_dtype(row))
+    return scenario
 
 
 def attempt(step):
@@ -288,7 +342,8 @@ def try_allocation(scenario, request, expected):
     raise AssertionError(f"it leaks {-before} blocks, libraries and objects")
 
 
-def try_allocations(scenario, depth, tried):
+def try_allocations(name, scenario, depth, tried):
+    """Gives the numbers of allocations, trials and errors."""
     run(scenario)
     allocations.depth = depth
     expected, _ = run(scenario)
@@ -303,9 +358,14 @@ def try_allocations(scenario, depth, tried):
         try:
             errors += try_allocation(scenario, request, expected)
         except Exception as error:
-            raise AssertionError(f"{scenario.__name__}, allocation {request}") from error
-    print(f"{scenario.__name__}: {count} allocations, {trials} trials, {errors} errors", flush=True)
-    assert errors
+            raise AssertionError(f"{name}, allocation {request}") from error
+    return count, trials, errors
+
+
+def cases_of(name):
+    if name != "operators":
+        return [(name, globals()[name])]
+    return [(row.name, operator(row)) for row in importlib.import_module("test_table").ROWS]
 
 
 if __name__ == "__main__":
@@ -313,6 +373,8 @@ if __name__ == "__main__":
     ambi.backends.register("inliner", Inliner())
     chains = set()
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        for each in SCENARIOS:
-            if each.__name__ in sys.argv[3:] or not sys.argv[3:]:
-                try_allocations(each, int(sys.argv[2]), chains)
+        for name in sys.argv[3:] or [each.__name__ for each in SCENARIOS]:
+            counts = [try_allocations(*case, int(sys.argv[2]), chains) for case in cases_of(name)]
+            count, trials, errors = np.sum(counts, axis=0)
+            print(f"{name}: {count} allocations, {trials} trials, {errors} errors", flush=True)
+            assert errors

@@ -165,7 +165,7 @@ class Tagger(nn.Module):
 def test_training(wrap):
     model, batches = Tagger(), np.random.default_rng(0).integers(8, size=(16, 2, 5))
     optimizer = optim.Adam(model.parameters(), lr=0.01)
-    schedule = optim.lr_scheduler.ExponentialLR(optimizer, 0.99999)
+    schedule, losses = optim.lr_scheduler.ExponentialLR(optimizer, 0.99999), np.zeros(100)
 
     @wrap
     def learn(tokens):
@@ -176,10 +176,11 @@ def test_training(wrap):
         return loss
 
     def step(turn):
-        assert learn(batches[turn % 16]).item() < (3 if turn < 300 else 1.5)
+        losses[turn % 100] = learn(batches[turn % 16]).item()
         schedule.step()
 
     assert_flat(step, 100, length(400, 100_000))
+    assert losses.mean() < 1  # it begins near 2
 
 
 def test_a_state_that_is_written_in_every_step():
@@ -234,11 +235,14 @@ def runner_of(model, way, request):
     return model if way == "eager" else ambi.to_static(model, backend=way)
 
 
-@pytest.mark.parametrize("way", ["eager", None, "executor", "loaded", "native", "python", "onednn"])
+WAYS = ["eager", None, "executor", "loaded", "native", "python"]
+
+
+@pytest.mark.parametrize("way", length(WAYS, [*WAYS, "onednn"]))
 def test_many_sizes(way, request):
     model = nn.Sequential(nn.Conv1d(2, 4, 3, padding=1), nn.Tanh(), nn.Softmax(-1))
     run, count = runner_of(model, way, request), length(300, 10_000)
-    warming = 1100 if way == "onednn" else length(50, 3000)  # oneDNN caches 1,024 primitives
+    warming = length(50, 3000)  # oneDNN caches 1,024 primitives
     sizes = 2 + np.random.default_rng(0).permutation(warming + count)
 
     def step(turn):
