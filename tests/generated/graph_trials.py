@@ -275,7 +275,7 @@ def read_piece(x):
 def filled(piece, expected):
     """A whole value, which is the expected one outside the piece."""
     kind, places, array = piece
-    if not expected or kind != expected.type:
+    if not expected or kind[:2] != expected.type[:2]:
         return Value(kind, array)
     whole = expected.array.copy()
     whole.flat[places] = array
