@@ -12,6 +12,8 @@
 #include "ops/primitives/reduce.h"
 #include "tensor/tensor.h"
 
+enum { STRETCH = 64, LONG_ROW = 4 * STRETCH }; /* in elements */
+
 typedef struct {
     int stage;
     bool varies;      /* along the row */
@@ -152,6 +154,10 @@ static const char *extreme_of(const ambi_node *node) {
     return node->primitive == &ambi_sum_primitive ? NULL : node->primitive->name;
 }
 
+static char comparison_of(const ambi_node *node) {
+    return node->primitive == &ambi_max_primitive ? '>' : '<';
+}
+
 static void print_accumulator(const generator *g, const ambi_node *node) {
     const char *start = !extreme_of(node)                        ? "0"
                         : node->primitive == &ambi_max_primitive ? "-__builtin_inff()"
@@ -172,9 +178,33 @@ static void print_accumulation(const generator *g, const ambi_node *node) {
     int id = node->out[0]->id, in = node->in[0]->id;
     if (extreme_of(node))
         ambi_print(g->text, "a%d = v%d %c a%d ? v%d : a%d; n%d += v%d != v%d;\n", id, in,
-                   node->primitive == &ambi_max_primitive ? '>' : '<', id, in, id, id, in, in);
+                   comparison_of(node), id, in, id, id, in, in);
     else
         ambi_print(g->text, "a%d += v%d;\n", id, in);
+}
+
+/* A pass in stretches keeps a partial result for each place in a stretch. A NaN stays in it. */
+
+static void print_partials(const generator *g, const ambi_node *node) {
+    int id = node->out[0]->id;
+    ambi_print(g->text, "%s t%d[%d];\nfor (i64 j = 0; j < %d; j++) t%d[j] = a%d;\n",
+               lane_of(node->in[0]), id, STRETCH, STRETCH, id, id);
+}
+
+static void print_partial_accumulation(const generator *g, const ambi_node *node) {
+    int id = node->out[0]->id, in = node->in[0]->id;
+    if (extreme_of(node))
+        ambi_print(g->text, "t%d[j] = (v%d %c t%d[j]) | (v%d != v%d) ? v%d : t%d[j];\n", id, in,
+                   comparison_of(node), id, in, in, in, id);
+    else
+        ambi_print(g->text, "t%d[j] += v%d;\n", id, in);
+}
+
+static void print_accumulation_of_partial(const generator *g, const ambi_node *node) {
+    ambi_print(g->text, "{ const %s v%d = t%d[j]; ", lane_of(node->in[0]), node->in[0]->id,
+               node->out[0]->id);
+    print_accumulation(g, node);
+    ambi_print(g->text, "}\n");
 }
 
 static void print_total(const generator *g, const ambi_node *node) {
@@ -183,9 +213,10 @@ static void print_total(const generator *g, const ambi_node *node) {
                lane_of(out), out->id, dtype_of(out), dtype_of(out), out->id, out->id);
 }
 
+typedef void (*reduction_printer)(const generator *g, const ambi_node *node);
+
 /* Prints something for each reduction that the pass of `stage` feeds. */
-static void for_reductions(const generator *g, int stage,
-                           void (*print)(const generator *, const ambi_node *)) {
+static void for_reductions(const generator *g, int stage, reduction_printer print) {
     for (int n = 0; n < g->block->nodes.count; n++) {
         const ambi_node *node = g->block->nodes.at[n];
         if (is_reduction(g, node) && g->of[node->out[0]->id].stage == stage + 1)
@@ -211,8 +242,9 @@ static void print_row_values(const generator *g, int stage) {
     print_stores(g, stage, true);
 }
 
-/* A probe stores and accumulates nothing; see RARELY in kernels/scalar/operators.h. */
-static void print_element(const generator *g, int stage, bool is_probe) {
+/* A probe has no `accumulate`, and stores nothing; see RARELY in kernels/scalar/operators.h. */
+static void print_element(const generator *g, int stage, reduction_printer accumulate) {
+    bool is_probe = !accumulate;
     for (int i = 0; i < g->fused->loop.inputs; i++) {
         const facts *input = &g->of[g->fused->operands[i]->id];
         if (input->varies && input->read_in >> stage & 1)
@@ -232,7 +264,7 @@ static void print_element(const generator *g, int stage, bool is_probe) {
             ambi_print(g->text, "const %s v%d = s%d[i];\n", lane_of(out), out->id, out->id);
     }
     if (!is_probe) {
-        for_reductions(g, stage, print_accumulation);
+        for_reductions(g, stage, accumulate);
         print_stores(g, stage, false);
     }
     ambi_print(g->text, "}\n");
@@ -251,14 +283,47 @@ static void print_two_paths(const generator *g, int stage, const char *length) {
                "i64 end = %s - start > PATH_BLOCK ? start + PATH_BLOCK : %s;\n"
                "i32 rare = 0;\n#pragma omp simd reduction(|:rare)" BLOCK_LOOP(PATH_PROBE),
                length, length, length);
-    print_element(g, stage, true);
+    print_element(g, stage, NULL);
     ambi_print(g->text, "if (rare) {" BLOCK_LOOP(PATH_CAREFUL));
-    print_element(g, stage, false);
+    print_element(g, stage, print_accumulation);
     ambi_print(g->text, "} else {\n");
     print_simd_pragma(g, stage);
     ambi_print(g->text, BLOCK_LOOP(PATH_QUICK));
-    print_element(g, stage, false);
+    print_element(g, stage, print_accumulation);
     ambi_print(g->text, "}\n}\n");
+}
+
+/* Fetches a stretch of what later passes use of this row, and of what the first reads of the next.
+ */
+static void print_prefetches(const generator *g) {
+    const ambi_fused_loop *fused = g->fused;
+    for (int i = 0; i < fused->loop.inputs + fused->loop.outputs; i++) {
+        const facts *value = &g->of[fused->operands[i]->id];
+        bool is_first = i < fused->loop.inputs ? value->read_in & 1 : value->stage == 0;
+        int64_t bytes = is_per_row(fused, i) ? 0 : STRETCH * ambi_dtype_size(fused->dtypes[i]);
+        for (int line = 0; line < bytes; line += AMBI_ALIGNMENT)
+            ambi_print(g->text,
+                       "__builtin_prefetch((char *)(p%d + start) + %d * row_strides[%d] + %d);\n",
+                       i, is_first, i, line);
+    }
+}
+
+/* The later passes of a long row leave the memory bus idle, and the first would wait for it. So the
+ * first goes in stretches, between which it prefetches. */
+static void print_stretches(const generator *g, const char *length) {
+    for_reductions(g, 0, print_partials);
+    ambi_print(g->text, "for (i64 start = 0; start < %s; start += %d) {\n", length, STRETCH);
+    print_prefetches(g);
+    ambi_print(g->text,
+               "const i64 count = %s %% %d && %s - start < %d ? %s - start : %d;\n"
+               "#pragma omp simd\nfor (i64 j = 0; j < count; j++) { const i64 i = start + j;\n",
+               length, STRETCH, length, STRETCH, length, STRETCH);
+    print_element(g, 0, print_partial_accumulation);
+    ambi_print(g->text, "}\n");
+    print_simd_pragma(g, 0);
+    ambi_print(g->text, "\nfor (i64 j = 0; j < %d; j++) {\n", STRETCH);
+    for_reductions(g, 0, print_accumulation_of_partial);
+    ambi_print(g->text, "}\n");
 }
 
 static void print_pass(const generator *g, int stage) {
@@ -270,9 +335,13 @@ static void print_pass(const generator *g, int stage) {
         print_two_paths(g, stage, length);
         return;
     }
+    if (stage == 0 && g->fused->loop.whole_rows && row_length(g->fused) >= LONG_ROW) {
+        print_stretches(g, length);
+        return;
+    }
     print_simd_pragma(g, stage);
     ambi_print(g->text, "\nfor (i64 i = 0; i < %s; i++) {\n", length);
-    print_element(g, stage, false);
+    print_element(g, stage, print_accumulation);
 }
 
 static void print_pointers(const generator *g) {
