@@ -96,6 +96,7 @@ typedef struct {
     ambi_grad_req grad_req;
 
     bool sets_gradient;
+    bool clears_gradient_first; /* so a call may free the old one before it runs; not saved */
     ambi_gradient_source gradient;
 } ambi_port;
 

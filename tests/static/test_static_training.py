@@ -360,3 +360,36 @@ def test_the_variables_of_a_captured_step_are_named_as_its_code_reaches_them():
     variables = ambi.to_static(step).program(ambi.ones((1, 2))).variables()
     assert variables["model.0.weight"] is model[0].weight and variables["total"] is total
     assert {"model.0.weight.momentum_buffer", "optimizer.0.lr"} <= variables.keys()
+
+
+def test_a_step_that_begins_with_zero_grad_holds_one_set_of_gradients():
+    layer = nn.Linear(512, 512, bias=False)
+
+    @ambi.to_static
+    def step(x):
+        layer.zero_grad()
+        layer(x).sum().backward()
+
+    step(ambi.ones((1, 512)))
+    ambi._native.buffer_peak()
+    step(ambi.ones((1, 512)))
+    assert ambi._native.buffer_peak() < layer.weight.nbytes / 2
+    held = layer.weight.grad
+    step(ambi.full((1, 512), 2.0))
+    assert (held == 1).all() and (layer.weight.grad == 2).all()
+
+
+@same_in_both_modes
+def test_an_error_before_zero_grad_leaves_the_gradients(wrap):
+    layer = nn.Linear(2, 3)
+
+    @wrap
+    def step(x, labels):
+        loss = F.cross_entropy(layer(x), labels)
+        layer.zero_grad()
+        loss.backward()
+
+    step(ambi.ones((1, 2)), ambi.array([1]))
+    with pytest.raises(IndexError):
+        step(ambi.ones((1, 2)), ambi.array([7]))
+    yield layer.weight.grad

@@ -293,6 +293,8 @@ static void call(ambi_program *program, ambi_tensor **bound, ambi_dim *sizes, ti
         const ambi_port *port = &program->ports.at[i];
         if (port->sets_grad_req && (port->cuts_history || ambi_is_leaf(bound[i])))
             ambi_make_leaf(ambi_current(bound[i]), port->grad_req);
+        if (port->sets_gradient && port->clears_gradient_first)
+            ambi_set_grad(bound[i], NULL);
         if (port->draws > 0 && !ambi_is_tracing())
             bound[i] = ambi_reserve_draws(bound[i], port->draws);
         else if (port->update >= 0 && bound[i]->is_stream && !ambi_is_tracing())

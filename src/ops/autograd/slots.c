@@ -250,6 +250,18 @@ static ambi_tensor *laid_out_for(ambi_tensor *gradient, ambi_tensor *x) {
     return fitted == gradient ? gradient : ambi_copy(fitted);
 }
 
+/* A step that begins with zero_grad need not hold the old gradients while it makes the new ones. If
+ * anything that could fail comes before, they have to outlast the run. */
+static void note_cleared(const ambi_grad_slot *slot) {
+    if (!slot->unread || !ambi_ok() || !ambi_is_tracing() || ambi_is_older(slot->region))
+        return;
+    ambi_program *program = ambi_context.trace->program;
+    for (int n = 0; n < program->block.nodes.count; n++)
+        if (program->block.nodes.at[n]->primitive != &ambi_stop_gradient_primitive)
+            return;
+    program->ports.at[slot->port].clears_gradient_first = true;
+}
+
 void ambi_set_grad(ambi_tensor *x, ambi_tensor *gradient) {
     x = ambi_current(x);
     ambi_aliases_check_gradient_access(x);
@@ -260,6 +272,8 @@ void ambi_set_grad(ambi_tensor *x, ambi_tensor *gradient) {
         gradient = laid_out_for(ambi_current(gradient), x);
     if (gradient && gradient == x)
         ambi_fail(AMBI_VALUE_ERROR, "a tensor cannot be its own gradient");
+    if (!gradient && x->slot)
+        note_cleared(x->slot);
     if ((gradient || x->slot) && ambi_slot_of(x))
         store(x->slot, gradient);
 }
