@@ -85,6 +85,23 @@ def test_a_fused_maximum_keeps_nan_and_can_be_found_again():
     assert matches.tolist() == [1, 0, 1]
 
 
+@pytest.mark.parametrize(
+    ("dtype", "length"), [("float32", 256), ("float32", 331), ("float64", 321), ("float16", 257)]
+)
+def test_long_rows_reduce_every_element_and_keep_nan(dtype, length):
+    def f(x):
+        y = x * 2
+        return y - y.max(-1, keepdims=True), y.min(-1, keepdims=True), y.sum(-1, keepdims=True)
+
+    # Each place is the greatest of a row, the least of one, and a NaN. The sums are exact.
+    x = np.concatenate([np.diag(np.full(length, value)) for value in (3, -5, np.nan)]) + 1
+    x = ambi.array(x, dtype=dtype)
+    (loop,) = kernels(f, x)
+    assert {"max", "min", "sum"} <= set(loop)
+    for static, eager in zip(ambi.to_static(f)(x), f(x), strict=True):
+        assert_array_equal(static.numpy(), eager.numpy())
+
+
 def test_a_group_never_outgrows_the_iterator():
     def f(tensors):
         total, partial_sums = tensors[0], []
