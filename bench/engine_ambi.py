@@ -31,6 +31,7 @@ def training_step(model):
         optimizer.step()
         return loss
 
+    step.moments = lambda: models.moments(model, optimizer)
     return step
 
 
@@ -41,6 +42,9 @@ def prepare(row, workload, threads, compiled):
     ambi.set_num_threads(threads)
     model, inputs = load(row, workload)
     function = training_step(model) if row in TRAINING else model
-    return functools.partial(
+    call = functools.partial(
         ambi.to_static(function, backend=backend) if compiled else function, *inputs
     )
+    if row in TRAINING:
+        call.moments = function.moments
+    return call

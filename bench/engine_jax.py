@@ -148,6 +148,7 @@ def training(model, weights, inputs):
         state, loss = adam_step(state, *inputs)
         return loss.block_until_ready()
 
+    step.moments = lambda: state[1]
     return step
 
 

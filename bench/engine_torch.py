@@ -48,6 +48,7 @@ def training_step(model, inputs, compiled):
         optimizer.step()
         return loss.detach()
 
+    step.moments = lambda: models.moments(model, optimizer)
     return step
 
 

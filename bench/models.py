@@ -13,6 +13,11 @@ def define(row, xp, nn):
     return {maker.__name__: maker for maker in makers}[row](xp, nn, nn.functional)
 
 
+def moments(model, optimizer):
+    """Adam's running mean of each parameter's gradient, by name."""
+    return {name: optimizer.state[p]["exp_avg"] for name, p in model.named_parameters()}
+
+
 def fused(xp, nn, F):
     return lambda x, bias, residual: F.layer_norm(F.gelu(x + bias) + residual, x.shape[-1:])
 

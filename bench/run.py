@@ -35,6 +35,8 @@ ENGINES = {
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 # How far results may differ, as a share of the largest.
 TOLERANCE = 2e-4
+# How far the norm of one parameter's gradient may. A ReLU near its kink moves it by more.
+GRADIENT_TOLERANCE = 2e-3
 
 
 class Worker:
@@ -118,13 +120,17 @@ def measure(row, options, folder, kind=Worker):
 def faults_of(workers):
     """What failed, and whose results differ from the last engine's, which is a peer if any ran."""
     faults = [f"{w.engine} failed" for w in workers if w.report.get("absent") == "failed"]
-    results = [(worker.engine, np.load(worker.results_path)) for worker in workers if worker.runs]
-    for engine, values in results[:-1]:
-        judge, expected = results[-1]
+    ran = [worker for worker in workers if worker.runs]
+    for worker in ran[:-1]:
+        judge = ran[-1]
+        values, expected = np.load(worker.results_path), np.load(judge.results_path)
         same_shape = values.shape == expected.shape
         error = abs(values - expected).max() / abs(expected).max() if same_shape else np.inf
         if not error <= TOLERANCE:
-            faults.append(f"{engine} differs from {judge} by {error:.1e}")
+            faults.append(f"{worker.engine} differs from {judge.engine} by {error:.1e}")
+        for name, norm in judge.report["gradients"].items():
+            if not abs(worker.report["gradients"][name] - norm) <= GRADIENT_TOLERANCE * norm:
+                faults.append(f"{worker.engine}'s gradient of {name} differs from {judge.engine}'s")
     return faults
 
 
@@ -204,8 +210,11 @@ def parse_options():
     options = parser.parse_args()
     if unknown := [row for row in options.rows if row not in ROWS]:
         parser.error(f"no row is named {unknown[0]}; choose from {', '.join(ROWS)}")
-    if min(options.rounds, options.steps, options.threads, options.batch or 1) < 1:
+    counts = options.rounds, options.steps, options.threads, options.batch
+    if any(count is not None and count < 1 for count in counts):
         parser.error("--rounds, --steps, --threads and --batch must be at least 1")
+    if options.chart and not options.chart.parent.is_dir():
+        parser.error(f"--chart: there is no folder {options.chart.parent}")
     return options
 
 

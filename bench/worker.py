@@ -42,9 +42,13 @@ def start(library, compiled, row, threads, results_path, **variant):
     call = engine.prepare(row, workloads.make(row, **variant), threads, compiled)
     if call is None:
         return None, {"absent": "-"}
-    # Later losses show that the gradients and the update are right too.
-    calls = CHECKED_STEPS if row in workloads.TRAINING else 1
-    return call, {"version": engine.VERSION, **first_calls(call, calls, results_path)}
+    trains = row in workloads.TRAINING
+    report = first_calls(call, CHECKED_STEPS if trains else 1, results_path)
+    # Later losses show that the update is right. Adam hides the size of a gradient, so its running
+    # mean is compared too, by a norm that does not depend on the layout.
+    moments = sorted(call.moments().items()) if trains else []
+    gradients = {name: float(np.linalg.norm(np.asarray(mean))) for name, mean in moments}
+    return call, {"version": engine.VERSION, "gradients": gradients, **report}
 
 
 def first_calls(call, count, results_path):
