@@ -5,6 +5,7 @@
 #   make test      run the C and the Python tests
 #   make test-large                                 CASES="sum or max"
 #                  run every primitive past 2^31 elements, as far as memory allows
+#   make test-long refuse every allocation in turn, and run the endurance tests at full length
 #   make fuzz      fuzz the parsers; needs clang    MINUTES=10 TARGETS="npy run"
 #   make test-threads                               ROUNDS=20
 #                  run the tests of threads under ThreadSanitizer; needs gcc
@@ -30,7 +31,7 @@ BELOW_avx512 := avx2 baseline
 BELOW_avx2 := baseline
 BELOW_neon := baseline
 
-.PHONY: build configure demo test test-large test-threads fuzz bench lint format clean
+.PHONY: build configure demo test test-large test-long test-threads fuzz bench lint format clean
 
 build: configure
 	"$(BIN)/cmake" --build build --target _native ambi ambi_command
@@ -60,6 +61,12 @@ test: build
 
 test-large: build
 	"$(BIN)/pytest" -v -s -rs tests/large/full_size.py -k "$(CASES)"
+
+test-long: build
+	"$(BIN)/cmake" --build build --target test_exhaustion failing_extension
+	AMBI_CACHE_DIR="$(CURDIR)/build/kernels" build/test_exhaustion all
+	AMBI_FULL_SIZE=1 "$(BIN)/pytest" -q -s tests/processes/test_exhaustion.py \
+	    tests/processes/test_endurance.py tests/processes/test_repeatability.py
 
 fuzz: build
 	"$(BIN)/python" tests/fuzz/campaign.py $(TARGETS) $(if $(MINUTES),--minutes $(MINUTES))
