@@ -2,8 +2,8 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
+#include "base/clock.h"
 #include "cli.h"
 #include "compiler/calls/call.h"
 #include "io/file.h"
@@ -84,9 +84,7 @@ static void complete_arguments(cli_model *model, cli_words given_sizes) {
 /* Timing */
 
 static double now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+    return 1e-9 * (double)ambi_now();
 }
 
 static double time_call(cli_model *model) {

@@ -61,6 +61,11 @@ PyObject *ambi_py_wrap_list(ambi_tensor *const *tensors, int count);
 
 /* Outside tables: conversions that record the sticky error, and the way back to Python's. */
 
+/* A tuple counts as a list. */
+static inline bool ambi_py_is_list(PyObject *object) {
+    return PyList_Check(object) || PyTuple_Check(object);
+}
+
 /* The tensor inside a Tensor, or NULL for any other object. */
 ambi_tensor *ambi_py_unwrap(PyObject *object);
 

@@ -66,10 +66,6 @@ ambi_tensor *ambi_py_lazy_operand(PyObject *object) {
                                          : behind_lazy_array(object);
 }
 
-static bool is_nested(PyObject *object) {
-    return PyList_Check(object) || PyTuple_Check(object);
-}
-
 enum { HOLDS_TENSORS = 1, HOLDS_ARRAYS = 2 };
 
 /* What nested lists hold besides Python numbers. */
@@ -78,7 +74,7 @@ static int survey(PyObject *object, int depth) {
         return 0;
     if (ambi_py_is_tensor_array(object))
         return HOLDS_TENSORS;
-    if (!is_nested(object))
+    if (!ambi_py_is_list(object))
         return ambi_py_unwrap(object) || ambi_py_is_symbolic(object) || behind_lazy_array(object)
                    ? HOLDS_TENSORS
                    : HOLDS_ARRAYS;
@@ -142,7 +138,7 @@ ambi_tensor *ambi_py_to_operand(PyObject *object) {
         return tensor;
     if (!ambi_ok())
         return ambi_poison();
-    if (is_nested(object))
+    if (ambi_py_is_list(object))
         return from_lists(object, AMBI_DEFAULT_DTYPE);
     if (PyBytes_Check(object) || PyUnicode_Check(object))
         return NULL;
@@ -186,7 +182,7 @@ ambi_tensor *ambi_py_to_tensor(PyObject *object) {
 }
 
 ambi_tensor *ambi_py_to_values(PyObject *object, ambi_dtype dtype) {
-    if (is_nested(object) && ambi_ok()) {
+    if (ambi_py_is_list(object) && ambi_ok()) {
         ambi_tensor *x = from_lists(object, dtype);
         return dtype == AMBI_DEFAULT_DTYPE ? x : ambi_astype(x, dtype);
     }
@@ -219,7 +215,7 @@ ambi_tensor *ambi_py_as_tensor(PyObject *object, ambi_dtype dtype, bool copy) {
         return ambi_full(AMBI_NO_DIMS, x, dtype);
     if (dtype != AMBI_DEFAULT_DTYPE && dtype != ambi_dtype_of(x))
         return ambi_astype(x, dtype);
-    return copy && !is_nested(object) ? ambi_copy(x) : x;
+    return copy && !ambi_py_is_list(object) ? ambi_copy(x) : x;
 }
 
 /* Sizes */

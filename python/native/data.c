@@ -3,12 +3,8 @@
 #include "native/native.h"
 #include "native/static/lists.h"
 
-static bool is_list(PyObject *object) {
-    return PyList_Check(object) || PyTuple_Check(object);
-}
-
 bool ambi_py_is_rounded(PyObject *object, const ambi_tensor *converted) {
-    return is_list(object) && ambi_real_type(ambi_dtype_of(converted)) == AMBI_FLOAT32;
+    return ambi_py_is_list(object) && ambi_real_type(ambi_dtype_of(converted)) == AMBI_FLOAT32;
 }
 
 ambi_tensor *ambi_py_unrounded(PyObject *object, ambi_tensor *converted) {
@@ -19,7 +15,7 @@ ambi_tensor *ambi_py_unrounded(PyObject *object, ambi_tensor *converted) {
 }
 
 static bool is_double_precision(PyObject *object) {
-    if (PyFloat_CheckExact(object) || PyLong_Check(object) || is_list(object))
+    if (PyFloat_CheckExact(object) || PyLong_Check(object) || ambi_py_is_list(object))
         return false;
     ambi_tensor *x = ambi_py_lazy_operand(object);
     if (!x && PyObject_CheckBuffer(object))
@@ -28,7 +24,7 @@ static bool is_double_precision(PyObject *object) {
 }
 
 static bool holds_double_precision(PyObject *object) {
-    if (!is_list(object) || ambi_py_is_tensor_array(object))
+    if (!ambi_py_is_list(object) || ambi_py_is_tensor_array(object))
         return is_double_precision(object);
     for (Py_ssize_t i = 0; i < PySequence_Fast_GET_SIZE(object); i++)
         if (is_double_precision(PySequence_Fast_GET_ITEM(object, i)))

@@ -8,7 +8,7 @@ enum { MAX_ITEMS = 2 * AMBI_MAX_DIMS + 1 };
 
 ambi_tensor *ambi_py_to_indices(PyObject *object) {
     ambi_tensor *indices = ambi_py_to_tensor(object);
-    bool untyped = PyList_Check(object) || PyTuple_Check(object);
+    bool untyped = ambi_py_is_list(object);
     return untyped && ambi_element_count(indices) == 0 ? ambi_astype(indices, AMBI_INT64) : indices;
 }
 

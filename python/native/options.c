@@ -3,7 +3,7 @@
 #include "native/native.h"
 
 bool ambi_py_has_items(PyObject *object) {
-    if (PyList_Check(object) || PyTuple_Check(object))
+    if (ambi_py_is_list(object))
         return true;
     const ambi_tensor *x = PySequence_Check(object) ? ambi_py_to_operand(object) : NULL;
     return x ? ambi_ndim(x) > 0 : PySequence_Check(object) && !PyUnicode_Check(object);

@@ -1,8 +1,7 @@
 #include "base/blocking.h"
 
-#include <time.h>
-
 #include "base/cancel.h"
+#include "base/clock.h"
 #include "base/error.h"
 
 /* The hook may have to wait several for an interpreter's lock. */
@@ -28,9 +27,7 @@ void ambi_blocking_end(void *state) {
 }
 
 int64_t ambi_milliseconds(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
-    return time.tv_sec * 1000 + time.tv_nsec / 1000000;
+    return ambi_roughly_now() / 1000000;
 }
 
 void ambi_poll(void) {

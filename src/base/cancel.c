@@ -1,7 +1,6 @@
 #include "base/cancel.h"
 
-#include <time.h>
-
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/object.h"
 
@@ -22,12 +21,6 @@ typedef struct watch {
 } watch;
 
 static _Thread_local watch *innermost __attribute__((tls_model("initial-exec")));
-
-static int64_t now(clockid_t clock) {
-    struct timespec time;
-    clock_gettime(clock, &time);
-    return time.tv_sec * 1000000000 + time.tv_nsec;
-}
 
 static void holds_nothing(void *self) {
     (void)self;
@@ -74,7 +67,7 @@ void ambi_cancel_after(ambi_cancellation *cancellation, double seconds) {
     if (!cancellation || !ambi_ok() || seconds > 1e9)
         return;
     /* A time that is up already must not wait for the coarse clock to catch up. */
-    int64_t wanted = seconds > 0 ? now(CLOCK_MONOTONIC) + (int64_t)(seconds * 1e9) : AT_ONCE + 1;
+    int64_t wanted = seconds > 0 ? ambi_now() + (int64_t)(seconds * 1e9) : AT_ONCE + 1;
     int64_t old = cancellation->deadline;
     while (wanted < old && !atomic_compare_exchange_weak(&cancellation->deadline, &old, wanted))
         continue;
@@ -89,7 +82,7 @@ void ambi_check_cancellation(void) {
         int64_t deadline = each->cancellation->deadline;
         if (deadline == AT_ONCE)
             ambi_fail(AMBI_CANCELLED_ERROR, "the run was cancelled");
-        else if (deadline != NEVER && now(CLOCK_MONOTONIC_COARSE) >= deadline)
+        else if (deadline != NEVER && ambi_roughly_now() >= deadline)
             ambi_fail(AMBI_CANCELLED_ERROR, "the run was cancelled, as its time was up");
     }
 }

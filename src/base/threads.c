@@ -9,9 +9,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/cpu.h"
 #include "base/error.h"
 #include "base/memory.h"
@@ -54,12 +54,6 @@ static bool relax(int turn) {
     return false;
 }
 
-static int64_t now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec * 1000000000 + time.tv_nsec;
-}
-
 static void hand_over_error(void) {
     const char *message;
     ambi_status status = ambi_take_error(&message), none = AMBI_OK;
@@ -81,9 +75,9 @@ static void run_offered_parts(int first) {
 }
 
 static void await_region(int index, uint32_t seen) {
-    int64_t deadline = index < pool.thread_count ? now() + SPIN_NANOSECONDS : 0;
+    int64_t deadline = index < pool.thread_count ? ambi_now() + SPIN_NANOSECONDS : 0;
     for (int turn = 1; pool.epoch == seen; turn++) {
-        if (relax(turn) && now() > deadline) {
+        if (relax(turn) && ambi_now() > deadline) {
             pool.sleepers++;
             syscall(SYS_futex, &pool.epoch, FUTEX_WAIT_PRIVATE, seen, NULL, NULL, 0);
             pool.sleepers--;

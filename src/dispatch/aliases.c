@@ -77,7 +77,8 @@ static void drop_lone_tags(ambi_aliases *aliases) {
         ambi_map_set(&aliases->index, (uintptr_t)aliases->tags.at[i], 0);
 }
 
-const ambi_aliases *ambi_aliases_of(ambi_tensor *x) {
+/* The tags of the base of `x`, with its own among them. NULL after an error. */
+static const ambi_aliases *aliases_of(ambi_tensor *x) {
     ambi_tensor *base = ambi_base_of(x);
     if (base->aliases)
         drop_lone_tags(base->aliases);
@@ -113,7 +114,7 @@ static ambi_tag *peculiarities(const ambi_tensor *source) {
 void ambi_aliases_take(ambi_aliases **aliases, ambi_tensor *source) {
     if (source->weak)
         return;
-    const ambi_aliases *tags = ambi_aliases_of(source);
+    const ambi_aliases *tags = aliases_of(source);
     for (int i = 0; tags && i < tags->tags.count; i++)
         ambi_aliases_add(aliases, tags->tags.at[i]);
     ambi_tag *tag = peculiarities(source);

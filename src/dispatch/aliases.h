@@ -35,9 +35,6 @@ void ambi_inherit_aliases(ambi_tensor *copy, ambi_tensor *source);
 /* A tag of the current region, which belongs to the scope. */
 ambi_tag *ambi_tag_new(void);
 
-/* The tags of the base of `x`, with its own among them. NULL after an error. */
-const ambi_aliases *ambi_aliases_of(ambi_tensor *x);
-
 /* Returns whether `aliases`, which is made if NULL, lacked the tag. */
 bool ambi_aliases_add(ambi_aliases **aliases, ambi_tag *tag);
 /* Adds those that a copy of lazy `source` needs. */

@@ -11,6 +11,11 @@ typedef struct {
     int64_t row_stride, stride;
 } ambi_patch;
 
+/* The same memory, with its rows for columns. */
+static inline ambi_patch ambi_flip_patch(ambi_patch patch) {
+    return (ambi_patch){patch.data, patch.dtype, patch.stride, patch.row_stride};
+}
+
 /* to = from, on the calling thread. The two must not overlap. This is how a kernel brings a tile of
  * any dtype and layout into its lane, and how it stores one. */
 void ambi_convert_patch(ambi_patch to, ambi_patch from, int64_t rows, int64_t columns);

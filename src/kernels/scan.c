@@ -23,13 +23,9 @@ static ambi_patch block_at(const plan *p, int walker, const ambi_stretch *lines,
     return block;
 }
 
-static ambi_patch transposed(ambi_patch block) {
-    return (ambi_patch){block.data, block.dtype, block.stride, block.row_stride};
-}
-
 static void convert(ambi_patch to, ambi_patch from, int64_t steps, int64_t lines) {
     if (lines < AMBI_FEW_LINES)
-        ambi_convert_patch(transposed(to), transposed(from), lines, steps);
+        ambi_convert_patch(ambi_flip_patch(to), ambi_flip_patch(from), lines, steps);
     else
         ambi_convert_patch(to, from, steps, lines);
 }

@@ -23,8 +23,7 @@ static int64_t pool_divisor(const ambi_py_call *call, int index) {
 /* Argument 1. None in a pair stands for the size that `x` has. */
 static ambi_dims adaptive_size(const ambi_py_call *call, const ambi_tensor *x) {
     PyObject *given = OBJECT(1);
-    if (!(PyTuple_Check(given) || PyList_Check(given)) || PySequence_Fast_GET_SIZE(given) != 2 ||
-        ambi_ndim(x) < 2)
+    if (!ambi_py_is_list(given) || PySequence_Fast_GET_SIZE(given) != 2 || ambi_ndim(x) < 2)
         return DIMS(1);
     /* Converting one item may run code that changes a list, so both are held first. */
     PyObject *items[] = {Py_NewRef(PySequence_Fast_GET_ITEM(given, 0)),

@@ -3,10 +3,6 @@
 #include "native/table.h"
 #include "tensor/examples.h"
 
-static bool is_list(PyObject *object) {
-    return PyList_Check(object) || PyTuple_Check(object);
-}
-
 static ambi_tensor *data_of(const ambi_py_call *call, PyObject *object) {
     ambi_tensor *x = ambi_py_to_tensor(object);
     return ambi_scope_hold(ambi_py_beside(object, x, call->values, PyTuple_GET_SIZE(call->names)));
@@ -85,7 +81,7 @@ static void tally_points(const ambi_py_call *call, ambi_py_tensors coordinates, 
 
 /* The number of items in argument `index`, or 0 for a scalar. */
 static int64_t length_of(const ambi_py_call *call, int index) {
-    if (is_list(OBJECT(index)))
+    if (ambi_py_is_list(OBJECT(index)))
         return PySequence_Size(OBJECT(index));
     ambi_tensor *x = TENSOR(index);
     return ambi_ndim(x) ? ambi_dim_specialize(ambi_axis_size(x, 0), call->function) : 0;
@@ -99,7 +95,7 @@ static PyObject *histogram2d_row(const ambi_py_call *call) {
 
 /* The items of a list, the columns of a matrix, or one vector. */
 static ambi_py_tensors coordinates_of(const ambi_py_call *call, ambi_tensor **room) {
-    ambi_py_tensors items = is_list(OBJECT(0)) ? TENSORS(0) : (ambi_py_tensors){0};
+    ambi_py_tensors items = ambi_py_is_list(OBJECT(0)) ? TENSORS(0) : (ambi_py_tensors){0};
     if (items.count && ambi_ndim(items.at[0]) > 0)
         return items;
     ambi_tensor *points = TENSOR(0);

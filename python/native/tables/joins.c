@@ -34,7 +34,7 @@ static ambi_tensor *cast(join_options options, ambi_tensor *x) {
 
 /* A list of Python floats is read as float32, so one that is to be wider is read again. */
 static ambi_tensor *in_full(PyObject *object, ambi_tensor *x, ambi_dtype dtype) {
-    bool is_list = PyList_Check(object) || PyTuple_Check(object);
+    bool is_list = ambi_py_is_list(object);
     return is_list && ambi_is_kind(ambi_dtype_of(x), AMBI_INEXACT) && ambi_dtype_of(x) != dtype &&
                    ambi_promote_types(ambi_dtype_of(x), dtype) == dtype
                ? ambi_scope_hold(ambi_py_to_values(object, dtype))
@@ -47,7 +47,7 @@ static ambi_py_tensors parts_of(join_options options) {
     ambi_py_tensors parts = TENSORS(0);
     if (parts.count && options.dtype == AMBI_DEFAULT_DTYPE)
         options.dtype = ambi_result_type(parts.at, parts.count);
-    PyObject *items = PyList_Check(OBJECT(0)) || PyTuple_Check(OBJECT(0)) ? OBJECT(0) : NULL;
+    PyObject *items = ambi_py_is_list(OBJECT(0)) ? OBJECT(0) : NULL;
     for (int i = 0; i < parts.count; i++) {
         if (items && i < PySequence_Fast_GET_SIZE(items))
             parts.at[i] = in_full(PySequence_Fast_GET_ITEM(items, i), parts.at[i], options.dtype);

@@ -3,7 +3,7 @@
 #include "ops/state/state.h"
 
 static ambi_tensor *undetermined_row(const ambi_py_call *call) {
-    bool sequence = PyTuple_Check(OBJECT(0)) || PyList_Check(OBJECT(0));
+    bool sequence = ambi_py_is_list(OBJECT(0));
     ambi_dims shape = sequence ? AMBI_NO_DIMS : DIMS(0);
     ambi_check_shape("undetermined", &shape);
     for (Py_ssize_t i = 0; sequence && i < PySequence_Fast_GET_SIZE(OBJECT(0)) && ambi_ok(); i++) {

@@ -50,7 +50,7 @@ FUNCTION(METHOD, argpartition, "a, kth, axis=-1, kind='introselect'",
          ambi_argpartition(FLAT_UNLESS(2), places_to_sort(call), AXIS_OR_FLAT(2)))
 
 static ambi_tensor *lexsort_row(const ambi_py_call *call) {
-    if (!PyList_Check(OBJECT(0)) && !PyTuple_Check(OBJECT(0)))
+    if (!ambi_py_is_list(OBJECT(0)))
         return ambi_lexsort_stacked(TENSOR(0), INTEGER(1));
     ambi_py_tensors keys = TENSORS(0);
     return ambi_lexsort(keys.at, keys.count, INTEGER(1));

@@ -167,10 +167,6 @@ static ambi_tensor *for_each_head(ambi_tensor *x, ambi_dims shape, ambi_dim rows
     return ambi_broadcast_to(x, shape);
 }
 
-static ambi_tensor *oriented(ambi_tensor *x, bool transposed) {
-    return transposed ? ambi_swapaxes(x, -1, -2) : x;
-}
-
 static ambi_tensor *attention(const ambi_survey *block, const ambi_node *node,
                               ambi_tensor *const *tensors) {
     const ambi_matmul_attributes *second = node->attributes;
@@ -185,8 +181,8 @@ static ambi_tensor *attention(const ambi_survey *block, const ambi_node *node,
         return NULL;
     const ambi_matmul_attributes *first = s.product->attributes;
     ambi_tensor *in[4] = {tensors[s.product->in[0]->id],
-                          oriented(tensors[s.product->in[1]->id], !first->transpose_b),
-                          oriented(tensors[node->in[1]->id], second->transpose_b),
+                          ambi_oriented(tensors[s.product->in[1]->id], !first->transpose_b),
+                          ambi_oriented(tensors[node->in[1]->id], second->transpose_b),
                           s.mask ? tensors[s.mask->id] : NULL};
     if (s.attributes.mask_replaces) {
         ambi_tensor *terms[] = {ambi_zeros(AMBI_NO_DIMS, result->dtype), ambi_scalar(s.fill)};

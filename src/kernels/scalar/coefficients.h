@@ -25,7 +25,6 @@
 #define LOG2_E 1.44269504088896340736
 #define LOG10_E 0.43429448190325182765
 #define LOG_OF_2 0.69314718055994530942
-#define LOG_OF_10 2.30258509299404568402
 
 /* What rounding to each precision takes from those. */
 #define LOG2_E_LOW_f32 0x1.4ae0cp-26F

@@ -12,10 +12,6 @@ enum {
     WIDE_BAND = 256,   /* columns of squares, which return to a line less often */
 };
 
-static ambi_patch flipped(ambi_patch patch) {
-    return (ambi_patch){patch.data, patch.dtype, patch.stride, patch.row_stride};
-}
-
 /* How many columns to take down all the rows before going on. */
 static int64_t band_width(ambi_patch to, ambi_patch from, int64_t rows, int64_t columns) {
     bool rows_share_lines = llabs(to.row_stride) < llabs(to.stride) ||
@@ -66,7 +62,7 @@ static void move(ambi_patch to, ambi_patch from, int64_t rows, int64_t columns) 
     if (to.stride == size && from.stride == size && (columns > 1 || rows == 1))
         copy_rows(to, from, rows, columns * size);
     else if (to.row_stride == size && from.row_stride == size && rows > 1)
-        copy_rows(flipped(to), flipped(from), columns, rows * size);
+        copy_rows(ambi_flip_patch(to), ambi_flip_patch(from), columns, rows * size);
     else if (size == 1)
         move_u8(to, from, rows, columns);
     else if (size == 2)

@@ -101,9 +101,9 @@ static void NAME(move)(ambi_patch to, ambi_patch from, int64_t rows, int64_t col
     if (squares && !fills && to.stride == SIZE && from.row_stride == SIZE)
         NAME(transpose)(to, from, rows, columns);
     else if (squares && to.row_stride == SIZE && from.stride == SIZE)
-        NAME(transpose)(flipped(to), flipped(from), columns, rows);
+        NAME(transpose)(ambi_flip_patch(to), ambi_flip_patch(from), columns, rows);
     else if (columns < SHORT_ROW && rows > columns)
-        NAME(move_rows)(flipped(to), flipped(from), columns, rows);
+        NAME(move_rows)(ambi_flip_patch(to), ambi_flip_patch(from), columns, rows);
     else
         NAME(move_rows)(to, from, rows, columns);
 }

@@ -55,10 +55,6 @@ static ambi_routine *prepare(const ambi_launch *call, uint64_t fixed) {
                                         fixed & AMBI_READS_IN(1));
 }
 
-static ambi_tensor *oriented(ambi_tensor *x, bool transposed) {
-    return transposed ? ambi_swapaxes(x, -1, -2) : x;
-}
-
 /* A merged axis stays split only if its first part was, so that is the one that the ranks divide.
  */
 ambi_tensor *ambi_sum_of_products(ambi_tensor *a, ambi_tensor *b) {
@@ -75,7 +71,7 @@ ambi_tensor *ambi_sum_of_products(ambi_tensor *a, ambi_tensor *b) {
 static ambi_tensor *product_for(ambi_tensor *operand, ambi_tensor *a, bool transpose_a,
                                 ambi_tensor *b, bool transpose_b) {
     if (ambi_ndim(operand) == 2 && ambi_ndim(a) > 2)
-        return ambi_sum_of_products(oriented(a, !transpose_a), oriented(b, transpose_b));
+        return ambi_sum_of_products(ambi_oriented(a, !transpose_a), ambi_oriented(b, transpose_b));
     return ambi_apply_matmul(a, transpose_a, b, transpose_b);
 }
 

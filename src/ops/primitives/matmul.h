@@ -10,6 +10,11 @@ typedef struct {
 
 extern const ambi_primitive ambi_matmul_primitive;
 
+/* An operand as the product reads it. */
+static inline ambi_tensor *ambi_oriented(ambi_tensor *x, bool transposed) {
+    return transposed ? ambi_swapaxes(x, -1, -2) : x;
+}
+
 ambi_tensor *ambi_apply_matmul(ambi_tensor *a, bool transpose_a, ambi_tensor *b, bool transpose_b);
 
 /* The sum of a.T @ b over two stacks, as a single product with a longer inner axis. */
