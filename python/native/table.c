@@ -19,10 +19,6 @@ ambi_tensor *settled(ambi_tensor *x) {
     return x->weak ? ambi_astype(x, ambi_result_type(&x, 1)) : x;
 }
 
-ambi_tensor *as_vector(ambi_tensor *x) {
-    return ambi_reshape(x, AMBI_DIMS(ambi_element_count(x)));
-}
-
 ambi_tensor **result_list(const ambi_py_call *call, int64_t count) {
     if (count < 0 || count > INT_MAX)
         ambi_fail(AMBI_VALUE_ERROR, "%s: cannot give %lld results", call->function,

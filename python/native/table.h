@@ -28,6 +28,7 @@
 #include "native/indexing.h"
 #include "native/native.h"
 #include "native/static/lists.h"
+#include "ops/numpy/vectors.h"
 
 static inline PyObject *as_it_is(PyObject *object) {
     return object;
@@ -70,10 +71,9 @@ static inline PyObject *as_it_is(PyObject *object) {
 ambi_tensor *settled(ambi_tensor *x);
 
 /* With axis=None, NumPy works along the flattened array. These read argument 0 and such an axis. */
-#define FLAT_UNLESS(i) (IS_NONE(i) ? as_vector(OPERAND) : OPERAND)
+#define FLAT_UNLESS(i) (IS_NONE(i) ? ambi_as_vector(OPERAND) : OPERAND)
 #define AXIS_OR_FLAT(i) (IS_NONE(i) ? 0 : INTEGER(i))
 #define ONE_AXIS_OR_ALL(i) (IS_NONE(i) ? AMBI_ALL_AXES : AMBI_DIMS(INTEGER(i)))
-ambi_tensor *as_vector(ambi_tensor *x);
 
 /* For stack and concatenate: `plain`, unless argument 0 is a tensor array or its tuple. */
 #define JOIN(plain)                                                                                \

@@ -49,7 +49,7 @@ static ambi_tensor *read_mask(const ambi_py_call *call, int index) {
     if (OBJECT(index) == Py_True)
         return NULL;
     ambi_tensor *mask = TENSOR(index);
-    if (PyList_Check(OBJECT(index)) || PyTuple_Check(OBJECT(index)) || mask->weak)
+    if (ambi_py_is_list(OBJECT(index)) || mask->weak)
         return ambi_astype(mask, AMBI_BOOL);
     if (ambi_dtype_of(mask) != AMBI_BOOL)
         return AMBI_RAISE(AMBI_TYPE_ERROR, "%s: where must be of dtype bool, not %s",

@@ -3,6 +3,7 @@
 #include "native/options.h"
 #include "native/table.h"
 #include "ops/control/numbers.h"
+#include "ops/numpy/broadcasting.h"
 #include "ops/numpy/cast.h"
 
 #define ORDER(i) ambi_py_order_argument(call, i)
@@ -30,12 +31,6 @@ static ambi_tensor *convert(const ambi_py_call *call, ambi_dtype dtype, ambi_py_
     return copies_last ? ambi_py_copy_in_order(x, order) : in_order(x, order);
 }
 
-static ambi_tensor *with_rank_at_least(ambi_tensor *x, int64_t ndim) {
-    while (ambi_ndim(x) < ndim && ambi_ok())
-        x = ambi_expand_dims(x, AMBI_DIMS(0));
-    return x;
-}
-
 static ambi_tensor *astype_row(const ambi_py_call *call) {
     ambi_dtype to = ambi_dtype_or("astype", DTYPE(1), AMBI_FLOAT32);
     if (CASTING_RULE(3) != AMBI_CAST_UNSAFE)
@@ -60,7 +55,7 @@ static ambi_tensor *element_at(ambi_tensor *x, PyObject *arguments) {
     if (PyTuple_GET_SIZE(arguments) == 0)
         return x;
     ambi_dims at = ambi_py_to_spread_dims(arguments);
-    x = at.count == 1 ? as_vector(x) : x;
+    x = at.count == 1 ? ambi_as_vector(x) : x;
     if (at.count != ambi_ndim(x))
         return AMBI_RAISE(AMBI_VALUE_ERROR, "item: %s are not coordinates in shape %s",
                           AMBI_DIMS_TEXT(at), AMBI_SHAPE_TEXT(&x->array));
@@ -100,15 +95,16 @@ FUNCTION(ARRAY, asarray, "a, dtype=None, order=None, *, device=None, copy=None",
 ALIAS(ARRAY, asanyarray, asarray)
 FUNCTION(ARRAY, array, "object, dtype=None, *, copy=True, order='K', ndmin=0, device=None",
          "A copy of `object` as a tensor of at least `ndmin` axes. `copy` is as for `asarray`.",
-         ON_DEVICE(5,
-                   with_rank_at_least(convert(call, DTYPE(1), ORDER(3), COPYING(2)), INTEGER(4))))
+         ON_DEVICE(5, ambi_with_leading_ones(convert(call, DTYPE(1), ORDER(3), COPYING(2)),
+                                             INTEGER(4))))
 FUNCTION(ARRAY, ascontiguousarray, "a, dtype=None",
          "`a` if it is C-contiguous, otherwise a copy. It has at least one axis.",
-         with_rank_at_least(convert(call, DTYPE(1), AMBI_PY_C_ORDER, AMBI_VIEW_OR_COPY), 1))
+         ambi_with_leading_ones(convert(call, DTYPE(1), AMBI_PY_C_ORDER, AMBI_VIEW_OR_COPY), 1))
 FUNCTION(ARRAY, asfortranarray, "a, dtype=None",
          "`a` if its first axis is the fastest in memory, with no gaps, otherwise such a copy. It "
          "has at least one axis.",
-         with_rank_at_least(convert(call, DTYPE(1), AMBI_PY_FORTRAN_ORDER, AMBI_VIEW_OR_COPY), 1))
+         ambi_with_leading_ones(convert(call, DTYPE(1), AMBI_PY_FORTRAN_ORDER, AMBI_VIEW_OR_COPY),
+                                1))
 FUNCTION(ARRAY, fromiter, "iter, dtype, count=-1",
          "A tensor of the first `count` items of an iterable, or of all.", fromiter_row(call))
 FUNCTION(METHOD, copy, "a, order='C'",

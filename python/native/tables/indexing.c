@@ -83,7 +83,7 @@ FUNCTION(ARRAY, unravel_index, "indices, shape, order='C' -> tuple[Tensor, ...]"
 /* By masks */
 
 static ambi_tensor *compress_row(const ambi_py_call *call, ambi_tensor *mask, ambi_tensor *x) {
-    x = IS_NONE(2) ? as_vector(x) : x;
+    x = IS_NONE(2) ? ambi_as_vector(x) : x;
     return deliver(call, 3, ambi_compress(mask, x, AXIS_OR_FLAT(2)));
 }
 
@@ -117,7 +117,7 @@ FUNCTION(METHOD_ONLY, compress, "self, condition, axis=None, out=None",
          compress_row(call, TENSOR(1), TENSOR(0)))
 FUNCTION(ARRAY, extract, "condition, arr",
          "The elements of `arr` for which `condition` is true, both flattened.",
-         ambi_compress(as_vector(OPERAND), as_vector(settled(TENSOR(1))), 0))
+         ambi_compress(ambi_as_vector(OPERAND), ambi_as_vector(settled(TENSOR(1))), 0))
 FUNCTION(ARRAY, select, "condlist, choicelist, default=0",
          "Each element from the first choice whose condition is true there, or from `default`.",
          select_row(call))

@@ -129,7 +129,7 @@ FUNCTION(ARRAY, logsumexp, "a, axis=None, *, keepdims=False",
 /* A scan takes a 0-d tensor as a vector. */
 static ambi_tensor *scanned(const ambi_py_call *call) {
     ambi_tensor *x = OPERAND;
-    return IS_NONE(1) || ambi_ndim(x) == 0 ? as_vector(x) : x;
+    return IS_NONE(1) || ambi_ndim(x) == 0 ? ambi_as_vector(x) : x;
 }
 
 #define SCAN_PARAMETERS "a, axis=None, dtype=None, out=None"

@@ -40,7 +40,7 @@ ambi_dims ambi_common_shape(const char *name, ambi_tensor **operands, int count)
     return ambi_ok() && ambi_broadcast_shapes(name, arrays, count, &shape) ? shape : AMBI_NO_DIMS;
 }
 
-ambi_tensor *ambi_with_leading_ones(ambi_tensor *x, int ndim) {
+ambi_tensor *ambi_with_leading_ones(ambi_tensor *x, int64_t ndim) {
     while (ambi_ndim(x) < ndim && ambi_ok())
         x = ambi_expand_dims(x, AMBI_DIMS(0));
     return x;

@@ -14,7 +14,7 @@ void ambi_settle_ones(ambi_tensor **operands, int count, int kept);
 ambi_dims ambi_common_shape(const char *name, ambi_tensor **operands, int count);
 
 /* `x` with axes of size 1 in front, until it has `ndim`. */
-ambi_tensor *ambi_with_leading_ones(ambi_tensor *x, int ndim);
+ambi_tensor *ambi_with_leading_ones(ambi_tensor *x, int64_t ndim);
 
 /* ambi_broadcast_to, whose error names the function that the user called. */
 ambi_tensor *ambi_broadcast_for(const char *name, ambi_tensor *x, ambi_dims shape);
