@@ -1,6 +1,7 @@
 """Recipes and initializers."""
 
 import copy
+import re
 
 import numpy as np
 import pytest
@@ -42,6 +43,26 @@ def test_an_initializer_can_change_until_it_has_run():
     assert (x.tolist(), x.dtype) == ([[1, 0], [0, 1]], "float32")
     with pytest.raises(RuntimeError, match="already"):
         x.set_initializer(init.Ones())
+
+
+def test_an_array_that_does_not_fit_is_refused_as_soon_as_that_is_known():
+    def refused(shape):
+        words = f"FromArray: an array of shape (3, 3) cannot initialize a tensor of shape {shape}"
+        return pytest.raises(ValueError, match=re.escape(words))
+
+    square, x = init.FromArray(np.eye(3)), ambi.undetermined((2, 4), initializer=init.Ones())
+    with refused((2, 4)):
+        x.set_initializer(square)
+    assert x.tolist() == [[1] * 4] * 2
+    with refused((3,)):
+        ambi.undetermined(3, initializer=square)
+    with refused((5, 3)):
+        ambi.nn.Embedding(5, 3, padding_idx=0, weight_init=square)
+    waiting = ambi.nn.Linear(None, 3, weight_init=square)
+    with refused((3, 4)):
+        waiting(x)
+    row = init.FromArray([[1, 2]])
+    assert ambi.undetermined((1, 2, 2), initializer=row).tolist() == [[[1, 2], [1, 2]]]
 
 
 def test_a_new_initializer_is_a_new_draw():

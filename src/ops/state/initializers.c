@@ -31,9 +31,28 @@ ambi_initializer *ambi_initializer_new(ambi_initializer contents) {
     return self;
 }
 
+static bool is_fixed(ambi_dim size) {
+    return size != AMBI_UNKNOWN_SIZE && !ambi_dim_is_symbol(size);
+}
+
+/* Fails if `value` does not broadcast to `shape`, as far as the sizes of both are known. */
+static void check_array(const ambi_array *value, const ambi_array *shape) {
+    bool fits = true;
+    for (int axis = 0; axis < value->ndim; axis++) {
+        int place = axis + shape->ndim - value->ndim;
+        ambi_dim own = value->shape[axis], wanted = place < 0 ? 1 : shape->shape[place];
+        fits &= own == 1 || own == wanted || !is_fixed(own) || !is_fixed(wanted);
+    }
+    if (!fits)
+        ambi_fail(AMBI_VALUE_ERROR,
+                  "FromArray: an array of shape %s cannot initialize a tensor of shape %s",
+                  AMBI_SHAPE_TEXT(value), AMBI_SHAPE_TEXT(shape));
+}
+
 static ambi_tensor *make_constant(const ambi_initializer *self, ambi_tensor *like,
                                   ambi_tensor *key) {
     (void)key;
+    check_array(&self->tensor->array, &like->array);
     const ambi_tensor *value = self->tensor;
     bool zero = value->literal && !ambi_is_kind(ambi_dtype_of(value), AMBI_COMPLEX) &&
                 ambi_item(self->tensor) == 0 && !signbit(ambi_item(self->tensor));
@@ -179,6 +198,13 @@ static ambi_tensor *make_shared(const ambi_initializer *self, ambi_tensor *like,
 ambi_initializer *ambi_init_shared(ambi_tensor *x) {
     return ambi_initializer_new(
         (ambi_initializer){.make = make_shared, .shares = true, .tensor = x});
+}
+
+void ambi_check_initializer(const ambi_initializer *initializer, const ambi_tensor *x) {
+    if (initializer->make == make_constant)
+        check_array(&initializer->tensor->array, &x->array);
+    else if (initializer->inner)
+        ambi_check_initializer(initializer->inner, x);
 }
 
 /* Global recipes */

@@ -20,5 +20,8 @@ ambi_initializer *ambi_init_zero_row(ambi_initializer *inner, int64_t row);
 /* The memory of `x` itself, once that is determined. */
 ambi_initializer *ambi_init_shared(ambi_tensor *x);
 
+/* Fails if it is already plain that the initializer's array does not fit `x`. */
+void ambi_check_initializer(const ambi_initializer *initializer, const ambi_tensor *x);
+
 /* Gives the ranks of a global recipe the constant or the random key that the first of them has. */
 void ambi_share_recipe(ambi_tensor *x);

@@ -10,6 +10,8 @@
 static void prescribe(ambi_tensor *x, ambi_recipe recipe, ambi_initializer *initializer) {
     ambi_scope scope = ambi_scope_open();
     recipe.initializer = initializer ? initializer : ambi_init_constant(ambi_integer(0));
+    if (ambi_ok())
+        ambi_check_initializer(recipe.initializer, x);
     if (ambi_ok() && recipe.initializer->draws && !recipe.key &&
         ambi_require_kind("a random initializer", ambi_dtype_of(x), AMBI_REAL))
         recipe.key = ambi_current_draft() ? ambi_variable_key() : ambi_random_key(NULL);
