@@ -34,12 +34,10 @@ from ambi._builders import apply_along_axis as apply_along_axis
 from ambi._builders import c_ as c_
 from ambi._builders import fromfunction as fromfunction
 from ambi._builders import mgrid as mgrid
-from ambi._builders import ndenumerate as ndenumerate
 from ambi._builders import ogrid as ogrid
 from ambi._builders import piecewise as piecewise
 from ambi._builders import r_ as r_
 from ambi._builders import s_ as s_
-from ambi._builders import vectorize as vectorize
 from ambi._config import show_config as show_config
 from ambi._files import load as load
 from ambi._files import save as save
@@ -80,8 +78,7 @@ double = _native.array.float64
 int_ = intp = _native.array.int64
 
 _exports.publish(globals(), "apply_along_axis", "fromfunction", "load", "piecewise", "save")
-_exports.publish(globals(), "errstate", "grad", "ndenumerate", "show_config", "value_and_grad")
-_exports.publish(globals(), "vectorize")
+_exports.publish(globals(), "errstate", "grad", "show_config", "value_and_grad")
 _exports.publish(globals(), "array2string", "finfo", "iinfo", "isscalar", "issubdtype", "placement")
 
 

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import functools
 import itertools
 import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from ambi._native import Tensor
@@ -98,51 +97,6 @@ def apply_along_axis(
     results = results.reshape((*others, *results.shape[1:]))
     first = axis % lines.ndim
     return xp.moveaxis(results, [len(others) + i for i in made], [first + i for i in made])
-
-
-def ndenumerate(arr: Any) -> Iterator[tuple[tuple[int, ...], Tensor]]:
-    """The index and a copy of each element, in C order."""
-    x = xp.asarray(arr)
-    return ((place, x[place].copy()) for place in itertools.product(*map(range, x.shape)))
-
-
-def vectorize(
-    pyfunc: Callable[..., Any], otypes: Sequence[Any] | None = None
-) -> Callable[..., Any]:
-    """A function that broadcasts its arguments, and calls `pyfunc` on each element, in Python.
-
-    `pyfunc` gets 0-d tensors, and returns a number or a tuple of them. `otypes` has the dtype of
-    each result; by default it is the one that holds all the values.
-    """
-
-    @functools.wraps(pyfunc, updated=())
-    def on_each(*args: Any, **kwargs: Any) -> Any:
-        operands = xp.broadcast_arrays(*args, *kwargs.values())
-        shape = [operator.index(size) for size in operands[0].shape] if operands else []
-        rows = []
-        for place in list(itertools.product(*map(range, shape))):
-            items = [operand[place].copy() for operand in operands]
-            rows.append(pyfunc(*items[: len(args)], **dict(zip(kwargs, items[len(args) :]))))  # noqa: B905
-        return _gather(rows, shape, otypes)
-
-    return on_each
-
-
-def _gather(rows: list[Any], shape: list[int], otypes: Sequence[Any] | None) -> Any:
-    """The results of `vectorize`, from what its function gave for each element."""
-    if rows:
-        columns = list(zip(*rows, strict=True)) if isinstance(rows[0], tuple) else [tuple(rows)]
-    elif otypes:
-        columns = [()] * len(otypes)
-    else:
-        raise ValueError("vectorize: with no elements, it needs otypes")
-    dtypes = otypes or [None] * len(columns)
-    if len(dtypes) != len(columns):
-        raise ValueError(f"vectorize: {len(dtypes)} otypes for {len(columns)} results")
-    results = [
-        xp.asarray(c, dtype).reshape(shape) for c, dtype in zip(columns, dtypes, strict=True)
-    ]
-    return results[0] if len(results) == 1 else tuple(results)
 
 
 def piecewise(x: Any, condlist: Any, funclist: Sequence[Any], *args: Any, **kwargs: Any) -> Tensor:

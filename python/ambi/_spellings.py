@@ -65,12 +65,20 @@ _AMBI = {
     "is_tensor": "write `isinstance(t, ambi.Tensor)`",
     "manual_seed": "write `ambi.random.seed(n)`",
     "ndarray": "write `ambi.Tensor`",
+    "ndenumerate": (
+        "write `np.ndenumerate(t)` for the bare values, or index `t` with each item of "
+        "`ambi.ndindex(t.shape)`, which keeps gradients"
+    ),
     "rand_like": "write `ambi.random.uniform(size=t.shape)`",
     "randn_like": "write `ambi.random.normal(size=t.shape)`",
     "randperm": "write `ambi.random.permutation(n)`",
     "savez savez_compressed": "write `ambi.save(path, tensors)` with a dict and a .npz path",
     "tensor": "write `ambi.array(data)`",
     "utils": "see `ambi.data.DataLoader`",
+    "vectorize": (
+        "write the function on whole tensors, with `ambi.where` for its branches; "
+        "`np.vectorize` takes tensors too, but gives an array with no gradient"
+    ),
 }
 _NN = {
     "DataParallel SyncBatchNorm parallel": "lay out the model with `ambi.nn.Module.place`",

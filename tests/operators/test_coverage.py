@@ -19,7 +19,7 @@ NOT_OPERATORS = {
         array2string get_printoptions printoptions set_printoptions
         load save
         get_num_threads set_num_threads show_config
-        errstate grad ndenumerate to_static value_and_grad vectorize
+        errstate grad to_static value_and_grad
     """,
     ambi.linalg: "",
     ambi.random: "get_state set_state",

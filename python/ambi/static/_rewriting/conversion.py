@@ -21,7 +21,6 @@ _CALLING_BACK = {
     *("value_and_grad.<locals>.evaluate", "grad.<locals>.gradient"),
     *("_Recording.__call__.<locals>.in_mode", "ContextDecorator.__call__.<locals>.inner"),
     *("singledispatch.<locals>.wrapper", "singledispatchmethod.__get__.<locals>._method"),
-    "vectorize.<locals>.on_each",
 }
 # These are converted as the user's code is, since a schedule's count and its rates may be lazy.
 _SCHEDULES = "/ambi/optim/lr_scheduler.py"
