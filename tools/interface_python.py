@@ -63,6 +63,7 @@ def _handed_out():
         "ParameterGroup": type(ambi.optim.SGD([x]).param_groups[0]),
         "Partition": type(program.optimize_for("native").partitions[0]),
         "Profile": profile,
+        "ProgramModule": type(ambi.nn.Sequential(program)[0]),
         "StaticFunction": type(function),
         "UnmatchedKeys": type(layer.load_state_dict({}, strict=False)),
         "Value": type(program.nodes[0].outputs[0]),

@@ -290,13 +290,51 @@ def test_the_variables_of_a_program_belong_to_the_module_that_holds_it(x, hybrid
     holder = nn.Module()
     holder.body = program = loaded()
     holder.load_state_dict({f"body{name[1:]}": trained[name] for name in names if name[0] == "0"})
-    assert holder.body is program and "Program(x)" in repr(holder)
+    assert holder.body.source is program and "Program(x)" in repr(holder)
     assert ambi.array_equal(program.variables()["1.bias"], trained["0.1.bias"])
     with pytest.raises(TypeError, match="dtypes are fixed"):
         model.to("float64")
     assert model[1].weight.dtype == "float32"
     del holder.body
     assert holder.state_dict() == {}
+
+
+class Headed(nn.Module):
+    def __init__(self, body):
+        super().__init__()
+        self.body, self.head = body, nn.Linear(2, 1)
+
+    def forward(self, x):
+        return self.head(self.body(x))
+
+
+def test_a_program_is_one_module_however_it_is_reached(x, tmp_path):
+    program = nn.Linear(x.shape[1], 2).program(x)
+    model = Headed(program)
+    assert model.body is dict(model.named_children())["body"] is model.get_submodule("body")
+    assert nn.Sequential(model.body)[0] is model.body
+    chain, table = nn.Sequential(program), nn.ModuleDict({"body": program})
+    assert getattr(chain, "0") is chain[0] and table.body is table["body"]
+    for body in model.body, chain[0], table.body:
+        assert isinstance(body, nn.Module) and body.source is program
+        assert dict(body.named_parameters()).keys() == body.variables().keys() == {"weight", "bias"}
+        assert "save" in dir(body) and not hasattr(body, "_draft")
+        body.save(tmp_path / "body.ambi")
+        assert_array_equal(ambi.static.load(tmp_path / "body.ambi")(x), body(x))
+    model.body.register_forward_hook(lambda module, args, result: result * 0)
+    assert (model(x) == model.head.bias).all()
+
+
+@pytest.mark.parametrize("hybridized", [False, True])
+def test_a_loaded_program_can_be_frozen_thawed_and_replaced(x, hybridized, tmp_path):
+    nn.Linear(x.shape[1], 2).program(x).save(tmp_path / "body.ambi")
+    model = Headed(ambi.static.load(tmp_path / "body.ambi")).hybridize(hybridized)
+    for trains in True, False, True:
+        model.body.requires_grad_(trains).zero_grad()
+        model(x).sum().backward()
+        assert [p.grad is not None for p in model.parameters()] == [trains, trains, True, True]
+    model.body = nn.Linear(x.shape[1], 2, False, weight_init=ambi.init.Zeros()).program(x)
+    assert (model(x) == model.head.bias).all()
 
 
 def test_to_takes_the_one_device():

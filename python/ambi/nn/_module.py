@@ -16,6 +16,8 @@ from ambi.static import Program, _draft
 
 Hook = Callable[..., Any]
 
+_PROGRAM_ATTRIBUTES = frozenset(name for name in dir(Program) if name[0] != "_")
+
 
 class HookHandle:
     """Takes a hook off again, by `remove()` or at the end of a `with` block."""
@@ -51,8 +53,8 @@ class Module:
     """A computation with named parameters, buffers and submodules. Subclasses define `forward`.
 
     Members are ordinary attributes, so reading one runs no Python. They are listed in the order of
-    their assignment. A `static.Program` that is captured or loaded counts as a submodule, whose
-    parameters and buffers are its variables.
+    their assignment. A `static.Program` that is captured or loaded becomes a submodule, a
+    `ProgramModule`, whose parameters and buffers are its variables.
     """
 
     # Attributes that repr shows first, such as sizes that are read from a weight's shape.
@@ -179,6 +181,7 @@ class Module:
         elif isinstance(value, Parameter):
             self._enter(self._parameters, name, value)
         elif isinstance(value, Module) or _is_callable_program(value):
+            value = _as_module(value)
             self._enter(self._modules, name, value)
         elif name in self._parameters:
             self.register_parameter(name, value)
@@ -202,8 +205,7 @@ class Module:
         for others in (self._parameters, self._buffers, self._modules):
             if others is not members:
                 others.pop(name, None)
-        self.__dict__[name] = value
-        members[name] = _ProgramModule(value) if isinstance(value, Program) else value
+        self.__dict__[name] = members[name] = value
         if isinstance(value, Tensor):
             _draft.label(value, self, name)
 
@@ -237,7 +239,7 @@ class Module:
             raise TypeError(
                 f"submodule '{name}' takes an nn.Module or None, not {type(module).__name__}"
             )
-        self._enter(self._modules, name, module)
+        self._enter(self._modules, name, _as_module(module))
 
     def get_submodule(self, target: str) -> Module:
         """The module at a dotted path, such as "encoder.layers.0"."""
@@ -346,7 +348,7 @@ class Module:
         if ambi.dtype(dtype) not in floats:
             raise TypeError(f"Module.to takes a floating dtype, not {dtype}")
         for path, module in self.named_modules():
-            if isinstance(module, _ProgramModule):
+            if isinstance(module, ProgramModule):
                 raise TypeError(f"Module.to: '{path}' is a program, whose dtypes are fixed")
         for tensor in (*self.parameters(), *self.buffers()):
             if tensor.dtype in floats:
@@ -435,8 +437,11 @@ class Module:
         return f"{type(self).__name__}(\n  {body}\n)"
 
 
-class _ProgramModule(Module):
-    """Stands for a program among a module's children."""
+class ProgramModule(Module):
+    """What a captured or loaded program becomes as a member of a module, however it is reached.
+
+    It also has the program's attributes that a module lacks, such as `save` and `variables`.
+    """
 
     def __init__(self, program: Program) -> None:
         super().__init__()
@@ -446,8 +451,21 @@ class _ProgramModule(Module):
             members: dict[str, Any] = self._parameters if is_trained else self._buffers
             members[name] = variable
 
+    @property
+    def source(self) -> Program:
+        """The program itself, for what takes one, such as `ambi.onnx.save`."""
+        return self._program  # type: ignore[no-any-return]
+
     def forward(self, *inputs: Any, **named: Any) -> Any:
         return self._program(*inputs, **named)
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in _PROGRAM_ATTRIBUTES:
+            raise AttributeError(f"'{type(self).__name__}' object has no attribute '{name}'")
+        return getattr(self._program, name)
+
+    def __dir__(self) -> set[str]:
+        return {*super().__dir__(), *_PROGRAM_ATTRIBUTES}
 
     def __repr__(self) -> str:
         return repr(self._program)
@@ -455,6 +473,10 @@ class _ProgramModule(Module):
 
 def _is_callable_program(value: Any) -> bool:
     return isinstance(value, Program) and value._draft is None
+
+
+def _as_module(value: Module | Program | None) -> Module | None:
+    return ProgramModule(value) if isinstance(value, Program) else value
 
 
 def _names_device(value: Any) -> bool:
