@@ -61,6 +61,10 @@ class Interface:
         """The form of each name."""
         found = {each.name: f"{each.kind} {each.form}".strip() for each in self.python}
         found |= {each.name: each.form for each in self.c}
+        versions = {each.header: each.name for each in self.c if each.name.endswith("_VERSION")}
+        for each in self.c:
+            if each.header in versions and each.form.startswith("struct of"):
+                found[each.name] += f", grows with {versions[each.header]}"
         found |= {f"<ambi/{header.name}>": "header" for header in interface_c.HEADERS}
         found |= {f"${name}": "environment" for name in self.variables}
         for name, text in self.commands.items():
@@ -126,19 +130,33 @@ def takes_every_call(old, new):
     )
 
 
+def grown(old, new):
+    """The version macros that have risen, and the structs that may grow with them."""
+
+    def has_risen(name):
+        was, now = (re.split(r"(\d+)", each.get(name, ""), maxsplit=1) for each in (old, new))
+        return len(was) == 3 and was[::2] == now[::2] and int(was[1]) < int(now[1])
+
+    versions = {name for name in old if re.fullmatch(r"AMBI_\w+_VERSION", name) and has_risen(name)}
+    structs = {name for name, form in old.items() if form.partition("grows with ")[2] in versions}
+    return versions | {name for name in structs if has_risen(name) or old[name] == new.get(name)}
+
+
 def breaks(old, new):
     """What would stop working if the listing `old` became `new`."""
+    allowed = grown(old, new)
     for name, form in old.items():
         if name not in new:
             yield f"{name} is gone"
-        elif form != new[name]:
+        elif form != new[name] and name not in allowed:
             (kind, _, was), (new_kind, _, now) = form.partition(" "), new[name].partition(" ")
             is_callable = kind == new_kind and kind in ("class", "function", "method", "special")
             if not (is_callable and (not was or (now and takes_every_call(was, now)))):
                 yield f"{name} was {form}, and is {new[name]}"
     for name in new.keys() - old.keys():
-        owner = old.get(name.split(".")[0], "")
-        if owner.startswith("struct") and not owner.endswith("reserved"):
+        owner = name.split(".")[0]
+        form = old.get(owner, "")
+        if form.startswith("struct") and not form.endswith("reserved") and owner not in allowed:
             yield f"{name} is new, in a struct that cannot grow"
 
 

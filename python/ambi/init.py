@@ -56,18 +56,18 @@ class Constant(Initializer):
         super().__init__(_native.init_constant, value)
 
 
-class Zeros(Constant):
+class Zeros(Initializer):
     """Every element is 0."""
 
     def __init__(self) -> None:
-        super().__init__(0)
+        super().__init__(_native.init_constant, 0)
 
 
-class Ones(Constant):
+class Ones(Initializer):
     """Every element is 1."""
 
     def __init__(self) -> None:
-        super().__init__(1)
+        super().__init__(_native.init_constant, 1)
 
 
 class FromArray(Initializer):

@@ -96,6 +96,37 @@ def test_only_a_struct_with_reserved_words_gets_new_fields():
     assert [text.split()[0] for text in tool.breaks(old, new)] == ["f", "closed.x"]
 
 
+def test_a_version_may_rise_and_its_structs_then_grow(interface):
+    listed = interface.listing()
+    version, struct = "AMBI_BACKEND_VERSION", "ambi_backend"
+    number = int(listed[version].split()[1])
+    risen = {version: f"#define {number + 1}"}
+    grown = {struct: re.sub(r"\d+", "4096", listed[struct]), f"{struct}.more": "int at 4092"}
+
+    def broken(changes):
+        return {text.split()[0] for text in tool.breaks(listed, listed | changes)}
+
+    assert broken(risen) == broken(risen | grown) == set()
+    assert broken(grown) == grown.keys()
+    for wrong in (
+        {version: f"#define {number - 1}"},
+        {struct: re.sub(r"\d+", "4", listed[struct])},
+        {f"{struct}.version": "int at 8"},
+        {"ambi_dims.more": "int at 4092"},
+        {"AMBI_MAX_DIMS": "#define 32"},
+    ):
+        assert broken(risen | wrong) == wrong.keys()
+
+
+def test_no_public_class_is_a_base_for_the_sake_of_its_code(interface):
+    """A base is kept for good. These are PyTorch's too, or are what `isinstance` is asked about."""
+    bases = [each for each in interface.python if each.kind == "base"]
+    roots = ambi.nn.Module, ambi.optim.Optimizer, ambi.optim.lr_scheduler.LRScheduler
+    own = [each for each in bases if each.value.__module__.startswith("ambi")]
+    others = {each.name for each in own if each.value not in (*roots, ambi.init.Initializer)}
+    assert others == {"ambi.nn.Parameter(Tensor)", "ambi.optim.AdamW(Adam)"}
+
+
 def test_the_compiler_agrees_with_the_listed_types(interface):
     checks = []
     for name, kind, form, *_ in interface.c:

@@ -115,20 +115,22 @@ class Embedding(Module):
         return F.embedding(indices, self.weight, self.padding_idx)
 
 
-class Dropout(Module):
-    """In train mode, zeroes each element with probability `p` and scales the rest to match."""
-
+class _Dropout(Module):
     def __init__(self, p: float = 0.5) -> None:
         super().__init__()
         if not 0 <= p <= 1:
             raise ValueError(f"{type(self).__name__}: p must be between 0 and 1, not {p}")
         self.p = p
 
+
+class Dropout(_Dropout):
+    """In train mode, zeroes each element with probability `p` and scales the rest to match."""
+
     def forward(self, x: Tensor) -> Tensor:
         return F.dropout(x, self.p, self.training)
 
 
-class Dropout2d(Dropout):
+class Dropout2d(_Dropout):
     """Dropout of whole channels of [batch, channels, positions...]."""
 
     def forward(self, x: Tensor) -> Tensor:

@@ -129,11 +129,15 @@ class StepLR(_Scaling):
         return self.gamma ** (epoch // self.step_size)
 
 
-class ExponentialLR(StepLR):
+class ExponentialLR(_Scaling):
     """Multiplies the rate by `gamma` at each step."""
 
     def __init__(self, optimizer: Optimizer, gamma: float) -> None:
-        super().__init__(optimizer, 1, gamma)
+        self.gamma = gamma
+        super().__init__(optimizer)
+
+    def _factor(self, epoch: int) -> float:
+        return self.gamma**epoch
 
 
 class MultiStepLR(_Scaling):
