@@ -1,4 +1,5 @@
-/* The two ways in which the library's threads exclude each other. Both survive `fork`. */
+/* Two ways for the library's threads to exclude each other, which survive `fork`. Only the
+ * transport and the runners of plug-ins have mutexes of their own. */
 #pragma once
 
 #include <ambi/base.h>

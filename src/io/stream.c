@@ -8,6 +8,7 @@
 
 #include "base/blocking.h"
 #include "base/memory.h"
+#include "base/shared_objects.h"
 
 enum {
     STEP_BYTES = 1 << 22,
@@ -41,7 +42,7 @@ static struct {
 } zlib;
 
 static void load_zlib(void) {
-    void *library = dlopen("libz.so.1", RTLD_NOW | RTLD_LOCAL);
+    void *library = ambi_open_shared_object("libz.so.1", RTLD_LOCAL);
     if (!library)
         return;
     zlib.begin = (__typeof__(zlib.begin))dlsym(library, "inflateInit2_");

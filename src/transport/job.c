@@ -15,6 +15,7 @@
 #include "base/error.h"
 #include "base/home.h"
 #include "base/memory.h"
+#include "base/shared_objects.h"
 #include "base/threads.h"
 #include "tensor/sharding.h"
 
@@ -148,7 +149,7 @@ bool ambi_has_transport(void) {
 static const ambi_transport *load_transport(void) {
     char path[PATH_MAX];
     /* An MPI library may have modules of its own, which look for its symbols. */
-    void *module = dlopen(module_path(path), RTLD_NOW | RTLD_GLOBAL);
+    void *module = ambi_open_shared_object(module_path(path), RTLD_GLOBAL);
     const ambi_transport *transport = module ? dlsym(module, AMBI_TRANSPORT_SYMBOL) : NULL;
     if (transport && transport->version == AMBI_TRANSPORT_VERSION)
         return transport;

@@ -10,6 +10,8 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/locks.h"
+#include "base/shared_objects.h"
 
 #ifdef __GLIBC__
 #include <gnu/lib-names.h>
@@ -42,8 +44,11 @@ static void make_namespace(void) {
 
 static void *open_apart(const char *file) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
+    ambi_lock(AMBI_LOCK_LOADER, NULL);
     pthread_once(&once, make_namespace);
-    return namespace == LM_ID_BASE ? NULL : dlmopen(namespace, file, RTLD_NOW);
+    void *library = namespace == LM_ID_BASE ? NULL : dlmopen(namespace, file, RTLD_NOW);
+    ambi_unlock(AMBI_LOCK_LOADER, NULL);
+    return library;
 }
 #else
 #define open_apart(file) NULL
@@ -57,7 +62,7 @@ void *ambi_open_plugin(const char *path) {
         ambi_fail(AMBI_VALUE_ERROR, "cannot load the backend %.100s: the path is too long", path);
         return NULL;
     }
-    void *library = dlopen(file, RTLD_NOW | RTLD_LOCAL);
+    void *library = ambi_open_shared_object(file, RTLD_LOCAL);
     if (library)
         return library;
     snprintf(reason, sizeof reason, "%s", dlerror());

@@ -10,6 +10,7 @@
 #include "base/home.h"
 #include "base/memory.h"
 #include "base/printable.h"
+#include "base/shared_objects.h"
 #include "compiler/backends/loader.h"
 #include "compiler/backends/plugin.h"
 #include "compiler/native/native.h"
@@ -99,7 +100,7 @@ const char *ambi_backend_load(const char *path) {
                   path);
     if (backend && add_backend(backend, path))
         return backend->name;
-    dlclose(library);
+    ambi_close_shared_object(library);
     return NULL;
 }
 

@@ -18,6 +18,7 @@
 #include "base/error.h"
 #include "base/locks.h"
 #include "base/object.h"
+#include "base/shared_objects.h"
 #include "compiler/cache/folders.h"
 #include "compiler/cache/toolchain.h"
 
@@ -41,19 +42,6 @@ typedef struct {
     ambi_entry_name name;
     ambi_toolchain toolchain;
 } order;
-
-static void *open_code(const char *path, int flags) {
-    ambi_lock(AMBI_LOCK_LOADER, NULL);
-    void *handle = dlopen(path, RTLD_NOW | RTLD_LOCAL | flags);
-    ambi_unlock(AMBI_LOCK_LOADER, NULL);
-    return handle;
-}
-
-static void close_code(void *handle) {
-    ambi_lock(AMBI_LOCK_LOADER, NULL);
-    dlclose(handle);
-    ambi_unlock(AMBI_LOCK_LOADER, NULL);
-}
 
 /* Entries */
 
@@ -106,7 +94,7 @@ static void *load_entry(const order *wanted, const char *cache) {
     if (!ambi_ok() || !is_sealed(path, wanted->key))
         return NULL;
     utimensat(AT_FDCWD, path, NULL, 0);
-    return open_code(path, 0);
+    return ambi_open_shared_object(path, 0);
 }
 
 /* Building */
@@ -149,7 +137,7 @@ static void *build_in_workshop(order *wanted, const char *workshop, const char *
     if (!code)
         return NULL;
     bool sealed = cache && seal_entry(output, code, bytes, wanted->key);
-    void *handle = open_code(output, 0);
+    void *handle = ambi_open_shared_object(output, 0);
     if (!handle)
         return complain(wanted, "the compiled code does not load", dlerror());
     if (sealed && rename(output, ambi_path_in(cache, wanted->name.chars)) == 0)
@@ -213,7 +201,7 @@ static void *obtain(order *wanted) {
 static void unload(void *self) {
     ambi_library *library = self;
     if (library->handle)
-        close_code(library->handle);
+        ambi_close_shared_object(library->handle);
     if (library->memory_file >= 0)
         close(library->memory_file);
 }
@@ -278,15 +266,15 @@ ambi_library *ambi_library_open_portable(const char *path, const void *code, siz
     char name[PATH_MAX];
     snprintf(name, sizeof name, "/proc/self/fd/%d", library->memory_file);
     if (library->memory_file >= 0 && write(library->memory_file, code, bytes) == (ssize_t)bytes)
-        library->handle = open_code(name, 0);
+        library->handle = ambi_open_shared_object(name, 0);
     if (!library->handle && realpath(path, name)) {
-        void *earlier = open_code(name, RTLD_NOLOAD);
+        void *earlier = ambi_open_shared_object(name, RTLD_NOLOAD);
         if (earlier) {
-            close_code(earlier);
+            ambi_close_shared_object(earlier);
             ambi_fail(AMBI_RUNTIME_ERROR, "%s: kernels of this name are in use already", path);
             return NULL;
         }
-        library->handle = open_code(name, 0);
+        library->handle = ambi_open_shared_object(name, 0);
     }
     if (!library->handle) {
         const char *why = dlerror();
