@@ -1,10 +1,10 @@
 #include "runtime/machine.h"
 
 #include <string.h>
-#include <time.h>
 
 #include "base/blocking.h"
 #include "base/cancel.h"
+#include "base/clock.h"
 #include "base/error.h"
 #include "ir/attributes.h"
 #include "ops/primitives/control.h"
@@ -210,17 +210,11 @@ static inline void run_kernel(const ambi_machine *m, const ambi_instruction *ins
         launch(m, instruction, repetition);
 }
 
-static int64_t now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec * 1000000000 + time.tv_nsec;
-}
-
 static void time_kernel(const ambi_machine *m, const ambi_instruction *instruction) {
     ambi_tally *tally = &m->tallies[instruction - m->executable->instructions.at];
-    int64_t start = now();
+    int64_t start = ambi_now();
     run_kernel(m, instruction);
-    tally->nanoseconds += now() - start;
+    tally->nanoseconds += ambi_now() - start;
     tally->count++;
 }
 
