@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import warnings
 
 import numpy as np
 import pytest
@@ -393,3 +394,20 @@ def test_an_error_before_zero_grad_leaves_the_gradients(wrap):
     with pytest.raises(IndexError):
         step(ambi.ones((1, 2)), ambi.array([7]))
     yield layer.weight.grad
+
+
+def test_a_program_warns_of_a_schedule_that_would_stand_still():
+    weight = nn.Parameter(ambi.zeros(()))
+    optimizer = optim.SGD([weight], lr=1.0)
+    schedule = optim.lr_scheduler.ExponentialLR(optimizer, 0.5)
+
+    def step():
+        optimizer.zero_grad()
+        weight.backward()
+        optimizer.step()
+
+    with warnings.catch_warnings(action="error"):
+        ambi.to_static(step).program()
+    with pytest.warns(RuntimeWarning, match=r"reads and changes .*schedule\.last_epoch") as caught:
+        ambi.to_static(lambda: (step(), schedule.step())).program()
+    assert caught[0].filename == __file__

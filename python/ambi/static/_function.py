@@ -81,6 +81,7 @@ class StaticFunction(_native.StaticCallable):
                 for_user(error)
                 raise
             self.capture_count += 1
+        _warn_of_frozen_state(made)
         program = self._optimized(made)
         program._labels = labels_of(state, program._labels)
         return program
@@ -242,6 +243,17 @@ _CHAINING_METHODS = ("apply", "eval", "requires_grad_", "to", "train")
 class _BoundFunctions(dict[StaticFunction, Any]):
     def __reduce__(self) -> tuple[Any, ...]:
         return dict, ()  # a copy of the instance captures for itself
+
+
+def _warn_of_frozen_state(made: Capture) -> None:
+    """A program has no guards, so it takes every run for the call that was captured."""
+    if labels := [slot.holder.label(slot.key) for slot in made.assumptions.rewritten]:
+        message = (
+            f"the function reads and changes {', '.join(labels)}, but its program keeps the "
+            "present value in every run. Step a schedule outside the program, and keep other "
+            "state in tensors that are written in place."
+        )
+        warnings.warn_explicit(message, RuntimeWarning, *calling_place())
 
 
 def _still_tensors(slots: tuple[Slot, ...]) -> tuple[Slot, ...]:
