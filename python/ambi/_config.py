@@ -10,5 +10,5 @@ def show_config() -> None:
     print(f"instruction set: {instruction_set}")
     print(f"threads: {_native.array.get_num_threads()}")
     print(f"compiler for fused kernels: {compiler or 'none found'}")
-    print(f"kernel cache: {cache or 'none'}")
+    print(f"kernel cache: {cache or 'none, as its folder is missing, open to others or noexec'}")
     print(f"MPI module: {'installed' if _native.has_transport() else 'none'}")
