@@ -8,7 +8,7 @@ import tempfile
 import pytest
 from support import QUICK_CC, ROOT
 
-pytest.register_assert_rewrite("both_modes")
+pytest.register_assert_rewrite("both_modes", "samples")
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -313,7 +313,8 @@ ASSIGNMENTS = [
     (0.5, "<a new vectors> = <vectors>"),
     (8, "<a set vector> = <a> * 0.5 + <vector> * 0.5"),
     (4, "<a set vector> = <vector>"),
-    (1, "<a set vector>, <b set vector> = <b>, <a> * 0.5"),
+    # Without the slice, CPython 3.11.2 keeps the first value if both names are the same.
+    (1, "<a set vector>, <b set vector> = (<b>, <a> * 0.5)[:]"),
     (2, "<a set matrix> = <matrix>"),
     (6, "<a set scalar> = <a> * 0.5 + <scalar>"),
     (2, "<a set index> = <index>"),

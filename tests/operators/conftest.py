@@ -2,7 +2,7 @@
 
 import pytest
 
-pytest.register_assert_rewrite("eager_checks", "samples")
+pytest.register_assert_rewrite("eager_checks")
 
 
 def pytest_itemcollected(item):
