@@ -547,7 +547,7 @@ ambi_program *ambi_program_described_by(const uint8_t *bytes, int64_t count,
     take_operators(&d);
     ambi_program *program = take_block(&d);
     if (require(d.next == d.end, "the description goes on past its end"))
-        ambi_program_verify(program);
+        ambi_program_verify_callable(program);
     for (int i = 0; i < d.string_count; i++)
         ambi_release(d.strings[i].field);
     ambi_resume(mode);

@@ -222,9 +222,13 @@ static inline ambi_port ambi_plain_port(ambi_port_kind kind) {
 /* Keeps `object` with the program, unless another thread was first. Returns the one kept. */
 void *ambi_program_keep(ambi_program *program, ambi_derived what, void *object);
 
-/* Fails, naming the fault, unless the program is well formed every node obeys its shape rule,
+/* Fails, naming the fault, unless the program is well formed, every node obeys its shape rule,
  * and a run tests the conditions on sizes that those rules leave open. */
 bool ambi_program_verify(const ambi_program *program);
+
+/* The same for one that is to be called, whose gradients must also have their owners' types. In a
+ * lowered program only one of the two may be a piece. */
+bool ambi_program_verify_callable(const ambi_program *program);
 
 /* `names` is NULL, or has a variable's name or NULL for each port. */
 void ambi_program_print(ambi_text *text, const ambi_program *program, const char *const *names);

@@ -11,6 +11,7 @@ typedef struct {
     const ambi_value **defined; /* by id */
     bool *is_update;            /* by output */
     bool *has_value;            /* by symbol: it is known to have one by now */
+    bool is_called;             /* rather than executed on inputs that are given, such as pieces */
 } verifier;
 
 static bool require(bool condition, const char *fault) {
@@ -99,7 +100,7 @@ static void assume_conditions(const verifier *v) {
 
 /* Nodes */
 
-static void verify_program(const ambi_program *program, bool *outer_sizes);
+static void verify_program(const ambi_program *program, bool *outer_sizes, bool is_called);
 
 static void take_defined_sizes(const verifier *v, const ambi_node *node, int output,
                                ambi_dims *shape) {
@@ -117,9 +118,11 @@ static void take_defined_sizes(const verifier *v, const ambi_node *node, int out
 static void verify_nested(const verifier *v, const ambi_node *node) {
     const ambi_program *nested;
     for (int i = 0; (nested = ambi_attributes_program(node->primitive, node->attributes, i)); i++)
-        verify_program(nested, nested->symbols == v->program->symbols && !node->primitive->unfold
-                                   ? v->has_value
-                                   : NULL);
+        verify_program(nested,
+                       nested->symbols == v->program->symbols && !node->primitive->unfold
+                           ? v->has_value
+                           : NULL,
+                       v->is_called);
 }
 
 static bool infer(const ambi_launch *call, ambi_type *types) {
@@ -192,7 +195,7 @@ static void verify_gradient_port(const verifier *v, int index) {
     static const ambi_array flag = {.dtype = AMBI_BOOL};
     const ambi_port *port = &v->program->ports.at[index];
     ambi_value *const *inputs = v->program->block.inputs.at;
-    if (require(in_range(port->owner, index), "a gradient has no owner"))
+    if (require(in_range(port->owner, index), "a gradient has no owner") && v->is_called)
         require_type(port->kind == AMBI_PORT_GRADIENT ? &inputs[port->owner]->type : &flag,
                      &inputs[index]->type);
 }
@@ -231,12 +234,12 @@ static void verify_inputs(verifier *v) {
 }
 
 /* `outer_sizes` is for the body of a fused loop, which goes on with the symbols around it. */
-static void verify_program(const ambi_program *program, bool *outer_sizes) {
+static void verify_program(const ambi_program *program, bool *outer_sizes, bool is_called) {
     const ambi_block *block = &program->block;
     ambi_scope scope = ambi_scope_open();
     ambi_symbols *outer = ambi_context.symbols;
     verifier v = {program, AMBI_TEMPORARY(const ambi_value *, program->value_count),
-                  AMBI_TEMPORARY(bool, block->outputs.count)};
+                  AMBI_TEMPORARY(bool, block->outputs.count), .is_called = is_called};
     v.has_value = outer_sizes ? outer_sizes : AMBI_TEMPORARY(bool, program->symbols->list.count);
     verify_inputs(&v);
     if (!outer_sizes && ambi_ok())
@@ -255,11 +258,19 @@ static void verify_program(const ambi_program *program, bool *outer_sizes) {
     ambi_scope_close(scope);
 }
 
-bool ambi_program_verify(const ambi_program *program) {
+static bool is_valid(const ambi_program *program, bool is_called) {
     if (!ambi_ok())
         return false;
-    verify_program(program, NULL);
+    verify_program(program, NULL, is_called);
     if (!ambi_ok())
         ambi_explain(", so the program is not valid");
     return ambi_ok();
+}
+
+bool ambi_program_verify(const ambi_program *program) {
+    return is_valid(program, false);
+}
+
+bool ambi_program_verify_callable(const ambi_program *program) {
+    return is_valid(program, true);
 }
