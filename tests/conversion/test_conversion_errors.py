@@ -52,7 +52,7 @@ def test_raise_and_assert_keep_their_type_and_message():
         checked(ambi.asarray(0))
     with pytest.raises(Mine, match=r"^-3 is negative\n") as caught:
         checked(negative)
-    assert "raise Mine(" in shown(caught.value) and "/ambi/" not in shown(caught.value)
+    assert "raise Mine(" in shown(caught.value) and ambi.__path__[0] not in shown(caught.value)
     assert checked.capture_count == 1
 
 
