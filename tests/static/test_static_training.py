@@ -305,49 +305,6 @@ def test_a_hybridized_module_trains_as_the_plain_one():
         assert_allclose(static, eager, rtol=1e-4, atol=1e-6)
 
 
-# The kernel cache, in processes of their own
-
-SCRIPT = """
-import ambi
-
-for shift in (1, 9):
-    f = ambi.to_static(lambda v: ambi.sqrt(v * 2 + shift) * v - shift)
-    print(f(ambi.full(100_000, 8.0))[-1].item())
-"""
-
-
-def start(**environment):
-    return subprocess.Popen(
-        [sys.executable, "-W", "always", "-c", SCRIPT],
-        env=os.environ | environment,
-        text=True,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-    )
-
-
-def warnings_of(process):
-    out, errors = process.communicate(timeout=120)
-    assert process.returncode == 0, errors
-    assert_allclose([float(word) for word in out.split()], [17**0.5 * 8 - 1, 31], rtol=1e-6)
-    return errors
-
-
-def test_no_compiler_gives_one_warning_and_the_same_results():
-    assert warnings_of(start(AMBI_CC="/nonexistent")).count("/nonexistent") == 1
-
-
-def test_processes_repair_a_damaged_cache_together(tmp_path):
-    assert not warnings_of(start(AMBI_CACHE_DIR=str(tmp_path)))
-    sizes = {path: path.stat().st_size for path in tmp_path.iterdir()}
-    assert sizes
-    for path, size in sizes.items():
-        os.truncate(path, size // 2)
-    processes = [start(AMBI_CACHE_DIR=str(tmp_path)) for _ in range(3)]
-    assert [warnings_of(process) for process in processes] == [""] * 3
-    assert {path: path.stat().st_size for path in tmp_path.iterdir()} == sizes
-
-
 def test_the_variables_of_a_captured_step_are_named_as_its_code_reaches_them():
     model, total = nn.Sequential(nn.Linear(2, 1, bias=False)), ambi.zeros(())
     optimizer = optim.SGD(model.parameters(), momentum=0.5)
@@ -411,3 +368,46 @@ def test_a_program_warns_of_a_schedule_that_would_stand_still():
     with pytest.warns(RuntimeWarning, match=r"reads and changes .*schedule\.last_epoch") as caught:
         ambi.to_static(lambda: (step(), schedule.step())).program()
     assert caught[0].filename == __file__
+
+
+# The kernel cache, in processes of their own
+
+SCRIPT = """
+import ambi
+
+for shift in (1, 9):
+    f = ambi.to_static(lambda v: ambi.sqrt(v * 2 + shift) * v - shift)
+    print(f(ambi.full(100_000, 8.0))[-1].item())
+"""
+
+
+def start(**environment):
+    return subprocess.Popen(
+        [sys.executable, "-W", "always", "-c", SCRIPT],
+        env=os.environ | environment,
+        text=True,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+    )
+
+
+def warnings_of(process):
+    out, errors = process.communicate(timeout=120)
+    assert process.returncode == 0, errors
+    assert_allclose([float(word) for word in out.split()], [17**0.5 * 8 - 1, 31], rtol=1e-6)
+    return errors
+
+
+def test_no_compiler_gives_one_warning_and_the_same_results():
+    assert warnings_of(start(AMBI_CC="/nonexistent")).count("/nonexistent") == 1
+
+
+def test_processes_repair_a_damaged_cache_together(tmp_path):
+    assert not warnings_of(start(AMBI_CACHE_DIR=str(tmp_path)))
+    sizes = {path: path.stat().st_size for path in tmp_path.iterdir()}
+    assert sizes
+    for path, size in sizes.items():
+        os.truncate(path, size // 2)
+    processes = [start(AMBI_CACHE_DIR=str(tmp_path)) for _ in range(3)]
+    assert [warnings_of(process) for process in processes] == [""] * 3
+    assert {path: path.stat().st_size for path in tmp_path.iterdir()} == sizes
